@@ -1,0 +1,3 @@
+from forge_skills.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,53 @@
+"""The library API. In each call, `start` is the folder to act from: the current one by default."""
+
+import os
+from collections.abc import Sequence
+
+from forge_skills.catalog import scan as scanning
+from forge_skills.core.errors import ForgeError as ForgeError
+from forge_skills.core.model import Catalog as Catalog
+from forge_skills.core.model import Problem as Problem
+from forge_skills.core.model import Skill as Skill
+from forge_skills.core.workspace import open_workspace
+from forge_skills.registry import checking, refreshing
+from forge_skills.registry.refreshing import Refreshed as Refreshed
+from forge_skills.routing import delegation
+from forge_skills.routing.results import Delegation as Delegation
+from forge_skills.routing.results import Match as Match
+
+Folder = str | os.PathLike[str]
+
+
+def refresh(start: Folder = ".", *, force: bool = False) -> Refreshed:
+    """Bring the project's registry up to date."""
+    return refreshing.refresh(open_workspace(start), force=force)
+
+
+def check(start: Folder = ".") -> list[str]:
+    """Return how the registry's project rows differ from the project. An empty list means that they agree."""
+    return checking.differences(open_workspace(start))
+
+
+def list_skills(start: Folder = ".") -> Catalog:
+    """Return every skill that the project can use, and the problems met on the way."""
+    return scanning.scan(open_workspace(start))
+
+
+def scan_folder(folder: Folder, *, max_depth: int = 3) -> Catalog:
+    """Return the skills in one folder, up to `max_depth` folders below it. No settings or caches are used."""
+    return scanning.scan_folder(os.path.abspath(folder), max_depth=max_depth)
+
+
+def delegate(
+    task: str,
+    start: Folder = ".",
+    *,
+    files: Sequence[Folder] = (),
+    command: str | None = None,
+    skills: Sequence[str] = (),
+    limit: int | None = None,
+) -> Delegation:
+    """Pick the skills that a subagent should read for `task`. The result's `block` is the text to hand it."""
+    workspace = open_workspace(start)
+    request = delegation.Request(task, tuple(os.fspath(file) for file in files), command, tuple(skills), limit)
+    return delegation.delegate(workspace, scanning.scan(workspace), request)

@@ -1,0 +1,89 @@
+"""Remembering what was read from disk, for as long as the disk has not changed.
+
+A scan looks at the disk only through a Memo, which stamps each path. If every stamp still holds on the next run, so
+does the scan's result. If not, the scan runs again and rereads only the paths whose stamps changed.
+"""
+
+import marshal
+import os
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from forge_skills.core import cache
+
+T = TypeVar("T")
+Stamp = tuple[int, int, int, int, int, int]  # mode, device, inode, size, mtime, ctime
+
+# Clocks on disks tick as slowly as once in two seconds, so a second write can leave a fresh stamp unchanged.
+_SETTLE_NS = 2_100_000_000
+_DISTRUSTED = (0, 0, 0, 0, 0, 0)
+
+
+def _stamp(path: str) -> Stamp | None:
+    try:
+        s = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return s.st_mode, s.st_dev, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns
+
+
+class Memo:
+    def __init__(self, path: str | None = None, key: object = None, *, fresh: bool = False) -> None:
+        """Without a `path` nothing is kept between runs. With `fresh`, what was kept is not trusted."""
+        self._path, self._key = path, key
+        self._started = time.time_ns()
+        stored = None if fresh or path is None else cache.load(path, key)
+        old: tuple[dict[str, Stamp | None], bytes, object, Any] = stored or ({}, b"", None, None)
+        self._old_stamps, self._packed_values, self._old_inputs, self._old_result = old
+        self._old_values: dict[str, Any] | None = None
+        self._stamps: dict[str, Stamp | None] = {}
+        self._values: dict[str, Any] = {}
+        self._distrusted: set[str] = set()
+
+    def result(self, inputs: object) -> Any:
+        """What `save` was last given for equal inputs, if nothing that it was made from has changed. Else None."""
+        if self._old_inputs != inputs:
+            return None
+        for path, stamp in self._old_stamps.items():
+            if _stamp(path) != stamp:
+                return None
+        return self._old_result
+
+    def stamp(self, path: str) -> Stamp | None:
+        """The state of a path, following links, or None if there is nothing there."""
+        if path not in self._stamps:
+            self._stamps[path] = _stamp(path)
+        return self._stamps[path]
+
+    def read(self, path: str, reader: Callable[[str], T]) -> T:
+        """Return `reader(path)`, or its earlier answer. The reader is a named function that returns plain data."""
+        stamp = self.stamp(path)
+        if self._old_values is None:
+            self._old_values = marshal.loads(self._packed_values) if self._packed_values else {}
+        key = f"{reader.__name__} {path}"
+        value: T
+        if key in self._old_values and self._old_stamps[path] == stamp:
+            value = self._old_values[key]
+        else:
+            try:
+                value = reader(path)
+            except OSError:
+                self.distrust(path)  # the cause may pass without the stamp changing
+                raise
+        self._values[key] = value
+        return value
+
+    def distrust(self, path: str) -> None:
+        """Have the next run look at this path again, whatever its stamp says."""
+        self._distrusted.add(path)
+
+    def save(self, inputs: object, result: Any) -> None:
+        if self._path is None:
+            return
+        early, late = self._started - _SETTLE_NS, time.time_ns() + _SETTLE_NS
+        stamps = {
+            path: _DISTRUSTED if stamp and (early < stamp[4] < late or early < stamp[5] < late) else stamp
+            for path, stamp in self._stamps.items()
+        } | dict.fromkeys(self._distrusted, _DISTRUSTED)
+        cache.store(self._path, self._key, (stamps, marshal.dumps(self._values), inputs, result))

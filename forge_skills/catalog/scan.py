@@ -1,0 +1,58 @@
+"""Building the one catalog."""
+
+from typing import Any
+
+from forge_skills.catalog.memo import Memo
+from forge_skills.catalog.roots import skill_roots
+from forge_skills.core import cache
+from forge_skills.core.model import Catalog, Problem, Root, Skill, Subagent
+from forge_skills.core.workspace import Workspace
+
+
+def scan(workspace: Workspace, *, fresh: bool = False) -> Catalog:
+    """Return the catalog as it is on disk now. With `fresh`, every file is read again."""
+    roots = skill_roots(workspace)
+    key = (cache.code_digest("core", "catalog"), workspace.project)
+    memo = Memo(cache.project_cache(workspace.project, "catalog"), key, fresh=fresh)
+    inputs = [tuple(root) for root in roots]  # all that a scan depends on, other than what it reads through the memo
+    packed = memo.result(inputs)
+    if packed is None:
+        packed = _packed(survey(workspace, roots, memo)[0])
+        memo.save(inputs, packed)
+    skills, problems, all_roots, agents, fingerprint = packed
+    return Catalog(
+        tuple(map(Skill._make, skills)),
+        tuple(map(Problem._make, problems)),
+        tuple(map(Root._make, all_roots)),
+        tuple(map(Subagent._make, agents)),
+        fingerprint,
+    )
+
+
+def survey(workspace: Workspace, roots: list[Root], memo: Memo) -> tuple[Catalog, list[tuple[str, str]]]:
+    """Scan for real. Also returns the folders that were passed over, each with the reason."""
+    from forge_skills.catalog.collect import Collector
+    from forge_skills.catalog.subagents import find_subagents
+
+    collector = Collector(memo)
+    for root in roots:
+        collector.add_root(root)
+    agents = find_subagents(workspace.project, memo) if workspace.project else ()
+    catalog = Catalog(tuple(collector.skills.values()), tuple(collector.problems), tuple(roots), agents)
+    return catalog, collector.walker.passed_over
+
+
+def scan_folder(folder: str, *, max_depth: int = 3, memo: Memo | None = None) -> Catalog:
+    """Scan one absolute folder by the same rules as a root."""
+    from forge_skills.catalog.collect import Collector
+
+    root = Root(folder, "project", max_depth)
+    collector = Collector(memo or Memo())
+    collector.add_root(root)
+    found = Catalog(tuple(collector.skills.values()), tuple(collector.problems), (root,))
+    return found._replace(fingerprint=_packed(found)[-1])
+
+
+def _packed(catalog: Catalog) -> tuple[Any, ...]:
+    skills, problems, roots, agents = (list(map(tuple, records)) for records in catalog[:4])
+    return skills, problems, roots, agents, cache.digest_of((skills, agents))

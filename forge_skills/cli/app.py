@@ -1,0 +1,58 @@
+"""The click application. A command's module is imported only when that command is asked for."""
+
+import importlib
+import os
+import pkgutil
+import sys
+
+import click
+
+from forge_skills import __version__
+from forge_skills.cli import commands
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(module.name.replace("_", "-") for module in pkgutil.iter_modules(commands.__path__))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name.replace('-', '_')}").command
+        return command
+
+
+def _change_folder(_context: click.Context, _parameter: click.Parameter, folder: str | None) -> None:
+    if folder:
+        os.chdir(folder)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "-C",
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False),
+    callback=_change_folder,
+    expose_value=False,
+    help="Run as if started in DIR.",
+)
+@click.version_option(__version__, message="forge %(version)s")
+def forge() -> None:
+    """Index your coding agents' skills, and hand each subagent the right ones."""
+
+
+def run_click(arguments: list[str]) -> int:
+    """A command's exit code is what it returns, or what it passes to Context.exit."""
+    name = "forge-skills" if os.path.basename(sys.argv[0]).startswith("forge-skills") else "forge"
+    try:
+        code = forge.main(arguments, name, standalone_mode=False, windows_expand_args=False)
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except click.Abort:
+        return 130
+    except SystemExit as stop:
+        if isinstance(stop.__context__, BrokenPipeError):  # click would call a closed pipe a failure
+            raise stop.__context__ from None
+        raise
+    return code if isinstance(code, int) else 0

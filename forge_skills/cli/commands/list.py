@@ -1,0 +1,48 @@
+from collections import Counter
+
+import click
+
+from forge_skills.catalog.scan import scan
+from forge_skills.cli.display import say_table
+from forge_skills.cli.output import advise, current_workspace, say, say_json
+from forge_skills.cli.refresh import counts
+from forge_skills.core.text import counted, from_system, one_line
+
+
+@click.command("list")
+@click.argument("text", metavar="[FILTER]", default="")
+@click.option("--scope", type=click.Choice(["project", "global"]), help="Show one scope only.")
+@click.option("--json", "as_json", is_flag=True, help="Print skills and problems as JSON.")
+def command(text: str, scope: str | None, as_json: bool) -> None:
+    """Show the catalog.
+
+    FILTER keeps the skills whose name, description or type holds it, in any letter case.
+    """
+    catalog = scan(current_workspace())
+    wanted = one_line(from_system(text)).casefold()
+    skills = [
+        skill
+        for skill in sorted(catalog.skills, key=lambda skill: (not skill.in_repository, skill.name))
+        if scope in (None, skill.scope)
+        and (not wanted or wanted in one_line(f"{skill.name} {skill.description} {skill.type}").casefold())
+    ]
+    origins = counts(catalog._replace(skills=tuple(skills)))
+    types = dict(sorted(Counter(skill.type for skill in skills).items()))
+    if as_json:
+        problems = [problem._asdict() for problem in catalog.problems if problem.kind != "excluded"]
+        say_json(
+            {"skills": [skill.as_json() for skill in skills], "problems": problems, "counts": origins, "types": types}
+        )
+        return
+    if skills:
+        say_table(("Name", "Scope", "Description"), [(skill.name, skill.scope, skill.description) for skill in skills])
+        say("")
+    total = counted(len(catalog.skills), "skill")
+    shown = ", ".join(f"{count:,} {origin}" for origin, count in origins.items() if count or origin != "mcp")
+    say(f"{len(skills):,} of {total}: {shown}" if wanted or scope else f"{total}: {shown}")
+    if types:
+        say("By type: " + ", ".join(f"{count:,} {name}" for name, count in types.items()))
+    if catalog.skipped:
+        advise(f"{counted(catalog.skipped, 'file')} skipped. `forge doctor` says why.")
+    elif not catalog.skills:
+        advise("`forge doctor` shows where forge looks.")

@@ -1,0 +1,60 @@
+"""What `forge delegate` prints, with or without click."""
+
+import sys
+
+from forge_skills.catalog.scan import scan
+from forge_skills.cli.display import ProgressBar
+from forge_skills.cli.output import advise, current_workspace, read_input, say_json
+from forge_skills.core.text import from_system
+from forge_skills.routing.delegation import MAX_TASK_BYTES, Request, delegate
+from forge_skills.routing.results import RECOMMEND, Delegation
+
+
+def run_delegate(
+    task: str,
+    *,
+    files: tuple[str, ...] = (),
+    command: str | None = None,
+    skills: tuple[str, ...] = (),
+    limit: int | None = None,
+    with_task: bool = False,
+    explain: bool = False,
+    as_json: bool = False,
+) -> int:
+    task = read_input(MAX_TASK_BYTES, "task") if task == "-" else from_system(task)
+    workspace = current_workspace()
+    catalog = scan(workspace)
+    request = Request(task, files, command, tuple(map(from_system, skills)), limit)
+    with ProgressBar("Indexing skills") as progress:
+        result = delegate(workspace, catalog, request, progress=progress)
+    prompt = "\n".join(filter(None, (result.block, task.rstrip("\n") + "\n"))) if with_task else result.block
+    if as_json:
+        say_json(result.as_json() | ({"prompt": prompt} if with_task else {}))
+        return 0
+    sys.stdout.write(prompt)
+    sys.stdout.flush()
+    advise(*(f"warning: {warning}" for warning in result.warnings))
+    if not result.selected:
+        advise(
+            "No skill applies to this task."
+            if catalog.skills
+            else "No skills found. `forge doctor` shows where forge looks."
+        )
+    chosen = {match.skill.name for match in result.selected}
+    others = [match for match in result.candidates if match.confidence >= RECOMMEND and match.skill.name not in chosen]
+    if explain:
+        advise(*_explanation(result))
+    elif others:
+        names = ", ".join(f"{match.skill.name} ({match.confidence:.2f})" for match in others)
+        advise(f"May also fit: {names}. Add one with --skill NAME.")
+    return 0
+
+
+def _explanation(result: Delegation) -> list[str]:
+    chosen = {match.skill.name: match for match in result.selected}
+    lines = []
+    for match in ({match.skill.name: match for match in result.candidates} | chosen).values():
+        mark = "*" if match.skill.name in chosen else " "
+        lines.append(f"{mark} {match.confidence:.2f} {match.tier:<9} {match.skill.name}")
+        lines += [f"    {signal.kind}: {signal.detail}" for signal in match.signals]
+    return lines

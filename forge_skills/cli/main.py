@@ -1,0 +1,34 @@
+"""The entry point. The forms that hooks and pipes use skip click, whose import costs more than their work."""
+
+import os
+import sys
+
+from forge_skills.cli import output
+from forge_skills.core.errors import ForgeError
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run one command, turning every expected failure into a message and an exit code."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    output.use_utf8()
+    try:
+        from forge_skills.cli.plain import run_plain
+
+        code = run_plain(arguments)
+        if code is None:
+            from forge_skills.cli.app import run_click
+
+            code = run_click(arguments)
+        sys.stdout.flush()
+        return code
+    except BrokenPipeError:  # the reader has all it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        return 130
+    except ForgeError as error:
+        output.advise(*f"forge: {error}".split("\n"))
+        return 3
+    except OSError as error:
+        output.advise(f"forge: {error}. Check that the path exists, its permissions and the free space.")
+        return 3

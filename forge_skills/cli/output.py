@@ -1,0 +1,57 @@
+"""Printing. Results go to stdout and advice to stderr, as UTF-8 whatever the locale."""
+
+import io
+import os
+import re
+import sys
+
+from forge_skills.core.text import from_system, visible
+from forge_skills.core.workspace import Workspace, open_workspace
+
+
+def use_utf8() -> None:
+    for name, errors in ("stdout", "surrogateescape"), ("stderr", "backslashreplace"):
+        stream = getattr(sys, name)
+        if stream is None:  # closed by the caller
+            setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115
+        elif isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=errors, newline="\n")
+
+
+def say(*lines: str) -> None:
+    """Print lines of the result. Control characters in them are spelled out."""
+    sys.stdout.write("".join(f"{visible(from_system(line))}\n" for line in lines))
+
+
+def advise(*lines: str) -> None:
+    try:
+        sys.stderr.write("".join(f"{visible(from_system(line))}\n" for line in lines))
+    except OSError:
+        pass  # advice that nobody reads is no failure
+
+
+def say_json(value: object) -> None:
+    import json
+
+    text = from_system(json.dumps(value, ensure_ascii=False, indent=2))
+    if not text.isascii() or "\x7f" in text:
+        text = re.sub("[\x7f-\x9f\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", text)
+    sys.stdout.write(text + "\n")
+
+
+def current_workspace() -> Workspace:
+    """Open the current folder's workspace, passing on any warnings about its settings."""
+    workspace = open_workspace()
+    advise(*(f"warning: {warning}" for warning in workspace.settings.warnings))
+    return workspace
+
+
+def read_input(limit: int, what: str) -> str:
+    """Read stdin as text, refusing more than `limit` bytes."""
+    from forge_skills.core.errors import ForgeError
+    from forge_skills.core.text import decode
+
+    data = sys.stdin.buffer.read(limit + 1) if sys.stdin else b""
+    if len(data) > limit:
+        raise ForgeError(f"The {what} is larger than {limit / 2**20:g} MiB. Pass a shorter one.")
+    return decode(data)

@@ -1,0 +1,20 @@
+"""Recognising the few plain command lines that run without click. Anything in doubt is left to click."""
+
+import gc
+
+
+def run_plain(arguments: list[str]) -> int | None:
+    """Run the command and return its exit code, or return None if it is not a plain form."""
+    flags = {argument for argument in arguments if argument.startswith("-") and argument != "-"}
+    words = [argument for argument in arguments if argument not in flags]
+    if arguments[:2] == words == ["skill-registry", "refresh"] and flags <= {"--quiet", "--force", "--json"}:
+        gc.disable()  # the run is short and makes no cycles worth finding
+        from forge_skills.cli.refresh import run_refresh
+
+        return run_refresh(force="--force" in flags, quiet="--quiet" in flags, as_json="--json" in flags)
+    if arguments[:1] == ["delegate"] and len(words) == 2 and flags <= {"--json", "--with-task"}:
+        gc.disable()
+        from forge_skills.cli.delegate import run_delegate
+
+        return run_delegate(words[1], with_task="--with-task" in flags, as_json="--json" in flags)
+    return None

@@ -1,0 +1,83 @@
+"""Disposable files under the cache folder. Whatever goes wrong with them costs time only."""
+
+import marshal
+import os
+import sys
+from binascii import crc32
+from functools import cache
+from typing import Any
+
+from forge_skills import __version__
+from forge_skills.core import places
+from forge_skills.core.files import read_bytes, write_atomically
+
+PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+_MAX_BYTES = 2**30
+_OWNER = "project"
+
+
+def digest(data: bytes) -> str:
+    """A short checksum that notices edits. It is no defence against forgery."""
+    return f"{len(data):x}-{crc32(data):08x}"
+
+
+def digest_of(value: Any) -> str:
+    # Version 2 is the last in which equal values always give equal bytes.
+    return digest(marshal.dumps(value, 2))
+
+
+@cache
+def code_digest(*parts: str) -> str:
+    """A checksum of some of forge's modules or packages, since installs from git differ within one version."""
+    files = []
+    for part in parts:
+        path = os.path.join(PACKAGE, part)
+        files += [os.path.join(path, name) for name in sorted(os.listdir(path))] if os.path.isdir(path) else [path]
+    sources = [read_bytes(file) for file in files if file.endswith(".py")]
+    return digest_of((__version__, sys.hexversion, sys.getfilesystemencoding(), sources))
+
+
+def project_cache(project: str | None, name: str) -> str:
+    """The path of one of a project's cache files."""
+    owner = os.fsencode(project or places.home())
+    folder = os.path.join(places.cache_folder(), "projects", digest(owner))
+    if not os.path.isdir(folder):
+        try:
+            os.makedirs(places.cache_folder(), mode=0o700, exist_ok=True)
+            write_atomically(os.path.join(folder, _OWNER), owner, durable=False)
+            _forget_deleted_projects(os.path.dirname(folder))
+        except OSError:
+            pass
+    return os.path.join(folder, name)
+
+
+def _forget_deleted_projects(projects: str) -> None:
+    """Short-lived worktrees would otherwise leave an index each."""
+    for name in os.listdir(projects):
+        owner = os.path.join(projects, name, _OWNER)
+        if os.path.isfile(owner) and not os.path.exists(os.fsdecode(read_bytes(owner).replace(b"\0", b""))):
+            import shutil
+
+            shutil.rmtree(os.path.join(projects, name), ignore_errors=True)
+
+
+def load(path: str, key: object) -> Any:
+    """Return what `store` saved under an equal key, else None."""
+    try:
+        data = memoryview(read_bytes(path, _MAX_BYTES))
+        if data[:4] == crc32(data[4:]).to_bytes(4):  # marshal trusts its input, so damage must not reach it
+            stored_key, value = marshal.loads(data[4:])
+            if stored_key == key:
+                return value
+    except (OSError, EOFError, TypeError, ValueError):
+        pass
+    return None
+
+
+def store(path: str, key: object, value: Any) -> None:
+    """Save plain data: None, numbers, text, bytes, and tuples, lists and dicts of those."""
+    data = marshal.dumps((key, value))  # type: ignore[arg-type]
+    try:
+        write_atomically(path, crc32(data).to_bytes(4) + data, mode=0o600, durable=False)
+    except OSError:
+        pass

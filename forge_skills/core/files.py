@@ -1,0 +1,115 @@
+"""Bounded reads and atomic writes. All of forge's file contents pass through here."""
+
+import errno
+import os
+import stat
+import time
+
+from forge_skills.core.errors import WriteRefused
+
+MAX_FILE_BYTES = 8 * 2**20
+_BINARY = getattr(os, "O_BINARY", 0)
+_TEMPORARY = ".forge-tmp"
+_ABANDONED_AFTER_SECONDS = 600
+
+
+class Unsuitable(OSError):
+    """The file is too large, or is not a regular file."""
+
+
+def read_bytes(path: str, limit: int = MAX_FILE_BYTES) -> bytes:
+    """Read a regular file of at most `limit` bytes. Anything else, such as a FIFO, raises OSError at once."""
+    descriptor = os.open(path, os.O_RDONLY | _BINARY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_NOCTTY", 0))
+    try:
+        status = os.fstat(descriptor)
+        if not stat.S_ISREG(status.st_mode):
+            raise Unsuitable(errno.EINVAL, "not a regular file", path)
+        data = b""
+        while max(status.st_size, len(data)) <= limit:
+            chunk = os.read(descriptor, max(status.st_size - len(data), 0) + 4096)
+            data += chunk
+            if not chunk or len(data) == status.st_size:
+                return data
+        raise Unsuitable(errno.EFBIG, f"larger than {limit / 2**20:g} MiB", path)
+    finally:
+        os.close(descriptor)
+
+
+def write_atomically(path: str, data: bytes, *, mode: int | None = None, durable: bool = True) -> None:
+    """Replace `path` in one step, making its folder if need be. A link at `path` is replaced, not followed.
+
+    An existing file keeps its permissions unless `mode` is given. Caches pass `durable=False` to skip the fsync.
+    """
+    folder, name = os.path.split(os.path.abspath(path))
+    os.makedirs(folder, exist_ok=True)
+    if mode is None and os.path.isfile(path) and not os.path.islink(path):
+        mode = stat.S_IMODE(os.stat(path).st_mode)
+    temporary = os.path.join(folder, f".{name}.{os.urandom(6).hex()}{_TEMPORARY}")
+    descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, 0o666 if mode is None else 0o600)
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(descriptor)
+        if mode is not None:
+            os.chmod(temporary, mode)
+        _replace(temporary, path)
+    except BaseException:
+        remove_quietly(temporary)
+        raise
+    _sweep(folder)
+
+
+def _replace(source: str, target: str) -> None:
+    # Windows refuses to replace a file while another program, such as an agent, has it open.
+    for pause in (0.01, 0.05, 0.2, 0.5) if os.name == "nt" else ():
+        try:
+            return os.replace(source, target)
+        except PermissionError:
+            time.sleep(pause)
+    return os.replace(source, target)
+
+
+def _sweep(folder: str) -> None:
+    """Remove the temporary files of runs that were killed."""
+    try:
+        for name in os.listdir(folder):
+            if name.endswith(_TEMPORARY):
+                path = os.path.join(folder, name)
+                if time.time() - os.lstat(path).st_mtime > _ABANDONED_AFTER_SECONDS:
+                    os.unlink(path)
+    except OSError:
+        pass
+
+
+def remove_quietly(path: str) -> None:
+    try:
+        os.unlink(path)
+    except OSError:
+        pass
+
+
+def is_below(path: str, folder: str) -> bool:
+    """Whether `path` is `folder` or lies in it, as spelled."""
+    return os.path.normcase(os.path.join(path, "")).startswith(os.path.normcase(os.path.join(folder, "")))
+
+
+def is_inside(path: str, folder: str) -> bool:
+    """Whether `path` is `folder` or lies in it, once links are resolved."""
+    return is_below(os.path.realpath(path), os.path.realpath(folder))
+
+
+def require_inside(path: str, project: str) -> None:
+    """Refuse a place to write that a link leads out of the project, or into its git folder."""
+    if not is_inside(path, project) or is_inside(path, os.path.join(project, ".git")):
+        raise WriteRefused(
+            f"{path} leads to {os.path.realpath(path)}, outside the project's own files. "
+            "Replace the link with a real folder or file."
+        )
+
+
+def reason(error: OSError) -> str:
+    """The cause of an OSError, without its number or path."""
+    text = error.strerror or str(error)
+    return text[:1].lower() + text[1:]

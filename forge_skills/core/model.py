@@ -1,0 +1,102 @@
+"""The catalog's records. They are named tuples because dataclasses cost too much start-up time."""
+
+import os
+from typing import Literal, NamedTuple
+
+Scope = Literal["project", "global"]
+ProblemKind = Literal["skipped", "repaired", "shadowed", "excluded", "warning", "note"]
+
+
+class Skill(NamedTuple):
+    """A file skill, a plugin's skill or an MCP prompt. Paths are absolute; a prompt has none."""
+
+    name: str
+    scope: Scope
+    description: str
+    path: str | None
+    root: str | None = None
+    plugin: str | None = None
+    server: str | None = None  # the MCP server that a prompt comes from
+    type: str = "FLEXIBLE"
+    when_to_use: str = ""
+    paths: tuple[str, ...] = ()
+    required_mcp: tuple[str, ...] = ()
+    recommended_mcp: tuple[str, ...] = ()
+    required_sub_skills: tuple[str, ...] = ()
+    argument_hint: str = ""
+    user_invocable: bool = True
+    model_invocable: bool = True
+    internal: bool = False
+    line_count: int = 0
+    digest: str = ""  # changes whenever the skill's text does
+
+    @property
+    def folder(self) -> str | None:
+        return os.path.dirname(self.path) if self.path else None
+
+    @property
+    def in_repository(self) -> bool:
+        """Whether teammates get this skill by cloning. A plugin enabled for the project is still installed apart."""
+        return self.scope == "project" and self.plugin is None
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "name": self.name,
+            "scope": self.scope,
+            "description": self.description,
+            "path": self.path,
+            "folder": self.folder,
+            "root": self.root,
+            "plugin": self.plugin,
+            "server": self.server,
+            "type": self.type,
+            "when_to_use": self.when_to_use,
+            "paths": self.paths,
+            "mcp_requirements": {"required": self.required_mcp, "recommended": self.recommended_mcp},
+            "required_sub_skills": self.required_sub_skills,
+            "argument_hint": self.argument_hint,
+            "user_invocable": self.user_invocable,
+            "model_invocable": self.model_invocable,
+            "line_count": self.line_count,
+        }
+
+
+class Problem(NamedTuple):
+    """Something that a user may want to know about a file, and what to do about it."""
+
+    path: str
+    kind: ProblemKind
+    message: str
+    fix: str = ""
+
+
+class Root(NamedTuple):
+    """A folder that is searched for skills."""
+
+    path: str
+    scope: Scope
+    max_depth: int = 3
+    exclude: tuple[str, ...] = ()
+    plugin: str | None = None
+
+
+class Subagent(NamedTuple):
+    """One of the project's agent files."""
+
+    name: str
+    description: str
+    path: str
+
+
+class Catalog(NamedTuple):
+    """What a scan found. Skills are in order of precedence, and their names are unique."""
+
+    skills: tuple[Skill, ...]
+    problems: tuple[Problem, ...] = ()
+    roots: tuple[Root, ...] = ()
+    agents: tuple[Subagent, ...] = ()
+    fingerprint: str = ""  # changes whenever the skills or the agents do
+
+    @property
+    def skipped(self) -> int:
+        return sum(problem.kind == "skipped" for problem in self.problems)

@@ -1,0 +1,48 @@
+"""Where the project, the home folder, the settings and the caches are."""
+
+import os
+
+from forge_skills.core.files import is_below
+
+APP = "forge-skills"
+
+
+def home() -> str:
+    return os.path.abspath(os.path.expanduser("~"))
+
+
+def from_variable(variable: str, *default: str) -> str:
+    """The folder that an environment variable names, else `default` under home."""
+    value = os.path.expanduser(os.environ.get(variable, ""))
+    return os.path.normpath(value if os.path.isabs(value) else os.path.join(home(), *default))
+
+
+def config_folder() -> str:
+    return os.path.join(from_variable("XDG_CONFIG_HOME", ".config"), APP)
+
+
+def cache_folder() -> str:
+    return os.path.join(from_variable("XDG_CACHE_HOME", ".cache"), APP)
+
+
+def is_marked(folder: str) -> bool:
+    return os.path.lexists(os.path.join(folder, ".forge")) or os.path.lexists(os.path.join(folder, ".git"))
+
+
+def find_project(start: str) -> str | None:
+    """The nearest marked folder upwards from the real path `start`, else `start`. Home and / are never projects."""
+    real_home = os.path.normcase(os.path.realpath(home()))
+    folder = start
+    while os.path.normcase(folder) != real_home and folder != os.path.dirname(folder):
+        if is_marked(folder):
+            return folder
+        folder = os.path.dirname(folder)
+    return None if folder == start else start
+
+
+def portable(path: str, project: str | None = None) -> str:
+    """Spell a path relative to the project, else from `~/`, with forward slashes."""
+    for base, prefix in (project, ""), (home(), "~/"):
+        if base and is_below(path, base):
+            return prefix + path[len(base) :].lstrip(os.sep).replace(os.sep, "/")
+    return path.replace(os.sep, "/")

@@ -1,0 +1,143 @@
+"""The user's and the project's config.toml, checked and merged."""
+
+import os
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from forge_skills.core import places
+from forge_skills.core.errors import ForgeError
+from forge_skills.core.files import is_inside, read_bytes, reason
+from forge_skills.core.text import decode
+
+Table = dict[str, Any]
+Rule = tuple[Callable[[Any], bool], str]
+
+_TEXT: Rule = (lambda value: isinstance(value, str), "a string")
+_FLAG: Rule = (lambda value: isinstance(value, bool), "true or false")
+_COUNT: Rule = (lambda value: type(value) is int and value > 0, "a whole number above 0")
+_TEXTS: Rule = (lambda value: isinstance(value, list) and all(map(_TEXT[0], value)), "a list of strings")
+_NAMED: Rule = (lambda value: isinstance(value, dict) and all(map(_TEXT[0], value.values())), "a table of strings")
+
+
+def _one_of(*choices: str) -> Rule:
+    return (lambda value: value in choices, " or ".join(f'"{choice}"' for choice in choices))
+
+
+# "*" stands for a name of the user's choosing.
+_SCHEMA: Table = {
+    "registry": {"globals": _one_of("inline", "local"), "max-depth": _COUNT, "extra-roots": _TEXTS, "exclude": _TEXTS},
+    "delegate": {"limit": _COUNT},
+    "hooks": {"prompt": _FLAG},
+    "commands": {"*": _TEXTS},
+    "verify": {"*": {"require": _TEXTS, "forbid": _TEXTS, "at-least": _COUNT}},
+    "sources": {"*": {"type": _one_of("git", "path", "index"), "url": _TEXT, "path": _TEXT, "ref": _TEXT}},
+    "mcp": {"*": {"command": _TEXT, "args": _TEXTS, "env": _NAMED, "cwd": _TEXT, "url": _TEXT, "headers": _NAMED}},
+}
+
+
+class Search(NamedTuple):
+    """How the roots of one scope are searched."""
+
+    max_depth: int
+    extra_roots: tuple[str, ...]
+    exclude: tuple[str, ...]
+
+
+class Settings(NamedTuple):
+    team: bool
+    project_search: Search
+    global_search: Search
+    limit: int
+    prompt_hook: bool
+    commands: Mapping[str, list[str]]
+    verify: Mapping[str, Table]
+    user_sources: Mapping[str, Table]
+    project_sources: Mapping[str, Table]  # apart from the user's, because a repository is not trusted
+    mcp: Mapping[str, Table]
+    warnings: tuple[str, ...]
+
+
+def user_settings_path() -> str:
+    return os.path.join(places.config_folder(), "config.toml")
+
+
+def project_settings_path(project: str) -> str:
+    return os.path.join(project, ".forge", "config.toml")
+
+
+def load_settings(project: str | None) -> Settings:
+    warnings: list[str] = []
+    user = _read(user_settings_path(), warnings)
+    ours = _read(project_settings_path(project), warnings) if project else {}
+    if project and "mcp" in ours:
+        warnings.append(f"{project_settings_path(project)}: [mcp] is ignored; only your own settings grant a server.")
+
+    def merged(section: str) -> Table:
+        return {**user.get(section, {}), **ours.get(section, {})}
+
+    user_registry, our_registry = user.get("registry", {}), ours.get("registry", {})
+    our_exclude = tuple(our_registry.get("exclude", ()))
+    our_roots = _project_roots(project, our_registry.get("extra-roots", ()), warnings) if project else ()
+    user_roots = (
+        os.path.join(places.home(), os.path.expanduser(root)) for root in user_registry.get("extra-roots", ())
+    )
+    return Settings(
+        team=merged("registry").get("globals") == "local",
+        project_search=Search(our_registry.get("max-depth", 3), our_roots, our_exclude),
+        global_search=Search(
+            merged("registry").get("max-depth", 3),
+            tuple(map(os.path.normpath, user_roots)),
+            (*our_exclude, *user_registry.get("exclude", ())),
+        ),
+        limit=merged("delegate").get("limit", 5),
+        prompt_hook=merged("hooks").get("prompt", False),
+        commands=merged("commands"),
+        verify=merged("verify"),
+        user_sources=user.get("sources", {}),
+        project_sources=ours.get("sources", {}),
+        mcp=user.get("mcp", {}),
+        warnings=tuple(warnings),
+    )
+
+
+def _project_roots(project: str, roots: list[str], warnings: list[str]) -> tuple[str, ...]:
+    inside = []
+    for root in roots:
+        path = os.path.normpath(os.path.join(project, os.path.expanduser(root.replace("\\", "/"))))
+        if is_inside(path, project):
+            inside.append(path)
+        else:
+            warnings.append(f"{project_settings_path(project)}: the root {root} is outside the project, so is ignored.")
+    return tuple(inside)
+
+
+def _read(path: str, warnings: list[str]) -> Table:
+    try:
+        text = decode(read_bytes(path, 2**20))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise ForgeError(f"Cannot read {path}: {reason(error)}. Fix or remove it.") from error
+    import tomllib
+
+    try:
+        return _checked(tomllib.loads(text), _SCHEMA, path, "", warnings)
+    except (ValueError, RecursionError) as error:
+        raise ForgeError(f"{path} is not valid TOML: {error}. Fix or remove it.") from error
+
+
+def _checked(table: Table, schema: Table, path: str, prefix: str, warnings: list[str]) -> Table:
+    known = {}
+    for key, value in table.items():
+        rule = schema.get(key, schema.get("*"))
+        if rule is None:
+            warnings.append(f"{path}: the unknown key {prefix}{key} is ignored.")
+        elif isinstance(rule, dict):
+            if not isinstance(value, dict):
+                raise ForgeError(f"{path}: {prefix}{key} must be a table, written [{prefix}{key}].")
+            known[key] = _checked(value, rule, path, f"{prefix}{key}.", warnings)
+        elif rule[0](value) and "\\x00" not in repr(value).replace("\\\\", ""):  # no system call takes a NUL
+            known[key] = value
+        else:
+            raise ForgeError(f"{path}: {prefix}{key} must be {rule[1]}.")
+    return known

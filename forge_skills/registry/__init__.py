@@ -1,0 +1,1 @@
+"""The registry: a Markdown index of the catalog that teams commit."""

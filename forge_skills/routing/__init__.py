@@ -1,0 +1,1 @@
+"""Matching a task to skills."""

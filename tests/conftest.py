@@ -1,0 +1,64 @@
+"""Every test gets a home and a project of its own, and no agent's variables."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+from support import Folder
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+AGENT_PREFIXES = ("XDG_", "CLAUDE", "ANTHROPIC", "CODEX", "GEMINI", "COPILOT", "OPENCODE", "CURSOR", "FORGE")
+SCRIPTS = Path(sys.executable).parent
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    folder = Folder(tmp_path.resolve() / "home")
+    for name in list(os.environ):
+        if name.startswith(AGENT_PREFIXES) or name in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"):
+            monkeypatch.delenv(name)
+    for name in "HOME", "USERPROFILE":
+        monkeypatch.setenv(name, str(folder.path))
+    for role in "AUTHOR", "COMMITTER":
+        monkeypatch.setenv(f"GIT_{role}_NAME", "test")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
+    monkeypatch.setenv("PATH", f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    monkeypatch.chdir(folder.path)
+    return folder
+
+
+@pytest.fixture
+def project(tmp_path, home, monkeypatch):
+    """An empty git repository, which is also the current folder."""
+    folder = Folder(tmp_path.resolve() / "project")
+    folder.git("init", "-q")
+    monkeypatch.chdir(folder.path)
+    return folder
+
+
+@pytest.fixture
+def forge(project):
+    """Run the installed command in the project, and insist on an exit code (`code=None` takes any)."""
+
+    def run(*arguments, stdin="", code=0, env=None, **options):
+        done = subprocess.run(
+            [SCRIPTS / "forge", *map(str, arguments)],
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            env=os.environ | (env or {}),
+            **{"timeout": 120, **options},
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        assert code in (None, done.returncode), done.stderr
+        return done
+
+    return run
