@@ -29,10 +29,11 @@ def delegate(
     *,
     deadline: float | None = None,
     progress: Progress | None = None,
+    index_name: str = "index",
 ) -> Delegation:
     """`deadline` is a time.monotonic() value after which a first build stops and raises IndexNotReady."""
     without = request.switched_off | {skill.name for skill in catalog.skills if not skill.model_invocable}
-    index = cache.project_cache(workspace.project, "index.sqlite")
+    index = cache.project_cache(workspace.project, f"{index_name}.sqlite")
     ranked = rank(catalog.skills, request.task, index, without=without, deadline=deadline, progress=progress)
     forced = [Match(find_skill(catalog, name), 1.0) for name in request.skills]
     chosen = [m for m in ranked if m.confidence >= LOAD and m.skill not in [f.skill for f in forced]]
