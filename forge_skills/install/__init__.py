@@ -1,0 +1,1 @@
+"""Putting skills into a project whole, and fetching them from sources."""
