@@ -29,6 +29,7 @@ class Skill(NamedTuple):
     internal: bool = False
     line_count: int = 0
     digest: str = ""  # changes whenever the skill's text does
+    stale: bool = False  # a prompt whose server failed when last asked
 
     @property
     def folder(self) -> str | None:
@@ -58,6 +59,7 @@ class Skill(NamedTuple):
             "user_invocable": self.user_invocable,
             "model_invocable": self.model_invocable,
             "line_count": self.line_count,
+            "stale": self.stale,
         }
 
 

@@ -42,6 +42,8 @@ def command(text: str, scope: str | None, as_json: bool) -> None:
     say(f"{len(skills):,} of {total}: {shown}" if wanted or scope else f"{total}: {shown}")
     if types:
         say("By type: " + ", ".join(f"{count:,} {name}" for name, count in types.items()))
+    if stale := sorted({skill.server for skill in skills if skill.stale and skill.server}):
+        advise(f"The prompts of {', '.join(stale)} are stale. `forge mcp sync` tries again.")
     if catalog.skipped:
         advise(f"{counted(catalog.skipped, 'file')} skipped. `forge doctor` says why.")
     elif not catalog.skills:
