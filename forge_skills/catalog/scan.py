@@ -11,14 +11,34 @@ from forge_skills.core.workspace import Workspace
 
 def scan(workspace: Workspace, *, fresh: bool = False) -> Catalog:
     """Return the catalog as it is on disk now. With `fresh`, every file is read again."""
-    roots = skill_roots(workspace)
-    key = (cache.code_digest("core", "catalog"), workspace.project)
-    memo = Memo(cache.project_cache(workspace.project, "catalog"), key, fresh=fresh)
-    inputs = [tuple(root) for root in roots]  # all that a scan depends on, other than what it reads through the memo
-    packed = memo.result(inputs)
-    if packed is None:
-        packed = _packed(survey(workspace, roots, memo)[0])
-        memo.save(inputs, packed)
+    return Scanner().scan(workspace, fresh=fresh)
+
+
+class Scanner:
+    """For a process that scans again and again: while the disk is unchanged, it gets the very same Catalog back."""
+
+    _last: tuple[object, Memo, Catalog] | None = None
+
+    def scan(self, workspace: Workspace, *, fresh: bool = False) -> Catalog:
+        roots = skill_roots(workspace)
+        key = (cache.code_digest("core", "catalog"), workspace.project)
+        # All that a scan depends on, other than what it reads through the memo. Grants may hold keys, so are not kept.
+        grants = repr(workspace.settings.mcp).encode() if workspace.settings.mcp else b""
+        inputs = [cache.digest(grants), *map(tuple, roots)]
+        if self._last and not fresh and self._last[0] == key and self._last[1].result(inputs) is not None:
+            return self._last[2]
+        self._last = None
+        memo = Memo(cache.project_cache(workspace.project, "catalog"), key, fresh=fresh)
+        packed = memo.result(inputs)
+        if packed is None:
+            packed = _packed(survey(workspace, roots, memo)[0])
+            memo.save(inputs, packed)
+            return _unpacked(packed)
+        self._last = key, memo, _unpacked(packed)
+        return self._last[2]
+
+
+def _unpacked(packed: tuple[Any, ...]) -> Catalog:
     skills, problems, all_roots, agents, fingerprint = packed
     return Catalog(
         tuple(map(Skill._make, skills)),
@@ -32,11 +52,20 @@ def scan(workspace: Workspace, *, fresh: bool = False) -> Catalog:
 def survey(workspace: Workspace, roots: list[Root], memo: Memo) -> tuple[Catalog, list[tuple[str, str]]]:
     """Scan for real. Also returns the folders that were passed over, each with the reason."""
     from forge_skills.catalog.collect import Collector
+    from forge_skills.catalog.plugins import plugin_roots
     from forge_skills.catalog.subagents import find_subagents
 
+    roots = [*roots, *plugin_roots(workspace, memo)]
     collector = Collector(memo)
     for root in roots:
         collector.add_root(root)
+    if workspace.settings.mcp:
+        from forge_skills.catalog.prompts import prompt_skills
+
+        prompts, problems = prompt_skills(workspace.settings, memo)
+        collector.problems += problems
+        for prompt in prompts:  # last, so that no server can take a name from a file
+            collector.add(prompt)
     agents = find_subagents(workspace.project, memo) if workspace.project else ()
     catalog = Catalog(tuple(collector.skills.values()), tuple(collector.problems), tuple(roots), agents)
     return catalog, collector.walker.passed_over

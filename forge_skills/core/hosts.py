@@ -3,7 +3,8 @@
 import os
 from typing import NamedTuple
 
-from forge_skills.core import places
+from forge_skills.core import places, wiring
+from forge_skills.core.wiring import Wiring
 
 
 class UserFolder(NamedTuple):
@@ -31,6 +32,7 @@ class Host(NamedTuple):
     user_folder: UserFolder
     agent_files: AgentFiles | None = None
     drops: tuple[str, ...] = ()  # the faults, as catalog.diagnosis names them, that make it ignore a skill
+    wiring: Wiring | None = None
 
 
 HOSTS = (
@@ -42,6 +44,7 @@ HOSTS = (
         UserFolder(".claude", "CLAUDE_CONFIG_DIR"),
         AgentFiles(".claude/agents"),
         drops=("nested",),
+        wiring=wiring.CLAUDE,
     ),
     Host("agents", "the shared .agents folder", ".agents", UserFolder(".agents")),
     Host(
@@ -51,6 +54,7 @@ HOSTS = (
         UserFolder(".codex", "CODEX_HOME"),
         AgentFiles(".codex/agents", ".toml"),
         drops=("bom", "no-header"),
+        wiring=wiring.CODEX,
     ),
     Host(
         "gemini",
@@ -59,6 +63,7 @@ HOSTS = (
         UserFolder("", "GEMINI_CLI_HOME", ".gemini"),
         AgentFiles(".gemini/agents"),
         drops=("no-name", "nested", "no-header"),
+        wiring=wiring.GEMINI,
     ),
     Host(
         "opencode",
@@ -67,6 +72,7 @@ HOSTS = (
         UserFolder(".config", "XDG_CONFIG_HOME", "opencode"),
         AgentFiles(".opencode/agents"),
         drops=("yaml", "no-name", "no-header"),
+        wiring=wiring.OPENCODE,
     ),
     Host(
         "copilot",
@@ -75,8 +81,9 @@ HOSTS = (
         UserFolder(".copilot", "COPILOT_HOME"),
         AgentFiles(".github/agents", ".agent.md"),
         drops=("colon", "yaml", "no-header"),
+        wiring=wiring.COPILOT,
     ),
-    Host("cursor", "Cursor", ".cursor", UserFolder(".cursor"), AgentFiles(".cursor/agents")),
+    Host("cursor", "Cursor", ".cursor", UserFolder(".cursor"), AgentFiles(".cursor/agents"), wiring=wiring.CURSOR),
     Host("pi", "Pi", ".pi", UserFolder(".pi/agent")),
     Host("goose", "Goose", ".goose", UserFolder(".config", "XDG_CONFIG_HOME", "goose")),
     Host("xdg-agents", "the shared agents folder", None, UserFolder(".config", "XDG_CONFIG_HOME", "agents")),

@@ -1,0 +1,59 @@
+"""Reading agents' own settings. They are not forge's to judge, so a damaged file or value just counts as absent."""
+
+import os
+import re
+from typing import Any
+
+from forge_skills.core.files import read_bytes
+from forge_skills.core.hosts import Host
+from forge_skills.core.model import Scope
+from forge_skills.core.text import decode
+
+_STRING_OR_COMMENT = r'("(?:[^"\\]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)'
+
+
+def settings_files(host: Host, project: str | None, name: str, local_name: str = "") -> list[tuple[str, Scope]]:
+    """A host's settings files, each overriding those before it."""
+    files: list[tuple[str, Scope]] = [(os.path.join(host.user_folder.path(), name), "global")]
+    if project and host.project_folder:
+        files += [(os.path.join(project, host.project_folder, file), "project") for file in (name, local_name) if file]
+    return files
+
+
+def load(path: str) -> dict[str, Any]:
+    """A TOML file, or a JSON file that may have comments."""
+    try:
+        source = decode(read_bytes(path))
+        if path.endswith(".toml"):
+            import tomllib
+
+            return tomllib.loads(source)
+        import json
+
+        try:
+            return table(json.loads(source))
+        except ValueError:
+            return table(json.loads(re.sub(_STRING_OR_COMMENT, r"\1", source, flags=re.DOTALL)))
+    except (OSError, ValueError, RecursionError):
+        return {}
+
+
+def table(value: object, *keys: str) -> dict[str, Any]:
+    """The table found by following `keys`, or an empty one."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def tables(value: object) -> list[dict[str, Any]]:
+    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)]
+
+
+def texts(value: object) -> list[str]:
+    """The usable strings in a value that is one string or a list."""
+    items = value if isinstance(value, list) else [value]
+    return [item for item in items if isinstance(item, str) and item and "\0" not in item]
+
+
+def text(value: object) -> str:
+    return "".join(texts([value]))

@@ -1,0 +1,106 @@
+"""The `wiring` column of the table of hosts: their hook files, hook protocols, commands and read rules."""
+
+from typing import Literal, NamedTuple
+
+
+class Hook(NamedTuple):
+    """The agent's event that one of forge's hooks is installed on."""
+
+    event: str
+    matcher: str = ""
+    user_only: bool = False  # the agent blocks when the command is missing, which would stop a teammate without forge
+
+
+class Protocol(NamedTuple):
+    """The JSON that a host exchanges with a hook."""
+
+    envelope: str = "hookSpecificOutput"  # the object that a reply goes in, or "" for the top level
+    context: str = "additionalContext"
+    tool_name: str = "tool_name"
+    tool_input: str = "tool_input"
+    rewrite: str = ""  # the reply's key for a new tool input, or "" if a subagent's task is out of reach
+    tools: tuple[str, ...] = ()  # the tools that start a subagent, in lower case
+
+
+class ReadRules(NamedTuple):
+    """The list in a host's settings that lets subagents read a folder outside the project."""
+
+    keys: tuple[str, ...]
+    form: Literal["permission", "folder"]
+    local_file: str = ""  # the project's uncommitted settings, if the host has such a file
+
+
+class Wiring(NamedTuple):
+    """What `forge init` installs. Files are named from the host's project folder or user folder."""
+
+    signs: tuple[str, ...]  # paths in a project that show the host is in use
+    hook_file: str
+    hook_form: Literal["grouped", "flat", "typed", "script"]
+    hooks: dict[str, Hook]  # by forge's name: start, delegate or prompt
+    protocol: Protocol
+    command_form: Literal["md", "toml", "skill"] = "skill"
+    arguments: str = "the words that the user gave with this request, if any"
+    read_rules: ReadRules | None = None
+    read_advice: str = ""  # for a host that guards outside files and has no such list
+    next_step: str = ""
+
+
+CLAUDE = Wiring(
+    (".claude", "CLAUDE.md"),
+    "settings.json",
+    "grouped",
+    {"start": Hook("SessionStart"), "delegate": Hook("PreToolUse", "Agent|Task"), "prompt": Hook("UserPromptSubmit")},
+    Protocol(rewrite="updatedInput", tools=("agent", "task")),
+    "md",
+    "$ARGUMENTS",
+    ReadRules(("permissions", "allow"), "permission", "settings.local.json"),
+)
+CODEX = Wiring(
+    (".codex",),
+    "hooks.json",
+    "grouped",
+    {"start": Hook("SessionStart"), "delegate": Hook("SubagentStart"), "prompt": Hook("UserPromptSubmit")},
+    Protocol(),  # the task travels encrypted, and the older tool takes a rewrite only together with an approval
+    next_step="trust the new hooks with /hooks. Until you do, it skips them without a word.",
+)
+GEMINI = Wiring(
+    (".gemini", "GEMINI.md"),
+    "settings.json",
+    "grouped",
+    {
+        "start": Hook("SessionStart"),
+        "delegate": Hook("BeforeTool", "invoke_agent", user_only=True),
+        "prompt": Hook("BeforeAgent", user_only=True),
+    },
+    Protocol(rewrite="tool_input", tools=("invoke_agent",)),
+    "toml",
+    "{{args}}",
+    ReadRules(("context", "includeDirectories"), "folder"),
+    next_step="trust the project's folder when it asks, or no hook runs there.",
+)
+OPENCODE = Wiring(
+    (".opencode", "opencode.json", "opencode.jsonc"),
+    "plugins/forge.js",
+    "script",
+    {"start": Hook("session.created"), "delegate": Hook("tool.execute.before"), "prompt": Hook("chat.message")},
+    Protocol(rewrite="updatedInput", tools=("task",)),
+    "md",
+    "$ARGUMENTS",
+    read_advice="allow those folders when it asks, or under permission.external_directory in your opencode.json",
+)
+COPILOT = Wiring(
+    (".github/copilot-instructions.md", ".github/instructions", ".github/agents", ".github/hooks", ".github/skills"),
+    "hooks/forge.json",
+    "typed",
+    {"start": Hook("sessionStart"), "delegate": Hook("preToolUse", "task")},
+    Protocol("", tool_name="toolName", tool_input="toolArgs", rewrite="modifiedArgs", tools=("task",)),
+    read_advice="allow those folders when it asks, or start it with --add-dir",
+    next_step="trust the project's folder when it asks, or the project's hooks do not run.",
+)
+CURSOR = Wiring(
+    (".cursor", ".cursorrules"),
+    "hooks.json",
+    "flat",
+    {"start": Hook("sessionStart"), "delegate": Hook("preToolUse", "Task")},
+    Protocol("", "additional_context", rewrite="updated_input", tools=("task",)),
+)

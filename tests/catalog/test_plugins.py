@@ -1,0 +1,139 @@
+import json
+
+import pytest
+
+from forge_skills.catalog import memo, plugins
+from forge_skills.catalog.scan import scan
+from forge_skills.core.workspace import open_workspace
+
+
+def scopes():
+    return {skill.name: skill.scope for skill in scan(open_workspace()).skills}
+
+
+def claude_plugin(home, version="1.0.0", skill="lint", **fields):
+    folder = f".claude/plugins/cache/market/kit/{version}"
+    home.add_skill(skill, "Lint things.", root=f"{folder}/skills")
+    return {"scope": "user", "installPath": str(home / folder), "version": version} | fields
+
+
+def install(home, *installs, enabled=True):
+    home.write(
+        ".claude/plugins/installed_plugins.json", json.dumps({"version": 2, "plugins": {"kit@market": installs}})
+    )
+    if enabled is not None:
+        home.write(".claude/settings.json", json.dumps({"enabledPlugins": {"kit@market": enabled}}))
+
+
+def extension(home, name):
+    home.write(f".gemini/extensions/{name}/gemini-extension.json", json.dumps({"name": name}))
+    home.add_skill("draw", "Draw things.", root=f".gemini/extensions/{name}/skills")
+
+
+def test_only_the_installed_version_is_listed(home, project, forge):
+    claude_plugin(home, "9.0.0", "orphan")
+    home.add_skill("never", "Never installed.", root=".claude/plugins/marketplaces/market/skills")
+    install(home, claude_plugin(home))
+    project.add_skill("ours", "Ours.")
+
+    assert scopes() == {"ours": "project", "kit:lint": "global"}
+    assert "1 project, 0 global, 1 plugin" in forge("list").stdout
+
+
+@pytest.mark.parametrize("enabled", [False, None, "yes"])
+def test_a_plugin_that_is_not_enabled_is_left_out(home, project, enabled):
+    install(home, claude_plugin(home), enabled=enabled)
+    assert scopes() == {}
+
+
+def test_project_settings_override_the_users_and_local_ones_override_both(home, project):
+    install(home, claude_plugin(home), enabled=False)
+    project.write(".claude/settings.json", '{"enabledPlugins": {"kit@market": true}}')
+    assert scopes() == {"kit:lint": "project"}
+    project.write(".claude/settings.local.json", '{"enabledPlugins": {"kit@market": false}}')
+    assert scopes() == {}
+
+
+def test_an_install_for_one_project_counts_there_alone(home, project):
+    theirs = claude_plugin(home, "3.0.0", "theirs", scope="project", projectPath=str(home / "other"))
+    ours = claude_plugin(home, "2.0.0", "ours", scope="local", projectPath=str(project.path))
+    install(home, theirs)
+    assert scopes() == {}
+    install(home, theirs, claude_plugin(home), ours)
+    assert list(scopes()) == ["kit:ours"]
+
+
+def test_a_manifest_adds_folders_but_none_outside_the_plugin(home, project):
+    install(home, claude_plugin(home))
+    folder = ".claude/plugins/cache/market/kit/1.0.0"
+    home.add_skill("extra", "More.", root=f"{folder}/more")
+    claude_plugin(home, "0.1.0", "old")
+    home.write(f"{folder}/.claude-plugin/plugin.json", '{"skills": ["./more", "../0.1.0/skills"]}')
+    assert sorted(scopes()) == ["kit:extra", "kit:lint"]
+
+
+@pytest.mark.parametrize("recorded", [True, False])
+def test_a_loose_marketplace_entry_selects_its_skills(home, project, recorded):
+    entry = {"name": "kit", "strict": False, "skills": ["./skills/lint"]}
+    claude_plugin(home, skill="unselected")
+    install(home, claude_plugin(home, **({"entryDeclarations": entry} if recorded else {})))
+    if not recorded:
+        home.write(
+            ".claude/plugins/marketplaces/market/.claude-plugin/marketplace.json", json.dumps({"plugins": [entry]})
+        )
+    assert list(scopes()) == ["kit:lint"]
+
+
+def test_codex_gives_the_newest_version_of_enabled_plugins(home, project):
+    for plugin, version in ("kit", "1.9.0"), ("kit", "1.10.0-rc1"), ("kit", "1.10.0"), ("off", "1.0"), ("stray", "1"):
+        home.add_skill(f"v{version}", "A version.", root=f".codex/plugins/cache/market/{plugin}/{version}/skills")
+    home.write(".codex/config.toml", '[plugins."kit@market"]\nenabled = true\n[plugins."off@market"]\nenabled = false')
+    assert scopes() == {"kit:v1.10.0": "global"}
+
+
+def test_gemini_extensions_follow_their_enablement_rules(home, project):
+    for name in "on", "off", "here", "elsewhere":
+        extension(home, name)
+    home.add_skill("draw", "No manifest.", root=".gemini/extensions/broken/skills")
+    rules = {"off": ["!/*"], "here": ["!/*", f"{project.path.as_posix()}/*"], "elsewhere": ["!/other/*"]}
+    home.write(
+        ".gemini/extensions/extension-enablement.json", json.dumps({k: {"overrides": v} for k, v in rules.items()})
+    )
+    assert scopes() == {"on:draw": "global", "here:draw": "project", "elsewhere:draw": "global"}
+
+
+def test_a_linked_gemini_extension_is_read_from_its_source(home, project):
+    home.write("work/gemini-extension.json", '{"name": "art"}')
+    home.add_skill("draw", "Draw.", root="work/skills")
+    record = {"type": "link", "source": str(home / "work")}
+    home.write(".gemini/extensions/art/.gemini-extension-install.json", json.dumps(record))
+    assert list(scopes()) == ["art:draw"]
+
+
+@pytest.mark.parametrize("damage", ["", "{", "[]", '{"plugins": {"kit@market": [7, {"installPath": 7}]}}', "[" * 9999])
+def test_damaged_records_cost_only_their_plugins(home, project, damage):
+    project.add_skill("ours", "Ours.")
+    install(home, claude_plugin(home))
+    for file in ".claude/plugins/installed_plugins.json", ".codex/config.toml":
+        home.write(file, damage)
+    assert list(scopes()) == ["ours"]
+
+
+def test_the_warm_path_reads_no_settings_yet_is_never_stale(home, project, monkeypatch):
+    monkeypatch.setattr(memo, "_SETTLE_NS", 0)
+    assert scopes() == {}
+    install(home, claude_plugin(home))
+    assert list(scopes()) == ["kit:lint"]
+    with monkeypatch.context() as warm:
+        warm.delattr(plugins, "plugin_roots")
+        assert list(scopes()) == ["kit:lint"]
+    extension(home, "art")
+    install(home, claude_plugin(home), enabled=False)
+    assert list(scopes()) == ["art:draw"]
+
+
+def test_other_settings_stay_out_of_the_cache(home, project):
+    install(home, claude_plugin(home))
+    home.write(".claude/settings.json", '{"env": {"KEY": "hunter2"}, "enabledPlugins": {"kit@market": true}}')
+    assert list(scopes()) == ["kit:lint"]
+    assert not any(b"hunter2" in file.read_bytes() for file in (home / ".cache").rglob("*") if file.is_file())
