@@ -1,0 +1,115 @@
+"""The prompts of granted MCP servers, read from the snapshots that a sync left in the cache. No server is started."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
+
+from forge_skills.catalog.memo import Memo
+from forge_skills.core import cache, places
+from forge_skills.core.files import read_bytes
+from forge_skills.core.model import Problem, Skill
+from forge_skills.core.settings import Settings
+from forge_skills.core.text import clean, one_line
+
+FORMAT = 1
+_MAX_NAME = 100
+
+
+class Prompt(NamedTuple):
+    """A prompt as its server spells it."""
+
+    name: str
+    description: str = ""
+    arguments: tuple[tuple[str, bool, str], ...] = ()  # name, required, description
+
+    @property
+    def hint(self) -> str:
+        return one_line(" ".join(f"{name}=..." if needed else f"[{name}=...]" for name, needed, _ in self.arguments))
+
+
+class Snapshot(NamedTuple):
+    grant: str  # a checksum of the grant that the prompts were read under
+    prompts: tuple[Prompt, ...]
+    failure: str = ""  # why the latest sync failed, which makes these prompts stale
+
+
+def snapshot_folder() -> str:
+    return os.path.join(places.cache_folder(), "mcp")
+
+
+def snapshot_path(server: str) -> str:
+    # The checksum keeps names apart that differ only in letter case or in what a file name cannot hold.
+    return os.path.join(snapshot_folder(), f"{cache.digest(server.encode())}.json")
+
+
+def grant_digest(grant: Mapping[str, Any]) -> str:
+    return cache.digest(json.dumps(grant, sort_keys=True).encode())
+
+
+def read_snapshot(server: str, memo: Memo | None = None) -> Snapshot | None:
+    """The server's snapshot, or None if it is absent, damaged or of another format."""
+    memo, path = memo or Memo(), snapshot_path(server)
+    try:
+        stored = memo.read(path, _read_snapshot_file) if memo.stamp(path) else None
+    except OSError:
+        return None
+    return Snapshot(stored[0], tuple(map(Prompt._make, stored[1])), stored[2]) if stored else None
+
+
+def _read_snapshot_file(path: str) -> tuple[Any, ...] | None:
+    try:
+        stored = json.loads(read_bytes(path))
+        if stored["format"] != FORMAT:
+            return None
+        prompts = [
+            (str(name), str(text), tuple((str(key), bool(needed), str(about)) for key, needed, about in arguments))
+            for name, text, arguments in stored["prompts"]
+        ]
+        return str(stored["grant"]), prompts, str(stored["failure"])
+    except (ValueError, TypeError, KeyError, RecursionError):
+        return None
+
+
+def by_skill_name(server: str, prompts: tuple[Prompt, ...]) -> dict[str, Prompt]:
+    """Name prompts `mcp__<server>__<prompt>`, in characters that are safe on a line and in any shell."""
+    named: dict[str, Prompt] = {}
+    # A name that needs no change is placed first, so that a look-alike cannot take it.
+    for prompt in sorted(prompts, key=lambda prompt: (_plain(prompt.name) != prompt.name, prompt.name)):
+        name = f"mcp__{_plain(server)}__{_plain(prompt.name)}"
+        if named.setdefault(name, prompt).name != prompt.name:
+            named.setdefault(f"{name}-{cache.digest_of(prompt.name)[-8:]}", prompt)
+    return named
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[^\w.-]", "_", name[:_MAX_NAME]) or "_"
+
+
+def prompt_skills(settings: Settings, memo: Memo) -> tuple[list[Skill], list[Problem]]:
+    """A skill for each prompt of each granted server. A snapshot without a grant counts for nothing."""
+    skills: list[Skill] = []
+    problems: list[Problem] = []
+    for server, grant in sorted(settings.mcp.items()):
+        path, snapshot, fix = snapshot_path(server), read_snapshot(server, memo), "Run `forge mcp sync`."
+        if snapshot is None:
+            problems.append(Problem(path, "note", f"the MCP server {server} is granted but not synced", fix))
+            continue
+        cause = snapshot.failure or ("has a changed grant" if snapshot.grant != grant_digest(grant) else "")
+        if cause:
+            message = f"the prompts of the MCP server {server} are stale: it {one_line(cause)}"
+            problems.append(Problem(path, "warning", message, fix))
+        for name, prompt in by_skill_name(server, snapshot.prompts).items():
+            if glob := next((glob for glob in settings.global_search.exclude if fnmatchcase(name, glob)), None):
+                advice = "Change `exclude` under [registry] in config.toml."
+                problems.append(Problem(path, "excluded", f"{name} matches the exclude setting {glob}", advice))
+            else:
+                skills.append(_as_skill(name, server, prompt)._replace(stale=bool(cause)))
+    return skills, problems
+
+
+def _as_skill(name: str, server: str, prompt: Prompt) -> Skill:
+    description, digest = clean(prompt.description).strip(), cache.digest_of((server, *prompt))
+    return Skill(name, "global", description, None, server=server, argument_hint=prompt.hint, digest=digest)

@@ -1,0 +1,188 @@
+import sys
+
+import click
+
+from forge_skills.cli.display import say_table
+from forge_skills.cli.output import advise, current_workspace, say, say_json
+from forge_skills.core.errors import ForgeError
+from forge_skills.core.settings import user_settings_path
+from forge_skills.core.text import clean, counted, from_system
+from forge_skills.server import limits
+from forge_skills.server.extra import HOW_TO_INSTALL, has_extra, require_extra
+
+_NONE_GRANTED = "No MCP server is granted. Grant one with `forge mcp grant NAME`."
+_timeout = click.option(
+    "--timeout",
+    metavar="SECONDS",
+    type=click.FloatRange(0.1, 3600),
+    default=limits.TIMEOUT_SECONDS,
+    show_default=True,
+    help="How long one server may take.",
+)
+_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+
+@click.group("mcp")
+def command() -> None:
+    """Use MCP prompts as skills, or serve the catalog over MCP."""
+
+
+@command.command()
+@click.argument("name")
+@click.option("--yes", "-y", is_flag=True, help="Show the server's command, but do not ask.")
+def grant(name: str, yes: bool) -> None:
+    """Let forge use a server from the project's .mcp.json.
+
+    Shows what would run, asks, and copies the entry to your own settings. The grant holds in every project.
+    """
+    from forge_skills.server.grants import describe_grant, offered
+    from forge_skills.server.user_files import set_grant
+
+    name, workspace = from_system(name), current_workspace()
+    entry = offered(workspace, name)
+    if workspace.settings.mcp.get(name) == entry:
+        say(f"{name} is already granted.")
+        return
+    advise(f".mcp.json describes {name} as:", *(f"  {line}" for line in describe_grant(entry)))
+    if name in workspace.settings.mcp:
+        advise(f"This replaces your present grant for {name}.")
+    if not yes and not _agrees("Let forge run this, as you?" if "command" in entry else "Let forge call this?"):
+        raise ForgeError("Nothing was granted. Answer y, or pass --yes, to grant it.")
+    set_grant(name, entry)
+    say(f"Granted {name} in {user_settings_path()}.")
+    advise(*[] if has_extra() else [HOW_TO_INSTALL], "Run `forge mcp sync` to list its prompts as skills.")
+
+
+def _agrees(question: str) -> bool:
+    # Not click.confirm, which writes to stdout and takes the end of input for Ctrl-C.
+    click.echo(f"{question} [y/N] ", nl=False, err=True)
+    answer = sys.stdin.buffer.readline(100) if sys.stdin else b""
+    if not (answer and sys.stdin.isatty()):
+        advise("")
+    return answer.strip().lower() in (b"y", b"yes")
+
+
+@command.command()
+@click.argument("name")
+def revoke(name: str) -> None:
+    """Remove a server's grant, and its prompts with it."""
+    from forge_skills.server.grants import granted
+    from forge_skills.server.snapshots import forget_all_but
+    from forge_skills.server.user_files import set_grant
+
+    name, settings = from_system(name), current_workspace().settings
+    granted(settings, [name])
+    set_grant(name, None)
+    forget_all_but(settings.mcp.keys() - {name})
+    say(f"Revoked {name}.")
+
+
+@command.command()
+@click.argument("servers", metavar="[SERVER]...", nargs=-1)
+@_timeout
+@_json
+def sync(servers: tuple[str, ...], timeout: float, as_json: bool) -> None:
+    """Read the granted servers' prompts into the catalog.
+
+    Each becomes the skill mcp__SERVER__PROMPT. A server that fails costs one warning, and keeps its last prompts.
+    """
+    require_extra()
+    from forge_skills.server import syncing
+    from forge_skills.server.grants import granted
+    from forge_skills.server.snapshots import forget_all_but
+
+    settings = current_workspace().settings
+    results = syncing.sync(granted(settings, list(map(from_system, servers))), timeout)
+    forget_all_but(settings.mcp)
+    if as_json:
+        say_json({"servers": [result._asdict() for result in results]})
+    else:
+        say(*(f"{r.server}: {counted(len(r.prompts), 'prompt')}{' (stale)' * r.stale}" for r in results))
+    advise(*(f"warning: {r.warning}" for r in results if r.warning), *[] if results else [_NONE_GRANTED])
+
+
+@command.command()
+@click.argument("servers", metavar="[SERVER]...", nargs=-1)
+@click.option(
+    "--limit",
+    metavar="N",
+    type=click.IntRange(min=1),
+    default=limits.MAX_RESOURCES,
+    show_default=True,
+    help="List at most N of each server.",
+)
+@_timeout
+@_json
+def resources(servers: tuple[str, ...], limit: int, timeout: float, as_json: bool) -> int:
+    """List the granted servers' resources."""
+    require_extra()
+    from forge_skills.server.grants import granted
+    from forge_skills.server.resources import list_resources
+
+    listings = list_resources(granted(current_workspace().settings, list(map(from_system, servers))), limit, timeout)
+    found = [resource for listing in listings for resource in listing.resources]
+    warnings = [listing.warning for listing in listings if listing.warning]
+    if as_json:
+        say_json({"resources": [r._asdict() for r in found], "truncated": bool(warnings), "warnings": warnings})
+    elif found:
+        say_table(("Server", "URI", "Name", "Description"), [resource[:4] for resource in found])
+    elif not warnings:
+        advise("No resources are offered." if listings else _NONE_GRANTED)
+    advise(*(f"warning: {warning}" for warning in warnings))
+    return 3 if listings and all(listing.failed for listing in listings) else 0
+
+
+@command.command()
+@click.argument("words", metavar="[SERVER] URI", nargs=-1, required=True)
+@click.option(
+    "--max-bytes",
+    metavar="N",
+    type=click.IntRange(min=1),
+    default=limits.MAX_RESOURCE_BYTES,
+    show_default=True,
+    help="Cut the content at N bytes.",
+)
+@_timeout
+@_json
+def read(words: tuple[str, ...], max_bytes: int, timeout: float, as_json: bool) -> None:
+    """Print one resource.
+
+    SERVER may be left out when only one is granted. Binary content is printed only with --json, as base64.
+    """
+    require_extra()
+    from forge_skills.server.grants import granted
+    from forge_skills.server.resources import read_resource
+
+    *servers, uri = map(from_system, words)
+    grants = granted(current_workspace().settings, servers[:1])
+    if not grants:
+        raise ForgeError(_NONE_GRANTED)
+    if len(servers) > 1 or len(grants) > 1:
+        raise click.UsageError("Name one server and one URI. `forge mcp resources` lists both.")
+    [(server, entry)] = grants.items()
+    reading = read_resource(server, entry, uri, max_bytes, timeout)
+    if as_json:
+        say_json({"server": server, **reading._asdict()})
+    else:
+        for part in reading.contents:
+            if "text" in part:
+                sys.stdout.write(clean(part["text"].replace("\r\n", "\n")).removesuffix("\n") + "\n")
+            else:
+                advise(f"{part['uri']} is binary ({part['mime_type'] or 'no type'}). --json gives it as base64.")
+    if reading.truncated:
+        advise(
+            f"warning: The content, {reading.size:,} bytes in all, was cut at {max_bytes:,} bytes "
+            f"or {limits.MAX_RESOURCES} parts. Raise --max-bytes for more."
+        )
+
+
+@command.command()
+def serve() -> None:
+    """Offer the catalog to an agent over stdio.
+
+    The agent gets the tools skill_search and skill_load. This is the command to put in its MCP settings.
+    """
+    require_extra()
+    from forge_skills.server.tools import tool_server
+
+    tool_server(current_workspace().start).run()

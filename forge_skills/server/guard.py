@@ -1,0 +1,90 @@
+"""What every HTTP request passes before a route sees it, and how every answer is written."""
+
+import asyncio
+import json
+import re
+import secrets
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from forge_skills.routing.delegation import MAX_TASK_BYTES
+from forge_skills.server.tokens import Audience
+
+DOCS = "/docs"
+MAX_BODY_BYTES = MAX_TASK_BYTES + 2**16
+MAX_URL_BYTES = 8 * 2**10
+_BODY_SECONDS = 10
+_DRAINED_BYTES = 64 * 2**20
+# Any port, since a tunnel may change it. It is the name that a web page cannot fake by rebinding its own.
+_OUR_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]{1,5})?", re.IGNORECASE)
+
+
+class Answer(JSONResponse):
+    def __init__(self, content: object, status: int = 200, headers: Mapping[str, str] | None = None) -> None:
+        super().__init__(content, status, {"Cache-Control": "no-store", **(headers or {})})
+
+    def render(self, content: Any) -> bytes:
+        return json.dumps(content, separators=(",", ":")).encode()  # as ASCII, which a stray surrogate cannot break
+
+
+def refusal(status: int, message: str, headers: Mapping[str, str] | None = None) -> Answer:
+    # Python renamed these two in 3.13.
+    code = {413: "too_large", 414: "too_large"}.get(status) or HTTPStatus(status).name.lower()
+    return Answer({"error": {"code": code, "message": message}}, status, headers)
+
+
+class Guard:
+    """Checks the Host header and the token, and notes the token's audience in the scope."""
+
+    def __init__(self, app: ASGIApp, tokens: Mapping[Audience, str]) -> None:
+        self._app, self._tokens = app, tokens
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refused = None if scope["type"] == "lifespan" else self._check(scope)
+        await (refused or self._app)(scope, receive, send)
+
+    def _check(self, scope: Scope) -> Answer | None:
+        headers = Headers(scope=scope)
+        if not _OUR_HOST.fullmatch(headers.get("host", "")):
+            return refusal(400, "The Host header must be 127.0.0.1 or localhost.")
+        if len(scope["raw_path"]) + len(scope["query_string"]) > MAX_URL_BYTES:
+            return refusal(414, f"The URL is longer than {MAX_URL_BYTES:,} bytes.")
+        if scope["path"] == DOCS:  # a browser sends no token, and the page says nothing of the catalog
+            return None
+        scheme, _, given = headers.get("authorization", "").partition(" ")
+        for audience, token in self._tokens.items():
+            if scheme.lower() == "bearer" and secrets.compare_digest(given.strip().encode(), token.encode()):
+                scope["audience"] = audience
+                return None
+        message = f"Send `Authorization: Bearer TOKEN` with a token from tokens.json. See {DOCS}."
+        return refusal(401, message, {"WWW-Authenticate": "Bearer"})
+
+
+async def json_body(request: Request) -> Any:
+    body, size = bytearray(), 0
+    declared = int(request.headers.get("content-length", 0))
+    try:
+        # A client that is cut off while sending never reads the answer, so some excess is read and dropped.
+        async with asyncio.timeout(1 if declared > MAX_BODY_BYTES else _BODY_SECONDS):
+            async for chunk in request.stream():
+                size += len(chunk)
+                if size <= MAX_BODY_BYTES:
+                    body += chunk
+                elif size > _DRAINED_BYTES:
+                    break
+    except (TimeoutError, ClientDisconnect):
+        if max(size, declared) <= MAX_BODY_BYTES:
+            raise HTTPException(408, f"The body did not arrive within {_BODY_SECONDS} s.") from None
+    if max(size, declared) > MAX_BODY_BYTES:
+        raise HTTPException(413, f"The body is larger than {MAX_BODY_BYTES:,} bytes.", {"Connection": "close"})
+    try:
+        return json.loads(body)
+    except (ValueError, RecursionError) as error:
+        raise HTTPException(400, f"The body is not valid JSON: {error}.") from error

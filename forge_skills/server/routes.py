@@ -1,0 +1,138 @@
+"""The routes of the HTTP API."""
+
+import asyncio
+import re
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import Route
+
+from forge_skills.catalog.fences import split
+from forge_skills.catalog.names import UnknownSkill, find_skill
+from forge_skills.core.errors import ForgeError
+from forge_skills.core.files import read_bytes, reason
+from forge_skills.core.model import Skill
+from forge_skills.core.templates import template_text
+from forge_skills.core.text import decode, one_line
+from forge_skills.routing import delegation
+from forge_skills.server.guard import DOCS, Answer, json_body, refusal
+from forge_skills.server.resources import Listing
+from forge_skills.server.views import View, Views
+
+_COMPLETIONS = 50
+
+
+class _Task(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+    task: str
+    files: list[str] = Field([], max_length=1000)
+    command: str | None = None
+    skills: list[str] = Field([], max_length=100)
+    limit: int | None = Field(None, ge=1)
+
+
+class Routes:
+    def __init__(self, views: Views, resources: Mapping[str, Listing]) -> None:
+        self._views, self._resources = views, resources
+        self._router = ThreadPoolExecutor(1)  # more threads would only wait for the index and the interpreter's lock
+
+    def table(self) -> list[Route]:
+        return [
+            Route("/v1/skills", self.skills),
+            Route("/v1/skills/{name:path}", self.skill),
+            Route("/v1/complete", self.complete),
+            Route("/v1/delegate", self.delegate, methods=["POST"]),
+            Route("/v1/resources", self.resources),
+            Route(DOCS, self.docs),
+        ]
+
+    async def _view(self, request: Request) -> View:
+        return await self._views.current(request.scope["audience"])
+
+    async def skills(self, request: Request) -> Response:
+        view = await self._view(request)
+        problems = [problem._asdict() for problem in view.catalog.problems if problem.kind != "excluded"]
+        return Answer({"skills": [skill.as_json() for skill in view.in_order], "problems": problems})
+
+    async def skill(self, request: Request) -> Response:
+        view = await self._view(request)
+        return Answer(await asyncio.to_thread(_with_body, view, request.path_params["name"]))
+
+    async def complete(self, request: Request) -> Response:
+        prefix = request.query_params.get("prefix", "").removeprefix("/").casefold()
+        limit = request.query_params.get("limit", str(_COMPLETIONS))
+        if not re.fullmatch("[1-9][0-9]{0,8}", limit):
+            raise HTTPException(400, "limit must be a whole number above 0.")
+        found = [skill for name, skill in (await self._view(request)).invocable if name.startswith(prefix)]
+        return Answer({"completions": list(map(_offer, found[: int(limit)])), "truncated": len(found) > int(limit)})
+
+    async def delegate(self, request: Request) -> Response:
+        asked = _as_request(await json_body(request))
+        view = await self._view(request)
+        # The team's index is its own: in a shared one, scores would depend on the words of hidden skills.
+        index = "team-index" if _is_team(request) else "index"
+        work = partial(delegation.delegate, view.workspace, view.catalog, asked, index_name=index)
+        result = await asyncio.get_running_loop().run_in_executor(self._router, work)
+        return Answer(result.as_json() | {"block": result.block})
+
+    async def resources(self, request: Request) -> Response:
+        listings = [] if _is_team(request) else [self._resources[server] for server in sorted(self._resources)]
+        found = [resource._asdict() for listing in listings for resource in listing.resources]
+        warnings = [listing.warning for listing in listings if listing.warning]
+        return Answer({"resources": found, "truncated": bool(warnings), "warnings": warnings})
+
+    async def docs(self, _request: Request) -> Response:
+        policy = "default-src 'none'; style-src 'unsafe-inline'"
+        return HTMLResponse(template_text("server/docs.html"), headers={"Content-Security-Policy": policy})
+
+
+def _is_team(request: Request) -> bool:
+    return request.scope.get("audience") != "personal"
+
+
+def _offer(skill: Skill) -> dict[str, str]:
+    description = one_line(skill.description)
+    return {"name": skill.name, "scope": skill.scope, "description": description, "argument_hint": skill.argument_hint}
+
+
+def _with_body(view: View, name: str) -> dict[str, object]:
+    skill = find_skill(view.catalog, name)
+    try:
+        body = split(decode(read_bytes(skill.path))).body if skill.path else None
+    except OSError as error:
+        raise ForgeError(f"Cannot read {skill.path}: {reason(error)}. Run `forge doctor`.") from error
+    return skill.as_json() | {"body": body}
+
+
+def _as_request(body: object) -> delegation.Request:
+    if not isinstance(body, dict):
+        raise HTTPException(400, 'The body must be a JSON object, such as {"task": "..."}.')
+    try:
+        asked = _Task.model_validate(body)
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, fault['loc']))[:100]}: {fault['msg']}" for fault in error.errors()[:10])
+        raise HTTPException(400, "; ".join(faults) + ".") from error
+    if len(asked.task.encode(errors="replace")) > delegation.MAX_TASK_BYTES:
+        raise HTTPException(413, f"The task is larger than {delegation.MAX_TASK_BYTES // 2**20} MiB.")
+    if any("\0" in file for file in asked.files):
+        raise HTTPException(400, "files: A path cannot hold a NUL.")
+    return delegation.Request(asked.task, tuple(asked.files), asked.command, tuple(asked.skills), asked.limit)
+
+
+async def explain(request: Request, error: Exception) -> Response:
+    """Every error as JSON. The team gets fixed words, since forge's own messages name skills and settings."""
+    if isinstance(error, HTTPException):
+        advice = f". See {DOCS}." if error.status_code in (404, 405) else ""
+        return refusal(error.status_code, error.detail + advice, error.headers)
+    if isinstance(error, UnknownSkill):
+        return refusal(404, "No such skill. /v1/skills lists them." if _is_team(request) else str(error))
+    if isinstance(error, ForgeError):
+        hidden = "The catalog cannot be read. Its owner can run `forge doctor`."
+        return refusal(503, hidden if _is_team(request) else str(error))
+    return refusal(500, "The request failed. The server's stderr has the cause.")
