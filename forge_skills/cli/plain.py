@@ -5,6 +5,11 @@ import gc
 
 def run_plain(arguments: list[str]) -> int | None:
     """Run the command and return its exit code, or return None if it is not a plain form."""
+    if (hook := _hook_call(arguments)) is not None:
+        gc.disable()
+        from forge_skills.cli.hook import run_hook
+
+        return run_hook(*hook)
     flags = {argument for argument in arguments if argument.startswith("-") and argument != "-"}
     words = [argument for argument in arguments if argument not in flags]
     if arguments[:2] == words == ["skill-registry", "refresh"] and flags <= {"--quiet", "--force", "--json"}:
@@ -17,4 +22,19 @@ def run_plain(arguments: list[str]) -> int | None:
         from forge_skills.cli.delegate import run_delegate
 
         return run_delegate(words[1], with_task="--with-task" in flags, as_json="--json" in flags)
+    return None
+
+
+def _hook_call(arguments: list[str]) -> tuple[list[str], str | None] | None:
+    """The words and -C folder of any `hook` line but a plea for help. click would exit 2 on a bad one, and so block."""
+    folder, unknown = None, []
+    rest = iter(arguments)
+    for argument in rest:
+        if argument.startswith("-C"):
+            folder = argument[2:] or next(rest, None)
+        elif argument.startswith("-"):
+            unknown.append(argument)
+        else:
+            words = [*unknown, *rest]
+            return (words, folder) if argument == "hook" and not {"-h", "--help"} & set(words) else None
     return None

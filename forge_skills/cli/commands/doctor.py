@@ -16,10 +16,14 @@ from forge_skills.core.text import counted
 def command(as_json: bool) -> int:
     """Explain why a skill is missing.
 
-    Shows the roots, and each file that was skipped, repaired, shadowed or excluded. Exits 1 if any was skipped.
+    Shows the roots, and each file that was skipped, repaired, shadowed or excluded, and the skills that an agent's
+    subagents may not read. Exits 1 if any file was skipped.
     """
+    from forge_skills.agents.checkup import agent_problems
+
     workspace = current_workspace()
     catalog = diagnose(workspace)
+    catalog = catalog._replace(problems=(*catalog.problems, *agent_problems(workspace, catalog)))
     found = Counter(skill.root for skill in catalog.skills)
     if as_json:
         roots = [

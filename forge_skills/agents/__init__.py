@@ -1,0 +1,1 @@
+"""Wiring forge into coding agents, and answering their hooks."""

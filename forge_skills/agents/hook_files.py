@@ -1,0 +1,88 @@
+"""Installing forge's hooks in an agent's hook file."""
+
+import re
+from collections.abc import Collection, Iterator
+
+from forge_skills.agents.json_text import Keys
+from forge_skills.agents.own_files import set_own_file
+from forge_skills.agents.plan import Plan
+from forge_skills.agents.settings_file import SettingsFile, lines_to_add
+from forge_skills.catalog.host_settings import table, text
+from forge_skills.core.hosts import Host
+from forge_skills.core.templates import render
+from forge_skills.core.wiring import Wiring
+
+PROGRAM = "forge-skills"  # never `forge`, which may be another product
+
+
+def add_hooks(plan: Plan, host: Host, wiring: Wiring, names: Collection[str]) -> None:
+    path, purpose = plan.path(host, wiring.hook_file), f"{host.title}: hooks for {', '.join(names)}"
+    if wiring.hook_form == "script":
+        script = render(f"hosts/{host.key}.js.j2", program=PROGRAM, prompt="prompt" in names)
+        set_own_file(plan, path, script, purpose)
+        return
+    entries = {wiring.hooks[name].event: [_entry(host, wiring, name)] for name in names}
+    with plan.attempt(path, lines_to_add(_required(wiring) | {"hooks": entries})):
+        file = SettingsFile(plan, path, _required(wiring))
+        for name, hook in wiring.hooks.items():
+            # A user may have given the program a path or a launcher. That is still this hook.
+            variant = rf"\bforge(-skills)?(\.exe)?[\"']? (.* )?hook {host.key} {name}\b"
+            if name in names and not any(re.search(variant, found) for _, found in _commands(file, hook.event)):
+                file.add(("hooks", hook.event), _entry(host, wiring, name))
+                if name == "prompt":
+                    plan.receipt.note("prompt hook", path)
+            elif name == "prompt" and name not in names and plan.receipt.take("prompt hook", path):
+                _remove(file, hook.event, _command(host, name))
+        file.save(purpose)
+
+
+def remove_hooks(plan: Plan, host: Host, wiring: Wiring) -> None:
+    path, purpose = plan.path(host, wiring.hook_file), f"{host.title}: hooks"
+    if wiring.hook_form == "script":
+        set_own_file(plan, path, None, purpose)
+    elif has_hooks(plan, host, wiring):
+        with plan.attempt(path, f"Take out the entries that run `{PROGRAM} hook {host.key}` by hand."):
+            file = SettingsFile(plan, path, _required(wiring))
+            for name, hook in wiring.hooks.items():
+                _remove(file, hook.event, _command(host, name))
+            plan.receipt.take("prompt hook", path)
+            file.drop_required()
+            file.save(purpose)
+
+
+def has_hooks(plan: Plan, host: Host, wiring: Wiring, name: str = "") -> bool:
+    try:
+        content = plan.read(plan.path(host, wiring.hook_file)) or ""
+    except (OSError, ValueError):
+        return False
+    return (PROGRAM if wiring.hook_form == "script" else _command(host, name)) in content
+
+
+def _command(host: Host, name: str) -> str:
+    """A bare command, which every shell reads alike and which holds no machine's path."""
+    return f"{PROGRAM} hook {host.key} {name}"
+
+
+def _required(wiring: Wiring) -> dict[str, object]:
+    return {} if wiring.hook_form == "grouped" else {"version": 1}
+
+
+def _entry(host: Host, wiring: Wiring, name: str) -> dict[str, object]:
+    entry: dict[str, object] = {"matcher": wiring.hooks[name].matcher} if wiring.hooks[name].matcher else {}
+    action = ({} if wiring.hook_form == "flat" else {"type": "command"}) | {"command": _command(host, name)}
+    return {**entry, "hooks": [action]} if wiring.hook_form == "grouped" else {**entry, **action}
+
+
+def _commands(file: SettingsFile, event: str) -> Iterator[tuple[Keys, str]]:
+    """Each command that runs on an event, with the entry that holds nothing else."""
+    for at, entry in enumerate(file.json.items(("hooks", event))):
+        group = table(entry).get("hooks")
+        for inner, action in enumerate(group if isinstance(group, list) else [entry]):
+            shared = isinstance(group, list) and len(group) > 1
+            keys: Keys = ("hooks", event, at, "hooks", inner) if shared else ("hooks", event, at)
+            yield keys, text(table(action).get("command"))
+
+
+def _remove(file: SettingsFile, event: str, command: str) -> None:
+    while keys := next((keys for keys, found in _commands(file, event) if found == command), None):
+        file.remove(keys)

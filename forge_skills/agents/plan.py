@@ -1,0 +1,138 @@
+"""The changes that one `forge init` would make, worked out before any is written."""
+
+import difflib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from forge_skills.agents.json_text import Unfaithful
+from forge_skills.agents.receipt import Receipt
+from forge_skills.core import places
+from forge_skills.core.errors import WriteRefused
+from forge_skills.core.files import is_below, read_bytes, reason, require_inside, write_atomically
+from forge_skills.core.hosts import Host
+
+
+class Change(NamedTuple):
+    path: str
+    before: str | None  # None where there is no file
+    after: str | None
+    purposes: tuple[str, ...]
+
+
+class LeftAlone(NamedTuple):
+    path: str
+    why: str
+    by_hand: str
+
+
+class Plan:
+    def __init__(self, project: str | None) -> None:
+        """Without a project, the plan is for the user's own settings."""
+        self.project = project
+        self.receipt = Receipt(project)
+        self.left_alone: list[LeftAlone] = []
+        self.notes: list[str] = []  # what the user must still do
+        self.warnings: list[str] = []
+        self.is_last = False  # nothing of init's will be left, so neither is the receipt
+        self._changes: dict[str, Change] = {}
+
+    @property
+    def changes(self) -> list[Change]:
+        return [change for change in self._changes.values() if change.before != change.after]
+
+    def path(self, host: Host, relative: str) -> str:
+        folder = os.path.join(self.project, host.project_folder or "") if self.project else host.user_folder.path()
+        return os.path.join(folder, *relative.split("/"))
+
+    def shown(self, path: str) -> str:
+        return places.portable(path, self.project)
+
+    def read(self, path: str) -> str | None:
+        """A file's text, with the changes planned so far."""
+        return self._changes[path].after if path in self._changes else _text(path)
+
+    def write(self, path: str, text: str | None, purpose: str) -> None:
+        """Plan a file's new text, or with None its removal."""
+        if text == (before := self.read(path)):
+            return
+        if self.project:
+            require_inside(path, self.project)
+        if os.path.exists(path) and not os.access(path, os.W_OK):
+            raise Unfaithful("it is read-only")
+        earlier = self._changes.get(path, Change(path, before, before, ()))
+        self._changes[path] = earlier._replace(after=text, purposes=(*earlier.purposes, purpose))
+
+    @contextmanager
+    def attempt(self, path: str, by_hand: str) -> Iterator[None]:
+        """Let one troublesome file cost only its own change."""
+        facts = set(self.receipt.facts)
+        try:
+            yield
+        except (Unfaithful, OSError, WriteRefused) as error:
+            self.receipt.facts = facts
+            why = reason(error) if isinstance(error, OSError) else str(error)
+            if isinstance(error, WriteRefused):
+                why = f"a link leads it to {os.path.realpath(path)}, outside the project's own files"
+            self.left_alone.append(LeftAlone(path, why, by_hand))
+
+    def diff(self) -> Iterator[str]:
+        for path, before, after, _ in self.changes:
+            names = [self.shown(path) if text is not None else "/dev/null" for text in (before, after)]
+            old, new = (before or "").splitlines(), (after or "").splitlines()
+            yield from difflib.unified_diff(old, new, names[0], names[1], lineterm="")
+
+    def apply(self) -> None:
+        for change in self.changes:
+            if _text(change.path) != change.before:  # agents rewrite their own settings while they run
+                raise WriteRefused(f"{change.path} has just changed. Nothing was written; run forge init again.")
+        for path in [change.path for change in self.changes if change.before is None]:
+            self._note_empty_folder(path)
+        if self.receipt.facts:
+            self._note_empty_folder(self.receipt.path)
+        self.receipt.save(keeping_old=True)  # first, so that an interrupted run can still be undone
+        for path, _, after, _ in self.changes:
+            try:
+                if after is not None:
+                    write_atomically(os.path.realpath(path), after.encode())  # a link into dotfiles stays a link
+                else:
+                    os.unlink(path)
+            except OSError as error:
+                raise WriteRefused(f"Cannot write {path}: {reason(error)}. Fix that and run this again.") from error
+        for change in self.changes:
+            if change.after is None:
+                self._prune(os.path.dirname(change.path))
+        had_receipt, facts = os.path.exists(self.receipt.path), self.receipt.facts
+        self.receipt.facts = set() if self.is_last else facts
+        self.receipt.save()
+        self.receipt.facts = facts
+        if had_receipt:
+            self._prune(os.path.dirname(self.receipt.path))
+
+    def _note_empty_folder(self, path: str) -> None:
+        while not os.path.lexists(path):
+            path = os.path.dirname(path)
+        if path not in (self.project, places.home()) and os.path.isdir(path) and not os.listdir(path):
+            self.receipt.note("empty folder", path)
+
+    def _prune(self, folder: str) -> None:
+        """Remove the folders that only forge's files had kept."""
+        top = self.project or places.home()
+        while is_below(os.path.dirname(folder), top) and folder != top:
+            try:
+                if os.listdir(folder) or self.receipt.take("empty folder", folder):
+                    return
+                os.rmdir(folder)
+            except OSError:
+                return
+            folder = os.path.dirname(folder)
+
+
+def _text(path: str) -> str | None:
+    try:
+        return read_bytes(path).decode()
+    except FileNotFoundError:
+        return None
+    except UnicodeError as error:
+        raise Unfaithful("it is not UTF-8") from error

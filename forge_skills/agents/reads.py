@@ -1,0 +1,114 @@
+"""Letting subagents read the skills that lie outside the project."""
+
+import os
+import re
+import subprocess
+from collections.abc import Iterator
+
+from forge_skills.agents.json_text import Unfaithful
+from forge_skills.agents.plan import Plan
+from forge_skills.agents.settings_file import SettingsFile, lines_to_add
+from forge_skills.catalog.host_settings import load, settings_files, table, texts
+from forge_skills.core import places
+from forge_skills.core.files import is_below, is_inside
+from forge_skills.core.hosts import Host
+from forge_skills.core.model import Catalog, Skill
+from forge_skills.core.wiring import ReadRules, Wiring
+
+
+def outside_roots(catalog: Catalog) -> list[str]:
+    """The user's and the plugins' roots that exist. A repository has no say in these, whatever its links lead to."""
+    roots = [
+        root.path for root in catalog.roots if (root.scope == "global" or root.plugin) and os.path.isdir(root.path)
+    ]
+    narrow = [path for path in roots if not is_inside(places.home(), path)]
+    return list(dict.fromkeys(spelling for path in narrow for spelling in (path, os.path.realpath(path))))
+
+
+def set_read_rules(plan: Plan, host: Host, wiring: Wiring, folders: list[str]) -> None:
+    """Make forge's rules those for `folders`. The user's own rules stay, even where they say the same."""
+    rules = wiring.read_rules
+    if rules is None or (plan.project and not rules.local_file):
+        return
+    path = plan.path(host, rules.local_file if plan.project else wiring.hook_file)
+    wanted, ours = [_rule(rules, folder) for folder in folders], plan.receipt.details("read rule", path)
+    if not wanted and not ours:
+        return
+    by_hand = lines_to_add({rules.keys[0]: {rules.keys[1]: wanted}})
+    with plan.attempt(path, by_hand if wanted else f"Take out {', '.join(ours)} by hand."):
+        if wanted and plan.project and _git(plan.project, "ls-files", "--error-unmatch", "--", path):
+            raise Unfaithful("git tracks it, and read rules are not for committing")
+        file = SettingsFile(plan, path)
+        for rule in wanted:
+            if rule not in file.json.items(rules.keys):
+                file.add(rules.keys, rule)
+                plan.receipt.note("read rule", path, rule)
+        for rule in ours:
+            if (
+                rule not in wanted
+                and plan.receipt.take("read rule", path, rule)
+                and rule in file.json.items(rules.keys)
+            ):
+                file.remove((*rules.keys, file.json.items(rules.keys).index(rule)))
+        if plan.project:
+            _set_ignored(plan, plan.project, path, ignored=bool(wanted))
+        file.save(f"{host.title}: read rules for the skill roots")
+
+
+def _rule(rules: ReadRules, folder: str) -> str:
+    if rules.form == "folder":
+        return folder
+    spelled = re.sub(r"^([A-Za-z]):", lambda drive: f"/{drive[1].lower()}", places.portable(folder))
+    pattern = re.sub(r"[][*?\\]", r"\\\g<0>", spelled)
+    return f"Read({'' if spelled.startswith('~') else '/'}{pattern}/**)"  # one slash would mean the project's root
+
+
+def _set_ignored(plan: Plan, project: str, path: str, *, ignored: bool) -> None:
+    """Claude Code has git ignore its local settings only when it makes the file itself."""
+    folder, name = os.path.split(path)
+    ignore_file = os.path.join(folder, ".gitignore")
+    text, line = plan.read(ignore_file), f"/{name}\n"
+    if ignored and line not in (text or "") and not _git(project, "check-ignore", "-q", "--", path):
+        plan.write(ignore_file, line + (text or ""), f"keeps {name} out of git")
+        plan.receipt.note("ignore line", ignore_file)
+    elif not ignored and plan.receipt.take("ignore line", ignore_file) and text:
+        plan.write(ignore_file, text.replace(line, "", 1) or None, f"the line for {name}")
+
+
+def _git(project: str, *arguments: str) -> bool:
+    # A repository's own config must not get to run a file monitor.
+    command = ["git", "-c", "core.fsmonitor=false", "-C", project, *arguments]
+    try:
+        return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=20).returncode == 0
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+
+
+def out_of_reach(host: Host, wiring: Wiring, project: str | None, catalog: Catalog) -> Iterator[Skill]:
+    """The skills that delegate may list and that this host's subagents would be refused, or asked about."""
+    rules = wiring.read_rules
+    if rules is None and not wiring.read_advice:
+        return
+    allowed = [project] if project else []
+    if rules:
+        for path, _ in settings_files(host, project, wiring.hook_file, rules.local_file):
+            entries = texts(table(load(path), *rules.keys[:-1]).get(rules.keys[-1]))
+            allowed += filter(None, (_folder(rules, entry) for entry in entries))
+    else:
+        allowed += [host.user_folder.path(), os.path.join(places.home(), ".agents", "skills")]
+    for skill in catalog.skills:
+        if skill.path and skill.model_invocable:
+            spellings = {skill.path, os.path.realpath(skill.path)}
+            if not all(any(is_below(path, folder) for folder in allowed) for path in spellings):
+                yield skill
+
+
+def _folder(rules: ReadRules, entry: str) -> str | None:
+    """The folder that a rule opens, if it is of a kind that opens a whole one."""
+    if rules.form == "permission":
+        if entry == "Read":
+            return os.sep
+        if not (found := re.fullmatch(r"Read\((?:/|(?=~))([/~].*?)/?\*\*\)", entry)):
+            return None
+        entry = re.sub(r"\\(.)", r"\1", found[1])
+    return os.path.normpath(os.path.expanduser(entry))

@@ -1,0 +1,57 @@
+"""What `--remove` could not tell by looking: which rules init added, and which empty things were there before it.
+
+Hooks and command files are known by their content, so a teammate who has no receipt can remove those too. A fact is
+only ever looked up, never followed, because a repository could supply this file.
+"""
+
+import json
+import os
+
+from forge_skills.catalog.host_settings import load, texts
+from forge_skills.core import places
+from forge_skills.core.errors import ForgeError
+from forge_skills.core.files import remove_quietly, require_inside, write_atomically
+
+FORMAT = 1
+
+
+class Receipt:
+    def __init__(self, project: str | None) -> None:
+        self._project = project
+        self.path = os.path.join(
+            os.path.join(project, ".forge", "local") if project else places.config_folder(), "init.json"
+        )
+        stored = load(self.path)
+        if isinstance(stored.get("format"), int) and stored["format"] > FORMAT:
+            raise ForgeError(f"A newer forge wrote {self.path}. Upgrade forge.")
+        facts = stored.get("facts")
+        self.facts = {tuple(texts(fact)) for fact in facts} if isinstance(facts, list) else set()
+        self._stored = set(self.facts)
+
+    def note(self, kind: str, path: str, *details: str) -> None:
+        self.facts.add(self._fact(kind, path, *details))
+
+    def take(self, kind: str, path: str, *details: str) -> bool:
+        """Whether this was noted. It is then forgotten."""
+        fact = self._fact(kind, path, *details)
+        known = fact in self.facts
+        self.facts.discard(fact)
+        return known
+
+    def details(self, kind: str, path: str) -> list[str]:
+        return sorted(fact[2] for fact in self.facts if len(fact) == 3 and fact[:2] == self._fact(kind, path))
+
+    def save(self, *, keeping_old: bool = False) -> None:
+        facts = self.facts | self._stored if keeping_old else self.facts
+        if facts == self._stored:
+            return
+        files = {self.path: json.dumps({"format": FORMAT, "facts": sorted(facts)}, indent=2) + "\n"}
+        if self._project:
+            require_inside(os.path.dirname(self.path), self._project)
+            files[os.path.join(os.path.dirname(self.path), ".gitignore")] = "*\n"
+        for path, text in files.items():
+            write_atomically(path, text.encode()) if facts else remove_quietly(path)
+        self._stored = set(facts)
+
+    def _fact(self, kind: str, path: str, *details: str) -> tuple[str, ...]:
+        return kind, places.portable(path, self._project), *details

@@ -1,0 +1,65 @@
+"""Planning `forge init`, and its undoing."""
+
+import os
+import shutil
+from collections.abc import Sequence
+
+from forge_skills.agents import hook_files, reads, team
+from forge_skills.agents.checkup import AGENTS, Agent, read_problems
+from forge_skills.agents.own_files import set_commands
+from forge_skills.agents.plan import Plan
+from forge_skills.catalog.scan import scan
+from forge_skills.core.settings import load_settings
+from forge_skills.core.workspace import Workspace
+from forge_skills.registry.layout import IGNORE, LOCAL, REGISTRY, forge_path
+
+
+def plan_install(
+    workspace: Workspace, agents: Sequence[Agent], *, user: bool, team_mode: bool, allow_reads: bool
+) -> Plan:
+    plan = Plan(None if user else workspace.require_project())
+    prompt_hook = load_settings(plan.project).prompt_hook
+    catalog = scan(workspace)
+    for host, wiring in agents:
+        asked = [name for name in wiring.hooks if name != "prompt" or prompt_hook]
+        names = [name for name in asked if user or not wiring.hooks[name].user_only]
+        changes = len(plan.changes)
+        hook_files.add_hooks(plan, host, wiring, names)
+        if wiring.next_step and len(plan.changes) > changes:
+            plan.notes.append(f"{host.title}: {wiring.next_step}")
+        withheld = [name for name in asked if name not in names]
+        if not all(hook_files.has_hooks(Plan(None), host, wiring, name) for name in withheld):
+            plan.notes.append(
+                f"{host.title}: run `forge init --user --agent {host.key}` for the {' and '.join(withheld)} hook. "
+                "It blocks when such a hook is missing, so a committed one would stop teammates who lack forge."
+            )
+        set_commands(plan, host, wiring, wanted=True)
+        if allow_reads:
+            reads.set_read_rules(plan, host, wiring, reads.outside_roots(catalog))
+        if not (allow_reads and wiring.read_rules and (user or wiring.read_rules.local_file)):
+            plan.notes += [f"{p.message}. {p.fix}" for p in read_problems(host, wiring, workspace.project, catalog)]
+    if team_mode:
+        team.set_team_mode(plan)
+    if plan.project and not os.path.lexists(forge_path(plan.project, REGISTRY)):
+        plan.receipt.note("registry", forge_path(plan.project, REGISTRY))
+    if not shutil.which(hook_files.PROGRAM):
+        plan.warnings.append(f"{hook_files.PROGRAM} is not on PATH, so the hooks cannot run. Add its folder to PATH.")
+    return plan
+
+
+def plan_removal(workspace: Workspace, agents: Sequence[Agent], *, user: bool, team_mode: bool) -> Plan:
+    plan = Plan(None if user else workspace.require_project())
+    for host, wiring in agents:
+        hook_files.remove_hooks(plan, host, wiring)
+        set_commands(plan, host, wiring, wanted=False)
+        reads.set_read_rules(plan, host, wiring, [])
+    last = not any(hook_files.has_hooks(plan, *agent) for agent in AGENTS.values())
+    plan.is_last = last and not plan.left_alone
+    if last or team_mode:
+        team.unset_team_mode(plan, whoever_set_it=team_mode)
+    if last and plan.project and plan.receipt.take("registry", forge_path(plan.project, REGISTRY)):
+        for name in REGISTRY, LOCAL, IGNORE:
+            with plan.attempt(path := forge_path(plan.project, name), "Remove it by hand."):
+                if name != IGNORE or plan.read(path) == f"/{LOCAL}\n":
+                    plan.write(path, None, "the registry")
+    return plan

@@ -1,0 +1,14 @@
+import click
+
+
+@click.command("hook", context_settings={"ignore_unknown_options": True})
+@click.argument("words", metavar="AGENT start|delegate|prompt", nargs=-1)
+def command(words: tuple[str, ...]) -> int:
+    """Answer an agent's hook; `forge init` installs these calls.
+
+    Reads the agent's JSON on stdin. start refreshes the registry, delegate adds the skills to a subagent's prompt, and
+    prompt offers skills for the user's own. It always exits 0, with the cause of any failure on stderr.
+    """
+    from forge_skills.cli.hook import run_hook
+
+    return run_hook(words)

@@ -1,0 +1,90 @@
+import os
+from typing import TYPE_CHECKING
+
+import click
+
+from forge_skills.cli.output import advise, current_workspace, say
+from forge_skills.core.hosts import HOSTS
+
+if TYPE_CHECKING:
+    from forge_skills.agents.plan import Plan
+
+_NAMES = [host.key for host in HOSTS if host.wiring]
+
+
+@click.command("init")
+@click.option(
+    "--agent",
+    "names",
+    type=click.Choice(_NAMES, case_sensitive=False),
+    multiple=True,
+    help="Wire this agent, rather than those in use. Repeatable.",
+)
+@click.option("--team", is_flag=True, help="Keep global skills out of the committed registry.")
+@click.option("--user", is_flag=True, help="Install in your own settings, for all projects.")
+@click.option("--allow-reads", is_flag=True, help="Let subagents read the skill roots outside the project.")
+@click.option("--dry-run", is_flag=True, help="Show the diff and write nothing.")
+@click.option("--remove", is_flag=True, help="Take out what init added.")
+def command(names: tuple[str, ...], team: bool, user: bool, allow_reads: bool, dry_run: bool, remove: bool) -> int:
+    """Wire forge into your coding agents.
+
+    Merges the startup hook, the delegation hook and the /forge.discover and /forge.build commands into each agent's
+    settings, then refreshes the registry. Exits 3 if a file had to be left for you to edit.
+    """
+    from forge_skills.agents.checkup import AGENTS, agents_in_use
+    from forge_skills.agents.setup import plan_install, plan_removal
+
+    workspace = current_workspace()
+    agents = [AGENTS[name] for name in dict.fromkeys(names)]
+    if remove:
+        plan = plan_removal(workspace, agents or list(AGENTS.values()), user=user, team_mode=team)
+    else:
+        agents = agents or agents_in_use(workspace.project)
+        plan = plan_install(workspace, agents, user=user, team_mode=team, allow_reads=allow_reads)
+        if not agents:
+            plan.warnings.append(f"found no agent in use. Name one with --agent: {', '.join(_NAMES)}.")
+    if dry_run:
+        click.echo("".join(f"{line}\n" for line in map(_printable, plan.diff())) or "Nothing to change.\n", nl=False)
+    else:
+        plan.apply()
+        _say_changes(plan)
+        _refresh(plan, only_if_there=remove)
+    for path, why, by_hand in plan.left_alone:
+        say("", *f"Left {plan.shown(path)} alone: {why}. {by_hand}".splitlines())
+    if plan.notes:
+        say("", "Still to do:", *(f"- {note}" for note in plan.notes))
+    advise(*(f"warning: {warning}" for warning in plan.warnings))
+    advise(*(f"forge: {plan.shown(file.path)} needs your edit, as shown above." for file in plan.left_alone))
+    return 3 if plan.left_alone else 0
+
+
+def _printable(line: str) -> str:
+    from forge_skills.core.text import clean
+
+    return clean(line)  # unlike `say`, this keeps the tabs that a file is indented with
+
+
+def _say_changes(plan: "Plan") -> None:
+    for path, before, after, purposes in plan.changes:
+        verb = "Created" if before is None else "Removed" if after is None else "Updated"
+        say(f"{verb} {plan.shown(path)} ({'; '.join(purposes)})")
+    if not plan.changes:
+        say("Nothing to change.")
+
+
+def _refresh(plan: "Plan", *, only_if_there: bool) -> None:
+    from forge_skills.cli.refresh import summary
+    from forge_skills.core.errors import WriteRefused
+    from forge_skills.core.workspace import open_workspace
+    from forge_skills.registry.layout import REGISTRY, forge_path
+    from forge_skills.registry.refreshing import refresh
+
+    workspace = open_workspace()  # again, since team mode may have changed
+    if not workspace.project or not (plan.project or workspace.marked):
+        return
+    if only_if_there and not (plan.changes and os.path.exists(forge_path(workspace.project, REGISTRY))):
+        return
+    try:
+        say(summary(refresh(workspace)))
+    except WriteRefused as error:
+        plan.warnings.append(f"the registry was not refreshed. {error}")

@@ -1,0 +1,37 @@
+import sys
+
+import click
+
+from forge_skills.catalog.scan import scan
+from forge_skills.cli.output import advise, current_workspace, read_input, say, say_json
+from forge_skills.core.text import from_system
+
+_WORDS = {True: "followed", False: "NOT followed", None: "not checked"}
+
+
+@click.command("verify")
+@click.argument("names", metavar="SKILL...", nargs=-1, required=True)
+@click.option("--json", "as_json", is_flag=True, help="Print the verdicts as JSON.")
+def command(names: tuple[str, ...], as_json: bool) -> int:
+    """Check that a subagent followed its skills.
+
+    Reads its output or transcript on stdin. Each skill is judged by its patterns under [verify] in config.toml, else by
+    a read of its file, else by a mention. Exits 1 if any was not followed.
+    """
+    from forge_skills.verify.judging import MAX_INPUT_BYTES, verify
+
+    if sys.stdin and sys.stdin.isatty():
+        raise click.UsageError("Pipe in the subagent's output or transcript: forge verify SKILL < FILE")
+    workspace = current_workspace()
+    output = read_input(MAX_INPUT_BYTES, "transcript")
+    verdicts = verify(workspace, scan(workspace), list(map(from_system, names)), output)
+    outcomes = {verdict.followed for verdict in verdicts}
+    if as_json:
+        say_json({"followed": outcomes == {True}, "skills": [verdict._asdict() for verdict in verdicts]})
+    for verdict in verdicts:
+        if not as_json:
+            say(f"{verdict.name}: {_WORDS[verdict.followed]} ({verdict.method}, confidence {verdict.confidence:.2f})")
+            say(*(f"  {line}" for line in verdict.evidence))
+        if verdict.followed is None:
+            advise(f"forge: {verdict.name}: {verdict.evidence[0]}")
+    return 1 if False in outcomes else 3 if None in outcomes else 0

@@ -1,0 +1,1 @@
+"""Judging from its output or transcript whether a subagent followed a skill."""
