@@ -7,6 +7,7 @@ __all__ = [
     "Catalog",
     "Delegation",
     "ForgeError",
+    "Loaded",
     "Match",
     "Problem",
     "Refreshed",
@@ -14,6 +15,7 @@ __all__ = [
     "check",
     "delegate",
     "list_skills",
+    "load",
     "refresh",
     "scan_folder",
 ]
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
         Catalog,
         Delegation,
         ForgeError,
+        Loaded,
         Match,
         Problem,
         Refreshed,
@@ -30,6 +33,7 @@ if TYPE_CHECKING:
         check,
         delegate,
         list_skills,
+        load,
         refresh,
         scan_folder,
     )

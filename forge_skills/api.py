@@ -3,11 +3,14 @@
 import os
 from collections.abc import Sequence
 
+from forge_skills.catalog import loading
 from forge_skills.catalog import scan as scanning
+from forge_skills.catalog.loading import Loaded as Loaded
 from forge_skills.core.errors import ForgeError as ForgeError
 from forge_skills.core.model import Catalog as Catalog
 from forge_skills.core.model import Problem as Problem
 from forge_skills.core.model import Skill as Skill
+from forge_skills.core.settings import Settings
 from forge_skills.core.workspace import open_workspace
 from forge_skills.registry import checking, refreshing
 from forge_skills.registry.refreshing import Refreshed as Refreshed
@@ -51,3 +54,26 @@ def delegate(
     workspace = open_workspace(start)
     request = delegation.Request(task, tuple(os.fspath(file) for file in files), command, tuple(skills), limit)
     return delegation.delegate(workspace, scanning.scan(workspace), request)
+
+
+def load(name: str, start: Folder = ".", *, arguments: Sequence[str] = (), all_members: bool = False) -> Loaded:
+    """Read a skill, a folder's entry point or an MCP prompt, whose `arguments` are KEY=VALUE words.
+
+    `all_members` reads a whole folder. Without it, a folder that leaves a choice gives `choices` and no text.
+    """
+    workspace = open_workspace(start)
+    chosen = loading.choose(scanning.scan(workspace), name, all_members=all_members)
+    return chosen._replace(text=text_of(workspace.settings, chosen.skills, arguments))
+
+
+def text_of(settings: Settings, skills: Sequence[Skill], arguments: Sequence[str]) -> str:
+    """Not public. It is here because this is the lowest layer that may reach both the catalog and MCP servers."""
+    texts = []
+    for skill in skills:
+        if skill.server:
+            from forge_skills.server.prompts import prompt_text
+
+            texts.append(prompt_text(settings, skill, loading.prompt_arguments(skill, arguments)))
+        else:
+            texts.append(loading.skill_text(skill, arguments))
+    return "\n".join(texts)

@@ -1,0 +1,1 @@
+"""Turning an interview's answers into validated skill and agent files."""

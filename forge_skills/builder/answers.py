@@ -1,0 +1,148 @@
+"""The interview's answers, and what makes one bad. Typed answers and a file's pass the same checks."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+from forge_skills.builder.adapters import ADAPTERS, TOOLS
+from forge_skills.catalog.spec import MAX_DESCRIPTION, name_fault
+from forge_skills.core.errors import ForgeError
+from forge_skills.core.hosts import HOST_BY_KEY
+from forge_skills.core.text import one_line
+
+Kind = Literal["skill", "agent"]
+MAX_ANSWERS_BYTES = 2**20
+_TOOL = r"(?:[^\s,()]|\((?:[^()]|\([^()]*\))*\))+"  # a word, where brackets may hold spaces and commas
+
+
+class BadAnswer(ForgeError):
+    """The message says what to answer instead."""
+
+
+class Answers(NamedTuple):
+    name: str = ""
+    purpose: str = ""
+    trigger: str = ""
+    tools: tuple[str, ...] = ()
+    adapters: tuple[str, ...] = ("claude",)
+    persona: str = ""
+    must: tuple[str, ...] = ()
+    must_not: tuple[str, ...] = ()
+
+    @property
+    def when(self) -> str:
+        """The trigger as a sentence, with its words unchanged."""
+        if not self.trigger or re.match(r"(?i)use\s+(when|whenever|if|for|this|it|after|before)\b", self.trigger):
+            return sentence(self.trigger)
+        has_conjunction = re.match(r"(?i)(when|whenever|if|after|before|while)\s", self.trigger)
+        return sentence(f"Use {'' if has_conjunction else 'when '}{self.trigger}")
+
+    @property
+    def description(self) -> str:
+        return f"{sentence(self.purpose)} {self.when}" if self.trigger else self.purpose
+
+
+def sentence(text: str) -> str:
+    return text if not text or text[-1] in ".!?:;…。！？" else f"{text}."
+
+
+def with_answer(answers: Answers, key: str, value: object) -> Answers:
+    """Check one answer, and return the answers with it added. Raises BadAnswer."""
+    answers = answers._replace(**{key: _READERS[key](value)})
+    if key in ("purpose", "trigger") and len(answers.description) > MAX_DESCRIPTION:
+        raise BadAnswer(
+            f"the purpose and trigger make a description of {len(answers.description):,} characters. "
+            f"Keep it to {MAX_DESCRIPTION:,}."
+        )
+    return answers
+
+
+def parse_answers(text: str, origin: str) -> Answers:
+    """Read a JSON object of answers, reporting every bad one at once."""
+    try:
+        given = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise ForgeError(f"{origin} is not valid JSON: {error}. Fix it and run again.") from error
+    keys = ", ".join(Answers._fields)
+    if not isinstance(given, dict):
+        raise ForgeError(f"{origin} must hold one JSON object, with the keys {keys}.")
+    faults = [f"{key}: there is no such question. The keys are {keys}." for key in given if key not in _READERS]
+    answers = Answers()
+    for key in Answers._fields:
+        try:
+            answers = with_answer(answers, key, "" if given.get(key) is None else given[key])
+        except BadAnswer as error:
+            faults.append(f"{key}: {error}")
+    if faults:
+        raise ForgeError(
+            "\n".join([f"Nothing was written. Fix these answers in {origin}:", *(f"- {f}" for f in faults)])
+        )
+    return answers
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise BadAnswer("it must be text, in quotes.")
+    if re.search("[\ud800-\udfff]", value):
+        raise BadAnswer("it is not valid Unicode. Write it again.")
+    return value.strip() if one_line(value) else ""
+
+
+def _texts(value: object) -> list[str]:
+    items = [value] if isinstance(value, str) else value
+    if not isinstance(items, list | tuple) or not all(isinstance(item, str) for item in items):
+        raise BadAnswer("it must be a list of strings.")
+    return [one_line(text) for text in map(_text, items) if text]
+
+
+def _name(value: object) -> str:
+    name = unicodedata.normalize("NFKC", _text(value))
+    if fault := name_fault(name):
+        example = "-".join(re.findall(r"[^\W_]+", name.lower()))
+        raise BadAnswer(f"{fault}. Try {'tidy-notes' if name_fault(example) else example}.")
+    return name
+
+
+def _purpose(value: object) -> str:
+    if not (purpose := _text(value)):
+        raise BadAnswer("the purpose must not be empty, because the description starts with it.")
+    return purpose
+
+
+def _tools(value: object) -> tuple[str, ...]:
+    tools = _texts(value)
+    if isinstance(value, str) and tools:
+        if re.sub(rf"{_TOOL}|[\s,]", "", tools[0]):
+            raise BadAnswer("a bracket is unmatched. Write a narrowed tool as Bash(git diff:*).")
+        tools = re.findall(_TOOL, tools[0])
+    known = {tool.lower(): tool for tool in TOOLS}  # hosts take tool names in one letter case only
+    parts = (tool.partition("(") for tool in tools)
+    return tuple(dict.fromkeys(known.get(name.lower(), name) + bracket + rest for name, bracket, rest in parts))
+
+
+def _adapters(value: object) -> tuple[str, ...]:
+    text = " ".join(_texts(value)).lower()
+    for key in ADAPTERS:
+        text = re.sub(HOST_BY_KEY[key].title.lower().replace(" ", "[ -]"), key, text)
+    chosen = text.replace(",", " ").split()
+    if unknown := [word for word in chosen if word not in (*ADAPTERS, "all")]:
+        raise BadAnswer(f"there is no adapter {', '.join(unknown)}. Choose from {', '.join(ADAPTERS)}, or all.")
+    return tuple(key for key in ADAPTERS if key in chosen or "all" in chosen) or ("claude",)
+
+
+def _rules(value: object) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(_texts(value)))
+
+
+_READERS: dict[str, Callable[[object], Any]] = {
+    "name": _name,
+    "purpose": _purpose,
+    "trigger": _text,
+    "tools": _tools,
+    "adapters": _adapters,
+    "persona": _text,
+    "must": _rules,
+    "must_not": _rules,
+}

@@ -1,0 +1,76 @@
+import sys
+
+import click
+
+from forge_skills.catalog.loading import Loaded, choose
+from forge_skills.catalog.scan import scan
+from forge_skills.cli.completion import complete_after_colon, complete_loadable
+from forge_skills.cli.display import say_table
+from forge_skills.cli.output import advise, current_workspace, say, say_json
+from forge_skills.core.errors import ForgeError
+from forge_skills.core.text import clean, counted, from_system
+
+
+@click.command("load")
+@click.argument("name", required=False, shell_complete=complete_loadable)
+@click.argument("arguments", metavar="[KEY=VALUE]...", nargs=-1, shell_complete=complete_after_colon)
+@click.option("--all", "all_members", is_flag=True, help="Load every member of a folder, in order.")
+@click.option("--path", "as_path", is_flag=True, help="Print the file's path instead of its text.")
+@click.option("--json", "as_json", is_flag=True, help="Print the text and the skills as JSON.")
+def command(name: str | None, arguments: tuple[str, ...], all_members: bool, as_path: bool, as_json: bool) -> None:
+    """Print a skill's text, by its name or its folder's.
+
+    Words after NAME fill $ARGUMENTS; an MCP prompt takes them as KEY=VALUE. Nothing in a skill is executed. Without
+    NAME, a prompt opens in which / completes names.
+    """
+    can_ask = bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
+    if name is None and not can_ask:
+        raise click.UsageError("Name a skill: the prompt needs a terminal. `forge list` shows them all.")
+    workspace = current_workspace()
+    catalog = scan(workspace)
+    was_asked = name is None
+    if name is None:
+        from forge_skills.cli.slash_prompt import ask_for_skill
+
+        name, arguments = ask_for_skill(catalog)
+    name, arguments = from_system(name), tuple(map(from_system, arguments))
+    loaded = choose(catalog, name, all_members=all_members)
+    if loaded.choices and (was_asked or (can_ask and sys.stdout.isatty() and not as_json)):
+        from forge_skills.cli.picker import pick
+
+        loaded = Loaded(pick(f"Which members of {name.removeprefix('/')}?", loaded.choices))
+    if not as_path:
+        from forge_skills.api import text_of
+
+        loaded = loaded._replace(text=text_of(workspace.settings, loaded.skills, arguments))
+    elif prompt := next((skill for skill in loaded.skills if skill.path is None), None):
+        raise ForgeError(f"{prompt.name} is an MCP prompt and has no path. Load it without --path.")
+
+    if as_json:
+        say_json(_as_json(loaded))
+    elif loaded.choices:
+        _list_choices(name, loaded, as_path)
+    elif as_path:
+        say(*(skill.path or "" for skill in loaded.skills))
+    else:  # a pipe gets the text as it is; a terminal must not obey escapes in it
+        sys.stdout.write(clean(loaded.text) if sys.stdout.isatty() else loaded.text)
+
+
+def _list_choices(name: str, loaded: Loaded, as_path: bool) -> None:
+    if as_path:
+        say(*(member.path or "" for member in loaded.choices))
+    else:
+        say_table(("Name", "Description"), [(member.name, member.description) for member in loaded.choices])
+    sys.stdout.flush()
+    members = counted(len(loaded.choices), "member")
+    advise(f"{name} is a folder of {members} with no entry point. Load one by its name, or add --all.")
+
+
+def _as_json(loaded: Loaded) -> dict[str, object]:
+    first = loaded.skills[0].as_json() if loaded.skills else {}
+    return {
+        **{key: first.get(key) for key in ("name", "path", "folder")},
+        "text": loaded.text,
+        "skills": [skill.as_json() for skill in loaded.skills],
+        "choices": [member.as_json() for member in loaded.choices],
+    }

@@ -1,0 +1,80 @@
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from forge_skills.builder.answers import MAX_ANSWERS_BYTES, Answers, Kind, parse_answers
+from forge_skills.catalog.scan import scan
+from forge_skills.cli.display import ProgressBar
+from forge_skills.cli.output import advise, current_workspace, read_input, say
+from forge_skills.core.errors import ForgeError
+from forge_skills.core.files import read_bytes, reason
+from forge_skills.core.places import portable
+from forge_skills.core.text import decode
+
+if TYPE_CHECKING:
+    from forge_skills.builder.drafts import Draft
+
+
+@click.command("new")
+@click.argument("kind", type=click.Choice(["skill", "agent"]))
+@click.option("--answers", "file", metavar="FILE", type=click.Path(), help="Take the answers from JSON; - is stdin.")
+@click.option("--dry-run", is_flag=True, help="Print the file's exact text, and write nothing.")
+@click.option("--yes", is_flag=True, help="Install without asking.")
+def command(kind: Kind, file: str | None, dry_run: bool, yes: bool) -> None:
+    """Build a skill or a subagent by interview.
+
+    The file is validated and previewed, and installed in the project only once you confirm. Nothing is overwritten.
+    The answers' keys are name, purpose, trigger, tools, adapters, persona, must and must_not.
+    """
+    from forge_skills.builder.drafts import draft, install
+    from forge_skills.builder.places import require_room
+
+    can_ask = bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
+    if file is None and not can_ask:
+        raise click.UsageError("The interview needs a terminal. Pass the answers with --answers FILE.")
+    workspace = current_workspace()
+    project, catalog = workspace.require_project(), scan(workspace)
+    if file is None:
+        from forge_skills.cli.interview import interview
+
+        answers = interview(kind, lambda answers: require_room(project, catalog, kind, answers))
+    else:
+        answers = _read_answers(file)
+    with ProgressBar("Indexing skills") as progress:
+        made = draft(workspace, catalog, kind, answers, progress=progress)
+    _preview(made, project, dry_run=dry_run)
+    if dry_run:
+        return
+    if not yes:
+        if not can_ask:
+            raise ForgeError("Nothing was written: there is no terminal to confirm on. Add --yes to install.")
+        from forge_skills.cli.interview import confirm
+
+        if not confirm(f"Install the {kind} {answers.name}?"):
+            advise("Nothing was written.")
+            return
+    warnings = install(workspace, made)
+    say(*(f"Created {path}" for path in made.files))
+    sys.stdout.flush()
+    advise(*(f"warning: {warning}" for warning in warnings))
+
+
+def _read_answers(file: str) -> Answers:
+    if file == "-":
+        return parse_answers(read_input(MAX_ANSWERS_BYTES, "input"), "the input")
+    try:
+        return parse_answers(decode(read_bytes(file, MAX_ANSWERS_BYTES)), file)
+    except OSError as error:
+        raise ForgeError(f"Cannot read {file}: {reason(error)}. Name a JSON file, or - for stdin.") from error
+
+
+def _preview(made: "Draft", project: str, *, dry_run: bool) -> None:
+    """Show each different text once, on stderr. In a dry run the first is the result, and goes to stdout."""
+    for number, text in enumerate(dict.fromkeys(made.files.values())):
+        paths = [portable(path, project) for path, other in made.files.items() if other == text]
+        advise("", f"==> {' and '.join(paths)} <==")
+        stream = sys.stdout if dry_run and number == 0 else sys.stderr
+        stream.write(text)
+        stream.flush()
+    advise("", *(f"warning: {warning}" for warning in made.warnings))

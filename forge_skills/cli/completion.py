@@ -1,0 +1,74 @@
+"""Completing skill names in bash, zsh and fish. These are `shell_complete` functions for click."""
+
+import os
+import shlex
+
+import click
+from click.shell_completion import CompletionItem
+
+from forge_skills.core.errors import ForgeError
+
+_MOST_HELP = 80
+
+
+def complete_skill(context: click.Context, _parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+    """For a parameter that takes one skill, such as `delegate --skill` or `verify`'s."""
+    return _names(context, typed, for_user=False)
+
+
+def complete_loadable(context: click.Context, _parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+    """For `load`'s name: user-invocable skills and folders."""
+    return _names(context, typed, for_user=True)
+
+
+def complete_after_colon(context: click.Context, _parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+    """For the argument after `load`'s name, which is where click thinks the cursor is once bash splits the name."""
+    is_name = not context.params.get("arguments") or context.params["arguments"][0] == ":"
+    return _names(context, typed, for_user=True) if is_name and _split_off(context) else []
+
+
+def _is_bash(context: click.Context) -> bool:
+    program = (context.find_root().info_name or "").replace("-", "_").upper()
+    return os.environ.get(f"_{program}_COMPLETE") == "bash_complete"
+
+
+def _split_off(context: click.Context) -> str:
+    """The `plugin:` before the cursor. Bash makes each colon a word, and replaces only what follows the last."""
+    if not _is_bash(context):
+        return ""
+    words = os.environ["COMP_WORDS"].split()
+    position = int(os.environ["COMP_CWORD"])
+    words = words[: position + (words[position : position + 1] == [":"])]
+    head = ""
+    while len(words) > 2 and words[-1] == ":":
+        head, words = f"{words[-2]}:{head}", words[:-2]
+    return head
+
+
+def _names(context: click.Context, typed: str, *, for_user: bool) -> list[CompletionItem]:
+    from forge_skills.catalog.names import spelling
+    from forge_skills.catalog.offers import offers
+    from forge_skills.catalog.scan import scan
+    from forge_skills.core.workspace import open_workspace
+
+    try:
+        offered = offers(scan(open_workspace()), for_user=for_user)
+    except (ForgeError, OSError):
+        return []  # a message would land in the middle of the user's command line
+    head = _split_off(context)
+    typed = head + ("" if head and typed == ":" else typed)
+    slash, wanted = "/" * typed.startswith("/"), spelling(typed)
+    found = {offer.name: offer for offer in offered if spelling(offer.name).startswith(wanted)}
+    if not found and not head:  # try it as a plugin's skill without the plugin
+        bare = [(offer.name.partition(":")[2], offer) for offer in offered]
+        bare = [(name, offer) for name, offer in bare if name and spelling(name).startswith(wanted)]
+        found = {offer.name if len(bare) == 1 else name: offer for name, offer in bare}
+    items = []
+    for name, offer in found.items():
+        value = (slash + name)[len(head) :]
+        # Bash inserts a completion as it stands, and a name comes from a file that anyone may have written.
+        if _is_bash(context) and not all(letter.isalnum() or letter in "-_:./@+" for letter in value):
+            value = shlex.quote(value)
+        about = f"{offer.argument_hint} {offer.description}".strip()[:_MOST_HELP]
+        items.append(CompletionItem(value, help=about.replace(",", ";") or None))  # fish's script cuts at a comma
+    return items

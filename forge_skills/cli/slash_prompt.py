@@ -1,0 +1,64 @@
+"""The prompt of a bare `forge load`, where / completes names."""
+
+import shlex
+from collections.abc import Iterator
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.completion import CompleteEvent, Completer, Completion
+from prompt_toolkit.document import Document
+
+from forge_skills.catalog.names import UnknownSkill, resolve, spelling
+from forge_skills.catalog.offers import Offer, offers
+from forge_skills.cli.output import advise
+from forge_skills.cli.terminal import asking
+from forge_skills.core.errors import ForgeError
+from forge_skills.core.model import Catalog
+
+_MOST_HINT = 24
+
+
+class _Names(Completer):
+    def __init__(self, offered: list[Offer]) -> None:
+        self._offered = [(spelling(offer.name), offer) for offer in offered]
+
+    def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
+        typed = document.text_before_cursor.lstrip()
+        if " " in typed or not (typed or complete_event.completion_requested):
+            return
+        wanted = spelling(typed)
+        matches = [(not key.startswith(wanted), offer) for key, offer in self._offered if wanted in key]
+        for _, offer in sorted(matches, key=lambda match: match[0]):
+            hint = offer.argument_hint
+            hint = hint if len(hint) <= _MOST_HINT else f"{hint[: _MOST_HINT - 3]}..."
+            text = f'/"{offer.name}"' if " " in offer.name else f"/{offer.name}"
+            display = f"/{offer.name} {hint}".rstrip()
+            yield Completion(text, -len(typed), display=display, display_meta=offer.description)
+
+
+def ask_for_skill(catalog: Catalog) -> tuple[str, tuple[str, ...]]:
+    """Ask until the user names something that exists. Return that name and the arguments after it."""
+    offered = offers(catalog)
+    if not offered:
+        raise ForgeError("There is no skill to offer. Make one with `forge new skill`, or run `forge doctor`.")
+    advise("Type / to list skills, Tab to choose one, then any arguments and Enter. Ctrl-C quits.")
+    with asking():
+        session: PromptSession[str] = PromptSession("load> ", completer=_Names(offered), complete_while_typing=True)
+        while True:
+            words = _words(session.prompt())
+            if words and words[0] != "/":
+                try:
+                    resolve(catalog, words[0])
+                except UnknownSkill as error:
+                    advise(str(error))
+                else:
+                    return words[0], tuple(words[1:])
+
+
+def _words(line: str) -> list[str]:
+    """Double quotes group words. Apostrophes and backslashes are only text, as in prose and Windows paths."""
+    lexer = shlex.shlex(line, posix=True)
+    lexer.whitespace_split, lexer.commenters, lexer.escape, lexer.quotes = True, "", "", '"'
+    try:
+        return list(lexer)
+    except ValueError:
+        return line.split()
