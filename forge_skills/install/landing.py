@@ -3,12 +3,12 @@
 import os
 from collections.abc import Mapping
 
-from forge_skills.core.errors import ForgeError, WriteRefused
+from forge_skills.core.errors import WriteRefused
 from forge_skills.core.files import reason, require_inside
 from forge_skills.core.workspace import Workspace
 from forge_skills.install.paths import Refused, check_paths
-from forge_skills.install.staging import Content, Stage, require_free, turn
-from forge_skills.registry.refreshing import refresh
+from forge_skills.install.recovery import changing, refreshed
+from forge_skills.install.staging import Content, Stage, require_free
 
 
 def land(workspace: Workspace, targets: Mapping[str, Content]) -> list[str]:
@@ -17,7 +17,7 @@ def land(workspace: Workspace, targets: Mapping[str, Content]) -> list[str]:
     A key is an absolute path in the project. A value is a file's bytes, or a folder as bytes by relative path.
     """
     project = workspace.require_project()
-    with turn(project):
+    with changing(workspace):
         for path, content in targets.items():
             require_inside(path, project)
             require_free(path)
@@ -32,16 +32,6 @@ def land(workspace: Workspace, targets: Mapping[str, Content]) -> list[str]:
                 for source, path in zip(staged, targets, strict=True):
                     stage.move(source, path)
                 stage.commit()
+                return refreshed(workspace)
         except OSError as error:
             raise WriteRefused(f"Cannot write {path}: {reason(error)}. Check permissions and free space.") from error
-        return refreshed(workspace)
-
-
-def refreshed(workspace: Workspace) -> list[str]:
-    """Refresh the registry. The files are in place by now, so a failure is only a warning."""
-    try:
-        refresh(workspace)
-    except (ForgeError, OSError, KeyboardInterrupt) as error:
-        cause = str(error).rstrip(".") or "interrupted"
-        return [f"The registry was not refreshed: {cause}. Then run `forge skill-registry refresh`."]
-    return []

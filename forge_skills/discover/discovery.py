@@ -1,0 +1,97 @@
+"""Asking the sources, and listing what would help. Only the sources' own addresses go over the network."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from forge_skills.catalog.scan import scan
+from forge_skills.core import cache
+from forge_skills.core.errors import ForgeError
+from forge_skills.core.model import Skill
+from forge_skills.core.workspace import Workspace
+from forge_skills.discover.overlap import Overlap, overlaps
+from forge_skills.discover.profile import Profile
+from forge_skills.install.sources.access import list_source
+from forge_skills.install.sources.caches import cache_path
+from forge_skills.install.sources.model import Source
+from forge_skills.install.sources.waiting import side_by_side
+from forge_skills.routing.index import Progress
+
+LOCAL = "local"
+
+
+class Candidate(NamedTuple):
+    id: str
+    name: str
+    source: str
+    description: str
+    why: str
+    installed: bool = False
+    path: str | None = None  # of a skill that is installed
+
+
+class Answers(NamedTuple):
+    offered: list[tuple[Source, Skill]]
+    problems: dict[str, str]  # one line at most for each source
+    index_path: str
+
+
+def ask(sources: Sequence[Source], progress: Progress | None = None) -> Answers:
+    offered, problems = [], {}
+    for source, listing in zip(sources, side_by_side(list_source, sources, progress=progress), strict=True):
+        if isinstance(listing, ForgeError):
+            problems[source.name] = f"skipped: {listing}"
+            continue
+        offered += [(source, offer.skill) for offer in listing.offers if not offer.skill.internal]
+        if listing.refused:
+            (name, cause), more = next(iter(listing.refused.items())), len(listing.refused) - 1
+            others = f" (and {more:,} more)" if more else ""
+            problems[source.name] = f"left out {name[:80]}{others}: {cause}"
+        elif not listing.offers:
+            problems[source.name] = "has no skills"
+    owner = repr(sorted((source.location, source.ref) for source in sources))
+    index_path = os.path.join(cache_path("indexes", owner), "index.sqlite") if offered else ":memory:"
+    return Answers(offered, problems, index_path)
+
+
+def candidates(
+    workspace: Workspace, profile: Profile, search: str, answers: Answers, progress: Progress | None = None
+) -> tuple[list[Candidate], list[Candidate]]:
+    """The relevant skills that the user has, and those that the sources offer, each best first."""
+    have = scan(workspace).skills
+    ours = overlaps(have, profile, search, cache.project_cache(workspace.project, "discover.sqlite"), progress)
+    theirs = overlaps(_named_apart([s for _, s in answers.offered]), profile, search, answers.index_path, progress)
+    if not search:  # with nothing to go by, an empty table would hide what there is
+        is_blank = not profile.markers and not profile.keywords
+        why = "no stack or spec to match" if is_blank else "no overlap with this project"
+        if not ours and (is_blank or not answers.offered):
+            ours = _by_name(have, why)
+        theirs = theirs or _by_name([skill for _, skill in answers.offered], why)
+
+    local = [
+        Candidate(f"{LOCAL}/{skill.name}", skill.name, LOCAL, skill.description, why, True, skill.path)
+        for skill, why in ((have[position], why) for position, why in ours)
+    ]
+    taken = {candidate.name for candidate in local} | {skill.name for skill in have if skill.in_repository}
+    remote = [
+        Candidate(f"{source.name}/{skill.name}", skill.name, source.name, skill.description, why)
+        for (source, skill), why in ((answers.offered[position], why) for position, why in theirs)
+        if skill.name not in taken
+    ]
+    return local, remote
+
+
+def _by_name(skills: Sequence[Skill], why: str) -> list[Overlap]:
+    return [Overlap(position, why) for position in sorted(range(len(skills)), key=lambda p: skills[p].name)]
+
+
+def _named_apart(skills: Sequence[Skill]) -> list[Skill]:
+    """Ranking wants unique names, and sources may share some. Trailing spaces add no word to match."""
+    seen: Counter[str] = Counter()
+    apart = []
+    for skill in skills:
+        repeats = seen[skill.name]
+        seen[skill.name] += 1
+        apart.append(skill._replace(name=skill.name + " " * repeats) if repeats else skill)
+    return apart

@@ -1,0 +1,139 @@
+"""Getting one skill from a source, checked and ready to land."""
+
+import os
+import re
+from typing import NamedTuple
+
+from forge_skills.catalog.collect import is_plumbing
+from forge_skills.catalog.walk import entry_point
+from forge_skills.core.files import MAX_FILE_BYTES, is_inside, reason
+from forge_skills.core.model import Skill
+from forge_skills.core.workspace import Workspace
+from forge_skills.install.keeping import kept
+from forge_skills.install.lockfile import Entry, parse_entry
+from forge_skills.install.paths import Refused, check_paths, folder_name
+from forge_skills.install.sources.access import fetch, list_source
+from forge_skills.install.sources.addresses import without_secrets
+from forge_skills.install.sources.model import Listing, Offer, Source
+from forge_skills.install.sources.naming import configured_sources, make_source
+from forge_skills.install.staging import Executable
+from forge_skills.install.tree import Tree, digest_of_hashes, hashes, sha256
+
+
+class Fetched(NamedTuple):
+    name: str  # its folder and its lock entry go by this
+    skill: Skill  # as its own file describes it
+    tree: Tree
+    entry: Entry
+
+
+def find_offer(listing: Listing, name: str) -> Offer:
+    offers = {offer.skill.name: offer for offer in listing.offers}
+    alike = [offer for key, offer in offers.items() if key.casefold() == name.casefold()]
+    if name in offers or len(alike) == 1:
+        return offers.get(name) or alike[0]
+    if name in listing.refused:
+        raise Refused(listing.refused[name])
+    from difflib import get_close_matches
+
+    nearest = get_close_matches(name, [key for key, offer in offers.items() if not offer.skill.internal])
+    hint = f" (the nearest: {', '.join(nearest)})" if nearest else ""
+    raise Refused(f"the source has no skill named {name!r}{hint}")
+
+
+def fetch_offer(workspace: Workspace, source: Source, offer: Offer) -> Fetched:
+    offered, pin = offer
+    name = offered.name.removeprefix(f"{offered.plugin}:") if offered.plugin else offered.name
+    target = os.path.join(workspace.require_project(), ".forge", "skills", folder_name(name))
+    origin = os.path.join(source.location, pin.path)
+    if pin.type == "path" and (is_inside(target, origin) or is_inside(origin, target)):
+        raise Refused("its folder and the place to install it overlap")
+    tree = _with_entry_point(_fetch(source, offer), name, offered)
+    skill = _read(tree, name)
+    if skill.internal or offered.internal:
+        raise Refused("its author marks it as internal")
+    files = hashes(tree)
+    pin = pin._replace(
+        url=without_secrets(pin.url), digest=pin.digest or ("" if pin.commit else digest_of_hashes(files))
+    )
+    executable = tuple(path for path in files if isinstance(tree[path], Executable))
+    label = "" if source.name.partition("#")[0] == source.shown else source.name
+    entry = Entry(label, source.type or pin.type, source.shown, source.ref, offered.name, pin, files, executable)
+    return Fetched(name, skill, tree, parse_entry(name, entry.as_json()))  # never write what cannot be read back
+
+
+def fetch_locked(source: Source, entry: Entry) -> Tree:
+    """Exactly the files that `entry` records."""
+    tree = kept(entry) or _fetch_again(source, entry)
+    by_hash = {sha256(data): data for data in tree.values()}
+    if changed := [path for path, digest in entry.files.items() if digest not in by_hash]:
+        raise Refused(f"the source's copy of {changed[0]} does not have the locked hash")
+    return {
+        path: (Executable if path in entry.executable else bytes)(memoryview(by_hash[digest]))
+        for path, digest in entry.files.items()
+    }
+
+
+def source_of(workspace: Workspace, entry: Entry) -> Source:
+    """The locked source. Settings that name the same place lend their credentials, and the entry's own its ref."""
+    locked = make_source(workspace, entry.url, workspace.require_project(), entry.source, entry.type, entry.ref)
+    known = configured_sources(workspace)
+    if (named := known.get(entry.source)) and named.shown == locked.shown:
+        return named._replace(type=entry.type)
+    return locked._replace(location=next((s.location for s in known.values() if s.shown == entry.url), locked.location))
+
+
+def _fetch(source: Source, offer: Offer) -> Tree:
+    try:
+        tree = fetch(source, offer.pin)
+    except OSError as error:
+        raise Refused(f"{error.filename or 'it'} cannot be read: {reason(error)}") from error
+    check_paths(tree)
+    return tree
+
+
+def _fetch_again(source: Source, entry: Entry) -> Tree:
+    try:
+        return _fetch(source, Offer(Skill(entry.name, "global", "", None), entry.pin))
+    except Refused as failure:
+        if entry.pin.commit:
+            raise
+        try:  # the same bytes may have moved within the source, or need a freshly signed address
+            offer = find_offer(list_source(source, entry.name), entry.name)
+        except Refused:
+            raise failure from None
+        if offer.pin.digest not in ("", entry.pin.digest):
+            raise Refused("the source now serves another version") from failure
+        return _fetch(source, offer)
+
+
+def _with_entry_point(tree: Tree, name: str, offered: Skill) -> Tree:
+    """A file named after its old folder would not be found in the new one, so it becomes SKILL.md."""
+    file = os.path.basename(offered.path or "")
+    if file in tree and file != entry_point(folder_name(name), tuple(tree)):
+        return {"SKILL.md" if path == file else path: data for path, data in tree.items()}
+    return tree
+
+
+def _read(tree: Tree, name: str) -> Skill:
+    from forge_skills.catalog import reading
+
+    file = entry_point(folder_name(name), tuple(tree))
+    if file is None:
+        raise Refused("it has no SKILL.md at its top")
+    if len(tree[file]) > MAX_FILE_BYTES:
+        raise Refused(f"its {file} is larger than {MAX_FILE_BYTES // 2**20} MiB")
+    try:
+        declared, description, details = reading.describe(tree[file], reading.parse_document(tree[file]))
+    except reading.MalformedSkill as error:
+        raise Refused(f"its {file} is not a skill: {error.args[0]}") from error
+    folder_name(declared or name)
+    if declared and _loosely(declared) != _loosely(name):
+        raise Refused(f"its {file} calls it {declared!r}, not {name!r}")
+    if is_plumbing(declared or name):
+        raise Refused("its name is reserved for plumbing, so it would never be listed")
+    return Skill(declared or name, "project", description, None, None, None, None, *details)
+
+
+def _loosely(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).casefold()

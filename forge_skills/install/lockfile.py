@@ -1,0 +1,118 @@
+""".forge/skills.lock: where each installed skill came from, and the hash of each of its files.
+
+The file arrives with a cloned repository, so every value is checked before it is used.
+"""
+
+import json
+import os
+from typing import Any, NamedTuple
+
+from forge_skills.core.errors import ForgeError
+from forge_skills.core.files import read_bytes, reason
+from forge_skills.core.text import decode
+from forge_skills.install.paths import Refused, check_path, check_paths, folded, folder_name
+from forge_skills.install.sources.addresses import check_git, is_commit, is_digest, is_web
+from forge_skills.install.sources.model import Pin
+
+VERSION = 1
+_MAX_BYTES = 2**26
+_TEXT_KEYS = ("type", "url", "ref", "name", "path", "commit", "digest", "download", "format")
+
+
+class Entry(NamedTuple):
+    source: str  # the source's name in the settings, if it had one
+    type: str
+    url: str
+    ref: str
+    name: str  # the skill's name in the source
+    pin: Pin
+    files: dict[str, str]
+    executable: tuple[str, ...]
+
+    @property
+    def revision(self) -> str:
+        return (self.pin.commit or self.pin.digest.removeprefix("sha256:"))[:12]
+
+    def as_json(self) -> dict[str, Any]:
+        pin = self.pin
+        values = (self.type, self.url, self.ref, self.name, pin.path, pin.commit, pin.digest, pin.url, pin.format)
+        fields = {"source": self.source, **dict(zip(_TEXT_KEYS, values, strict=True))}
+        return {k: v for k, v in (fields | {"files": self.files, "executable": list(self.executable)}).items() if v}
+
+
+def lock_path(project: str) -> str:
+    return os.path.join(project, ".forge", "skills.lock")
+
+
+def read_lock(project: str) -> dict[str, Entry]:
+    """The entries by the skill's name."""
+    path = lock_path(project)
+    advice = "Fix it, or get the last good one back from git."
+    if os.path.islink(path):
+        raise ForgeError(f"{path} is a link. Replace it with a real file.")
+    try:
+        text = decode(read_bytes(path, _MAX_BYTES))
+        lock = json.loads(text)
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise ForgeError(f"Cannot read {path}: {reason(error)}. {advice}") from error
+    except (ValueError, RecursionError) as error:
+        fault = "has an unresolved merge conflict" if "\n<<<<<<<" in f"\n{text}" else f"is not valid JSON ({error})"
+        raise ForgeError(f"{path} {fault}. {advice}") from error
+    version = lock.get("version") if isinstance(lock, dict) else None
+    if type(version) is int and version > VERSION:
+        raise ForgeError(f"A newer forge wrote {path} (format version {version}). Upgrade forge.")
+    if version != VERSION or not isinstance(lock.get("skills"), dict):
+        raise ForgeError(f"{path} has no format version or no table of skills. {advice}")
+    entries: dict[str, Entry] = {}
+    folders: dict[str, str] = {}
+    for name, fields in lock["skills"].items():
+        try:
+            entries[name] = parse_entry(name, fields)
+            if (other := folders.setdefault(folded(folder_name(name)), name)) != name:
+                raise Refused(f"it shares its folder with {other!r}")
+        except Refused as error:
+            raise ForgeError(f"{path}: the entry {name!r} is refused: {error}. {advice}") from error
+    return entries
+
+
+def parse_entry(name: str, fields: Any) -> Entry:
+    folder_name(name)
+    if not isinstance(fields, dict):
+        raise Refused("it is not a table")
+    texts = [fields.get(key, "") for key in ("source", *_TEXT_KEYS)]
+    files, executable = fields.get("files"), fields.get("executable", [])
+    if not all(isinstance(text, str) and text.isprintable() for text in texts):
+        raise Refused("a value is not plain text")
+    source, kind, url, ref, offered, path, commit, digest, download, form = texts
+    if not isinstance(files, dict) or not files or not all(is_digest(str(value)) for value in files.values()):
+        raise Refused("it has no sha256 hash for each file")
+    if not isinstance(executable, list) or not all(isinstance(file, str) and file in files for file in executable):
+        raise Refused("`executable` is not a list of its files")
+    check_paths(files)
+    if path:
+        check_path(path)
+    if kind not in ("path", "git", "index") or not url:
+        raise Refused("it has no source type or no url")
+    if not (is_commit(commit) if commit or kind == "git" else is_digest(digest)):
+        raise Refused("it has no valid commit or digest")
+    if kind == "index":
+        if commit or not is_web(url) or not is_web(download) or form not in ("skill-md", "archive", "files"):
+            raise Refused("an index needs a format, and http or https addresses")
+    elif commit:
+        for address in filter(None, (url if kind == "git" else "", download)):
+            check_git(address, ref)
+    pin = Pin("git" if commit else kind, path, commit, digest, download, form, tuple(files) if form == "files" else ())
+    return Entry(source, kind, url, ref, offered or name, pin, files, tuple(executable))
+
+
+def lock_with(project: str, name: str, entry: Entry | None) -> bytes | None:
+    """The lock file's bytes with one entry set or dropped, or None if it is so already."""
+    entries = read_lock(project)
+    if entries.pop(name, None) == entry:
+        return None
+    entries |= {name: entry} if entry else {}
+    # Sorted, one value a line and with no date, so that diffs are small and merges easy.
+    lock = {"version": VERSION, "skills": {name: entries[name].as_json() for name in sorted(entries)}}
+    return (json.dumps(lock, ensure_ascii=False, indent=2) + "\n").encode("utf-8", "backslashreplace")

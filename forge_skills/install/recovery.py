@@ -1,0 +1,79 @@
+"""Taking a turn at a project's skills, and first settling what a killed run left.
+
+`swapping.swap` stages a new folder, a new lock file and a journal. It moves the old folder into the stage, moves the
+new one into its place, and renames the lock file. The last move of a folder is the point of no return: a change that
+stopped before it is undone here, and one that stopped after it is finished.
+"""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from forge_skills.core.errors import ForgeError
+from forge_skills.core.files import read_bytes, remove_quietly, require_inside, write_atomically
+from forge_skills.core.workspace import Workspace
+from forge_skills.install.installed import skill_folder
+from forge_skills.install.lockfile import Entry, lock_path, lock_with, parse_entry
+from forge_skills.install.paths import Refused, folder_name
+from forge_skills.install.staging import JOURNAL, clear, staging_folder, turn
+from forge_skills.registry.refreshing import refresh
+
+OLD, NEW, LOCK = "old", "new", "lock"
+_VERSION = 1
+
+
+@contextmanager
+def changing(workspace: Workspace) -> Iterator[None]:
+    project = workspace.require_project()
+    with turn(project):
+        stage = staging_folder(project)
+        if os.path.lexists(stage):
+            require_inside(forge := os.path.dirname(stage), project)
+            _recover(project, stage)
+            for name in os.listdir(forge):
+                if name.endswith(".forge-tmp"):  # the kill came while the registry was being written
+                    remove_quietly(os.path.join(forge, name))
+            refreshed(workspace)
+            clear(stage)
+        yield
+
+
+def refreshed(workspace: Workspace) -> list[str]:
+    """Refresh the registry. The files are in place by now, so a failure is only a warning."""
+    try:
+        refresh(workspace)
+    except (ForgeError, OSError, KeyboardInterrupt) as error:
+        cause = str(error).rstrip(".") or "interrupted"
+        return [f"The registry was not refreshed: {cause}. Then run `forge skill-registry refresh`."]
+    return []
+
+
+def journal(name: str, entry: Entry | None) -> bytes:
+    return json.dumps({"version": _VERSION, "name": name, "entry": entry and entry.as_json()}).encode()
+
+
+def _recover(project: str, stage: str) -> None:
+    """A repository can ship a journal, so this must do nothing that a commit could not: it replaces no skill."""
+    if os.path.islink(stage) or not (change := _read_journal(stage)):
+        return
+    name, entry = change
+    target = skill_folder(project, name)
+    old, new, staged_lock = (os.path.join(stage, part) for part in (OLD, NEW, LOCK))
+    if os.path.lexists(new if entry else target):
+        if os.path.lexists(old) and not os.path.lexists(target):
+            os.renames(old, target)
+    # The staged lock file is not used as it is, since a pull may have changed the real one meanwhile.
+    elif os.path.lexists(staged_lock) and (lock := lock_with(project, name, entry)):
+        write_atomically(staged_lock, lock)
+        os.replace(staged_lock, lock_path(project))
+
+
+def _read_journal(stage: str) -> tuple[str, Entry | None] | None:
+    try:
+        change = json.loads(read_bytes(os.path.join(stage, JOURNAL)))
+        name, fields = change["name"], change["entry"]
+        folder_name(name)
+        return name, parse_entry(name, fields) if fields else None
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError, Refused):
+        return None  # it was cut short, so nothing had moved yet

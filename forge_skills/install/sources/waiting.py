@@ -1,0 +1,65 @@
+"""Running slow calls side by side, on threads that never hold up the process's exit."""
+
+import queue
+import threading
+import time
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from forge_skills.core.errors import ForgeError
+from forge_skills.core.files import reason
+from forge_skills.install.paths import Refused
+
+T = TypeVar("T")
+R = TypeVar("R")
+_THREADS = 16
+
+
+def side_by_side(
+    work: Callable[[T], R],
+    items: Sequence[T],
+    *,
+    is_late: Callable[[], bool] = lambda: False,
+    progress: Callable[[int, int], None] | None = None,
+) -> list[R | ForgeError]:
+    """Each item's result or failure, in order. Once `is_late`, whatever is unfinished has timed out."""
+    waiting = list(enumerate(items))[::-1]
+    finished: queue.SimpleQueue[tuple[int, R | Exception]] = queue.SimpleQueue()
+
+    def serve() -> None:
+        while True:
+            try:
+                position, item = waiting.pop()
+            except IndexError:
+                return
+            try:
+                finished.put((position, work(item)))
+            except Exception as error:
+                finished.put((position, error))
+
+    for _ in range(min(_THREADS, len(items))):
+        threading.Thread(target=serve, daemon=True).start()
+    results: dict[int, R | ForgeError] = {}
+    while len(results) < len(items) and not is_late():
+        try:
+            position, result = finished.get(timeout=0.1)
+            results[position] = _as_failure(result) if isinstance(result, Exception) else result
+        except queue.Empty:
+            pass
+        if progress:
+            progress(len(results), len(items))
+    waiting.clear()
+    return [results.get(position, Refused("it timed out")) for position in range(len(items))]
+
+
+def after(seconds: float) -> Callable[[], bool]:
+    deadline = time.monotonic() + seconds
+    return lambda: time.monotonic() > deadline
+
+
+def _as_failure(error: Exception) -> ForgeError:
+    if isinstance(error, OSError):
+        return Refused(f"{error.filename}: {reason(error)}" if error.filename else reason(error))
+    if isinstance(error, ForgeError):
+        return error
+    raise error

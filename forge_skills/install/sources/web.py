@@ -1,0 +1,100 @@
+"""HTTP downloads that are bounded in size and time, and follow redirects to the web only."""
+
+import time
+import zlib
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from forge_skills import __version__
+from forge_skills.core.errors import ForgeError
+from forge_skills.install.paths import Refused
+from forge_skills.install.sources.addresses import scrub, without_secrets
+from forge_skills.install.sources.model import SLOWEST_RATE, Source
+from forge_skills.install.sources.waiting import side_by_side
+
+if TYPE_CHECKING:
+    import httpx
+
+_MAX_REDIRECTS = 8
+_HEADERS = {"User-Agent": f"forge/{__version__}", "Accept-Encoding": "gzip"}
+
+
+class NotThere(Refused):
+    """The server answered, but not with what was asked for."""
+
+
+class Reply(NamedTuple):
+    url: str  # after redirects
+    data: bytes
+
+
+def get(source: Source, url: str, limit: int) -> Reply:
+    """Download `url`. The credentials in the source's address go to its own server and to no other."""
+    import httpx
+
+    received = bytearray()
+    started = time.monotonic()
+
+    def is_late() -> bool:
+        return time.monotonic() - started > source.timeout + len(received) / SLOWEST_RATE
+
+    def download(url: str) -> str:
+        try:
+            return _download(source, url, received, limit, is_late)
+        except httpx.TimeoutException as error:
+            raise Refused("it timed out") from error
+        except (httpx.HTTPError, httpx.InvalidURL, zlib.error, ValueError, OverflowError, ImportError) as error:
+            cause = "it is not a valid URL" if isinstance(error, httpx.InvalidURL) else scrub(str(error), url)
+            raise Refused(f"{without_secrets(url)} cannot be read: {cause}") from error
+
+    # On a thread, because httpx times each read alone: a server that drips its headers would never time out.
+    (result,) = side_by_side(download, [url], is_late=is_late)
+    if isinstance(result, ForgeError):
+        raise result
+    return Reply(result, bytes(received))
+
+
+def _download(source: Source, address: str, received: bytearray, limit: int, is_late: Callable[[], bool]) -> str:
+    import httpx
+
+    home, url = httpx.URL(source.location), httpx.URL(address)
+    for _ in range(_MAX_REDIRECTS):
+        if url.scheme not in ("http", "https"):
+            raise Refused(f"it points to {without_secrets(str(url))}, which is not on the web")
+        if (home.scheme, url.scheme) == ("https", "http"):
+            raise Refused(f"it points from https to the unencrypted {without_secrets(str(url))}")
+        is_home = (url.scheme, url.host, url.port) == (home.scheme, home.host, home.port)
+        auth = (home.username, home.password) if is_home and home.userinfo else None
+        with _client(url.scheme).stream("GET", url, auth=auth, timeout=source.timeout) as response:
+            if response.has_redirect_location:
+                url = url.join(response.headers["Location"])
+                continue
+            if response.status_code != 200:
+                raise NotThere(f"{without_secrets(str(url))} answered HTTP {response.status_code}")
+            _read(response, received, limit, is_late)
+            return str(url)
+    raise Refused("it redirects without end")
+
+
+def _read(response: "httpx.Response", received: bytearray, limit: int, is_late: Callable[[], bool]) -> None:
+    # httpx would inflate a chunk whole, however large it grew.
+    is_packed = response.headers.get("Content-Encoding", "").lower() in ("gzip", "x-gzip")
+    inflater, sent = zlib.decompressobj(16 + zlib.MAX_WBITS), 0
+    for chunk in response.iter_raw():
+        sent += len(chunk)
+        received += inflater.decompress(chunk, limit + 1 - len(received)) if is_packed else chunk
+        if max(sent, len(received)) > limit:
+            raise Refused(f"the reply is larger than {limit / 2**20:.3g} MiB")
+        if is_late():
+            raise Refused("it timed out")
+
+
+@cache
+def _client(scheme: str) -> "httpx.Client":
+    import ssl
+
+    import httpx
+
+    # Loading the certificate store costs more than a whole plain request. An empty context trusts nobody.
+    return httpx.Client(headers=_HEADERS, verify=scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))

@@ -1,0 +1,104 @@
+"""A /.well-known/agent-skills index, in version 0.2 of that format or in 0.1."""
+
+import json
+from typing import Any
+from urllib.parse import quote, urljoin, urlsplit
+
+from forge_skills.core.model import Skill
+from forge_skills.core.text import clean, decode, one_line
+from forge_skills.install.paths import Refused, check_paths, folder_name
+from forge_skills.install.sources.addresses import is_digest, is_web, without_secrets
+from forge_skills.install.sources.model import Listing, Offer, Pin, Source
+from forge_skills.install.sources.web import NotThere, Reply, get
+from forge_skills.install.tree import MAX_BYTES, MAX_FILES, Budget, Tree, sha256
+
+SCHEMA = "https://schemas.agentskills.io/discovery/0.2.0/schema.json"
+_MAX_INDEX_BYTES = 16 * 2**20
+_MAX_DOWNLOAD_BYTES = MAX_BYTES + 10 * 2**20  # an archive can be a little larger than its files
+_MAX_DESCRIPTION = 16 * 1024
+
+
+def list_index(source: Source) -> Listing:
+    if not is_web(source.location):
+        raise Refused("an index needs an http or https URL")
+    reply = _find_index(source)
+    try:
+        index = json.loads(decode(reply.data))
+    except (ValueError, RecursionError) as error:
+        raise NotThere("the index is not JSON") from error
+    if not isinstance(index, dict) or not isinstance(index.get("skills"), list):
+        raise NotThere("the index has no list of skills")
+    if index.get("$schema", SCHEMA) != SCHEMA:
+        raise Refused("the index has a $schema that this version of forge does not know")
+    offers: dict[str, Offer] = {}
+    refused = {}
+    for position, entry in enumerate(index["skills"], 1):
+        name = entry.get("name") if isinstance(entry, dict) else None
+        try:
+            offers.setdefault(name, _offer(entry, reply.url, is_old="$schema" not in index))  # type: ignore[arg-type]
+        except (Refused, ValueError) as error:
+            refused[one_line(name) if isinstance(name, str) else f"entry {position}"] = str(error)
+    return Listing(list(offers.values()), refused)
+
+
+def _find_index(source: Source) -> Reply:
+    try:
+        parts = urlsplit(source.location)
+    except ValueError as error:
+        raise Refused("it is not a valid URL") from error
+    base = parts.path.rstrip("/")
+    if base.endswith(".json"):
+        paths = [base]
+    elif "/.well-known/" in base:
+        paths = [f"{base}/index.json"]
+    else:
+        paths = [f"{base}/.well-known/{name}/index.json" for name in ("agent-skills", "skills")]
+    failures = []
+    for path in paths:
+        try:
+            return get(source, parts._replace(path=path).geturl(), _MAX_INDEX_BYTES)
+        except NotThere as error:
+            failures.append(error)
+    raise failures[0]
+
+
+def _offer(entry: Any, index_url: str, *, is_old: bool) -> Offer:
+    if not isinstance(entry, dict) or not isinstance(name := entry.get("name"), str) or name != one_line(name):
+        raise Refused("it has no plain name")
+    folder_name(name)
+    if is_old and "url" not in entry:
+        files = entry.get("files")
+        if not isinstance(files, list) or not all(isinstance(path, str) for path in files) or len(files) > MAX_FILES:
+            raise Refused(f"it has no list of at most {MAX_FILES:,} files")
+        check_paths(files)
+        pin = Pin("index", url=urljoin(index_url, f"./{quote(name)}/"), format="files", files=tuple(files))
+    else:
+        kind, url, digest = (str(entry.get(key) or "") for key in ("type", "url", "digest"))
+        if not url or not is_web(url := urljoin(index_url, url)):
+            raise Refused(f"it points to {without_secrets(url)[:200] or 'nothing'}, which is not on the web")
+        if kind not in ("skill-md", "archive"):
+            raise Refused("its type is neither skill-md nor archive")
+        if not is_digest(digest.lower()):
+            raise Refused("its digest is not a sha256 digest")
+        pin = Pin("index", digest=digest.lower(), url=url, format=kind)
+    description, metadata = entry.get("description"), entry.get("metadata")
+    text = clean(description[:_MAX_DESCRIPTION]).strip() if isinstance(description, str) else ""
+    internal = entry.get("internal", metadata.get("internal") if isinstance(metadata, dict) else None)
+    return Offer(Skill(name, "global", text, None, internal=internal in (True, "true")), pin)
+
+
+def download(source: Source, pin: Pin) -> Tree:
+    if pin.format == "files":
+        tree, budget = {}, Budget()
+        for path in pin.files:
+            tree[path] = get(source, pin.url + quote(path), MAX_BYTES).data
+            budget.spend(len(tree[path]))
+        return tree
+    data = get(source, pin.url, _MAX_DOWNLOAD_BYTES).data
+    if sha256(data) != pin.digest:
+        raise Refused(f"the download's digest is {sha256(data)}, not the expected {pin.digest}")
+    if pin.format == "skill-md":
+        return {"SKILL.md": data}
+    from forge_skills.install.archives import unpack
+
+    return unpack(data)

@@ -1,0 +1,141 @@
+"""Restoring, comparing, updating and removing installed skills, one at a time."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from forge_skills.catalog.scan import scan
+from forge_skills.core.errors import ForgeError
+from forge_skills.core.workspace import Workspace
+from forge_skills.install import keeping
+from forge_skills.install.fetching import fetch_locked, source_of
+from forge_skills.install.installed import edits, present_hashes, skill_folder, skills_folder
+from forge_skills.install.installing import missing_skills, scripts_in
+from forge_skills.install.lockfile import Entry, read_lock
+from forge_skills.install.paths import Refused, folder_name
+from forge_skills.install.recovery import changing
+from forge_skills.install.swapping import swap
+from forge_skills.install.tree import Tree
+from forge_skills.install.upstream import Upstream, is_current
+
+_EDITS_SHOWN = 5
+
+
+class Outcome(NamedTuple):
+    name: str
+    state: str  # restored, updated, removed, unchanged or failed
+    message: str
+    notes: tuple[str, ...] = ()
+
+
+def select(workspace: Workspace, names: Sequence[str]) -> dict[str, Entry | None]:
+    """The named skills, or all that are locked. None marks a folder in .forge/skills that forge did not install."""
+    project = workspace.require_project()
+    with changing(workspace):
+        entries = read_lock(project)
+    chosen: dict[str, Entry | None] = {} if names else dict(entries)
+    for word in names:
+        name = word if word in entries else _resolve(workspace, word, entries)
+        chosen[name] = entries.get(name)
+    return chosen
+
+
+def _resolve(workspace: Workspace, word: str, entries: dict[str, Entry]) -> str:
+    project = workspace.require_project()
+    for name, entry in entries.items():
+        if word.casefold() in (name.casefold(), folder_name(name).casefold(), f"{entry.source}/{name}".casefold()):
+            return name
+    try:
+        if os.path.lexists(skill_folder(project, word)):
+            return word
+    except Refused as error:
+        raise ForgeError(f"Nothing was changed: {error}. Give a name from .forge/skills.lock.") from error
+    for skill in scan(workspace).skills:
+        if skill.name == word:
+            if skill.folder and os.path.dirname(skill.folder) == skills_folder(project):
+                return _resolve(workspace, os.path.basename(skill.folder), entries)
+            raise ForgeError(
+                f"forge did not install {word}, and manages only the folders in .forge/skills. "
+                f"Change {skill.path or skill.server} yourself."
+            )
+    known = f"The installed skills are {', '.join(entries)}." if entries else "forge has installed none here."
+    raise ForgeError(f"No installed skill named {word!r}. {known}")
+
+
+def restore(workspace: Workspace, name: str, entry: Entry | None, timeout: float, *, force: bool) -> Outcome:
+    if entry is None:
+        raise ForgeError(f"forge did not install {name}, so the lock file has nothing to restore. Name another skill.")
+    if present_hashes(skill_folder(workspace.require_project(), name), entry.files) == entry.files:
+        return Outcome(name, "unchanged", f"{name} already matches the lock file.")
+    tree = fetch_locked(source_of(workspace, entry)._replace(timeout=timeout), entry)
+
+    def is_no_loss(present: dict[str, str]) -> bool:
+        # Files are only missing, or a pull has moved the lock file on from a version that forge put here.
+        return present.items() <= entry.files.items() or keeping.was_installed(present)
+
+    notes = _replace(workspace, name, entry, entry, tree, force=force, is_no_loss=is_no_loss)
+    return Outcome(name, "restored", f"Restored {name} at {entry.revision}.", notes + _script_note(name, tree))
+
+
+def update(workspace: Workspace, name: str, entry: Entry | None, upstream: Upstream, *, force: bool) -> Outcome:
+    if entry is None and not force:
+        raise _not_ours(name)
+    project, latest = workspace.require_project(), upstream.latest(name)
+    if entry and is_current(entry, latest.entry):
+        present = present_hashes(skill_folder(project, name), entry.files)
+        if present == entry.files:
+            return Outcome(name, "unchanged", f"{name} is up to date.")
+        if present and not force:
+            return Outcome(name, "unchanged", f"{name} has no newer version. Its local edits were left alone.")
+    notes = _replace(workspace, name, entry, latest.entry, latest.tree, force=force) + _script_note(name, latest.tree)
+    if missing := missing_skills(latest, scan(workspace)):
+        notes += (f"{name} needs skills that you do not have: {', '.join(missing)}.",)
+    before = f" from {entry.revision}" if entry and entry.revision != latest.entry.revision else ""
+    return Outcome(name, "updated", f"Updated {name}{before} to {latest.entry.revision}.", notes)
+
+
+def remove(workspace: Workspace, name: str, entry: Entry | None, *, force: bool) -> Outcome:
+    notes = _replace(workspace, name, entry, None, None, force=force)
+    if users := [skill.name for skill in scan(workspace).skills if name in skill.required_sub_skills]:
+        notes += (f"{name} is needed by {', '.join(users)}.",)
+    return Outcome(name, "removed", f"Removed {name}.", notes)
+
+
+def _not_ours(name: str) -> ForgeError:
+    return ForgeError(f"forge did not install {name}, so it was left alone. Pass --force to discard it.")
+
+
+def _replace(
+    workspace: Workspace,
+    name: str,
+    old: Entry | None,
+    new: Entry | None,
+    tree: Tree | None,
+    *,
+    force: bool,
+    is_no_loss: Callable[[dict[str, str]], bool] = lambda _: False,
+) -> tuple[str, ...]:
+    """Look for work that would be lost, as late as possible, then swap. Return notes for the user."""
+    project = workspace.require_project()
+    with changing(workspace):
+        if read_lock(project).get(name) not in (old, new):
+            raise ForgeError(f"Another command changed {name} meanwhile. Run this one again.")
+        folder, locked = skill_folder(project, name), old.files if old else {}
+        present = present_hashes(folder, locked)
+        is_done = old and new and present == new.files
+        lost = [] if is_done or is_no_loss(present) else edits(present, locked)
+        if old is None and not force:
+            raise _not_ours(name)
+        if lost and not force:
+            shown = ", ".join(lost[:_EDITS_SHOWN]) + (", ..." if len(lost) > _EDITS_SHOWN else "")
+            raise ForgeError(f"{name} has local edits ({shown}), so it was left alone. Pass --force to discard them.")
+        copy = keeping.set_aside(folder) if lost else None
+        notes = swap(workspace, name, new, tree)
+    if new and tree:
+        keeping.keep(new, tree)
+    return (*notes, f"The discarded copy of {name} is in {copy}.") if copy else tuple(notes)
+
+
+def _script_note(name: str, tree: Tree) -> tuple[str, ...]:
+    scripts = scripts_in(tree)
+    return (f"{name} carries scripts, and forge ran none of them: {', '.join(scripts[:10])}",) if scripts else ()

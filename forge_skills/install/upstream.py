@@ -1,0 +1,98 @@
+"""Asking the sources of installed skills for their latest versions."""
+
+import os
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from forge_skills.core.errors import ForgeError
+from forge_skills.core.workspace import Workspace
+from forge_skills.install.fetching import Fetched, fetch_offer, find_offer, source_of
+from forge_skills.install.installed import present_hashes, skill_folder
+from forge_skills.install.lockfile import Entry
+from forge_skills.install.paths import Refused
+from forge_skills.install.sources.access import list_source
+from forge_skills.install.sources.model import Listing, Offer, Source
+from forge_skills.install.sources.naming import configured_sources
+from forge_skills.install.sources.waiting import side_by_side
+
+
+class Standing(NamedTuple):
+    name: str
+    source: str
+    locked: str
+    latest: str | None
+    outdated: bool
+    local: str  # unchanged, edited or missing
+    problem: str | None  # why the latest version is not known
+
+
+def is_current(locked: Entry, latest: Entry) -> bool:
+    """A new commit or a repacked archive is no update unless it changes this skill's files."""
+    return locked.files == latest.files and (locked.executable == latest.executable or os.name == "nt")
+
+
+class Upstream:
+    """Lists each source once, all side by side."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        entries: Mapping[str, Entry | None],
+        timeout: float,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> None:
+        self._workspace, self._entries = workspace, entries
+        known = list(configured_sources(workspace).values())
+        self._sources = {
+            name: [source._replace(timeout=timeout) for source in ([source_of(workspace, entry)] if entry else known)]
+            for name, entry in entries.items()
+        }
+        sources = list({source for some in self._sources.values() for source in some})
+        self._listings = dict(zip(sources, side_by_side(list_source, sources, progress=progress), strict=True))
+
+    def latest(self, name: str) -> Fetched:
+        return fetch_offer(self._workspace, *self._offer(name))
+
+    def standing(self, name: str) -> Standing:
+        entry = self._entries[name]
+        if entry is None:
+            return Standing(name, "", "", None, False, "edited", "forge did not install it")
+        present = present_hashes(skill_folder(self._workspace.require_project(), name), entry.files)
+        local = "unchanged" if present == entry.files else "edited" if present else "missing"
+        known = Standing(name, entry.source or entry.url, entry.revision, entry.revision, False, local, None)
+        try:
+            pin = self._offer(name)[1].pin
+            if (pin.commit or pin.digest) == (entry.pin.commit or entry.pin.digest):  # no need to download it
+                return known
+            latest = self.latest(name).entry
+        except Refused as error:
+            return known._replace(latest=None, problem=str(error))
+        return known._replace(latest=latest.revision, outdated=not is_current(entry, latest))
+
+    def _offer(self, name: str) -> tuple[Source, Offer]:
+        if entry := self._entries[name]:
+            (source,) = self._sources[name]
+            listing = self._listings[source]
+            if isinstance(listing, ForgeError):
+                raise Refused(f"its source {source.name} cannot be read: {listing}")
+            return source, _same_skill(listing, entry)
+        found = [
+            (source, offer)
+            for source in self._sources[name]
+            if isinstance(listing := self._listings[source], Listing)
+            for offer in listing.offers
+            if offer.skill.name == name
+        ]
+        if len(found) != 1:
+            raise Refused(f"forge did not install it, and {len(found)} configured sources offer it, not one")
+        return found[0]
+
+
+def _same_skill(listing: Listing, entry: Entry) -> Offer:
+    """Where plugins share a skill's name, the place says which one is meant, even if their order changes."""
+    bare = entry.name.rpartition(":")[2]
+    for offer in listing.offers:
+        is_there = entry.pin.path and (offer.pin.path, offer.pin.url) == (entry.pin.path, entry.pin.url)
+        if is_there and offer.skill.name.rpartition(":")[2] == bare:
+            return offer
+    return find_offer(listing, entry.name)
