@@ -14,7 +14,7 @@ from forge_skills.core.text import decode
 from forge_skills.core.workspace import Workspace
 from forge_skills.discover.changes import current_change, keywords, markdown_files
 from forge_skills.discover.manifests import dependencies
-from forge_skills.discover.stacks import Stack, stack_of_file
+from forge_skills.discover.stacks import Stack, stack_called, stack_of_file
 
 _NOT_THE_PROJECT = DEPENDENCY_FOLDERS | {"vendor", "third_party", "target", "build", "dist", "skills"}
 _NOT_THE_PRODUCT = frozenset({"docs", "examples", "fixtures", "testdata", "test", "tests"})
@@ -47,10 +47,14 @@ def read_profile(workspace: Workspace, spec: str | None = None) -> Profile:
     markers: dict[Stack, Marker] = {}
     needed: list[str] = []
     for _, (stack, path) in zip(range(_MAX_MARKERS), _marker_files(workspace), strict=False):
-        is_near = is_below(workspace.start, os.path.dirname(path))
-        markers.setdefault(stack, Marker(stack, places.portable(path, project), is_near))
+        marker = Marker(stack, places.portable(path, project), is_below(workspace.start, os.path.dirname(path)))
+        markers.setdefault(stack, marker)
         with suppress(OSError):
-            needed += dependencies(os.path.basename(path), decode(read_bytes(path, 2**20)))
+            for name in dependencies(os.path.basename(path), decode(read_bytes(path, 2**20))):
+                if other := stack_called(name):  # such as typescript in package.json
+                    markers.setdefault(other, marker._replace(stack=other))
+                else:
+                    needed.append(name)
     texts = []
     if spec:
         spec = os.path.abspath(os.path.join(workspace.start, spec))

@@ -73,6 +73,12 @@ def stacks_in_name(name: str) -> list[Stack]:
     return [_BY_WORD[word] for word in re.findall(r"[a-z0-9+#]+", name) if word in _BY_WORD]
 
 
+def stack_called(word: str) -> Stack | None:
+    """The stack of which `word` is the very name, rather than the name of one of its tools."""
+    stack = _BY_WORD.get(word := word.lower())
+    return stack if stack and word.removesuffix("lang") == stack.title.lower() else None
+
+
 def is_mentioned(stack: Stack, text: str) -> bool:
     return _pattern(stack.mention).search(text) is not None
 

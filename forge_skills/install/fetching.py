@@ -57,8 +57,8 @@ def fetch_offer(workspace: Workspace, source: Source, offer: Offer) -> Fetched:
         url=without_secrets(pin.url), digest=pin.digest or ("" if pin.commit else digest_of_hashes(files))
     )
     executable = tuple(path for path in files if isinstance(tree[path], Executable))
-    label = "" if source.name.partition("#")[0] == source.shown else source.name
-    entry = Entry(label, source.type or pin.type, source.shown, source.ref, offered.name, pin, files, executable)
+    kind = source.type or pin.type
+    entry = Entry(source.setting, kind, source.shown, source.ref, offered.name, pin, files, executable)
     return Fetched(name, skill, tree, parse_entry(name, entry.as_json()))  # never write what cannot be read back
 
 

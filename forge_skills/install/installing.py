@@ -1,6 +1,7 @@
 """Installing a skill that the project does not have yet."""
 
 import os
+from collections.abc import Callable
 from typing import NamedTuple
 
 from forge_skills.catalog.scan import scan
@@ -15,6 +16,7 @@ from forge_skills.install.paths import Refused, folded, folder_name
 from forge_skills.install.recovery import changing
 from forge_skills.install.sources.access import list_source
 from forge_skills.install.sources.model import Source
+from forge_skills.install.sources.waiting import within
 from forge_skills.install.staging import Executable
 from forge_skills.install.swapping import swap
 from forge_skills.install.tree import Tree
@@ -33,7 +35,14 @@ class Installed(NamedTuple):
     warnings: list[str]
 
 
-def install(workspace: Workspace, source: Source, name: str, *, hide: bool = False) -> Installed:
+def install(
+    workspace: Workspace,
+    source: Source,
+    name: str,
+    *,
+    hide: bool = False,
+    progress: Callable[[int, int], None] | None = None,
+) -> Installed:
     """With `hide`, a skill of the same name under another root is no obstacle. Nothing is ever overwritten."""
     project = workspace.require_project()
     with changing(workspace):
@@ -41,7 +50,9 @@ def install(workspace: Workspace, source: Source, name: str, *, hide: bool = Fal
     try:
         folder_name(name)
         # The download is outside the turn, so that a slow source holds up nobody else.
-        fetched = fetch_offer(workspace, source, find_offer(list_source(source, name), name))
+        fetched = within(
+            lambda: fetch_offer(workspace, source, find_offer(list_source(source, name), name)), progress=progress
+        )
     except Refused as error:
         advice = "Nothing was changed. Check the source; `forge skill-discover` lists what it offers."
         raise ForgeError(f"Cannot install {source.name}/{name}: {error}. {advice}") from error

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 
 from forge_skills.core.errors import WriteRefused
 from forge_skills.core.files import reason, require_inside
@@ -32,6 +33,8 @@ def land(workspace: Workspace, targets: Mapping[str, Content]) -> list[str]:
                 for source, path in zip(staged, targets, strict=True):
                     stage.move(source, path)
                 stage.commit()
-                return refreshed(workspace)
+                with suppress(KeyboardInterrupt):  # too late to stop: the caller must hear that the files landed
+                    return refreshed(workspace)
+                return []
         except OSError as error:
             raise WriteRefused(f"Cannot write {path}: {reason(error)}. Check permissions and free space.") from error

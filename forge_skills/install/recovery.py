@@ -42,9 +42,13 @@ def changing(workspace: Workspace) -> Iterator[None]:
 def refreshed(workspace: Workspace) -> list[str]:
     """Refresh the registry. The files are in place by now, so a failure is only a warning."""
     try:
-        refresh(workspace)
-    except (ForgeError, OSError, KeyboardInterrupt) as error:
-        cause = str(error).rstrip(".") or "interrupted"
+        try:
+            refresh(workspace)
+        except KeyboardInterrupt:  # it is brief, and stopping now would leave the registry stale
+            refresh(workspace)
+            raise
+    except (ForgeError, OSError) as error:
+        cause = str(error).rstrip(".")
         return [f"The registry was not refreshed: {cause}. Then run `forge skill-registry refresh`."]
     return []
 

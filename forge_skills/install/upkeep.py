@@ -81,7 +81,7 @@ def update(workspace: Workspace, name: str, entry: Entry | None, upstream: Upstr
     if entry is None and not force:
         raise _not_ours(name)
     project, latest = workspace.require_project(), upstream.latest(name)
-    if entry and is_current(entry, latest.entry):
+    if entry and is_current(entry, latest.entry) and (entry.url, entry.ref) == (latest.entry.url, latest.entry.ref):
         present = present_hashes(skill_folder(project, name), entry.files)
         if present == entry.files:
             return Outcome(name, "unchanged", f"{name} is up to date.")

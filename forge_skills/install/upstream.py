@@ -44,7 +44,7 @@ class Upstream:
         self._workspace, self._entries = workspace, entries
         known = list(configured_sources(workspace).values())
         self._sources = {
-            name: [source._replace(timeout=timeout) for source in ([source_of(workspace, entry)] if entry else known)]
+            name: [source._replace(timeout=timeout) for source in ([_source_now(workspace, entry)] if entry else known)]
             for name, entry in entries.items()
         }
         sources = list({source for some in self._sources.values() for source in some})
@@ -86,6 +86,13 @@ class Upstream:
         if len(found) != 1:
             raise Refused(f"forge did not install it, and {len(found)} configured sources offer it, not one")
         return found[0]
+
+
+def _source_now(workspace: Workspace, entry: Entry) -> Source:
+    """Follow a source that the project's settings have moved. A user's source of the same name may be unrelated."""
+    if entry.source in workspace.settings.project_sources:
+        return configured_sources(workspace)[entry.source]
+    return source_of(workspace, entry)
 
 
 def _same_skill(listing: Listing, entry: Entry) -> Offer:

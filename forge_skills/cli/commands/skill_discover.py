@@ -122,7 +122,8 @@ def _install(
     from forge_skills.install.sources.naming import split_id
 
     source, name = split_id(workspace, skill_id, words)
-    done = install(workspace, source._replace(timeout=timeout), name, hide=force)
+    with ProgressBar("Fetching the skill") as progress:
+        done = install(workspace, source._replace(timeout=timeout), name, hide=force, progress=progress)
     name, skill, _, entry = done.fetched
     if as_json:
         needs = {"required_sub_skills": skill.required_sub_skills, "missing_sub_skills": done.missing}

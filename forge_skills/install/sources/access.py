@@ -14,9 +14,10 @@ from forge_skills.install.sources.addresses import is_local, scheme_of
 from forge_skills.install.sources.caches import cache_path
 from forge_skills.install.sources.marketplace import Plugin
 from forge_skills.install.sources.model import Listing, Offer, Pin, Source
-from forge_skills.install.sources.waiting import after, side_by_side
+from forge_skills.install.sources.waiting import after, side_by_side, within
 from forge_skills.install.tree import Tree, read_folder
 
+_FOLDER_PATIENCE = 6  # time-outs: a first scan reads every skill
 _PLUGINS_PATIENCE = 3  # time-outs, for all of a marketplace's outside plugins together
 
 
@@ -26,7 +27,10 @@ def list_source(source: Source, wanted: str | None = None) -> Listing:
         raise Refused("it has neither `url` nor `path`")
     if source.type in ("index", ""):
         return _list_web(source, wanted)
-    listing, plugins = _list_git(source) if source.type == "git" else _list_folder(source)
+    if source.type == "git":
+        listing, plugins = _list_git(source)
+    else:  # a network disk can hang too
+        listing, plugins = within(lambda: _list_folder(source), after(source.timeout * _FOLDER_PATIENCE))
     offers = {offer.skill.name: offer for offer in listing.offers}
     if not plugins or wanted in offers:
         return listing

@@ -9,11 +9,12 @@ SLOWEST_RATE = 64 * 1024  # bytes a second: a transfer earns time as it goes, so
 
 
 class Source(NamedTuple):
-    name: str  # the key in the settings, else the same as `shown`
+    name: str  # the key in the settings, else the address as it was typed, less credentials
     type: str  # path, git or index; "" for a web address that may be either of the last two
     location: str  # an absolute path or a URL; it may hold credentials, so it is never printed or stored
     shown: str  # the location without credentials, spelled to hold for teammates too
     ref: str = ""
+    setting: str = ""  # the key in the settings, if it has one
     timeout: float = TIMEOUT
 
 

@@ -71,7 +71,8 @@ def make_source(workspace: Workspace, address: str, base: str, name: str = "", k
     kind = kind or _type_of(location, ref)
     if kind == "path" and scheme_of(location) == "file":
         location = local_path(location)
-    return Source(name or (f"{shown}#{ref}" if ref else shown), kind, location, shown, ref)
+    typed = without_secrets(address).rstrip("/") + (f"#{ref}" if ref else "")
+    return Source(name or typed, kind, location, shown, ref, name)
 
 
 def _spelled(path: str, address: str, project: str | None) -> str:

@@ -13,7 +13,6 @@ from forge_skills.install.tree import Budget, Members, Tree, flatten, follow, wi
 
 _LINK, _SUBMODULE = 0o120000, 0o160000
 _SECONDS = 120
-_MAX_EXPORT_BYTES = 2**29
 _MAX_EXPORT_FILES = 200_000
 _MAX_LINK_BYTES = 4096
 
@@ -48,7 +47,7 @@ def read_skill(repository: str, commit: str, path: str) -> Tree:
 def export(repository: str, commit: str, folder: str) -> None:
     """Write out what a listing reads: Markdown, plugin manifests, and the links that stay in the repository."""
     entries = [entry for entry in _entries(repository, commit) if _is_listed(entry)]
-    if len(entries) > _MAX_EXPORT_FILES or sum(entry.size for entry in entries) > _MAX_EXPORT_BYTES:
+    if len(entries) > _MAX_EXPORT_FILES:
         raise Refused("the repository holds too much Markdown to search")
     os.makedirs(folder)
     folder, links = os.path.realpath(folder), {}
@@ -87,12 +86,8 @@ def _entries(repository: str, commit: str) -> list[_Entry]:
 
 
 def _contents(repository: str, entries: Sequence[_Entry]) -> list[bytes]:
-    import tempfile
-
-    with tempfile.TemporaryFile() as names:  # not a pipe: `communicate` stops writing to one after a time-out
-        names.write("".join(f"{entry.id}\n" for entry in entries).encode())
-        names.seek(0)
-        output = git(repository, "cat-file", "--batch", is_late=after(_SECONDS), stdin=names)
+    names = "".join(f"{entry.id}\n" for entry in entries).encode()
+    output = git(repository, "cat-file", "--batch", is_late=after(_SECONDS), feed=names)
     contents, position = [], 0
     for entry in entries:
         header = f"{entry.id} blob {entry.size}\n".encode()

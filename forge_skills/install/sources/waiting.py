@@ -52,6 +52,18 @@ def side_by_side(
     return [results.get(position, Refused("it timed out")) for position in range(len(items))]
 
 
+def within(
+    work: Callable[[], R],
+    is_late: Callable[[], bool] = lambda: False,
+    progress: Callable[[int, int], None] | None = None,
+) -> R:
+    """One call's result, unless it is late."""
+    (result,) = side_by_side(lambda _: work(), [None], is_late=is_late, progress=progress)
+    if isinstance(result, ForgeError):
+        raise result
+    return result
+
+
 def after(seconds: float) -> Callable[[], bool]:
     deadline = time.monotonic() + seconds
     return lambda: time.monotonic() > deadline

@@ -1,5 +1,6 @@
 """HTTP downloads that are bounded in size and time, and follow redirects to the web only."""
 
+import sys
 import time
 import zlib
 from collections.abc import Callable
@@ -7,11 +8,10 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from forge_skills import __version__
-from forge_skills.core.errors import ForgeError
 from forge_skills.install.paths import Refused
 from forge_skills.install.sources.addresses import scrub, without_secrets
 from forge_skills.install.sources.model import SLOWEST_RATE, Source
-from forge_skills.install.sources.waiting import side_by_side
+from forge_skills.install.sources.waiting import within
 
 if TYPE_CHECKING:
     import httpx
@@ -31,6 +31,8 @@ class Reply(NamedTuple):
 
 def get(source: Source, url: str, limit: int) -> Reply:
     """Download `url`. The credentials in the source's address go to its own server and to no other."""
+    # httpx does without its own command line if that fails to import, and it would load rich and pygments.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     import httpx
 
     received = bytearray()
@@ -39,7 +41,7 @@ def get(source: Source, url: str, limit: int) -> Reply:
     def is_late() -> bool:
         return time.monotonic() - started > source.timeout + len(received) / SLOWEST_RATE
 
-    def download(url: str) -> str:
+    def download() -> str:
         try:
             return _download(source, url, received, limit, is_late)
         except httpx.TimeoutException as error:
@@ -49,10 +51,7 @@ def get(source: Source, url: str, limit: int) -> Reply:
             raise Refused(f"{without_secrets(url)} cannot be read: {cause}") from error
 
     # On a thread, because httpx times each read alone: a server that drips its headers would never time out.
-    (result,) = side_by_side(download, [url], is_late=is_late)
-    if isinstance(result, ForgeError):
-        raise result
-    return Reply(result, bytes(received))
+    return Reply(within(download, is_late), bytes(received))
 
 
 def _download(source: Source, address: str, received: bytearray, limit: int, is_late: Callable[[], bool]) -> str:

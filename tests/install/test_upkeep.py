@@ -1,0 +1,179 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from skill_sources import configure, contents, locked, skill_md, tar
+
+
+@pytest.fixture
+def publish(request, project, run, repository, server):
+    """Install version 1 of a skill, and return a function that publishes others."""
+    kind = getattr(request, "param", "path")
+
+    def release(version):
+        files = {"SKILL.md": skill_md("tidy", f"Version {version}."), f"v{version}.txt": b"x"}
+        shutil.rmtree(repository / "tidy", ignore_errors=True)
+        for path, data in files.items():
+            repository.write(f"tidy/{path}", data)
+        repository.commit()
+        server.publish("tidy", tar(files), "archive")
+        return files
+
+    release(1)
+    configure(project, team={"type": kind, "url": server.url if kind == "index" else repository.path})
+    run("skill-discover", "--install", "team/tidy")
+    return release
+
+
+def skill(project):
+    return contents(project / ".forge/skills/tidy")
+
+
+@pytest.mark.parametrize("publish", ["git", "index"], indirect=True)
+def test_a_teammate_restores_the_locked_bytes_after_upstream_moved(project, home, run, publish):
+    before = contents(project.path)
+    publish(2)
+    shutil.rmtree(project / ".forge/skills")
+    shutil.rmtree(home / ".cache")
+
+    run("skill", "restore")
+
+    assert contents(project.path) == before
+
+
+@pytest.mark.parametrize("publish", ["path", "git", "index"], indirect=True)
+def test_restore_uses_the_cache_and_says_so_when_the_bytes_are_gone(project, home, run, publish, repository, server):
+    before = skill(project)
+    server.routes.clear()
+    shutil.rmtree(repository / ".git")
+    repository.git("init", "-q")
+    publish(2)
+    shutil.rmtree(project / ".forge/skills")
+    run("skill", "restore")
+    assert skill(project) == before
+
+    shutil.rmtree(project / ".forge/skills")
+    shutil.rmtree(home / ".cache")
+
+    assert "Cannot restore tidy" in run("skill", "restore", code=3).stderr
+    assert not (project / ".forge/skills").exists()
+
+
+@pytest.mark.parametrize("publish", ["path", "git", "index"], indirect=True)
+def test_outdated_only_reads_and_update_moves_the_lock(project, run, publish, repository):
+    repository.write("unrelated.txt", "")
+    repository.commit()
+    assert "tidy" not in run("skill", "outdated").stdout
+    before, old = contents(project.path), locked(project)
+    new = publish(2)
+
+    assert "tidy" in run("skill", "outdated").stdout
+    assert contents(project.path) == before
+    run("skill", "update")
+
+    assert skill(project) == new
+    assert locked(project) != old
+    assert "Version 2" in (project / ".forge/skill-registry.md").read_text()
+    assert not json.loads(run("skill", "outdated", "--json").stdout)["skills"][0]["outdated"]
+
+
+@pytest.mark.parametrize("verb", ["restore", "update", "remove"])
+@pytest.mark.parametrize("file", ["SKILL.md", "notes/mine.md"])
+def test_local_edits_go_only_with_force_and_then_leave_a_copy(project, run, publish, verb, file):
+    publish(2)
+    project.write(f".forge/skills/tidy/{file}", "my work")
+    before = contents(project.path)
+
+    assert file in run("skill", verb, "tidy", code=3).stderr
+    assert contents(project.path) == before
+    said = run("skill", verb, "tidy", "--force").stderr
+
+    assert b"my work" not in contents(project.path).values()
+    assert (Path(said.partition(" is in ")[2].removesuffix(".\n")) / file).read_text() == "my work"
+
+
+def test_a_deleted_file_is_an_edit_that_restore_mends(project, run, publish):
+    (project / ".forge/skills/tidy/v1.txt").unlink()
+
+    assert "deleted v1.txt" in run("skill", "remove", "tidy", code=3).stderr
+    run("skill", "restore")
+
+    assert "v1.txt" in skill(project)
+
+
+def test_running_a_skills_script_is_no_edit(project, run, publish):
+    project.write(".forge/skills/tidy/__pycache__/a.pyc", "")
+
+    run("skill", "remove", "tidy")
+
+    assert locked(project) == {}
+    assert "tidy" not in (project / ".forge/skill-registry.md").read_text()
+
+
+def test_restore_follows_a_lock_file_that_a_pull_changed(project, run, publish):
+    old, lock = skill(project), (project / ".forge/skills.lock").read_bytes()
+    publish(2)
+    run("skill", "update")
+    project.write(".forge/skills.lock", lock)
+
+    run("skill", "restore")
+
+    assert skill(project) == old
+
+
+@pytest.mark.parametrize("verb", ["update", "remove"])
+def test_a_skill_that_forge_did_not_install_needs_force(project, run, publish, verb):
+    (project / ".forge/skills.lock").unlink()
+    new, before = publish(2), skill(project)
+
+    assert "did not install" in run("skill", verb, "tidy", code=3).stderr
+    assert skill(project) == before
+    run("skill", verb, "tidy", "--force")
+
+    assert skill(project) == (new if verb == "update" else {})
+
+
+def test_remove_reaches_nothing_outside_its_folder(project, run, shelf):
+    theirs, elsewhere = shelf.write("SKILL.md", skill_md("linked")), project.add_skill("review", "Review.")
+    project.link(".forge/skills/linked", shelf.path)
+
+    for name in "..", "../../.claude", "", "review":
+        run("skill", "remove", name, "--force", code=3)
+    run("skill", "remove", "linked", "--force")
+
+    assert theirs.exists() and elsewhere.exists()
+
+
+def test_one_lost_source_does_not_stop_the_others(project, run, publish, shelf):
+    shelf.write("other/SKILL.md", skill_md("other"))
+    run("skill-discover", "--install", f"{shelf.path}/other")
+    shutil.rmtree(shelf.path)
+    new = publish(2)
+
+    assert "Cannot check other" in run("skill", "outdated", code=3).stderr
+    assert "Cannot update other" in run("skill", "update", code=3).stderr
+
+    assert skill(project) == new
+
+
+@pytest.mark.parametrize("publish", ["git"], indirect=True)
+def test_a_damaged_or_unusable_cache_costs_only_time(project, home, run, publish, monkeypatch):
+    before = skill(project)
+    for path in filter(Path.is_file, (home / ".cache").rglob("*")):
+        path.unlink()
+        path.write_bytes(b"damaged")
+    for cache in home / ".cache", home.write("a-file", ""):
+        monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
+        shutil.rmtree(project / ".forge/skills")
+        assert "team/tidy" in run("skill-discover").stdout
+        run("skill", "restore")
+        assert skill(project) == before
+
+
+def test_update_follows_a_source_that_the_project_moved(project, run, publish, repository):
+    configure(project, team={"type": "git", "url": repository.url, "ref": "main"})
+
+    run("skill", "update")
+
+    assert (locked(project)["tidy"]["url"], locked(project)["tidy"]["ref"]) == (repository.url, "main")
