@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]
 
+_SUBAGENT_KEYS = {"agentName", "agentId"}  # in the event that Copilot sends as a subagent starts, which has no task
 _HOW_TO_DELEGATE = (
     'Before you hand work to a subagent, run `forge-skills delegate "TASK"` and put the block that it prints in the '
     "subagent's prompt, unchanged. Pass paths, never summaries. If it prints nothing, no skill applies."
@@ -56,9 +57,9 @@ class HookCall:
 
         protocol = self._wiring.protocol
         tool, given = self._payload.get(protocol.tool_name), self._payload.get(protocol.tool_input)
-        if not protocol.rewrite:
-            return self._context("delegate", _HOW_TO_ASK) if tool is None and given is None else None
-        if tool is not None and str(tool).lower() not in protocol.tools:
+        if tool is None and given is None and (not protocol.rewrite or self._payload.keys() & _SUBAGENT_KEYS):
+            return self._context("delegate", _HOW_TO_ASK)
+        if not protocol.rewrite or (tool is not None and str(tool).lower() not in protocol.tools):
             return None
         if isinstance(given, str):  # Copilot may send the arguments as JSON inside the JSON
             given = json.loads(given)

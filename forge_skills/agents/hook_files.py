@@ -70,6 +70,8 @@ def _required(wiring: Wiring) -> dict[str, object]:
 def _entry(host: Host, wiring: Wiring, name: str) -> dict[str, object]:
     entry: dict[str, object] = {"matcher": wiring.hooks[name].matcher} if wiring.hooks[name].matcher else {}
     action = ({} if wiring.hook_form == "flat" else {"type": "command"}) | {"command": _command(host, name)}
+    if wiring.hooks[name].borrowed:  # Copilot prefers these keys to `command`, and Claude Code ignores them
+        action |= {"bash": "exit 0", "powershell": "exit 0"}
     return {**entry, "hooks": [action]} if wiring.hook_form == "grouped" else {**entry, **action}
 
 

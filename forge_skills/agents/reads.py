@@ -3,7 +3,7 @@
 import os
 import re
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from forge_skills.agents.json_text import Unfaithful
 from forge_skills.agents.plan import Plan
@@ -16,12 +16,11 @@ from forge_skills.core.model import Catalog, Skill
 from forge_skills.core.wiring import ReadRules, Wiring
 
 
-def outside_roots(catalog: Catalog) -> list[str]:
-    """The user's and the plugins' roots that exist. A repository has no say in these, whatever its links lead to."""
-    roots = [
-        root.path for root in catalog.roots if (root.scope == "global" or root.plugin) and os.path.isdir(root.path)
-    ]
-    narrow = [path for path in roots if not is_inside(places.home(), path)]
+def outside_roots(catalog: Catalog, planned: Sequence[str] = ()) -> list[str]:
+    """The user's and the plugins' roots that exist or are about to. A repository's links have no say in these."""
+    roots = [root.path for root in catalog.roots if root.scope == "global" or root.plugin]
+    present = [path for path in roots if os.path.isdir(path) or any(is_below(file, path) for file in planned)]
+    narrow = [path for path in present if not is_inside(places.home(), path)]
     return list(dict.fromkeys(spelling for path in narrow for spelling in (path, os.path.realpath(path))))
 
 

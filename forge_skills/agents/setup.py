@@ -9,6 +9,7 @@ from forge_skills.agents.checkup import AGENTS, Agent, read_problems
 from forge_skills.agents.own_files import set_commands
 from forge_skills.agents.plan import Plan
 from forge_skills.catalog.scan import scan
+from forge_skills.core.errors import ForgeError
 from forge_skills.core.settings import load_settings
 from forge_skills.core.workspace import Workspace
 from forge_skills.registry.layout import IGNORE, LOCAL, REGISTRY, forge_path
@@ -17,27 +18,28 @@ from forge_skills.registry.layout import IGNORE, LOCAL, REGISTRY, forge_path
 def plan_install(
     workspace: Workspace, agents: Sequence[Agent], *, user: bool, team_mode: bool, allow_reads: bool
 ) -> Plan:
-    plan = Plan(None if user else workspace.require_project())
+    plan = _new_plan(workspace, user)
     prompt_hook = load_settings(plan.project).prompt_hook
     catalog = scan(workspace)
     for host, wiring in agents:
         asked = [name for name in wiring.hooks if name != "prompt" or prompt_hook]
-        names = [name for name in asked if user or not wiring.hooks[name].user_only]
+        here = wiring if user else wiring.in_project()
         changes = len(plan.changes)
-        hook_files.add_hooks(plan, host, wiring, names)
+        hook_files.add_hooks(plan, host, here, [name for name in asked if name in here.hooks])
         if wiring.next_step and len(plan.changes) > changes:
             plan.notes.append(f"{host.title}: {wiring.next_step}")
-        withheld = [name for name in asked if name not in names]
+        withheld = [name for name in asked if here.hooks.get(name) != wiring.hooks[name]]
         if not all(hook_files.has_hooks(Plan(None), host, wiring, name) for name in withheld):
+            events = " and ".join(f"{name} ({wiring.hooks[name].event})" for name in withheld)
             plan.notes.append(
-                f"{host.title}: run `forge init --user --agent {host.key}` for the {' and '.join(withheld)} hook. "
+                f"{host.title}: run `forge init --user --agent {host.key}` for the {events} hook. "
                 "It blocks when such a hook is missing, so a committed one would stop teammates who lack forge."
             )
         set_commands(plan, host, wiring, wanted=True)
-        if allow_reads:
-            reads.set_read_rules(plan, host, wiring, reads.outside_roots(catalog))
         if not (allow_reads and wiring.read_rules and (user or wiring.read_rules.local_file)):
             plan.notes += [f"{p.message}. {p.fix}" for p in read_problems(host, wiring, workspace.project, catalog)]
+    for host, wiring in agents if allow_reads else ():  # last, since a stand-in skill may have made a new root
+        reads.set_read_rules(plan, host, wiring, reads.outside_roots(catalog, [c.path for c in plan.changes]))
     if team_mode:
         team.set_team_mode(plan)
     if plan.project and not os.path.lexists(forge_path(plan.project, REGISTRY)):
@@ -48,9 +50,9 @@ def plan_install(
 
 
 def plan_removal(workspace: Workspace, agents: Sequence[Agent], *, user: bool, team_mode: bool) -> Plan:
-    plan = Plan(None if user else workspace.require_project())
+    plan = _new_plan(workspace, user)
     for host, wiring in agents:
-        hook_files.remove_hooks(plan, host, wiring)
+        hook_files.remove_hooks(plan, host, wiring if user else wiring.in_project())
         set_commands(plan, host, wiring, wanted=False)
         reads.set_read_rules(plan, host, wiring, [])
     last = not any(hook_files.has_hooks(plan, *agent) for agent in AGENTS.values())
@@ -63,3 +65,9 @@ def plan_removal(workspace: Workspace, agents: Sequence[Agent], *, user: bool, t
                 if name != IGNORE or plan.read(path) == f"/{LOCAL}\n":
                     plan.write(path, None, "the registry")
     return plan
+
+
+def _new_plan(workspace: Workspace, user: bool) -> Plan:
+    if not user and workspace.project is None:
+        raise ForgeError(f"{workspace.start} is never a project. Change to one, or pass --user for all projects.")
+    return Plan(None if user else workspace.project)

@@ -9,6 +9,8 @@ class Hook(NamedTuple):
     event: str
     matcher: str = ""
     user_only: bool = False  # the agent blocks when the command is missing, which would stop a teammate without forge
+    committed_event: str = ""  # what a project gets in place of a user-only event
+    borrowed: bool = False  # Copilot runs this entry too, and would block in the same way
 
 
 class Protocol(NamedTuple):
@@ -44,12 +46,21 @@ class Wiring(NamedTuple):
     read_advice: str = ""  # for a host that guards outside files and has no such list
     next_step: str = ""
 
+    def in_project(self) -> "Wiring":
+        """The same, with only the hooks that are safe to commit."""
+        hooks = {name: Hook(hook.committed_event) if hook.user_only else hook for name, hook in self.hooks.items()}
+        return self._replace(hooks={name: hook for name, hook in hooks.items() if hook.event})
+
 
 CLAUDE = Wiring(
     (".claude", "CLAUDE.md"),
     "settings.json",
     "grouped",
-    {"start": Hook("SessionStart"), "delegate": Hook("PreToolUse", "Agent|Task"), "prompt": Hook("UserPromptSubmit")},
+    {
+        "start": Hook("SessionStart"),
+        "delegate": Hook("PreToolUse", "Agent|Task", borrowed=True),
+        "prompt": Hook("UserPromptSubmit"),
+    },
     Protocol(rewrite="updatedInput", tools=("agent", "task")),
     "md",
     "$ARGUMENTS",
@@ -92,7 +103,10 @@ COPILOT = Wiring(
     (".github/copilot-instructions.md", ".github/instructions", ".github/agents", ".github/hooks", ".github/skills"),
     "hooks/forge.json",
     "typed",
-    {"start": Hook("sessionStart"), "delegate": Hook("preToolUse", "task")},
+    {
+        "start": Hook("sessionStart"),
+        "delegate": Hook("preToolUse", "task", user_only=True, committed_event="subagentStart"),
+    },
     Protocol("", tool_name="toolName", tool_input="toolArgs", rewrite="modifiedArgs", tools=("task",)),
     read_advice="allow those folders when it asks, or start it with --add-dir",
     next_step="trust the project's folder when it asks, or the project's hooks do not run.",

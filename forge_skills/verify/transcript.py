@@ -125,7 +125,7 @@ def _parsed(source: str) -> Any:
 
 
 def _records(source: str) -> list[tuple[int, Any]]:
-    """One JSON document, or JSON lines among which a client may print a few notices. Prose that quotes JSON is neither."""
+    """One JSON document, or JSON lines with a few notices among them. Prose that quotes JSON is neither."""
     if whole := _parsed(source):
         return [(1, whole)]
     lines = [(number, line) for number, line in enumerate(source.split("\n"), 1) if line.strip()]

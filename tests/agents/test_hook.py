@@ -1,0 +1,199 @@
+import json
+import os
+import shutil
+import subprocess
+import time
+
+import pytest
+
+from forge_skills.agents.events import HookCall
+from forge_skills.core.hosts import HOST_BY_KEY
+from forge_skills.routing.index import IndexNotReady
+
+TASK = "Write table-driven Go tests for the parser"
+GIVEN = {"prompt": TASK, "description": "é \ud83d", "more": {"n": [1, None]}}
+
+
+@pytest.fixture
+def skill(project):
+    project.add_skill("slides", "Make slide decks.")
+    return project.add_skill("go-testing", "Write table-driven Go tests. Use when writing Go tests for a parser.")
+
+
+@pytest.fixture
+def hook(forge):
+    def run(agent, event, **payload):
+        printed = forge("hook", agent, event, stdin=json.dumps(payload)).stdout
+        return json.loads(printed) if printed else None
+
+    return run
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex", "gemini", "opencode", "copilot", "cursor"])
+def test_start_refreshes_the_project_that_the_agent_names(agent, project, home, skill, hook, monkeypatch):
+    monkeypatch.chdir(home.path)
+    where = {"workspace_roots": [str(project.path)]} if agent == "cursor" else {"cwd": str(skill.parent)}
+
+    reply = hook(agent, "start", **where)
+
+    key = {"copilot": "additionalContext", "cursor": "additional_context"}.get(agent)
+    context = reply[key] if key else reply["hookSpecificOutput"]["additionalContext"]
+    assert str(project / ".forge/skill-registry.md") in context
+    assert "forge-skills delegate" in context
+    assert "go-testing" in (project / ".forge/skill-registry.md").read_text()
+
+
+def test_start_writes_nothing_in_an_unmarked_folder_even_with_skills(project, skill, hook):
+    shutil.rmtree(project / ".git")
+    assert hook("claude", "start") is None
+    assert os.listdir(project.path) == [".claude"]
+
+
+def test_start_still_explains_delegation_when_it_cannot_write(project, forge):
+    project.write(".forge", "a file")
+    done = forge("hook", "claude", "start", stdin="{}")
+    assert "delegate" in done.stdout
+    assert ".forge" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("agent", "tool", "event", "key"),
+    [
+        ("claude", "Agent", "PreToolUse", "updatedInput"),
+        ("claude", "Task", "PreToolUse", "updatedInput"),
+        ("gemini", "invoke_agent", "BeforeTool", "tool_input"),
+        ("cursor", "Task", None, "updated_input"),
+    ],
+)
+def test_delegate_appends_the_block_once_and_says_nothing_else(agent, tool, event, key, skill, hook, forge):
+    wanted = GIVEN | {"prompt": f"{TASK}\n\n{forge('delegate', TASK).stdout}"}
+    assert str(skill) in wanted["prompt"]
+    reply = hook(agent, "delegate", tool_name=tool, tool_input=GIVEN)
+    assert reply == ({"hookSpecificOutput": {"hookEventName": event, key: wanted}} if event else {key: wanted})
+    assert hook(agent, "delegate", tool_name=tool, tool_input=wanted) is None
+
+
+@pytest.mark.parametrize("arguments", [GIVEN, json.dumps(GIVEN)])
+def test_copilots_arguments_may_be_json_text(arguments, skill, hook):
+    assert str(skill) in hook("copilot", "delegate", toolName="task", toolArgs=arguments)["modifiedArgs"]["prompt"]
+
+
+def test_other_tools_and_unrelated_tasks_pass_unchanged(skill, hook):
+    assert hook("claude", "delegate", tool_name="WebFetch", tool_input=GIVEN) is None
+    assert hook("claude", "delegate", tool_name="Agent", tool_input={"prompt": "Book a flight to Oslo"}) is None
+
+
+def test_a_codex_subagent_is_told_to_ask_and_its_task_is_never_touched(skill, hook):
+    reply = hook("codex", "delegate", hook_event_name="SubagentStart")["hookSpecificOutput"]
+    assert reply["hookEventName"] == "SubagentStart"
+    assert "forge-skills delegate" in reply["additionalContext"]
+    assert hook("codex", "delegate", tool_name="spawn_agent", tool_input={"message": TASK}) is None
+
+
+def test_a_copilot_subagent_is_told_to_ask_when_the_event_has_no_task(hook):
+    assert "forge-skills delegate" in hook("copilot", "delegate", agentName="explore")["additionalContext"]
+
+
+def test_prompt_offers_skills_and_passes_a_slash_command(project, skill, hook):
+    project.write(".forge/config.toml", '[commands]\n"/present" = ["slides"]\n')
+    assert str(skill) in hook("gemini", "prompt", prompt=TASK)["hookSpecificOutput"]["additionalContext"]
+    assert "slides" in str(hook("claude", "prompt", prompt="/present the results"))
+    assert hook("claude", "prompt", prompt="/present/notes.txt is missing") is None
+
+
+@pytest.mark.parametrize(
+    ("agent", "file", "content"),
+    [
+        ("claude", ".claude/settings.json", '{"skillOverrides": {"go-testing": "off"}}'),
+        ("claude", ".claude/settings.json", '{"skillOverrides": {"go-testing": "user-invocable-only"}}'),
+        ("gemini", ".gemini/settings.json", '{"url": "a//b", // why\n"skills": {"disabled": ["Go-Testing"]}}'),
+        ("codex", ".codex/config.toml", "[[skills.config]]\npath = 'FOLDER/SKILL.md'\nenabled = false"),
+        ("codex", ".codex/config.toml", "[[skills.config]]\npath = 'FOLDER'\nenabled = false"),
+    ],
+)
+def test_a_switched_off_skill_is_withheld_from_that_agent_alone(agent, file, content, home, skill, hook):
+    home.write(file, content.replace("FOLDER", str(skill.parent)))
+    assert hook(agent, "prompt", prompt=TASK) is None
+    assert str(skill) in str(hook("opencode", "prompt", prompt=TASK))
+
+
+def test_claude_switches_go_by_folder_and_the_project_overrides_the_user(project, home, skill, hook):
+    skill.parent.rename(skill.parent.with_name("folder"))
+    home.write(".claude/settings.json", '{"skillOverrides": {"folder": "off"}}')
+    assert hook("claude", "prompt", prompt=TASK) is None
+    project.write(".claude/settings.local.json", '{"skillOverrides": {"folder": "on"}}')
+    assert hook("claude", "prompt", prompt=TASK)
+
+
+@pytest.mark.parametrize(
+    ("line", "stdin"),
+    [
+        ("hook", ""),
+        ("hook nobody start", "{}"),
+        ("hook claude finish", "{}"),
+        ("hook claude start --new-flag", "{}"),
+        ("--new-flag hook claude start", "{}"),
+        ("-C missing hook claude start", "{}"),
+        ("hook claude delegate", "not JSON"),
+        ("hook claude delegate", "[]"),
+        ("hook claude delegate", '{"tool_input": {"prompt": 7}}'),
+        ("hook claude prompt", '{"prompt": "x", "cwd": "/no/such/folder"}'),
+        pytest.param("hook claude prompt", "[" * 100_000, id="deep"),
+        pytest.param("hook claude prompt", json.dumps({"prompt": "x " * 2**20}), id="long"),
+    ],
+)
+def test_any_failure_exits_0_with_the_cause_on_stderr(line, stdin, forge):
+    done = forge(*line.split(), stdin=stdin)
+    assert done.stdout == ""
+    assert done.stderr.startswith("forge hook: ")
+
+
+def test_broken_settings_do_not_fail_the_hook(project, forge):
+    project.write(".forge/config.toml", "[")
+    assert "config.toml" in forge("hook", "claude", "start").stderr
+
+
+def test_a_folder_given_with_c_is_used(project, home, forge):
+    forge("-C", project.path, "hook", "claude", "start", cwd=home.path)
+    assert (project / ".forge/skill-registry.md").exists()
+
+
+def test_closed_outputs_and_an_input_left_open_still_end_in_0(project):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(["forge", "hook", "claude", "start"], **pipes) as process:
+        process.stdout.close()
+        process.stderr.close()
+        assert process.wait(60) == 0
+    assert (project / ".forge/skill-registry.md").exists()
+
+
+def test_a_cold_hook_gives_up_at_its_deadline_but_keeps_its_progress(skill):
+    def attempt():
+        try:
+            return HookCall(HOST_BY_KEY["claude"], {"tool_input": GIVEN}, deadline=time.monotonic() - 1).delegate()
+        except IndexNotReady:
+            return None
+
+    replies = [attempt() for _ in range(8)]
+    assert replies[0] is None
+    assert str(skill) in str(replies[-1])
+
+
+def test_paths_survive_an_ascii_locale(project, forge):
+    path = project.add_skill("go-testing", TASK, root="skills/é")
+    env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    reply = json.loads(forge("hook", "claude", "prompt", stdin=json.dumps({"prompt": TASK}), env=env).stdout)
+    assert str(path) in reply["hookSpecificOutput"]["additionalContext"]
+
+
+def test_warm_hooks_load_no_heavy_library(skill, forge):
+    time.sleep(2.2)  # files newer than this are always read again
+    for event in "start", "delegate":
+        for _ in range(2):
+            payload = json.dumps({"tool_input": GIVEN})
+            done = forge("hook", "claude", event, stdin=payload, env={"PYTHONPROFILEIMPORTTIME": "1"})
+        after_start_up = done.stderr.partition("| site\n")[2]
+        loaded = {line.rpartition("|")[2].strip() for line in after_start_up.splitlines()}
+        assert done.stdout
+        assert "forge_skills.cli.hook" in loaded
+        assert not loaded & {"click", "yaml", "jinja2", "rich", "pathlib", "dataclasses", "subprocess", "shutil"}

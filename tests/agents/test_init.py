@@ -1,0 +1,303 @@
+import json
+import os
+import re
+import shutil
+import tomllib
+
+import pytest
+
+from forge_skills.cli.main import main
+
+AGENTS = ["claude", "codex", "gemini", "copilot", "opencode", "cursor"]
+EVERY_AGENT = [f"--agent={name}" for name in AGENTS]
+THEIRS = {"type": "command", "command": "echo é"}
+
+
+@pytest.fixture
+def init(project, capsys):
+    def run(*options, code=0):
+        assert main(["init", *options]) == code
+        return capsys.readouterr()
+
+    return run
+
+
+def tree(folder):
+    paths = (path for path in folder.path.rglob("*") if not {".git", ".cache"} & set(path.parts))
+    return {path.relative_to(folder.path).as_posix(): path.is_file() and path.read_bytes() for path in paths}
+
+
+def settings(folder, file=".claude/settings.json"):
+    return json.loads((folder / file).read_text(encoding="utf-8-sig"))
+
+
+def test_agents_are_detected_in_the_project_and_at_home(project, home, init):
+    project.write("CLAUDE.md", "")
+    project.write(".github/workflows/ci.yml", "")
+    home.write(".codex/config.toml", "")
+
+    said = init().out
+
+    assert {path.split("/")[0] for path in tree(project)} == {"CLAUDE.md", ".claude", ".codex", ".forge", ".github"}
+    assert not (project / ".github/hooks").exists()
+    assert "Created .claude/settings.json" in said
+    assert "Codex: trust" in said
+    assert (project / ".forge/skill-registry.md").exists()
+
+
+def test_with_no_agent_in_use_it_says_how_to_name_one(init):
+    assert "--agent" in init().err
+
+
+@pytest.mark.parametrize("options", [[], ["--team", "--allow-reads"], ["--user", "--team", "--allow-reads"]])
+def test_a_second_run_changes_nothing_and_remove_restores_every_byte(project, home, init, options):
+    home.add_skill("mine", "Mine.", root=".agents/skills")
+    for folder in project, home:
+        folder.write(".claude/settings.json", '\ufeff{\r\n\t"n": 1.10,\r\n\t"s": "\\u00e9",\r\n\t"hooks": {}\r\n}')
+        folder.write(".gemini/settings.json", json.dumps({"hooks": {"SessionStart": [{"hooks": [THEIRS]}]}}))
+        folder.write(".cursor/hooks.json", '{"version": 1, "hooks": {"sessionStart": []}}\n')
+        folder.write(".codex/hooks.json", "")
+    project.write(".claude/settings.local.json", "{}\n")
+    (project / ".opencode").mkdir()
+    changed = home if "--user" in options else project
+    before = tree(changed)
+
+    init(*EVERY_AGENT, *options)
+    installed = tree(project), tree(home)
+    assert settings(changed)["n"] == 1.1
+    assert settings(changed, ".gemini/settings.json")["hooks"]["SessionStart"][0] == {"hooks": [THEIRS]}
+    assert "Nothing to change" in init(*EVERY_AGENT, *options).out
+    assert (tree(project), tree(home)) == installed
+
+    init("--remove", *(option for option in options if option == "--user"))
+    assert tree(changed) == before
+
+
+def test_a_teammate_can_remove_without_the_receipt_and_keeps_later_additions(project, init):
+    init(*EVERY_AGENT)
+    shutil.rmtree(project / ".forge")
+    edited = settings(project)
+    edited["hooks"]["SessionStart"][0]["hooks"].append(THEIRS)
+    project.write(".claude/settings.json", json.dumps(edited))
+
+    init("--remove")
+
+    assert settings(project) == {"hooks": {"SessionStart": [{"hooks": [THEIRS]}]}}
+    assert set(tree(project)) == {".claude", ".claude/settings.json"}
+
+
+def test_removing_one_agent_leaves_the_others_and_team_mode(project, init):
+    init("--agent=claude", "--agent=codex", "--team")
+    init("--agent=codex", "--remove")
+    assert {path.split("/")[0] for path in tree(project)} == {".claude", ".forge"}
+    assert "local" in (project / ".forge/config.toml").read_text()
+    assert "forge-discover" not in (project / ".forge/skill-registry.md").read_text()
+
+
+def test_an_empty_marker_folder_outlives_removal(project, init):
+    (project / ".forge").mkdir()
+    init("--agent=claude")
+    init("--remove")
+    assert tree(project) == {".forge": False}
+
+
+def test_dry_run_shows_the_diff_and_writes_nothing(project, home, init):
+    project.write(".claude/settings.json", '{\n  "model": "x"\n}\n')
+    before = tree(project)
+    said = init("--agent=claude", "--team", "--dry-run").out
+    assert "+++ .claude/settings.json" in said
+    assert re.search(r'^\+ +"command": "forge-skills hook claude start"', said, re.MULTILINE)
+    assert (tree(project), tree(home)) == (before, {})
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '{\n// why\n"a": 1}',
+        '{"a": 1,}',
+        '{"a": 1, "a": 2}',
+        "[]",
+        "null",
+        '{"hooks": []}',
+        '{"hooks": null}',
+        '{"hooks": {"SessionStart": null}}',
+        '{"hooks": {"SessionStart": {}}}',
+        "{}".encode("utf-16"),
+    ],
+)
+def test_a_file_that_cannot_be_rewritten_is_left_with_the_lines_to_add(project, init, content):
+    path = project.write(".gemini/settings.json", content)
+    before = path.read_bytes()
+    said = init("--agent=gemini", "--agent=claude", code=3).out
+    assert path.read_bytes() == before
+    assert '"command": "forge-skills hook gemini start"' in said
+    assert "SessionStart" in settings(project)["hooks"]
+
+
+def test_committed_files_hold_bare_commands_and_no_permission(project, home, init, tmp_path):
+    home.add_skill("mine", "Mine.", root=".agents/skills")
+    project.write(".forge/config.toml", "[hooks]\nprompt = true\n")
+    init(*EVERY_AGENT, "--allow-reads")
+    project.git("add", "-A")
+    committed = {name: (project / name).read_text() for name in project.git("ls-files").split()}
+
+    assert not any(str(tmp_path) in text or "Read(" in text or "includeDir" in text for text in committed.values())
+    commands = re.findall(r'"command": "(.*)"', "".join(committed.values()))
+    assert all(re.fullmatch(r"forge-skills hook \w+ (start|delegate|prompt)", command) for command in commands)
+    assert "forge-skills hook claude prompt" in commands
+    assert list(settings(project, ".gemini/settings.json")["hooks"]) == ["SessionStart"]
+    assert list(settings(project, ".github/hooks/forge.json")["hooks"]) == ["sessionStart", "subagentStart"]
+    assert "{{args}}" in tomllib.loads(committed[".gemini/commands/forge.build.toml"])["prompt"]
+    assert settings(project, ".claude/settings.local.json")["permissions"] == {"allow": ["Read(~/.agents/skills/**)"]}
+
+
+def test_user_settings_get_geminis_delegation_hook_and_read_rules(project, home, init):
+    home.add_skill("mine", "Mine.", root=".agents/skills")
+    init("--agent=gemini", "--user")
+    assert list(settings(home, ".gemini/settings.json")) == ["hooks"]
+    init("--agent=gemini", "--user", "--allow-reads")
+    found = settings(home, ".gemini/settings.json")
+    assert found["hooks"]["BeforeTool"][0]["matcher"] == "invoke_agent"
+    assert found["context"] == {"includeDirectories": [str(home / ".agents/skills")]}
+    assert not (project / ".gemini").exists()
+
+
+def test_user_settings_follow_the_agents_variable(init, tmp_path, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "elsewhere"))
+    (tmp_path / "elsewhere/skills").mkdir(parents=True)
+    init("--user", "--allow-reads")
+    assert settings(tmp_path, "elsewhere/settings.json")["permissions"]["allow"] == [
+        f"Read(/{tmp_path}/elsewhere/skills/**)"
+    ]
+
+
+def test_the_users_own_read_rule_survives_removal(project, home, init):
+    home.add_skill("mine", "Mine.", root=".agents/skills")
+    home.add_skill("other", "Other.")
+    project.write(".claude/settings.local.json", '{"permissions": {"allow": ["Read(~/.agents/skills/**)"]}}')
+    before = tree(project)
+    init("--allow-reads")
+    assert len(settings(project, ".claude/settings.local.json")["permissions"]["allow"]) == 2
+    init("--remove")
+    assert tree(project) == before
+
+
+def test_no_read_rule_covers_home_or_what_a_repository_links_to(project, home, init):
+    home.add_skill("private", "Private.", root="private")
+    home.write(".config/forge-skills/config.toml", '[registry]\nextra-roots = ["~"]\n')
+    project.link(".agents/skills", home / "private")
+    init("--agent=claude", "--allow-reads")
+    assert not (project / ".claude/settings.local.json").exists()
+
+
+def test_read_rules_never_go_in_a_tracked_file(project, home, init):
+    home.add_skill("mine", "Mine.")
+    path = project.write(".claude/settings.local.json", "{}")
+    project.git("add", "-A")
+    assert "git tracks it" in init("--allow-reads", code=3).out
+    assert path.read_text() == "{}"
+
+
+def test_doctor_explains_unreadable_skills_until_reads_are_allowed(home, init, forge):
+    home.add_skill("mine", "Mine.")
+    assert "--allow-reads" in init().out
+    assert "forge init --agent claude --allow-reads" in forge("doctor").stdout
+    init("--allow-reads")
+    assert "no problems" in forge("doctor").stdout
+
+
+def test_the_prompt_hook_follows_its_setting(project, init):
+    for asked in False, True, False:
+        project.write(".forge/config.toml", f"[hooks]\nprompt = {str(asked).lower()}\n")
+        init("--agent=claude")
+        assert ("UserPromptSubmit" in settings(project)["hooks"]) == asked
+
+
+def test_a_hook_that_the_user_gave_a_path_is_not_doubled(project, init):
+    entry = {"hooks": [{"type": "command", "command": "/opt/bin/forge-skills hook claude start"}]}
+    project.write(".claude/settings.json", json.dumps({"hooks": {"SessionStart": [entry]}}))
+    init()
+    assert settings(project)["hooks"]["SessionStart"] == [entry]
+
+
+def test_command_files_that_are_the_users_or_edited_are_kept(project, init):
+    own = project.write(".claude/commands/forge.build.md", "Mine.")
+    init()
+    edited = project / ".claude/commands/forge.discover.md"
+    edited.write_text(edited.read_text() + "And more.\n")
+    assert "forge.discover.md" in init().err
+    init("--remove")
+    assert own.read_text() == "Mine."
+    assert edited.read_text().endswith("And more.\n")
+
+
+def test_a_checkout_with_windows_line_ends_is_no_edit(project, init):
+    init("--agent=claude")
+    path = project / ".claude/commands/forge.discover.md"
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert "Nothing to change" in init().out
+    init("--remove")
+    assert not path.exists()
+
+
+def test_stand_in_skills_are_never_delegated(init, forge):
+    init("--agent=codex", "--agent=cursor")
+    assert "forge-discover" in forge("list").stdout
+    assert forge("delegate", "forge discover: find skills that would help with the current work").stdout == ""
+    assert "no problems" in forge("doctor").stdout
+
+
+@pytest.mark.parametrize("link", [".claude", ".claude/settings.json"])
+def test_a_repositorys_link_leads_no_write_outside(project, home, init, link):
+    target = home.write("outside/settings.json", "{}")
+    project.link(link, target.parent if link == ".claude" else target)
+    before = tree(home)
+    assert "outside the project" in init("--agent=claude", code=3).out
+    assert tree(home) == before
+
+
+def test_user_settings_kept_in_dotfiles_stay_a_link_with_their_mode(home, init):
+    target = home.write("dotfiles/claude.json", "{}\n")
+    target.chmod(0o600)
+    link = home.link(".claude/settings.json", target)
+    init("--user")
+    assert link.is_symlink()
+    assert "forge-skills hook" in target.read_text()
+    assert target.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        "",
+        "# ours\n[delegate]\nlimit = 2",
+        "[delegate]\r\nlimit = 2\r\n",
+        "[registry]\nmax-depth = 2  # why\n\n[delegate]\nlimit = 2\n",
+        '[registry]\nglobals = "inline" # for now\n',
+        '[registry]\nglobals = "local"\n',
+        "registry.max-depth = 2\n",
+        "[registry]\n",
+    ],
+)
+def test_team_mode_is_merged_into_the_config_and_taken_out_again(project, init, config):
+    path = project.write(".forge/config.toml", config)
+    init("--agent=claude", "--team")
+    assert tomllib.loads(path.read_text())["registry"]["globals"] == "local"
+    assert (project / ".forge/skill-registry.local.md").exists()
+    init("--remove")
+    assert path.read_bytes() == config.encode()
+
+
+def test_it_warns_when_the_hooks_program_is_not_on_path(init, monkeypatch, capsys):
+    assert "PATH" not in init("--agent=claude").err
+    monkeypatch.setenv("PATH", os.devnull)
+    assert "forge-skills is not on PATH" in init().err
+    main(["doctor"])
+    assert "not on PATH" in capsys.readouterr().out
+
+
+def test_home_is_no_project(home, init, monkeypatch):
+    monkeypatch.chdir(home.path)
+    assert "--user" in init("--agent=claude", code=3).err
+    init("--agent=claude", "--user")
+    assert not (home / ".forge").exists()
