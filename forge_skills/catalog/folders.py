@@ -27,34 +27,40 @@ def find_folders(catalog: Catalog) -> tuple[list[Folder], list[Skill]]:
     """Folders and unlisted members, in order of precedence. A name in demand is qualified, as `folder:name`."""
     layout, unlisted = _survey(catalog)
     extras = [Skill._make(record) for record in unlisted.values()]
-    folders = []
-    for path, position, *_ in layout:
-        root = catalog.roots[position]
-        folders.append(Folder(_base_name(path), path, root.path, root.plugin, None, ()))
+    bare = [
+        Folder(_base_name(path), path, catalog.roots[root].path, catalog.roots[root].plugin, None, ())
+        for path, root, *_ in layout
+    ]
+    names = _unique_names([*bare, *extras], catalog)
+    extras = [skill._replace(name=names[skill.path]) for skill in extras]
+    skills = {skill.path: skill for skill in (*catalog.skills, *extras)}
+    folders = [
+        Folder(names[folder.path], *folder[1:4], skills[entry] if entry else None, tuple(skills[p] for p in paths))
+        for folder, (_, _, entry, paths) in zip(bare, layout, strict=True)
+    ]
+    return folders, extras
 
-    uses: dict[str, int] = {}
-    everything: list[Folder | Skill] = [*folders, *extras]
-    for target in everything:
-        key = _prefixed(target, target.name).casefold()
-        uses[key] = uses.get(key, 0) + 1
+
+def _unique_names(targets: list[Folder | Skill], catalog: Catalog) -> dict[str | None, str]:
+    """By path. Copies at one place under several roots share a name, which the first of them wins."""
     taken = {skill.name.casefold() for skill in catalog.skills}
     taken |= {name.partition(":")[2] for name in taken}
+    claims: dict[str, list[Folder | Skill]] = {}
+    for target in targets:
+        claims.setdefault(_prefixed(target, target.name).casefold(), []).append(target)
+    names = {}
+    for key, (first, *others) in claims.items():
+        is_free = not (isinstance(first, Skill) and key in taken) and all(other.root != first.root for other in others)
+        for target in first, *others:
+            name = target.name
+            if not (is_free and _place(target) == _place(first)) and (parent := os.path.dirname(_place(target))):
+                name = f"{_base_name(parent)}:{name}"
+            names[target.path] = _prefixed(target, name)
+    return names
 
-    def qualified(target: Folder | Skill) -> str:
-        name, parent = _prefixed(target, target.name), os.path.dirname(target.path or "")
-        in_demand = uses[name.casefold()] > 1 or (isinstance(target, Skill) and name.casefold() in taken)
-        if in_demand and len(parent) > len(target.root or ""):
-            return _prefixed(target, f"{_base_name(parent)}:{target.name}")
-        return name
 
-    extras = [skill._replace(name=qualified(skill)) for skill in extras]
-    by_path = {skill.path: skill for skill in (*catalog.skills, *extras)}
-    return [
-        Folder(
-            qualified(folder), *folder[1:4], by_path[entry] if entry else None, tuple(map(by_path.__getitem__, paths))
-        )
-        for folder, (_, _, entry, paths) in zip(folders, layout, strict=True)
-    ], extras
+def _place(target: Folder | Skill) -> str:
+    return (target.path or "")[len(target.root or "") + 1 :]
 
 
 def short_name(target: Folder | Skill) -> str:

@@ -1,5 +1,6 @@
 """Choosing what a name loads, and reading it. Nothing in a skill is ever executed."""
 
+import os
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -46,7 +47,9 @@ def skill_text(skill: Skill, arguments: Sequence[str] = ()) -> str:
     except OSError as error:
         raise ForgeError(f"Cannot read {skill.path}: {reason(error)}. Run `forge doctor`.") from error
     text = _filled(text if text.endswith("\n") else f"{text}\n", arguments)
-    return f"Base directory for this skill: {from_system(skill.folder or '')}\n\n{text}"
+    folder, file = os.path.split(from_system(skill.path))
+    which = "" if file.lower() == "skill.md" else f"File: {file}\n"  # members share a folder, and may have no header
+    return f"Base directory for this skill: {folder}\n{which}\n{text}"
 
 
 def _filled(text: str, arguments: Sequence[str]) -> str:

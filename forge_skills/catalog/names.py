@@ -107,7 +107,7 @@ def _advice(catalog: Catalog, name: str) -> str:
     known = {spelling(target.name.partition(":")[2]): target for target in targets if ":" in target.name}
     known |= {spelling(target.name): target for target in targets}
     close = get_close_matches(wanted[:200], known, n=5, cutoff=0.7)
-    close += sorted((key for key in known if len(wanted) > 2 and wanted in key), key=len)
+    close += sorted((key for key in known if key.startswith(wanted) or (wanted[2:] and wanted in key)), key=len)
     close = close or get_close_matches(wanted[:200], known, n=3)
     nearest = list({known[key].name: known[key] for key in close}.values())[:5]
     return f"Did you mean {_listed(nearest)}?" if nearest else "Run `forge list` to see them all."

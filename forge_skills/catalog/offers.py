@@ -33,7 +33,13 @@ def offers(catalog: Catalog, *, for_user: bool = True) -> list[Offer]:
                 found.append(Offer(folder.name, _contents(folder)))
         elif wanted(folder.default) and (folder.entry is None or len(folder.members) > 1):
             found.append(_offer(folder.name, folder.default))
-    found += [_offer(member.name, member) for member in members if wanted(member) and member.folder not in quiet]
+    shadowed = {problem.path for problem in catalog.problems if problem.kind == "shadowed"}
+    copies = {skill.digest for skill in catalog.skills}
+    found += [
+        _offer(member.name, member)
+        for member in members
+        if wanted(member) and member.folder not in quiet and member.path not in shadowed and member.digest not in copies
+    ]
     unique = {offer.name: offer for offer in reversed(found)}
     hidden = {skill.name for skill in catalog.skills if not wanted(skill)}
     return sorted((offer for offer in unique.values() if offer.name not in hidden), key=lambda o: o.name.casefold())

@@ -59,7 +59,6 @@ def _ask(question: _Question, answers: Answers, require_room: Callable[[Answers]
         [("bold", f"{question.label}: ")],
         completer=WordCompleter(list(question.words), ignore_case=True) if question.words else None,
         complete_while_typing=False,
-        reserve_space_for_menu=0,
     )
     while True:
         line = session.prompt()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from prompt_toolkit.application import Application
+from prompt_toolkit.application import Application, get_app
 from prompt_toolkit.data_structures import Point
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
@@ -24,11 +24,13 @@ class _Picker:
 
     def rows(self) -> StyleAndTextTuples:
         width = min(40, max(len(member.name) for member in self.members))
+        room = max(10, get_app().output.get_size().columns - width - len("> [x]   "))
         parts: StyleAndTextTuples = []
         for row, member in enumerate(self.members):
             cursor, style = (">", "bold ansicyan") if row == self.row else (" ", "")
             parts.append((style, f"{cursor} [{'x' if row in self.marked else ' '}] {member.name:<{width}}"))
-            parts.append(("", f"  {one_line(member.description)[:300]}\n"))
+            about = one_line(member.description)
+            parts.append(("", f"  {about if len(about) <= room else about[: room - 3] + '...'}\n"))
         return parts
 
     def status(self) -> str:

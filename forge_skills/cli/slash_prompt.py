@@ -4,8 +4,10 @@ import shlex
 from collections.abc import Iterator
 
 from prompt_toolkit import PromptSession
+from prompt_toolkit.buffer import CompletionState
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
 from forge_skills.catalog.names import UnknownSkill, resolve, spelling
 from forge_skills.catalog.offers import Offer, offers
@@ -40,18 +42,37 @@ def ask_for_skill(catalog: Catalog) -> tuple[str, tuple[str, ...]]:
     offered = offers(catalog)
     if not offered:
         raise ForgeError("There is no skill to offer. Make one with `forge new skill`, or run `forge doctor`.")
-    advise("Type / to list skills, Tab to choose one, then any arguments and Enter. Ctrl-C quits.")
+    advise("Type / for skills, Tab to choose, then any arguments and Enter. Ctrl-C quits.")
+    names = _Names(offered)
     with asking():
-        session: PromptSession[str] = PromptSession("load> ", completer=_Names(offered), complete_while_typing=True)
+        session: PromptSession[str] = PromptSession("load> ", completer=names, key_bindings=_tab_chooses(names))
         while True:
             words = _words(session.prompt())
             if words and words[0] != "/":
                 try:
                     resolve(catalog, words[0])
                 except UnknownSkill as error:
-                    advise(str(error))
-                else:
-                    return words[0], tuple(words[1:])
+                    started = [offer.name for offer in offered if spelling(offer.name).startswith(spelling(words[0]))]
+                    if len(started) != 1:
+                        advise(str(error))
+                        continue
+                    words[0] = started[0]  # the menu had narrowed to it
+                return words[0], tuple(words[1:])
+
+
+def _tab_chooses(names: _Names) -> KeyBindings:
+    """The menu opens in the background, and the stock Tab is lost if it comes before the menu does."""
+    keys = KeyBindings()
+
+    @keys.add("tab")
+    def choose(event: KeyPressEvent) -> None:
+        buffer = event.current_buffer
+        if not (buffer.complete_state and buffer.complete_state.completions):
+            found = list(names.get_completions(buffer.document, CompleteEvent(completion_requested=True)))
+            buffer.complete_state = CompletionState(buffer.document, found) if found else None
+        buffer.complete_next()
+
+    return keys
 
 
 def _words(line: str) -> list[str]:

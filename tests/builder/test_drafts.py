@@ -1,0 +1,187 @@
+import json
+import tomllib
+
+import pytest
+import skills_ref
+import yaml
+from hypothesis import assume, example, given, settings
+from hypothesis import strategies as st
+
+from forge_skills import ForgeError, list_skills
+from forge_skills.builder.answers import parse_answers
+from forge_skills.builder.drafts import draft, install
+from forge_skills.builder.validation import file_faults, has_rules_heading
+from forge_skills.catalog.reading import parse_document
+from forge_skills.core.text import one_line
+from forge_skills.core.workspace import open_workspace
+
+PIECES = [
+    "---",
+    "\n",
+    "```",
+    '"""',
+    "'",
+    "\\",
+    ": ",
+    " #",
+    "## Rules",
+    "<!--",
+    "{{ 1 }}",
+    "yes",
+    "\x1b",
+    "\u2028",
+    "😀",
+]
+TEXT = st.lists(st.sampled_from(PIECES) | st.text(max_size=4), max_size=6).map("".join)
+
+
+def answers(**given):
+    return parse_answers(
+        json.dumps({"name": "tidy", "purpose": "Tidy notes", "trigger": "notes pile up"} | given), "it"
+    )
+
+
+def made(kind, **given):
+    return draft(open_workspace(), list_skills(), kind, answers(**given))
+
+
+def header(text):
+    return yaml.safe_load(text.split("---")[1])  # the crude split that several readers use
+
+
+@pytest.mark.parametrize(
+    ("purpose", "trigger", "description"),
+    [
+        ("Tidy notes", "notes pile up", "Tidy notes. Use when notes pile up."),
+        ("Tidy notes!", "when notes pile up.", "Tidy notes! Use when notes pile up."),
+        ("Tidy notes.", "Use when notes pile up", "Tidy notes. Use when notes pile up."),
+        ("Tidy notes", "use cases change", "Tidy notes. Use when use cases change."),
+        ("Tidy notes", "", "Tidy notes"),
+    ],
+)
+def test_the_description_is_the_purpose_and_then_the_trigger(purpose, trigger, description):
+    assert answers(purpose=purpose, trigger=trigger).description == description
+
+
+def test_typed_lists_are_split_and_tidied():
+    given = answers(tools="read, Bash(git diff, log:*) grep Read", adapters="Gemini CLI, claude-code")
+    assert given.tools == ("Read", "Bash(git diff, log:*)", "Grep")
+    assert given.adapters == ("claude", "gemini")
+
+
+def test_every_bad_answer_is_reported_at_once():
+    with pytest.raises(ForgeError) as caught:
+        answers(name="../Up", purpose=" ", trigger="x" * 1100, tools="Bash(", adapters=["vim"], must=[1], mustnot=[])
+    keys = [line[2:].partition(":")[0] for line in str(caught.value).splitlines()[1:]]
+    assert keys == ["mustnot", "name", "purpose", "trigger", "tools", "adapters", "must"]
+
+
+@pytest.mark.parametrize("name", ["007", "1e3", "no", "null", "2024-01-01", "整理"])
+def test_a_name_stays_text_and_passes_the_reference_validator(project, name):
+    skill = made("skill", name=name, tools=["Read", "Bash(git log:*)"], adapters=["all"])
+    install(open_workspace(), skill)
+    assert header(*skill.files.values())["name"] == name
+    assert skills_ref.validate(project / f".claude/skills/{name}") == []
+    assert [skill.name for skill in list_skills().skills] == [name]
+
+
+def test_any_answer_stays_text_in_every_format(project, home):
+    @settings(max_examples=30)
+    @given(TEXT, TEXT, TEXT, TEXT)
+    @example("a\n---\nname: evil", "x: y # z", "```", '"""\\')
+    @example("<!--", "----", "<script>", "*")
+    def check(purpose, trigger, persona, item):
+        assume(one_line(purpose))
+        given = {"purpose": purpose, "trigger": trigger, "persona": persona, "must": [item], "tools": [item]}
+        description = answers(**given).description
+        assert description.startswith(purpose.strip())
+        (skill,) = made("skill", **given).files.values()
+        assert skills_ref.validate(home.write("tidy/SKILL.md", skill).parent) == []
+        assert parse_document(skill.encode()).repairs == {}
+        agents = made("agent", adapters=["all"], **given).files
+        for path, text in {"SKILL.md": skill, **agents}.items():
+            fields = tomllib.loads(text) if path.endswith(".toml") else header(text)
+            assert fields["description"] == description
+            assert has_rules_heading(fields.get("developer_instructions") or text.split("---", 2)[2])
+
+    check()
+
+
+def test_rules_say_must_once(project):
+    (text,) = made("skill", must=["keep dates", "Must sort"], must_not=["must not delete"]).files.values()
+    assert text.endswith("## Rules\n\n- MUST keep dates\n- MUST sort\n- MUST NOT delete\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        ("## Rules\n", "cannot be parsed"),
+        ("---\nname: a\ndescription: b: c\n---\n## Rules\n", "cannot be parsed"),
+        ("---\nname: a\ndescription: ' '\n---\n## Rules\n", "description is empty"),
+        ("---\nname: A\ndescription: b\n---\n## Rules\n", "lower-case"),
+        ("---\nname: b\ndescription: b\n---\n## Rules\n", "differs"),
+        *(
+            (f"---\nname: a\ndescription: b\n---\n{body}\n", "no `## Rules`")
+            for body in ("```\n## Rules\n```", "    ## Rules", "> ## Rules", "<!--\n## Rules\n-->", "### Rules")
+        ),
+    ],
+)
+def test_validation_reads_the_file_as_a_host_would(text, fault):
+    (found,) = file_faults(text, "a")
+    assert fault in found
+
+
+def test_each_adapter_gets_its_own_format(project):
+    agent = made("agent", adapters=["all"], tools=["Read", "Grep"])
+    files = {path[len(str(project.path)) + 1 :].replace("\\", "/"): text for path, text in agent.files.items()}
+    assert header(files[".claude/agents/tidy.md"])["tools"] == "Read, Grep"
+    assert tomllib.loads(files[".codex/agents/tidy.toml"])["sandbox_mode"] == "read-only"
+    assert header(files[".gemini/agents/tidy.md"])["tools"] == ["read_file", "grep_search"]
+    assert header(files[".github/agents/tidy.agent.md"])["tools"] == ["read", "search"]
+    assert header(files[".cursor/agents/tidy.md"])["readonly"] is True
+    opencode = header(files[".opencode/agents/tidy.md"])
+    assert (opencode["mode"], opencode["permission"]["bash"]) == ("subagent", "deny")
+    assert "read" not in opencode["permission"]
+
+
+def test_a_narrowed_tool_is_never_widened(project):
+    agent = made("agent", adapters=["gemini", "opencode"], tools=["Bash(git diff:*)", "mcp__docs__find"])
+    _, gemini, opencode = map(header, agent.files.values())
+    assert (gemini["tools"], opencode["permission"]["bash"]) == (["mcp_docs_find"], "deny")
+    assert ["Bash(git diff:*)" in warning for warning in agent.warnings] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("kind", "given", "cause"),
+    [
+        ("skill", {"name": "sdd-apply"}, "reserved"),
+        ("skill", {"name": "site-packages"}, "cannot name"),
+        ("skill", {"name": "elsewhere"}, r"already exists, at \.forge/skills"),
+        ("agent", {"name": "declared"}, r"already exists, at \.claude/agents/file"),
+        ("agent", {"name": "整理", "adapters": ["gemini"]}, "ASCII"),
+    ],
+)
+def test_a_name_that_could_not_work_is_refused(project, kind, given, cause):
+    project.add_skill("elsewhere", "Would hide the new one.", root=".forge/skills")
+    project.write(".claude/agents/file.md", "---\nname: declared\ndescription: An agent.\n---\n")
+    with pytest.raises(ForgeError, match=cause):
+        made(kind, **given)
+
+
+def test_warnings_name_a_rival_a_namesake_and_a_host_that_will_not_see_it(project, home):
+    project.add_skill("go-testing", "Write table-driven Go tests. Use when writing Go tests.")
+    home.add_skill("helper", "Bake bread.")
+    assert made("skill").warnings == ()
+    namesake, host, rival = made("skill", name="helper", trigger="writing Go tests", adapters=["codex"]).warnings
+    assert "~/.claude/skills/helper" in namesake
+    assert "Codex" in host
+    assert "go-testing already wins" in rival
+
+
+def test_a_file_that_appears_after_the_preview_is_not_overwritten(project):
+    agent = made("agent", adapters=["codex"])
+    theirs = project.write(".codex/agents/tidy.toml", "theirs")
+    with pytest.raises(ForgeError):
+        install(open_workspace(), agent)
+    assert theirs.read_text() == "theirs"
+    assert not (project / ".claude").exists()
