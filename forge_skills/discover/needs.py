@@ -84,7 +84,9 @@ def _dependency_evidence(profile: Profile) -> Callable[[Skill, int], Evidence]:
             held = [phrase for phrase in held if phrase not in _EVERYDAY]
         named = [phrase for phrase in held if f" {phrase} " in name or f" {phrase}js " in name]
         held = list(dict.fromkeys(named + [phrase for phrase in held if phrase not in _EVERYDAY]))
-        return (1 if named else _MENTIONED, f"depends on {', '.join(held[:3])}") if held else None
+        # One word in a long name, as in acme-flow-grpc-server, is seldom what the skill is about.
+        strength = max(_MENTIONED, min(1, 2 / len(name.split()))) if named else _MENTIONED
+        return (strength, f"depends on {', '.join(held[:3])}") if held else None
 
     return evidence
 

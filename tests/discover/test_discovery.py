@@ -162,3 +162,10 @@ def test_a_repeated_search_of_a_folder_loads_no_heavy_library(run, team):
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
 
     assert not {line.split("|")[-1].strip() for line in lines} & {"httpx", "rich", "jinja2", "tarfile", "filelock"}
+
+
+def test_a_dependency_buried_in_a_long_name_does_not_beat_the_stack(run, team):
+    team.add_skill("acme-flow-cobra-firmware-loader", "Load Acme firmware.", root="skills")
+    found = ids(run)
+
+    assert found.index("team/golang-testing") < found.index("team/acme-flow-cobra-firmware-loader")

@@ -163,6 +163,7 @@ def test_credentials_reach_their_own_server_and_are_kept_nowhere(project, home, 
         address = server.url.replace("//", "//me:s3cret@")
         said = [run("skill-discover", "--source", address), run("skill-discover", "--install", f"{address}/tidy")]
         said.append(run("skill-discover", "--source", f"{address}/none.git", "--source", f"{address}/none?t=s3cret"))
+        said += [run("skill-discover", "--install", wrong, code=3) for wrong in (address, f"x::{address}/tidy")]
 
     assert server.requests[0][0] == INDEX
     assert server.requests[0][1]["Authorization"] == f"Basic {base64.b64encode(b'me:s3cret').decode()}"

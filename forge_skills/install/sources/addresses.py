@@ -36,7 +36,9 @@ def local_path(address: str) -> str:
 def without_secrets(address: str) -> str:
     """Drop passwords, tokens and the query. An ssh user's name stays, since it is needed and is no secret."""
     found = _URL.match(address)
-    if not found or found[1].lower() == "file":
+    if not found:
+        return re.sub("://[^/]*@", "://", address)  # a URL inside something else, as in helper::URL
+    if found[1].lower() == "file":
         return address
     scheme, user, host, path = found.groups()
     if "@" in address[found.end(3) :] and not re.fullmatch(r"(\[.*\]|[^:]*)(:\d*)?", host):

@@ -56,7 +56,7 @@ def split_id(workspace: Workspace, skill_id: str, words: Sequence[str]) -> tuple
     word, _, name = skill_id.rpartition("/")
     if len(given) == 1 and not word:
         return given[0], name
-    if not word or not name:
+    if not word or not name or word.endswith(":/"):
         raise ForgeError(f"{without_secrets(skill_id)!r} is not SOURCE/NAME. Copy an id from `forge skill-discover`.")
     if word == "local":
         raise ForgeError(f"{skill_id} is the id of a skill that you already have. `forge list` shows it.")
