@@ -11,9 +11,11 @@ _SCP = re.compile(r"(?:[^/@]+@)?(\[[^/\]]+\]|[^/\\:]{2,}):")  # one letter befor
 
 
 def scheme_of(address: str) -> str:
-    """The scheme in lower case, "ssh" for host:path, and "" for a path."""
+    """The scheme in lower case, "ssh" for host:path, "name::" for one of git's helpers, and "" for a path."""
     if found := _URL.match(address):
         return found[1].lower()
+    if found := re.match(r"[\w+.-]*::", address):
+        return found[0]
     return "ssh" if _SCP.match(address) else ""
 
 
@@ -61,7 +63,7 @@ def check_git(address: str, ref: str = "") -> None:
     """Refuse what git or ssh would take for an option, or for a command to run."""
     if re.match(r"(?:[\w+.-]+://)?(?:[^/]*@)?\[?(?:-|%2[dD])", address):
         raise Refused("the git address would be read as an option")
-    if re.match(r"[\w+.-]*::", address) or scheme_of(address) not in ("", *GIT_SCHEMES):
+    if scheme_of(address) not in ("", *GIT_SCHEMES):
         raise Refused(f"the git address uses a transport that may run a command; use {', '.join(GIT_SCHEMES)}")
     if not address or not address.isprintable():
         raise Refused("the git address is empty or has control characters")
