@@ -17,12 +17,12 @@ Json = dict[str, Any]
 
 _SUBAGENT_KEYS = {"agentName", "agentId"}  # in the event that Copilot sends as a subagent starts, which has no task
 _HOW_TO_DELEGATE = (
-    'Before you hand work to a subagent, run `forge-skills delegate "TASK"` and put the block that it prints in the '
-    "subagent's prompt, unchanged. Pass paths, never summaries. If it prints nothing, no skill applies."
+    "Before you hand work to a subagent, run `{command}` and put the block that it prints in the subagent's prompt, "
+    "unchanged. Pass paths, never summaries. If it prints nothing, no skill applies."
 )
 _HOW_TO_ASK = (
-    'Unless your task already lists skills to load, first run `forge-skills delegate "TASK"`, with your task in '
-    "place of TASK (`forge delegate` is the same command). Read every file that it lists before you start work. "
+    "Unless your task already lists skills to load, first run `{command}`, with your task in place of TASK "
+    "(`forge delegate` is the same command). Read every file that it lists before you start work. "
     "If it prints nothing, no skill applies."
 )
 
@@ -35,6 +35,7 @@ class HookCall:
         self._host, self._payload, self._deadline = host, payload, deadline
         self._wiring: Wiring = host.wiring
         self._folder = folder or [*texts(payload.get("cwd")), *texts(payload.get("workspace_roots")), "."][0]
+        self._command = f'forge-skills delegate --agent {host.key} "TASK"'
         self.warnings: list[str] = []
 
     def start(self) -> Json | None:
@@ -43,14 +44,15 @@ class HookCall:
         workspace = self._workspace()
         if not workspace.marked:
             return None
+        how = _HOW_TO_DELEGATE.format(command=self._command)
         try:
             result = refresh(workspace, unasked=True)
         except WriteRefused as error:  # delegate reads the live catalog, so it still works
             self.warnings.append(str(error))
-            return self._context("start", _HOW_TO_DELEGATE)
+            return self._context("start", how)
         where = f"{result.path}, and the user's own in {result.local_path}" if result.local_path else result.path
         index = f"The skills for this project are indexed in {where}. The index never stands in for a skill."
-        return self._context("start", f"{index}\n{_HOW_TO_DELEGATE}")
+        return self._context("start", f"{index}\n{how}")
 
     def delegate(self) -> Json | None:
         from forge_skills.routing.results import BLOCK_HEADING
@@ -58,7 +60,7 @@ class HookCall:
         protocol = self._wiring.protocol
         tool, given = self._payload.get(protocol.tool_name), self._payload.get(protocol.tool_input)
         if tool is None and given is None and (not protocol.rewrite or self._payload.keys() & _SUBAGENT_KEYS):
-            return self._context("delegate", _HOW_TO_ASK)
+            return self._context("delegate", _HOW_TO_ASK.format(command=self._command))
         if not protocol.rewrite or (tool is not None and str(tool).lower() not in protocol.tools):
             return None
         if isinstance(given, str):  # Copilot may send the arguments as JSON inside the JSON

@@ -94,7 +94,8 @@ def out_of_reach(host: Host, wiring: Wiring, project: str | None, catalog: Catal
             entries = texts(table(load(path), *rules.keys[:-1]).get(rules.keys[-1]))
             allowed += filter(None, (_folder(rules, entry) for entry in entries))
     else:
-        allowed += [host.user_folder.path(), os.path.join(places.home(), ".agents", "skills")]
+        allowed += [os.path.join(host.user_folder.path(), "skills")]
+        allowed += [os.path.join(places.home(), *root.split("/")) for root in wiring.shared_roots]
     for skill in catalog.skills:
         if skill.path and skill.model_invocable:
             spellings = {skill.path, os.path.realpath(skill.path)}

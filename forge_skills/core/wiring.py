@@ -44,6 +44,7 @@ class Wiring(NamedTuple):
     arguments: str = "the words that the user gave with this request, if any"
     read_rules: ReadRules | None = None
     read_advice: str = ""  # for a host that guards outside files and has no such list
+    shared_roots: tuple[str, ...] = ()  # the roots under home, beside its own, that such a host reads unasked
     next_step: str = ""
 
     def in_project(self) -> "Wiring":
@@ -65,6 +66,7 @@ CLAUDE = Wiring(
     "md",
     "$ARGUMENTS",
     ReadRules(("permissions", "allow"), "permission", "settings.local.json"),
+    next_step="start it in the project's top folder. In a subfolder it runs only hooks installed with --user.",
 )
 CODEX = Wiring(
     (".codex",),
@@ -98,6 +100,7 @@ OPENCODE = Wiring(
     "md",
     "$ARGUMENTS",
     read_advice="allow those folders when it asks, or under permission.external_directory in your opencode.json",
+    shared_roots=(".agents/skills", ".claude/skills"),
 )
 COPILOT = Wiring(
     (".github/copilot-instructions.md", ".github/instructions", ".github/agents", ".github/hooks", ".github/skills"),
@@ -109,6 +112,7 @@ COPILOT = Wiring(
     },
     Protocol("", tool_name="toolName", tool_input="toolArgs", rewrite="modifiedArgs", tools=("task",)),
     read_advice="allow those folders when it asks, or start it with --add-dir",
+    shared_roots=(".agents/skills",),
     next_step="trust the project's folder when it asks, or the project's hooks do not run.",
 )
 CURSOR = Wiring(

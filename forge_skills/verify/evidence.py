@@ -17,7 +17,11 @@ _SEARCH_TOOL = re.compile("grep|glob|search|list", re.IGNORECASE)
 _READ_COMMAND = re.compile(r"(?<![\w./-])(?:cat|bat|head|tail|less|more|nl|sed(?! +-i)|type|Get-Content) ")
 _READ_LINE = re.compile(r"\W*(?:read(?:_?file|ing)?|view|cat)\b", re.IGNORECASE)  # as a terminal shows a tool call
 _NOT_WRITTEN = {"old_string", "oldString", "old_str", "old_text", "oldText"}
-_BLOCK = re.compile(r"## Skills to load before work\n(?:\s*(?:Read these exact|Run these commands|- ).*)*")
+_BLOCK = re.compile(
+    r"## Skills to load before work\n"
+    r"(?:\s*(?:Read these exact files.*|Run these commands and.*|- (?:/|\w:).*\.(?i:md)$|- forge\S* load .*))*",
+    re.MULTILINE,
+)
 
 
 def work(transcript: Transcript) -> list[Said]:

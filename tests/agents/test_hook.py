@@ -90,6 +90,14 @@ def test_a_codex_subagent_is_told_to_ask_and_its_task_is_never_touched(skill, ho
     assert hook("codex", "delegate", tool_name="spawn_agent", tool_input={"message": TASK}) is None
 
 
+def test_the_command_that_a_codex_subagent_is_given_honours_codexs_switches(home, skill, hook, forge):
+    told = hook("codex", "delegate")["hookSpecificOutput"]["additionalContext"]
+    arguments = told.split("`")[1].split()[1:-1]
+    assert str(skill) in forge(*arguments, TASK).stdout
+    home.write(".codex/config.toml", f"[[skills.config]]\npath = '{skill}'\nenabled = false")
+    assert forge(*arguments, TASK).stdout == ""
+
+
 def test_a_copilot_subagent_is_told_to_ask_when_the_event_has_no_task(hook):
     assert "forge-skills delegate" in hook("copilot", "delegate", agentName="explore")["additionalContext"]
 

@@ -206,6 +206,14 @@ def test_doctor_explains_unreadable_skills_until_reads_are_allowed(home, init, f
     assert "no problems" in forge("doctor").stdout
 
 
+def test_doctor_knows_which_roots_opencode_reads_unasked(project, home, forge):
+    project.write("opencode.json", "{}")
+    home.add_skill("shared", "Shared.")
+    assert "OpenCode" not in forge("doctor").stdout
+    home.add_skill("other", "Other.", root=".kiro/skills")
+    assert "OpenCode's subagents may not read 1 skill" in forge("doctor").stdout
+
+
 def test_the_prompt_hook_follows_its_setting(project, init):
     for asked in False, True, False:
         project.write(".forge/config.toml", f"[hooks]\nprompt = {str(asked).lower()}\n")

@@ -93,7 +93,8 @@ def test_a_global_skill_is_readable_only_with_allow_reads(name, allowed, home, f
 
 
 @pytest.mark.parametrize("name", CLIENTS)
-def test_a_teammate_without_forge_can_still_delegate(name, forge, session):
+def test_a_teammate_without_forge_can_still_delegate(name, project, forge, session):
+    project.write(".forge/config.toml", "[hooks]\nprompt = true\n")
     forge("init", *(f"--agent={agent}" for agent in CLIENTS))  # Copilot also runs Claude Code's hooks
 
     model = session(name, with_forge=False)

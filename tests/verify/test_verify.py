@@ -1,6 +1,8 @@
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from forge_skills.catalog.scan import scan
 from forge_skills.core.workspace import open_workspace
@@ -64,10 +66,24 @@ def test_the_worked_examples(name, output, followed, evidence):
 
 
 def test_patterns_see_the_subagents_work_but_not_what_it_was_given_or_removed():
-    given = [claude("user", {"type": "text", "text": "No mock( please"}), result("Never call mock(")]
+    handed = [claude("user", {"type": "text", "text": "No mock( please"}), result("Never call mock(")]
     cleaning = [call("Grep", pattern="mock("), call("Edit", old_string="mock()", new_string="real()")]
-    assert judge("functional-testing", given + cleaning).followed
-    assert "line 3" in judge("functional-testing", [*given, call("Write", content="a\nx = mock()")]).evidence[0]
+    assert judge("functional-testing", handed + cleaning).followed
+    assert "line 3" in judge("functional-testing", [*handed, call("Write", content="a\nx = mock()")]).evidence[0]
+
+
+def test_a_list_after_an_echoed_block_is_still_searched(forge):
+    block = forge("delegate", "anything", "--skill", "go-testing").stdout
+    assert not judge("functional-testing", f"{block}- used mock(db)").followed
+
+
+KEYS = st.sampled_from(["type", "role", "name", "input", "content", "state", "function", "part", "status", "toolCalls"])
+WORDS = st.sampled_from(["tool_use", "tool_result", "assistant", "result", "Read", "Bash", "{", "\ud800", None, 1])
+
+
+@given(st.recursive(WORDS, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner), max_leaves=12))
+def test_json_of_any_shape_gets_a_verdict(value):
+    assert judge("go-testing", [value]).followed is False
 
 
 def test_a_read_of_the_file_counts_in_each_agents_format(path):
