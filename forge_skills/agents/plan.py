@@ -36,7 +36,7 @@ class Plan:
         self.notes: list[str] = []  # what the user must still do
         self.warnings: list[str] = []
         self.is_last = False  # nothing of init's will be left, so neither is the receipt
-        self._changes: dict[str, Change] = {}
+        self._changes: dict[str, Change] = {}  # by real path: agents often share one folder through links
 
     @property
     def changes(self) -> list[Change]:
@@ -51,7 +51,8 @@ class Plan:
 
     def read(self, path: str) -> str | None:
         """A file's text, with the changes planned so far."""
-        return self._changes[path].after if path in self._changes else _text(path)
+        change = self._changes.get(os.path.realpath(path))
+        return change.after if change else _text(path)
 
     def write(self, path: str, text: str | None, purpose: str) -> None:
         """Plan a file's new text, or with None its removal."""
@@ -61,8 +62,8 @@ class Plan:
             require_inside(path, self.project)
         if os.path.exists(path) and not os.access(path, os.W_OK):
             raise Unfaithful("it is read-only")
-        earlier = self._changes.get(path, Change(path, before, before, ()))
-        self._changes[path] = earlier._replace(after=text, purposes=(*earlier.purposes, purpose))
+        earlier = self._changes.get(real := os.path.realpath(path), Change(path, before, before, ()))
+        self._changes[real] = earlier._replace(after=text, purposes=(*earlier.purposes, purpose))
 
     @contextmanager
     def attempt(self, path: str, by_hand: str) -> Iterator[None]:

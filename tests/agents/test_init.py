@@ -264,6 +264,17 @@ def test_a_repositorys_link_leads_no_write_outside(project, home, init, link):
     assert tree(home) == before
 
 
+def test_agents_may_share_one_skills_folder_through_links(project, init):
+    project.add_skill("ours", "Ours.", root="skills")
+    for folder in ".codex", ".cursor":
+        project.link(f"{folder}/skills", project / "skills")
+    before = tree(project)
+    init()
+    assert (project / "skills/forge-discover/SKILL.md").exists()
+    init("--remove")
+    assert tree(project) == before
+
+
 def test_user_settings_kept_in_dotfiles_stay_a_link_with_their_mode(home, init):
     target = home.write("dotfiles/claude.json", "{}\n")
     target.chmod(0o600)
