@@ -52,7 +52,7 @@ class Collector:
                 fix = "Add `name:` if it is meant to be a skill."
                 self.problems.append(Problem(path, "note", "a loose Markdown file with no name is not a skill", fix))
             return None
-        if found.is_link and (not has_header or "fence" in repairs) and not _leads_to_markdown(path):
+        if found.is_link and (not has_header or "fence" in repairs) and not leads_to_markdown(path):
             return self._drop(found, Problem(path, "skipped", "a link to a file that is not Markdown", "Remove it."))
         if not is_printable_path(path):
             message = "the path has control characters or is not UTF-8"
@@ -60,7 +60,7 @@ class Collector:
             return None
         bare = declared or one_line(from_system(os.path.basename(os.path.dirname(path))))
         name = f"{root.plugin}:{bare}" if root.plugin and not bare.startswith(f"{root.plugin}:") else bare
-        if exclusion := _exclusion(name, bare, root.exclude):
+        if exclusion := exclusion_of(name, bare, root.exclude):
             self.problems.append(Problem(path, "excluded", *exclusion))
             return None
         for fault_name, message in repairs.items():
@@ -101,7 +101,7 @@ def _read_policy(path: str) -> bool:
     return allows_implicit_invocation(read_bytes(path))
 
 
-def _leads_to_markdown(path: str) -> bool:
+def leads_to_markdown(path: str) -> bool:
     return os.path.realpath(path).lower().endswith((".md", ".markdown", ".mdx"))
 
 
@@ -110,7 +110,7 @@ def is_plumbing(name: str) -> bool:
     return name in ("_shared", "skill-registry") or name.startswith("sdd-")
 
 
-def _exclusion(name: str, bare: str, globs: tuple[str, ...]) -> tuple[str, str] | None:
+def exclusion_of(name: str, bare: str, globs: tuple[str, ...]) -> tuple[str, str] | None:
     if not bare:
         return "it has no name", "Add `name:` to its header."
     if is_plumbing(bare):

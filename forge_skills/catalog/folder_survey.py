@@ -4,7 +4,7 @@ import os
 import re
 from typing import Any
 
-from forge_skills.catalog.collect import _exclusion, _leads_to_markdown, read_skill_file
+from forge_skills.catalog.collect import exclusion_of, leads_to_markdown, read_skill_file
 from forge_skills.catalog.folders import file_name
 from forge_skills.catalog.memo import Memo
 from forge_skills.catalog.walk import Walker, list_folder
@@ -80,7 +80,7 @@ class Survey:
         if fault:
             return False
         has_header, repairs, declared, description, details = record
-        if (not has_header or "fence" in repairs) and not _leads_to_markdown(path):
+        if (not has_header or "fence" in repairs) and not leads_to_markdown(path):
             return False
         name = declared or (_folder_name(os.path.dirname(path)) if is_entry else file_name(path))
         if _is_excluded(name, root):
@@ -102,7 +102,7 @@ def _is_resource(folder: str, root: Root, entries: dict[str, str | None]) -> boo
 
 
 def _is_excluded(name: str, root: Root) -> bool:
-    return _exclusion(f"{root.plugin}:{name}" if root.plugin else name, name, root.exclude) is not None
+    return exclusion_of(f"{root.plugin}:{name}" if root.plugin else name, name, root.exclude) is not None
 
 
 def _folder_name(folder: str) -> str:

@@ -17,6 +17,7 @@ def run_delegate(
     command: str | None = None,
     skills: tuple[str, ...] = (),
     limit: int | None = None,
+    agent: str | None = None,
     with_task: bool = False,
     explain: bool = False,
     as_json: bool = False,
@@ -25,6 +26,11 @@ def run_delegate(
     workspace = current_workspace()
     catalog = scan(workspace)
     request = Request(task, files, command, tuple(map(from_system, skills)), limit)
+    if agent:
+        from forge_skills.agents.switches import switched_off
+        from forge_skills.core.hosts import HOST_BY_KEY
+
+        request = request._replace(switched_off=switched_off(HOST_BY_KEY[agent], workspace, catalog))
     with ProgressBar("Indexing skills") as progress:
         result = delegate(workspace, catalog, request, progress=progress)
     prompt = "\n".join(filter(None, (result.block, task.rstrip("\n") + "\n"))) if with_task else result.block

@@ -6,35 +6,32 @@ edited: a changed skill joins a new segment, and its old postings are ignored un
 
 import marshal
 import sqlite3
-from array import array
+import time
 from collections.abc import Callable, Collection, Sequence
-from typing import NamedTuple
+from typing import TypeVar
 
 from forge_skills.core import cache
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import remove_quietly
 from forge_skills.core.model import Skill
 
+T = TypeVar("T")
 Progress = Callable[[int, int], None]  # skills indexed, skills to index
 Lengths = tuple[int, int, int]  # a skill's terms in its name, description and body
+Segments = dict[int, list[tuple[str, Lengths]]]  # each segment's skills, by slot
 
 _SCHEMA = """
-CREATE TABLE IF NOT EXISTS segments (id INTEGER PRIMARY KEY AUTOINCREMENT, code TEXT, skills BLOB);
+CREATE TABLE IF NOT EXISTS segments (id INTEGER PRIMARY KEY AUTOINCREMENT, seal TEXT, skills BLOB);
 CREATE TABLE IF NOT EXISTS postings (segment INTEGER, term TEXT, slots BLOB, PRIMARY KEY (segment, term)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS texts (segment INTEGER, slot INTEGER, terms TEXT, PRIMARY KEY (segment, slot));
 """
 _WAIT_SECONDS = 1.0
+_ATTEMPTS = 4
 _TERMS_PER_QUERY = 900  # under the lowest limit that SQLite has had on parameters
 
 
 class IndexNotReady(ForgeError):
     """The deadline came before the index was complete. What was indexed is kept."""
-
-
-class Postings(NamedTuple):
-    """The part of the index that one task needs. Skills are known by their position in the catalog."""
-
-    lengths: list[Lengths]
-    counts: dict[str, dict[int, int]]  # by term and skill; see `pack`
 
 
 def pack(name: int, description: int, body: int) -> int:
@@ -51,80 +48,98 @@ def key_of(skill: Skill) -> str:
     return f"{skill.digest or cache.digest_of(skill.description)} {skill.name}"
 
 
-def look_up(
+class Reader:
+    """One state of the index. Skills are known by their position in the catalog."""
+
+    def __init__(self, database: sqlite3.Connection, segments: Segments, keys: list[str]) -> None:
+        self._database = database
+        self.lengths: list[Lengths] = [(0, 0, 0)] * len(keys)
+        self._positions: dict[int, list[int]] = {}  # by segment and slot; -1 for a skill that is gone
+        self._homes: dict[int, int] = {}
+        self._texts: dict[int, str] = {}
+        unplaced = {key: position for position, key in enumerate(keys)}
+        for segment, members in segments.items():
+            self._positions[segment] = [unplaced.pop(key, -1) for key, _ in members]
+            for position, (_, lengths) in zip(self._positions[segment], members, strict=True):
+                if position >= 0:
+                    self.lengths[position], self._homes[position] = lengths, segment
+
+    def postings(self, terms: Collection[str]) -> dict[str, dict[int, int]]:
+        """Each term's packed counts, by skill."""
+        counts: dict[str, dict[int, int]] = {term: {} for term in terms}
+        wanted, segments = list(counts), ",".join(map(str, self._positions))
+        for start in range(0, len(wanted), _TERMS_PER_QUERY):
+            some = wanted[start : start + _TERMS_PER_QUERY]
+            query = f"SELECT * FROM postings WHERE segment IN ({segments}) AND term IN ({','.join('?' * len(some))})"
+            for segment, term, packed in self._database.execute(query, some):
+                slots = memoryview(packed).cast("H")  # slot and counts by turns
+                counts[term].update(
+                    zip(map(self._positions[segment].__getitem__, slots[::2]), slots[1::2], strict=True)
+                )
+        for postings in counts.values():
+            postings.pop(-1, None)
+        return counts
+
+    def text(self, position: int) -> str:
+        """A skill's terms in order, each with a space on both sides."""
+        if position not in self._texts:
+            segment = self._homes[position]
+            place = segment, self._positions[segment].index(position)
+            row = self._database.execute("SELECT terms FROM texts WHERE segment = ? AND slot = ?", place).fetchone()
+            self._texts[position] = row[0]
+        return self._texts[position]
+
+
+def consult(
     path: str,
     skills: Sequence[Skill],
-    terms: Collection[str],
+    question: Callable[[Reader], T],
     *,
     deadline: float | None = None,
     progress: Progress | None = None,
-) -> Postings:
-    """Update the index at `path` to hold `skills`, then fetch the postings of `terms`."""
-    for attempt in path, path, ":memory:":
+) -> T:
+    """Update the index at `path` to hold `skills`, and put a question to it."""
+
+    def ask(location: str) -> T:
+        database = sqlite3.connect(location, timeout=_WAIT_SECONDS, isolation_level=None)
         try:
-            database = sqlite3.connect(attempt, timeout=_WAIT_SECONDS, isolation_level=None)
-            try:
-                return _look_up(database, skills, terms, deadline, progress)
-            finally:
-                database.close()
-        except (sqlite3.Error, ValueError, EOFError, TypeError, IndexError) as error:
-            if attempt == ":memory:":
-                raise
+            return question(_up_to_date(database, skills, deadline, progress))
+        finally:
+            database.close()
+
+    for _ in range(_ATTEMPTS):
+        try:
+            return ask(path)
+        except (sqlite3.Error, ValueError, EOFError, TypeError, LookupError) as error:
             if not getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY"):
-                for suffix in "", "-journal":
-                    remove_quietly(path + suffix)
-    raise AssertionError("unreachable")
+                remove_quietly(path)
+                remove_quietly(f"{path}-journal")
+            elif deadline is not None and time.monotonic() + _WAIT_SECONDS > deadline:
+                raise IndexNotReady("Another run is still indexing the skills.") from error
+    return ask(":memory:")  # the cache cannot be written, or another run keeps it locked
 
 
-def read_segments(database: sqlite3.Connection) -> dict[int, list[tuple[str, Lengths]]]:
-    """Each segment's skills, by slot. A segment written by other code has none that count."""
-    code = code_version()
-    rows = database.execute("SELECT id, code, skills FROM segments ORDER BY id")
-    return {segment: marshal.loads(skills) if written_by == code else [] for segment, written_by, skills in rows}
-
-
-def code_version() -> str:
-    return cache.code_digest("routing/terms.py", "routing/index.py", "routing/indexing.py", "catalog/fences.py")
-
-
-def _look_up(
-    database: sqlite3.Connection,
-    skills: Sequence[Skill],
-    terms: Collection[str],
-    deadline: float | None,
-    progress: Progress | None,
-) -> Postings:
+def _up_to_date(
+    database: sqlite3.Connection, skills: Sequence[Skill], deadline: float | None, progress: Progress | None
+) -> Reader:
     database.executescript(_SCHEMA)
     keys = list(map(key_of, skills))
-    database.execute("BEGIN")  # segments and postings must be read from one state
+    database.execute("BEGIN")  # all reads must see one state
     segments = read_segments(database)
     if not {key for members in segments.values() for key, _ in members}.issuperset(keys):
         from forge_skills.routing.indexing import update
 
         database.execute("COMMIT")
         segments = update(database, dict(zip(keys, skills, strict=True)), deadline, progress)
+    return Reader(database, segments, keys)
 
-    unplaced = {key: position for position, key in enumerate(keys)}
-    lengths: list[Lengths] = [(0, 0, 0)] * len(skills)
-    positions: dict[int, list[int]] = {}
-    for segment, members in segments.items():
-        positions[segment] = [unplaced.pop(key, -1) for key, _ in members]
-        for position, (_, length) in zip(positions[segment], members, strict=True):
-            if position >= 0:
-                lengths[position] = length
 
-    counts: dict[str, dict[int, int]] = {term: {} for term in terms}
-    wanted = list(counts)
-    for start in range(0, len(wanted), _TERMS_PER_QUERY):
-        some = wanted[start : start + _TERMS_PER_QUERY]
-        query = (
-            "SELECT segment, term, slots FROM postings "
-            f"WHERE segment IN ({','.join(map(str, segments))}) AND term IN ({','.join('?' * len(some))})"
-        )
-        for segment, term, packed in database.execute(query, some):
-            slots = array("H", packed)  # slot and counts by turns
-            counts[term].update(zip(map(positions[segment].__getitem__, slots[::2]), slots[1::2], strict=True))
-    for postings in counts.values():
-        postings.pop(-1, None)
-    database.execute("COMMIT")
-    return Postings(lengths, counts)
+def read_segments(database: sqlite3.Connection) -> Segments:
+    """A segment that other code wrote, or that is damaged, has no skills that count."""
+    rows = database.execute("SELECT id, seal, skills FROM segments ORDER BY id")
+    return {segment: marshal.loads(skills) if seal == seal_of(skills) else [] for segment, seal, skills in rows}
+
+
+def seal_of(skills: bytes) -> str:
+    code = ("routing/vocabulary.py", "routing/terms.py", "routing/index.py", "routing/indexing.py", "catalog/fences.py")
+    return f"{cache.code_digest(*code)} {cache.digest(skills)}"

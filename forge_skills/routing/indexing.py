@@ -4,21 +4,20 @@ import marshal
 import sqlite3
 import time
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from forge_skills.catalog.fences import split
 from forge_skills.core import cache
 from forge_skills.core.files import read_bytes
 from forge_skills.core.model import Skill
 from forge_skills.core.text import decode
-from forge_skills.routing.index import IndexNotReady, Lengths, Progress, code_version, pack, read_segments
-from forge_skills.routing.terms import count_terms
-
-Segments = dict[int, list[tuple[str, Lengths]]]
+from forge_skills.routing.index import IndexNotReady, Progress, Segments, pack, read_segments, seal_of
+from forge_skills.routing.terms import terms
 
 _SEGMENT_SKILLS = 400
 _SMALL_SEGMENT = 40
 _MAX_SMALL_SEGMENTS = 12
+_MAX_ORDERED_TERMS = 3000
 _MAX_BODY = 256 * 1024  # characters: more adds time and no evidence
 
 
@@ -40,7 +39,12 @@ def update(
         if progress:
             progress(total - len(missing), total)
         if not missing:
-            return segments
+            database.execute("COMMIT")
+            database.execute("BEGIN")
+            if read_segments(database) == segments:
+                return segments
+            database.execute("COMMIT")  # another run got in between
+            continue
         if tried and _is_past(deadline):
             database.execute("COMMIT")
             raise IndexNotReady(f"{len(missing):,} skills are still to be indexed. The next run carries on.")
@@ -66,11 +70,12 @@ def _drop_wasteful(database: sqlite3.Connection, segments: Segments, wanted: dic
     for segment, count in live.items():
         if count * 2 <= len(segments[segment]) or (segment in small and len(small) > _MAX_SMALL_SEGMENTS):
             database.execute("DELETE FROM postings WHERE segment = ?", (segment,))
+            database.execute("DELETE FROM texts WHERE segment = ?", (segment,))
             database.execute("DELETE FROM segments WHERE id = ?", (segment,))
             del segments[segment]
 
 
-def _fields(skill: Skill) -> tuple[dict[str, int], ...] | None:
+def _fields(skill: Skill) -> tuple[list[str], ...] | None:
     """A skill's terms by field, or None if its file has changed since the scan."""
     body = ""
     if skill.path:
@@ -81,21 +86,22 @@ def _fields(skill: Skill) -> tuple[dict[str, int], ...] | None:
         if skill.digest and cache.digest(data) != skill.digest:
             return None
         body = split(decode(data)).body[:_MAX_BODY]
-    return count_terms(skill.name), count_terms(f"{skill.description}\n{skill.when_to_use}"), count_terms(body)
+    return terms(skill.name), terms(f"{skill.description}\n{skill.when_to_use}"), terms(body)
 
 
-def _add_segment(database: sqlite3.Connection, batch: dict[str, tuple[dict[str, int], ...]]) -> None:
+def _add_segment(database: sqlite3.Connection, batch: dict[str, tuple[list[str], ...]]) -> None:
     postings: defaultdict[str, list[int]] = defaultdict(list)
-    for slot, (name, description, body) in enumerate(batch.values()):
-        stated = name.keys() | description.keys()
-        for term in stated:
-            postings[term] += slot, pack(name.get(term, 0), description.get(term, 0), body.get(term, 0))
+    for slot, fields in enumerate(batch.values()):
+        name, description, body = map(Counter, fields)
+        for term in name.keys() | description.keys():
+            postings[term] += slot, pack(name[term], description[term], body.pop(term, 0))
         for term, count in body.items():
-            if term not in stated:
-                postings[term] += slot, count if count < 1024 else pack(0, 0, count)
-    members = [(key, tuple(sum(field.values()) for field in fields)) for key, fields in batch.items()]
-    segment = database.execute("INSERT INTO segments VALUES (NULL, ?, ?)", (code_version(), marshal.dumps(members)))
+            postings[term] += slot, count if count < 1024 else pack(0, 0, count)
+    members = marshal.dumps([(key, tuple(map(len, fields))) for key, fields in batch.items()])
+    segment = database.execute("INSERT INTO segments VALUES (NULL, ?, ?)", (seal_of(members), members)).lastrowid
+    rows = ((segment, term, array("H", postings[term]).tobytes()) for term in sorted(postings))
+    database.executemany("INSERT INTO postings VALUES (?, ?, ?)", rows)
+    texts = (" . ".join(" ".join(field[:_MAX_ORDERED_TERMS]) for field in fields) for fields in batch.values())
     database.executemany(
-        "INSERT INTO postings VALUES (?, ?, ?)",
-        ((segment.lastrowid, term, array("H", postings[term]).tobytes()) for term in sorted(postings)),
+        "INSERT INTO texts VALUES (?, ?, ?)", ((segment, n, f" {text} ") for n, text in enumerate(texts))
     )

@@ -1,12 +1,19 @@
 """Ranking skills by the text of a task."""
 
-import math
+import re
 from collections.abc import Collection, Sequence
 
 from forge_skills.core.model import Skill
-from forge_skills.routing.index import Progress, look_up, unpack
+from forge_skills.routing import model
+from forge_skills.routing.evidence import Scorer
+from forge_skills.routing.index import Progress, Reader, consult, unpack
+from forge_skills.routing.passages import Passage, mentions, passages, readable_part
 from forge_skills.routing.results import Match, Signal
-from forge_skills.routing.terms import count_terms
+from forge_skills.routing.terms import terms, terms_of, usual_shares, words
+
+_NAMED = 0.9
+_CONTEXT_ALONE = 0.6
+_WORDS_SHOWN = 8
 
 
 def rank(
@@ -16,37 +23,71 @@ def rank(
     *,
     most: int = 10,
     without: Collection[str] = (),
+    context: str = "",
     deadline: float | None = None,
     progress: Progress | None = None,
 ) -> list[Match]:
     """The `most` skills that match `text` best, best first, less those named in `without`.
 
-    Names must be unique. `index_path` is a cache file that belongs to this set of skills.
+    Names must be unique, and `index_path` is a cache file that belongs to this set of skills. The words of `context`,
+    such as a file's language, count as part of every passage.
     """
-    query = count_terms(text)
-    lengths, counts = look_up(index_path, skills, query, deadline=deadline, progress=progress)
-    size = max(30, len(skills))
-    averages = [max(1, sum(field) / len(skills)) for field in zip(*lengths, strict=True)]
-    scores: dict[int, float] = {}
-    stated: dict[int, list[str]] = {}
-    norm = 0.0
-    for term, repeats in query.items():
-        weight = (
-            math.log(1 + (size - len(counts[term]) + 0.5) / (len(counts[term]) + 0.5)) * 4 * repeats / (repeats + 3)
-        )
-        norm += weight**2
-        for position, packed in counts[term].items():
-            fields = zip(unpack(packed), lengths[position], averages, (1, 1, 0.6), (0.75, 0.75, 1), strict=True)
-            scores[position] = scores.get(position, 0) + weight * sum(
-                w * tf / (tf + 5 * (1 - b + b * length / average)) for tf, length, average, w, b in fields if tf
+    text = readable_part(text)
+    parts = passages(text, context)
+    if not skills or not parts:
+        return []
+    left_out = {position for position, skill in enumerate(skills) if skill.name in without} if without else set()
+    spelled = {term: word for word in reversed(words(f"{text} {context}")) for term in terms_of(word)}
+
+    def question(index: Reader) -> dict[int, Match]:
+        scorer = Scorer(index, skills, parts)
+        found = list(model.readings(scorer, parts, mentions(text, context), max(most, 10), left_out))
+        matches = {}
+        for position, (confidence, passage) in model.confidences(found).items():
+            if context and _has_only_context(scorer, position, text, context):
+                confidence = min(confidence, _CONTEXT_ALONE)
+            matches[position] = Match(
+                skills[position], confidence, (_matched_words(scorer, position, passage, spelled),)
             )
-            if packed >> 10:
-                stated.setdefault(position, []).append(term)
-    order = sorted((p for p in scores if skills[p].name not in without), key=lambda p: (-scores[p], skills[p].name))
-    matches = []
-    for position in order[:most]:
-        strength = max(scores[position] / math.sqrt(norm), len(stated.get(position, ())) / len(query))
-        confidence = min(0.99, strength * 1.4) * (scores[position] / scores[order[0]]) ** 2
-        signal = Signal("text", ", ".join(stated.get(position, ())))
-        matches.append(Match(skills[position], round(confidence, 3), (signal,)))
-    return matches
+        return matches
+
+    matches = consult(index_path, skills, question, deadline=deadline, progress=progress)
+    for position in _named(skills, text) - left_out:
+        match = matches.get(position, Match(skills[position], 0.0))
+        signals = (Signal("text", "the task names it"), *match.signals)
+        matches[position] = Match(match.skill, max(match.confidence, _NAMED), signals)
+    best = sorted(matches.values(), key=lambda match: (-match.confidence, match.skill.name))[:most]
+    return [match._replace(confidence=int(match.confidence * 1000) / 1000) for match in best]
+
+
+def _named(skills: Sequence[Skill], text: str) -> set[int]:
+    """Skills that the task asks for by name: "use docs-writer", "the pdf skill", "/review", or the name alone."""
+    text = text.lower()
+    asked = {text.strip()}
+    if "skill" in text:
+        asked.update(re.findall(r"(?<![\w:-])([\w:-]+)[`'\"]? skill\b", text))
+    asked.update(
+        re.findall(r"(?:^/|\b(?<!not )(?<!n't )(?:use|using|apply|follow|load) `?(?=\w+[-:_]\w))([\w:-]*\w)", text)
+    )
+    return {position for position, skill in enumerate(skills) if skill.name.lower() in asked}
+
+
+def _has_only_context(scorer: Scorer, skill: int, text: str, context: str) -> bool:
+    """A PDF file calls for pdf-tools whatever the task, but a Go file does not call for go-testing."""
+    common = usual_shares()
+    subject = {term for term in scorer.name_terms(skill) if common.get(term, 0) < 0.5}
+    if subject and subject <= set(terms(context)):
+        return False
+    return not any(skill in scorer.counts.get(term, ()) for term in terms(text) if common.get(term, 0) < 0.5)
+
+
+def _matched_words(scorer: Scorer, skill: int, passage: Passage, spelled: dict[str, str]) -> Signal:
+    """The task's own words that the skill holds, rarest first, each under the first field that has it."""
+    fields: dict[str, list[str]] = {"name": [], "description": [], "body": []}
+    for term in sorted(dict.fromkeys(passage), key=lambda term: -scorer.rarity[term]):
+        counts = unpack(scorer.counts[term].get(skill, 0))
+        if field := next((field for field, count in zip(fields, counts, strict=True) if count), None):
+            word = spelled.get(term, term)
+            fields[field].append(word if len(terms_of(word)) == 1 else term)
+    shown = (f"{field} has {', '.join(found[:_WORDS_SHOWN])}" for field, found in fields.items() if found)
+    return Signal("text", "; ".join(shown))

@@ -2,56 +2,87 @@
 
 import re
 from collections import Counter
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import chain
 
-STOP_WORDS = frozenset(
-    """a about after again all also am an and any are as at be because been before being between both but by can could
-    did do does doing don done down during each either else etc few for from further get gets got had has have having he
-    her here him his how i if in into is it its itself just let like ll may me might more most much must my need needs
-    no nor not now of off on once only or other our out over own per please re same shall she should so some such than
-    that the their them then there these they this those through to too under until up us use used uses using ve very
-    via want wants was we were what when where whether which while who whom why will with within without would yet you
-    your s t d m""".split()  # noqa: SIM905
+from forge_skills.routing.vocabulary import (
+    CHINESE_PARTICLES,
+    EVERYWHERE,
+    PROGRAMMING_LANGUAGES,
+    STOP_WORDS,
+    SYNONYMS,
+    WIDESPREAD,
 )
-_WORD = re.compile(r"\.net\b|[^\W_]+(?:\+\+|#(?!\w))?")
-_IDEOGRAPHS = "([\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+)"
+
+_WORD = re.compile(r"[^\W_]+(?:\+\+|#(?!\w))?|\.net\b")
+_GO_AS_VERB = re.compile(
+    r"go(?<!\wgo)(?:(?<=let's go)|(?= and (?:fix|check|look|find|see|get|make|do)\b)"
+    r"|(?=[ -](?:ahead|back|to|through|over|on|for|live|wrong|with|into|away|no)\b))"
+)
+_UNSPACED = "([\u30a0-\u30ff]+|[\u3400-\u9fff]+|[\uac00-\ud7af]+|[\u0e00-\u0e7f]+)"  # katakana, Han, Hangul, Thai
+_PARTICLES = f"[\u3040-\u309f{CHINESE_PARTICLES}]+"  # hiragana is mostly grammar too
+_LONGEST_WORD = 40
 
 
 def words(text: str) -> list[str]:
-    return _WORD.findall(_folded(text))
-
-
-def _folded(text: str) -> str:
+    """Lower-case words without accents. `c++`, `c#` and `.net` are words, and `go` is one only as a language."""
     if text.isascii():
-        return text.lower()
-    import unicodedata
+        text = text.lower()
+    else:
+        from unicodedata import normalize
 
-    return unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text).casefold()))
+        text = normalize("NFC", re.sub("[\u0300-\u036f]", "", normalize("NFKD", text).casefold()))
+    return _WORD.findall(_GO_AS_VERB.sub("", text))
+
+
+def terms(text: str) -> list[str]:
+    return list(chain.from_iterable(map(terms_of, words(text))))
+
+
+def count_terms(text: str) -> dict[str, int]:
+    return Counter(terms(text))
 
 
 @lru_cache(maxsize=200_000)
 def terms_of(word: str) -> tuple[str, ...]:
+    if word in STOP_WORDS or word.isdigit():
+        return ()
     if word.isascii():
-        return () if word in STOP_WORDS or word.isdigit() or len(word) > 40 else (stem(word),)
-    terms: list[str] = []
-    for position, run in enumerate(re.split(_IDEOGRAPHS, word)):
-        if position % 2:
-            terms += [run[start : start + 2] for start in range(max(1, len(run) - 1))]
-        elif run:
-            terms += terms_of(run) if run.isascii() else [run]
-    return tuple(terms)
+        return (stem(word),) if len(word) <= _LONGEST_WORD else ()
+    if max(word) < "\u0e00":
+        return (word[:6],)  # for alphabets whose endings forge does not know
+    found: list[str] = []
+    for position, run in enumerate(re.split(_UNSPACED, re.sub(_PARTICLES, " ", word) if len(word) > 1 else word)):
+        if position % 2:  # no spaces mark the words, so character pairs stand in for them
+            found += [run[start : start + 2] for start in range(max(1, len(run) - 1))]
+        else:
+            for part in run.split():
+                found += terms_of(part) if part.isascii() else [part[:6]]
+    return tuple(found) or (word[:6],)
 
 
 def stem(word: str) -> str:
-    for suffix in ("ing", "ed", "es", "s"):
-        if word.endswith(suffix) and len(word) - len(suffix) >= 3:
-            return word[: -len(suffix)].removesuffix("e")
+    """Strip English endings lightly, so that "migrations", "migrating" and "migrate" meet."""
+    word = SYNONYMS.get(word, word)
+    if len(word) > 4 and word.endswith(("ies", "ied")):
+        word = word[:-3] + "y"
+    elif len(word) > 3 and word[-1] == "s" and word[-2] not in "su":
+        word = word[:-1]
+    word = SYNONYMS.get(word, word)
+    if word.endswith(("ing", "ed")):
+        base = word[: -3 if word[-1] == "g" else -2]
+        if len(base) >= 3 and not set(base).isdisjoint("aeiouy"):
+            word = base[:-1] if len(base) > 3 and base[-1] == base[-2] and base[-1] not in "lsfz" else base
+    for ending in "ation", "ate", "at", "ion":
+        if word.endswith(ending) and len(word) - len(ending) >= 4:
+            return word[: -len(ending)]
     return word.removesuffix("e") if len(word) > 3 else word
 
 
-def count_terms(text: str) -> dict[str, int]:
-    counts: dict[str, int] = {}
-    for word, count in Counter(words(text)).items():
-        for term in terms_of(word):
-            counts[term] = counts.get(term, 0) + count
-    return counts
+@cache
+def usual_shares() -> dict[str, float]:
+    """Roughly what share of all skills use each common term."""
+    return dict.fromkeys(map(stem, WIDESPREAD.split()), 0.3) | dict.fromkeys(map(stem, EVERYWHERE.split()), 0.8)
+
+
+LANGUAGES = frozenset(map(stem, PROGRAMMING_LANGUAGES.split()))

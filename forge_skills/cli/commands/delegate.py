@@ -2,15 +2,29 @@ from typing import Any
 
 import click
 
+from forge_skills.cli.completion import complete_skill
 from forge_skills.cli.delegate import run_delegate
+from forge_skills.core.hosts import HOSTS
 
 
 @click.command("delegate")
 @click.argument("task")
 @click.option("--file", "files", metavar="PATH", multiple=True, help="A file that the task is about. Repeatable.")
 @click.option("--command", metavar="NAME", help="The slash command that the task runs under.")
-@click.option("--skill", "skills", metavar="NAME", multiple=True, help="Force a skill in. Repeatable.")
+@click.option(
+    "--skill",
+    "skills",
+    metavar="NAME",
+    multiple=True,
+    shell_complete=complete_skill,
+    help="Force a skill in. Repeatable.",
+)
 @click.option("--limit", metavar="N", type=click.IntRange(min=1), help="Select at most N skills, plus sub-skills.")
+@click.option(
+    "--agent",
+    type=click.Choice([host.key for host in HOSTS if host.wiring]),
+    help="Leave out the skills that are switched off in this agent.",
+)
 @click.option("--with-task", is_flag=True, help="Append the task, making a whole prompt.")
 @click.option("--explain", is_flag=True, help="Show each candidate's confidence and signals on stderr.")
 @click.option("--json", "as_json", is_flag=True, help="Print the selection and the candidates as JSON.")
