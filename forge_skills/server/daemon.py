@@ -2,6 +2,7 @@
 
 import os
 import socket
+import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
@@ -26,6 +27,9 @@ _LOOPBACK = "127.0.0.1"
 def serve(start: str, port: int, poll: float, announce: Callable[[str], None], warn: Warn) -> None:
     """Serve the catalog of the folder `start` until interrupted. `announce` gets the address once it answers."""
     tokens = load_tokens()
+    # A look at the disk gives up the interpreter's lock for every path. While a delegation runs in its thread, it
+    # would wait the default 5 ms each time to get it back.
+    sys.setswitchinterval(0.00005)
     resources: dict[str, Listing] = {}
     with _listening(port) as listener:
 

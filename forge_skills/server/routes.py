@@ -16,9 +16,8 @@ from forge_skills.catalog.fences import split
 from forge_skills.catalog.names import UnknownSkill, find_skill
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import read_bytes, reason
-from forge_skills.core.model import Skill
 from forge_skills.core.templates import template_text
-from forge_skills.core.text import decode, one_line
+from forge_skills.core.text import decode
 from forge_skills.routing import delegation
 from forge_skills.server.guard import DOCS, Answer, json_body, refusal
 from forge_skills.server.resources import Listing
@@ -61,16 +60,15 @@ class Routes:
         return Answer({"skills": [skill.as_json() for skill in view.in_order], "problems": problems})
 
     async def skill(self, request: Request) -> Response:
-        view = await self._view(request)
-        return Answer(await asyncio.to_thread(_with_body, view, request.path_params["name"]))
+        return Answer(_with_body(await self._view(request), request.path_params["name"]))
 
     async def complete(self, request: Request) -> Response:
-        prefix = request.query_params.get("prefix", "").removeprefix("/").casefold()
+        prefix = request.query_params.get("prefix", "").removeprefix("/")
         limit = request.query_params.get("limit", str(_COMPLETIONS))
         if not re.fullmatch("[1-9][0-9]{0,8}", limit):
             raise HTTPException(400, "limit must be a whole number above 0.")
-        found = [skill for name, skill in (await self._view(request)).invocable if name.startswith(prefix)]
-        return Answer({"completions": list(map(_offer, found[: int(limit)])), "truncated": len(found) > int(limit)})
+        found = (await self._view(request)).completions(prefix)
+        return Answer({"completions": found[: int(limit)], "truncated": len(found) > int(limit)})
 
     async def delegate(self, request: Request) -> Response:
         asked = _as_request(await json_body(request))
@@ -94,11 +92,6 @@ class Routes:
 
 def _is_team(request: Request) -> bool:
     return request.scope.get("audience") != "personal"
-
-
-def _offer(skill: Skill) -> dict[str, str]:
-    description = one_line(skill.description)
-    return {"name": skill.name, "scope": skill.scope, "description": description, "argument_hint": skill.argument_hint}
 
 
 def _with_body(view: View, name: str) -> dict[str, object]:

@@ -2,15 +2,19 @@
 
 import asyncio
 import os
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 from forge_skills.catalog.names import UnknownSkill, find_skill
 from forge_skills.catalog.scan import Scanner
 from forge_skills.core.files import is_below
 from forge_skills.core.model import Catalog, Skill
+from forge_skills.core.text import one_line
 from forge_skills.core.workspace import Workspace, open_workspace
 from forge_skills.server.tokens import Audience
+
+_GATHER_SECONDS = 0.002  # requests that arrive this close together share one look at the disk
 
 
 class View:
@@ -22,11 +26,21 @@ class View:
         """As `forge list` has them."""
         return sorted(self.catalog.skills, key=lambda skill: (not skill.in_repository, skill.name))
 
+    def completions(self, prefix: str) -> list[dict[str, str]]:
+        """The user-invocable skills whose names start with `prefix` in any letter case, by name."""
+        (names, offers), prefix = self._invocable, prefix.casefold()
+        end = bisect_right(names, prefix, key=lambda name: name[: len(prefix)])
+        return offers[bisect_left(names, prefix) : end]
+
     @cached_property
-    def invocable(self) -> list[tuple[str, Skill]]:
-        """The skills that a user may call, by their names in lower case."""
-        skills = ((skill.name.casefold(), skill) for skill in self.catalog.skills if skill.user_invocable)
-        return sorted(skills, key=lambda pair: pair[0])
+    def _invocable(self) -> tuple[list[str], list[dict[str, str]]]:
+        skills = sorted((s for s in self.catalog.skills if s.user_invocable), key=lambda skill: skill.name.casefold())
+        return [skill.name.casefold() for skill in skills], list(map(_offer, skills))
+
+
+def _offer(skill: Skill) -> dict[str, str]:
+    description = one_line(skill.description)
+    return {"name": skill.name, "scope": skill.scope, "description": description, "argument_hint": skill.argument_hint}
 
 
 class _TeamView(View):
@@ -46,8 +60,13 @@ class _TeamView(View):
             if all(is_below(to, project or "") for to in real.values()):
                 inside.append(skill)
         bare = Catalog(tuple(inside))  # no problems, which name other skills, and no roots, which lead to them
-        skills = (skill._replace(required_sub_skills=_known(bare, skill.required_sub_skills)) for skill in inside)
-        commands = {command: list(_known(bare, names)) for command, names in whole.workspace.settings.commands.items()}
+        visible_name = cache(partial(_name_in, bare))
+
+        def known(names: Iterable[str]) -> list[str]:
+            return list(filter(None, map(visible_name, names)))
+
+        skills = (skill._replace(required_sub_skills=tuple(known(skill.required_sub_skills))) for skill in inside)
+        commands = {command: known(names) for command, names in whole.workspace.settings.commands.items()}
         settings = whole.workspace.settings._replace(
             commands={command: names for command, names in commands.items() if names}, mcp={}, verify={}, warnings=()
         )
@@ -57,45 +76,37 @@ class _TeamView(View):
         return all(os.path.realpath(path) == to for path, to in self._links.items())
 
 
-def _known(catalog: Catalog, names: Iterable[str]) -> tuple[str, ...]:
-    known = []
-    for name in names:
-        try:
-            known.append(find_skill(catalog, name).name)
-        except UnknownSkill:
-            pass
-    return tuple(known)
+def _name_in(catalog: Catalog, name: str) -> str | None:
+    try:
+        return find_skill(catalog, name).name
+    except UnknownSkill:
+        return None
 
 
 class Views:
     """Never stale: each request is answered from a look at the disk that began after it arrived."""
 
     def __init__(self, start: str) -> None:
-        self._start, self._scanner, self._turn = start, Scanner(), asyncio.Lock()
+        self._start, self._scanner = start, Scanner()
         self._whole: View | None = None
         self._team: _TeamView | None = None
-        self._arrivals = 0
-        self._covered: dict[Audience, int] = {"personal": 0, "team": 0}
+        self._arrivals = self._scanned_for = self._filtered_for = 0
 
     async def current(self, audience: Audience) -> View:
+        """Blocks the event loop: every route would wait for the look anyway, and in a thread it takes longer."""
         self._arrivals += 1
         ticket = self._arrivals
-        async with self._turn:
-            # Requests that queued up during one look share the next.
-            view = self._team if audience == "team" else self._whole
-            if view is None or self._covered[audience] < ticket:
-                arrivals = self._arrivals
-                view = await asyncio.to_thread(self._look, audience)
-                self._covered["personal"] = self._covered[audience] = arrivals
-            return view
-
-    def _look(self, audience: Audience) -> View:
-        workspace = open_workspace(self._start)
-        catalog = self._scanner.scan(workspace)
-        if self._whole is None or self._whole.catalog is not catalog or self._whole.workspace != workspace:
-            self._whole, self._team = View(workspace, catalog), None
+        await asyncio.sleep(_GATHER_SECONDS)
+        if self._whole is None or self._scanned_for < ticket:
+            workspace = open_workspace(self._start)
+            catalog = self._scanner.scan(workspace)
+            if self._whole is None or self._whole.catalog is not catalog or self._whole.workspace != workspace:
+                self._whole, self._team = View(workspace, catalog), None
+            self._scanned_for = self._arrivals
         if audience == "personal":
             return self._whole
-        if self._team is None or not self._team.links_hold():
+        if self._team is None or (self._filtered_for < ticket and not self._team.links_hold()):
             self._team = _TeamView(self._whole)
+        if self._filtered_for < ticket:
+            self._filtered_for = self._arrivals
         return self._team

@@ -2,7 +2,7 @@ import os
 import signal
 
 import pytest
-from server.rig import REVIEW, Remote, eventually, serving
+from server.rig import REVIEW, Remote, eventually, serving, started
 
 ADDED = [REVIEW, {"name": "added"}]
 
@@ -22,6 +22,18 @@ def test_prompts_and_resources_added_while_serving_arrive_by_notice(home, listed
         assert daemon.personal.get("/v1/skills/mcp__docs__review").json()["body"] is None
         assert len(daemon.personal.get("/v1/complete?prefix=mcp__").json()["completions"]) == 2
     assert not remote.is_running
+
+
+def test_notices_arrive_over_http_too(home):
+    remote = Remote(home, script="sdk_server.py")
+    with started([*remote.command, "new"]) as (_, port):
+        remote.grant(url=f"http://127.0.0.1:{port}/mcp", headers={"Authorization": "Bearer sesame"})
+        with serving(home, "--poll", "3600") as daemon:
+            eventually(lambda: "mcp__docs__review" in daemon.skills())
+
+            remote.change(prompts=ADDED)
+
+            eventually(lambda: "mcp__docs__added" in daemon.skills())
 
 
 def test_a_lost_subscription_is_renewed_without_waiting_for_the_poll(home):
