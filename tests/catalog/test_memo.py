@@ -1,0 +1,93 @@
+import os
+import shutil
+
+import pytest
+
+from forge_skills import list_skills
+from forge_skills.catalog import memo
+from forge_skills.catalog.scan import scan
+from forge_skills.core.errors import OutOfTime
+from forge_skills.core.workspace import open_workspace
+
+
+@pytest.fixture
+def trusting(monkeypatch):
+    """Trust stamps at once, as if every file were old."""
+    monkeypatch.setattr(memo, "_SETTLE_NS", -(10**12))
+
+
+def descriptions():
+    return {skill.name: skill.description for skill in list_skills().skills}
+
+
+def counting_reader(reads):
+    def reader(path):
+        reads.append(path)
+        return len(reads)
+
+    return reader
+
+
+def twice(path, cache, reads):
+    for _ in range(2):
+        kept = memo.Memo(str(cache))
+        kept.save("inputs", kept.read(str(path), counting_reader(reads)))
+
+
+def test_a_settled_file_is_read_once(project, home, trusting):
+    twice(project.write("file", "x"), home / "cache", reads := [])
+    assert len(reads) == 1
+    assert memo.Memo(str(home / "cache")).result("inputs") == 1
+    assert memo.Memo(str(home / "cache")).result("other inputs") is None
+
+
+def test_a_file_written_a_moment_ago_is_read_again(project, home, monkeypatch):
+    monkeypatch.setattr(memo, "_SETTLE_NS", 3600 * 10**9)
+    twice(project.write("file", "x"), home / "cache", reads := [])
+    assert len(reads) == 2
+
+
+def test_an_edit_that_keeps_size_and_mtime_is_seen(project, trusting):
+    path = project.add_skill("a", "zebra")
+    assert descriptions() == {"a": "zebra"}
+    before = path.stat()
+    while path.stat().st_ctime_ns == before.st_ctime_ns:
+        path.write_text(path.read_text().replace("zebra", "llama"))
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert descriptions() == {"a": "llama"}
+
+
+def test_new_roots_deletions_links_and_settings_are_seen(project, home, trusting):
+    project.link("skills/late", home / "late")
+    assert descriptions() == {}
+    home.add_skill("late", "Linked.", root=".")
+    home.add_skill("b", "New root.", root=".gemini/skills")
+    assert descriptions() == {"late": "Linked.", "b": "New root."}
+    shutil.rmtree(home / "late")
+    assert descriptions() == {"b": "New root."}
+    project.write(".forge/config.toml", '[registry]\nexclude = ["b*"]\n')
+    assert descriptions() == {}
+
+
+def test_a_cache_with_one_wrong_byte_is_not_believed(project, home, trusting):
+    project.add_skill("a", "zebra")
+    descriptions()
+    (cache,) = home.path.glob(".cache/forge-skills/projects/*/catalog")
+    cache.write_bytes(cache.read_bytes().replace(b"zebra", b"zebrb"))
+    assert descriptions() == {"a": "zebra"}
+
+
+def test_a_scan_that_runs_out_of_time_carries_on_next_time(project, trusting):
+    project.add_skill("a", "d")
+    for _ in "root", "folder", "file":
+        with pytest.raises(OutOfTime):
+            scan(open_workspace(), deadline=0)
+    assert [skill.name for skill in scan(open_workspace(), deadline=0).skills] == ["a"]
+
+
+def test_a_deleted_projects_cache_is_dropped(project, home, tmp_path):
+    for name in "first", "second":
+        (tmp_path / name).mkdir()
+        list_skills(tmp_path / name)
+        (tmp_path / name).rmdir()
+    assert len(list(home.path.glob(".cache/forge-skills/projects/*"))) == 1

@@ -1,0 +1,173 @@
+import codecs
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from forge_skills import scan_folder
+from forge_skills.catalog.reading import MalformedSkill, describe, parse_document
+
+CLEAN = "---\nname: menu\ndescription: >\n  Plans the café's\n  menu.\n---\n\n# Menu\n"
+
+
+def read(project, content):
+    project.write("skills/folder/SKILL.md", content)
+    return scan_folder(project / "skills")
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.replace("\n", "\r\n").encode("utf-16"),
+        codecs.BOM_UTF16_BE + CLEAN.encode("utf-16-be"),
+        CLEAN.encode("utf-16-le"),
+        CLEAN.encode("utf-32"),
+        CLEAN.replace("\n", "\r").encode(),
+        CLEAN.encode("cp1252"),
+    ],
+)
+def test_a_file_reads_the_same_however_it_was_saved(project, saved):
+    (skill,) = read(project, saved).skills
+    assert (skill.name, skill.description, skill.line_count) == ("menu", "Plans the café's menu.", 8)
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("Use when: tests fail", "Use when: tests fail"),
+        ("First line.\n  Use when: it rains.", "First line. Use when: it rains."),
+        ("Wraps at\ncolumn zero.", "Wraps at column zero."),
+        ("**Bold** start", "**Bold** start"),
+        ("[draft] Plots", "[draft] Plots"),
+        ("[TODO: fill in]", "[TODO: fill in]"),
+        ('"Says "hi" twice"', 'Says "hi" twice'),
+        ("'The cat's toy'", "The cat's toy"),
+        ('"Never closed', "Never closed"),
+        ('"Scans D:\\Work"', "Scans D:\\Work"),
+        ('"Lift \\ud83d\\ude80 off"', "Lift \U0001f680 off"),
+        ("Posts to #news about #4", "Posts to #news about #4"),
+        ("> Folded on one line", "Folded on one line"),
+    ],
+)
+def test_a_clear_description_is_recovered_and_the_repair_is_reported(project, written, meant):
+    catalog = read(project, f"---\nname: x\ndescription: {written}\nlicense: MIT\n---\nBody\n")
+    assert [skill.description for skill in catalog.skills] == [meant]
+    assert [problem.kind for problem in catalog.problems] == ["repaired"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\n\n--- \nname: x\ndescription: Fine.\n---  \n",
+        "<!-- licence\n\ntext -->\n---\nname: x\ndescription: Fine.\n---\n",
+        "# Title\n---\nname: x\ndescription: Fine.\n---\n",
+        "```md\n---\nname: x\ndescription: Fine.\n---\nBody\n```\n",
+        "name: x\ndescription: Fine.\n---\nBody\n",
+        "---\nname: x\ndescription: Fine.\n\n# Title\n\nText\n",
+        "---\nname: x\ndescription: Fine.\n\nSome text\n\n---\n\nMore text\n",
+        "---\nname: x\ndescription: Fine.\n---# Title\n",
+        "---\nName: x\nDescription: Fine.\n---\n",
+        "---\nname: x # keep\ndescription: Fine.  # reword later\n---\n",
+        "---\nname: x\n\n# a comment\ndescription: Fine.\nday: 2025-02-31\non: !Odd tag\n---\n",
+        "---\nname: x\nargument-hint: [a] [b]\ndescription: >-\n  Fine.\ninput:\n\tname: y\n---\n",
+    ],
+)
+def test_a_misplaced_or_odd_header_is_still_read(project, text):
+    assert [(skill.name, skill.description) for skill in read(project, text).skills] == [("x", "Fine.")]
+
+
+@pytest.mark.parametrize("text", ["# Notes\n\nText.\n", "# How\n\n```\n---\nname: a\ndescription: b\n---\n```\n"])
+def test_a_file_without_a_header_takes_its_folder_name(project, text):
+    assert [(skill.name, skill.description) for skill in read(project, text).skills] == [("folder", "")]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (" \n", "empty"),
+        (bytes(range(256)), "binary"),
+        ("../../other/SKILL.md", "only a path"),
+        ("---\nname: [open\n : : {\n---\n", "not valid YAML"),
+        ("---\ndescription: d\nx: " + "[" * 20000 + "]" * 20000 + "\n---\n", "50 levels"),
+        ("---\ndescription: " + "x" * 70000 + "\n---\n", "64 KiB"),
+        (
+            "---\na0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)) + "---\n",
+            "aliases",
+        ),
+    ],
+    ids=range(7),
+)
+def test_a_hopeless_file_is_skipped_with_its_reason(project, content, cause):
+    catalog = read(project, content)
+    assert not catalog.skills
+    assert [(problem.kind, cause in problem.message) for problem in catalog.problems] == [("skipped", True)]
+
+
+def test_the_extension_fields_are_read_as_text(project):
+    header = (
+        "name: 007\ndescription: d\nskill-type: rigid\nwhen_to_use: Often\npaths: '*.{c,h}, docs/**'\n"
+        "argument-hint: [file]\nuser-invocable: false\ndisable-model-invocation: true\nrequired-sub-skills: [a, b]\n"
+        "mcp-requirements:\n  required:\n    - name: db\n      purpose: p\n  recommended: [web]\n"
+    )
+    (skill,) = read(project, f"---\n{header}---\n").skills
+    assert (skill.name, skill.type, skill.when_to_use, skill.argument_hint) == ("007", "RIGID", "Often", "[file]")
+    assert (skill.paths, skill.required_sub_skills) == (("*.{c,h}", "docs/**"), ("a", "b"))
+    assert (skill.required_mcp, skill.recommended_mcp) == (("db",), ("web",))
+    assert (skill.user_invocable, skill.model_invocable) == (False, False)
+
+
+PIECES = [
+    "---\n",
+    "name: ",
+    "description: ",
+    "paths:",
+    "\n",
+    "  ",
+    "- ",
+    "[",
+    "]",
+    "{",
+    "}",
+    '"',
+    "'",
+    ": ",
+    "&a ",
+    "*a",
+]
+PIECES += [
+    "\\ud800",
+    "\\U99999999",
+    "\\",
+    "|",
+    ">",
+    " #",
+    "\t",
+    "\x00",
+    "\x1b",
+    "é",
+    "? ",
+    "!!x ",
+    "text",
+    "<!--",
+    "...",
+]
+HEADERISH = st.lists(st.sampled_from(PIECES), max_size=25).map(lambda pieces: ("---\n" + "".join(pieces)).encode())
+
+
+@given(st.binary(max_size=200) | HEADERISH | HEADERISH.map(lambda data: data[4:]))
+def test_any_bytes_parse_or_are_skipped(data):
+    try:
+        name, description, _ = describe(data, parse_document(data))
+    except MalformedSkill as error:
+        assert all(error.args)
+    else:
+        assert "\n" not in name
+        assert b"\x1b" not in (name + description).encode()
+
+
+@given(st.text(st.characters(categories=["L", "N", "P", "S"], include_characters=" "), min_size=5).map(str.strip))
+def test_any_quoted_description_comes_back_whole(description):
+    data = f"---\nname: x\ndescription: {json.dumps(description)}\n---\n".encode()
+    assert describe(data, parse_document(data))[1] == description

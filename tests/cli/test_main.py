@@ -1,0 +1,96 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+REFRESH = ("skill-registry", "refresh")
+HEAVY = {
+    "click",
+    "yaml",
+    "frontmatter",
+    "jinja2",
+    "markdown_it",
+    "rich",
+    "httpx",
+    "mcp",
+    "prompt_toolkit",
+    "dataclasses",
+}
+# Trusts fresh files, so that the second run is warm without a wait.
+MODULES_OF = """
+import sys
+from forge_skills.catalog import memo
+from forge_skills.cli.main import main
+memo._SETTLE_NS = -10**12
+main(sys.argv[1:])
+print(*sys.modules)
+"""
+
+
+@pytest.mark.parametrize("arguments", [REFRESH, ("delegate", "write Go tests")])
+def test_the_warm_path_imports_no_heavy_library(project, arguments):
+    project.add_skill("go-testing", "Use when writing Go tests.")
+    project.write(".forge/config.toml", '[registry]\nglobals = "local"\n')
+    runs = [subprocess.check_output([sys.executable, "-c", MODULES_OF, *arguments], text=True) for _ in range(3)]
+    assert "yaml" in runs[0].split()
+    assert not HEAVY & set(runs[-1].split())
+    assert ("sqlite3" in runs[-1].split()) == (arguments != REFRESH)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        REFRESH,
+        (*REFRESH, "--json"),
+        ("delegate", "--json", "-"),
+        ("delegate", "Go tests", "--with-task"),
+        ("delegate", "soup"),
+    ],
+)
+def test_the_plain_path_prints_what_click_prints(project, forge, arguments):
+    project.add_skill("go-testing", "Use when writing Go tests.")
+    forge(*REFRESH)
+    plain, clicked = forge(*arguments, stdin="Go tests"), forge("-C", ".", *arguments, stdin="Go tests")
+    assert (plain.stdout, plain.stderr) == (clicked.stdout, clicked.stderr) != ("", "")
+
+
+@pytest.mark.parametrize(
+    "arguments", [("delegate",), ("delegate", "a", "b"), ("delegate", "a", "--limit", "0"), ("nope",)]
+)
+def test_bad_usage_exits_2(forge, arguments):
+    assert "Usage" in forge(*arguments, code=2).stderr
+
+
+@pytest.mark.parametrize("arguments", [("list",), ("list", "--json"), REFRESH, ("delegate", "Go tests"), ("--help",)])
+def test_a_closed_pipe_is_no_failure(project, arguments):
+    project.add_skill("go-testing", "Use when writing Go tests.")
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run(["forge", *arguments], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_an_ascii_locale_changes_nothing(project, forge):
+    path = project.write("skills/翻译/SKILL.md", "---\ndescription: 翻译合同\n---\n")
+    forge(*REFRESH)
+    before = (project / ".forge/skill-registry.md").read_bytes()
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert str(path) in forge("delegate", "翻译合同", env=ascii_only).stdout
+    assert json.loads(forge("list", "--json", env=ascii_only).stdout)["skills"][0]["name"] == "翻译"
+    forge(*REFRESH, env=ascii_only)
+    assert (project / ".forge/skill-registry.md").read_bytes() == before
+
+
+def test_control_characters_reach_neither_terminal_nor_registry(project, forge):
+    project.write("skills/a/SKILL.md", '---\nname: "a\\e[2J\\n| b"\ndescription: "Go\\x9b tests\\u202e"\n---\n')
+    project.write("skills/b\x1b[2J\nc/SKILL.md", "---\ndescription: Go tests\n---\n")
+    printed = ""
+    for arguments in REFRESH, ("list",), ("list", "--json"), ("doctor",), ("delegate", "--explain", "Go tests"):
+        done = forge(*arguments, code=None)
+        printed += done.stdout + done.stderr
+    registry = (project / ".forge/skill-registry.md").read_text()
+    assert not set("\x1b\x9b\u202e") & set(printed + registry)
+    assert registry.count("\n|") == 3

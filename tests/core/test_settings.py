@@ -1,0 +1,62 @@
+import pytest
+
+from forge_skills import ForgeError, list_skills
+from forge_skills.core.workspace import open_workspace
+
+USER = ".config/forge-skills/config.toml"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_the_project_overrides_the_user_however_the_file_was_saved(project, home, encoding):
+    home.write(USER, '[delegate]\nlimit = 9\n[commands]\n"/a" = ["x"]\n')
+    project.write(".forge/config.toml", '[delegate]\r\nlimit = 2\r\n[commands]\r\n"/b" = ["y"]\r\n'.encode(encoding))
+    settings = open_workspace().settings
+    assert (settings.limit, settings.commands) == (2, {"/a": ["x"], "/b": ["y"]})
+
+
+def test_a_users_settings_never_change_project_rows(project, home):
+    home.write(USER, '[registry]\nexclude = ["*-notes"]\nmax-depth = 1\nextra-roots = ["~/more"]\n')
+    project.add_skill("our-notes", "d", root="skills/group")
+    home.add_skill("my-notes", "d")
+    home.add_skill("extra", "d", root="more")
+    assert [(skill.name, skill.scope) for skill in list_skills().skills] == [
+        ("our-notes", "project"),
+        ("extra", "global"),
+    ]
+
+
+def test_what_a_project_may_not_set_is_ignored_with_a_warning(project, home, forge):
+    home.add_skill("outside", "d", root="private")
+    project.add_skill("inside", "d", root="tools")
+    project.link("way-out", home / "private")
+    text = 'colour = 1\n[registry]\nextra-roots = ["tools", "../home/private", "way-out"]\n[mcp.x]\ncommand = "x"\n'
+    project.write(".forge/config.toml", text)
+    done = forge("list")
+    assert "inside" in done.stdout and "outside" not in done.stdout
+    assert all(word in done.stderr for word in ("colour", "../home/private", "way-out", "[mcp]"))
+    assert open_workspace().settings.mcp == {}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[registry",
+        "registry = 1",
+        '[registry]\nglobals = "all"',
+        "[delegate]\nlimit = 0",
+        '[registry]\nextra-roots = ["\\u0000"]',
+    ],
+)
+def test_a_bad_setting_names_its_file(project, text):
+    project.write(".forge/config.toml", text)
+    with pytest.raises(ForgeError, match=r"config\.toml"):
+        open_workspace()
+
+
+def test_the_project_is_the_nearest_marked_folder_short_of_home(project, home):
+    assert open_workspace(project.write("src/deep/x", "").parent).project == str(project.path)
+    assert open_workspace(project.write("tree/.git", "gitdir: x").parent).project == str(project / "tree")
+    home.git("init", "-q")
+    assert open_workspace(home.write("notes/x", "").parent).project == str(home / "notes")
+    assert open_workspace(home.path).project is None
+    assert open_workspace(home.path.anchor).project is None

@@ -1,0 +1,159 @@
+import json
+import os
+import re
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from support import Folder
+
+import forge_skills
+from forge_skills.core import templates
+
+REFRESH = ("skill-registry", "refresh")
+REGISTRY = ".forge/skill-registry.md"
+TEAM = '[registry]\nglobals = "local"\n'
+
+
+def rows(path):
+    return re.findall(r"(?m)^\|.*\| (?:project|global) \|.*", path.read_text("utf-8"))
+
+
+def test_the_registry_is_a_sorted_portable_index(project, home, forge):
+    project.add_skill("zip", "Zips.\nTwice.", body="BODY")
+    project.add_skill("bake", "Bakes.", root="skills")
+    home.add_skill("air", "Mine.")
+    project.write("skills/broken/SKILL.md", "")
+    (summary,) = forge(*REFRESH).stdout.splitlines()
+    assert rows(project / REGISTRY) == [
+        "| bake | project | Bakes. | skills/bake/SKILL.md |",
+        "| zip | project | Zips. Twice. | .claude/skills/zip/SKILL.md |",
+        "| air | global | Mine. | ~/.claude/skills/air/SKILL.md |",
+    ]
+    assert "BODY" not in (project / REGISTRY).read_text()
+    assert "3 skills (2 project, 1 global in the same file), 1 skipped" in summary
+
+
+def test_it_is_written_only_when_its_bytes_would_change(project, forge):
+    project.add_skill("a", "d")
+    assert json.loads(forge(*REFRESH, "--json").stdout)["changed"]
+    good, inode = (project / REGISTRY).read_text(), (project / REGISTRY).stat().st_ino
+    assert not json.loads(forge(*REFRESH, "--json", "--force").stdout)["changed"]
+    assert (project / REGISTRY).stat().st_ino == inode
+    project.write(REGISTRY, "<<<<<<< HEAD\n")
+    assert forge(*REFRESH, "--quiet").stdout == ""
+    assert (project / REGISTRY).read_text() == good
+
+
+def test_a_changed_template_is_noticed(project, home, monkeypatch):
+    forge_skills.refresh()
+    home.write("package/templates/skill-registry.md.j2", "Another template\n")
+    monkeypatch.setattr(templates, "PACKAGE", str(home / "package"))
+    assert forge_skills.refresh().changed
+    assert (project / REGISTRY).read_text() == "Another template\n"
+
+
+def test_a_teammates_refresh_leaves_git_status_clean(project, home, forge, tmp_path):
+    project.write(".forge/config.toml", TEAM)
+    project.write(".forge/.gitignore", "scratch")
+    project.add_skill("ours", "d")
+    home.add_skill("diary", "d")
+    assert "skill-registry.local.md" in forge(*REFRESH).stdout
+    assert "diary" not in (project / REGISTRY).read_text()
+    assert len(rows(project / ".forge/skill-registry.local.md")) == 1
+    assert (project / ".forge/.gitignore").read_text().startswith("scratch\n")
+    project.git("add", "-A")
+    project.git("commit", "-qm", "Add skills")
+    project.git("clone", "-q", ".", tmp_path / "clone")
+    other = Folder(tmp_path / "other")
+    other.add_skill("theirs", "d")
+    forge("-C", tmp_path / "clone", *REFRESH, env={"HOME": str(other.path)})
+    assert Folder(tmp_path / "clone").git("status", "--porcelain") == ""
+
+
+def test_leaving_team_mode_takes_the_local_file_away(project):
+    config = project.write(".forge/config.toml", TEAM)
+    local = forge_skills.refresh().local_path
+    assert os.path.exists(local)
+    config.unlink()
+    forge_skills.refresh()
+    assert not os.path.exists(local)
+
+
+def test_team_mode_is_suggested_only_for_someone_elses_rows(project, home, forge, tmp_path):
+    mine = home.add_skill("mine", "d")
+    home.add_skill("kept", "d")
+    forge(*REFRESH)
+    mine.unlink()
+    assert forge(*REFRESH).stderr == ""
+    assert "--team" in forge(*REFRESH, env={"HOME": str(Folder(tmp_path / "other").path)}).stderr
+
+
+def test_check_compares_project_rows_only_and_writes_nothing(project, home, forge):
+    assert "missing" in forge(*REFRESH, "--check", code=1).stdout
+    assert not (project / ".forge").exists()
+    project.add_skill("edited", "Old | text.")
+    gone = project.add_skill("gone", "d")
+    home.add_skill("mine", "d")
+    forge(*REFRESH)
+    shutil.rmtree(home / ".claude")
+    padded = (project / REGISTRY).read_text().replace(" | ", "   |   ").replace("\n", "\r\n").encode()
+    project.write(REGISTRY, padded)
+    forge(*REFRESH, "--check")
+    gone.unlink()
+    project.add_skill("edited", "New text.")
+    project.add_skill("late", "d")
+    assert forge(*REFRESH, "--check", code=1).stdout == "changed: edited (description)\nremoved: gone\nadded: late\n"
+    assert (project / REGISTRY).read_bytes() == padded
+
+
+def test_nothing_is_written_where_there_is_no_project(home, forge):
+    home.add_skill("mine", "d")
+    downloads = home.write("downloads/file", "").parent
+    forge(*REFRESH, cwd=home.path)
+    forge(*REFRESH, "--quiet", cwd=downloads)
+    forge(*REFRESH, "--quiet", cwd=home / ".claude")
+    assert not list(home.path.rglob(".forge"))
+    home.add_skill("own", "d", root="downloads/skills")
+    forge(*REFRESH, "--quiet", cwd=downloads)
+    assert len(rows(downloads / REGISTRY)) == 2
+
+
+@pytest.mark.parametrize("name", ["skill-registry.md", "skill-registry.local.md", ".gitignore"])
+def test_a_link_at_one_of_its_files_is_replaced_not_followed(project, home, name):
+    project.write(".forge/config.toml", TEAM)
+    notes = home.write("notes", "private")
+    link = project.link(f".forge/{name}", notes)
+    forge_skills.refresh()
+    assert notes.read_text() == "private"
+    assert not link.is_symlink() and "private" not in link.read_text()
+
+
+def test_a_link_at_the_forge_folder_is_refused_but_fails_no_hook(project, home, forge):
+    outside = Folder(home / "outside")
+    project.link(".forge", outside.path)
+    assert "outside" in forge(*REFRESH, code=3).stderr
+    assert "outside" in forge(*REFRESH, "--quiet").stderr
+    assert os.listdir(outside.path) == []
+
+
+def test_a_newer_format_is_replaced_only_by_force(project, forge):
+    project.write(REGISTRY, "<!-- forge skill registry, format 99. -->\n")
+    assert "newer" in forge(*REFRESH, code=3).stderr
+    forge(*REFRESH, "--force")
+    assert "format 1." in (project / REGISTRY).read_text()
+
+
+def test_concurrent_runs_never_show_a_partial_registry(project, forge):
+    for number in range(60):
+        project.add_skill(f"s{number}", f"Topic {number}.")
+
+    def run(number):
+        if number % 2:
+            return "s7" in forge("delegate", "use the s7 skill").stdout
+        forge(*REFRESH, "--force")
+        return len(rows(project / REGISTRY)) == 60
+
+    with ThreadPoolExecutor(8) as pool:
+        assert all(pool.map(run, range(8)))
+    assert os.listdir(project / ".forge") == ["skill-registry.md"]

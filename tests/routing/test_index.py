@@ -1,0 +1,77 @@
+import random
+import shutil
+import sqlite3
+
+import pytest
+
+from forge_skills import scan_folder
+from forge_skills.routing.index import IndexNotReady
+from forge_skills.routing.ranking import rank
+
+WORDS = ["otter", "maple", "quartz", "violin", "harbour", "comet", "lentil", "saddle", "fjord", "tundra", "anvil"]
+
+
+def add(project, rng, number):
+    project.add_skill(
+        f"s{number}", " ".join(rng.sample(WORDS, 3)), root="skills", body=" ".join(rng.choices(WORDS, k=30))
+    )
+
+
+@pytest.fixture
+def skills(project):
+    rng = random.Random(0)
+    for number in range(50):
+        add(project, rng, number)
+    return scan_folder(project / "skills").skills
+
+
+def test_an_updated_index_answers_as_a_rebuilt_one_does(project, home, skills):
+    rng, index = random.Random(1), str(home / "index")
+    for _ in range(40):
+        if rng.random() < 0.3:
+            shutil.rmtree(project / f"skills/s{rng.randrange(60)}", ignore_errors=True)
+        else:
+            add(project, rng, rng.randrange(60))
+        now, task = scan_folder(project / "skills").skills, " ".join(rng.sample(WORDS, 4))
+        assert rank(now, task, index) == rank(now, task) != []
+    assert sqlite3.connect(index).execute("SELECT count(*) FROM segments").fetchone()[0] <= 15
+
+
+def test_one_edit_indexes_one_skill(project, home, skills):
+    totals = []
+    for _ in range(2):
+        rank(
+            scan_folder(project / "skills").skills, "otter", str(home / "index"), progress=lambda _, n: totals.append(n)
+        )
+        add(project, random.Random(9), 3)
+    assert (totals[0], totals[-1]) == (50, 1)
+
+
+def test_a_build_that_runs_out_of_time_keeps_its_progress(home, skills):
+    index, totals = str(home / "index"), []
+    for _ in range(3):
+        with pytest.raises(IndexNotReady):
+            rank(skills, "otter", index, deadline=0)
+    assert rank(skills, "otter", index, progress=lambda _, total: totals.append(total)) == rank(skills, "otter")
+    assert totals[0] == 47
+
+
+def test_an_interrupted_build_is_safe(home, skills):
+    def interrupt(done, total):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        rank(skills, "otter", str(home / "index"), progress=interrupt)
+    assert rank(skills, "otter", str(home / "index")) == rank(skills, "otter")
+
+
+@pytest.mark.parametrize("damage", [lambda data: b"junk" * 99, lambda data: data[: len(data) // 2], lambda data: b""])
+def test_a_damaged_index_costs_time_only(home, skills, damage):
+    index = home / "index"
+    good = rank(skills, "otter maple", str(index))
+    index.write_bytes(damage(index.read_bytes()))
+    assert rank(skills, "otter maple", str(index)) == good
+
+
+def test_an_unwritable_index_costs_time_only(home, skills):
+    assert rank(skills, "otter", str(home.write("file", "") / "index")) == rank(skills, "otter")

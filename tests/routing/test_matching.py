@@ -1,0 +1,78 @@
+import pytest
+
+from forge_skills import Skill
+from forge_skills.routing.ranking import rank
+from forge_skills.routing.terms import terms
+
+SKILLS = [
+    Skill(name, "project", description, None)
+    for name, description in {
+        "go-testing": "Go testing patterns. Use when writing Go tests.",
+        "release-notes": "Draft release notes from merged pull requests.",
+        "svg-icons": "Draw and optimise SVG icons.",
+        "cpp-review": "Review C++ for ownership mistakes.",
+        "csharp-review": "Review C# and .NET for async mistakes.",
+        "hetong": "审核采购合同的付款条款。",
+        "mitsumori": "見積書を作成して金額を確認する。",
+        "meteo": "Résume les prévisions météo régionales.",
+    }.items()
+]
+BRIEF = (
+    "You are one of several workers. Stay inside the repository, and leave other people's files alone.\n\n{}\n\n"
+    "Work carefully. When you finish, say what changed and list anything that is still open."
+)
+
+
+def loaded(task, skills=SKILLS):
+    return {match.skill.name for match in rank(skills, task) if match.tier == "load"}
+
+
+@pytest.mark.parametrize("wrapper", ["{}", BRIEF], ids=["alone", "in a brief"])
+@pytest.mark.parametrize(
+    ("task", "wanted"),
+    [
+        ("write Go tests", {"go-testing"}),
+        ("optimise the toolbar icons", {"svg-icons"}),
+        ("review this C++ header", {"cpp-review"}),
+        ("review this C# controller", {"csharp-review"}),
+        ("请帮我审核这份采购合同", {"hetong"}),
+        ("来月の見積書をお願いします", {"mitsumori"}),
+        ("donne les previsions meteo de demain", {"meteo"}),
+        ("write Go tests for the cache, then draft the release notes", {"go-testing", "release-notes"}),
+        ("write Python tests", set()),
+        ("go ahead and water the plants", set()),
+        ("", set()),
+    ],
+)
+def test_a_task_gets_its_skills_or_none(wrapper, task, wanted):
+    assert loaded(wrapper.format(task)) == wanted
+
+
+@pytest.mark.parametrize("others", [0, 1, 600])
+def test_a_clear_match_is_enough_at_any_catalog_size(others):
+    crowd = [Skill(f"topic{n}", "global", f"Write about subject{n} and test widget{n}.", None) for n in range(others)]
+    assert loaded("write Go tests for the parser", [SKILLS[0], *crowd]) == {"go-testing"}
+
+
+def test_a_job_is_found_at_the_end_of_a_huge_prompt():
+    log = "".join(f"worker{n % 50} finished batch. " for n in range(5000))
+    assert loaded(f"{log}\n\nWrite Go tests with the usual Go testing patterns.") == {"go-testing"}
+
+
+def test_a_skill_asked_for_by_name_is_loaded():
+    assert "hetong" in loaded("have a look at the attachment with the hetong skill")
+
+
+def test_the_body_is_evidence_too(project):
+    from forge_skills import delegate
+
+    project.add_skill("birds", "Field notes.", body="Puffins nest in burrows. Count each puffin burrow twice.")
+    project.add_skill("trees", "Field notes.", body="Measure each oak at chest height.")
+    assert delegate("field notes on the puffin burrows").candidates[0].skill.name == "birds"
+
+
+@pytest.mark.parametrize(
+    ("one", "other"), [("migrations", "migrate"), ("Golang", "Go"), ("docs", "documentation"), ("ＰＤＦ", "pdf")]
+)
+def test_spellings_of_one_word_meet(one, other):
+    assert terms(one) == terms(other) != []
