@@ -97,7 +97,7 @@ class HookCall:
         if len(task.encode(errors="replace")) > MAX_TASK_BYTES:
             raise ForgeError(f"The task is larger than {MAX_TASK_BYTES / 2**20:g} MiB, so no skills were added.")
         workspace = self._workspace()
-        catalog = scan(workspace)
+        catalog = scan(workspace, deadline=self._deadline)
         request = Request(clean(task), command=command, switched_off=switched_off(self._host, workspace, catalog))
         result = delegate(workspace, catalog, request, deadline=self._deadline)
         self.warnings += result.warnings

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from forge_skills.core import cache
+from forge_skills.core.errors import OutOfTime
 
 T = TypeVar("T")
 Stamp = tuple[int, int, int, int, int, int]  # mode, device, inode, size, mtime, ctime
@@ -29,9 +30,14 @@ def _stamp(path: str) -> Stamp | None:
 
 
 class Memo:
-    def __init__(self, path: str | None = None, key: object = None, *, fresh: bool = False) -> None:
-        """Without a `path` nothing is kept between runs. With `fresh`, what was kept is not trusted."""
-        self._path, self._key = path, key
+    def __init__(
+        self, path: str | None = None, key: object = None, *, fresh: bool = False, deadline: float | None = None
+    ) -> None:
+        """Without a `path` nothing is kept between runs. With `fresh`, what was kept is not trusted.
+
+        A read that ends after `deadline`, a time.monotonic() value, saves what is known and raises OutOfTime.
+        """
+        self._path, self._key, self._deadline = path, key, deadline
         self._started = time.time_ns()
         stored = None if fresh or path is None else cache.load(path, key)
         old: tuple[dict[str, Stamp | None], bytes, object, Any] = stored or ({}, b"", None, None)
@@ -64,14 +70,16 @@ class Memo:
         key = f"{reader.__name__} {path}"
         value: T
         if key in self._old_values and self._old_stamps[path] == stamp:
-            value = self._old_values[key]
-        else:
-            try:
-                value = reader(path)
-            except OSError:
-                self.distrust(path)  # the cause may pass without the stamp changing
-                raise
-        self._values[key] = value
+            value = self._values[key] = self._old_values[key]
+            return value
+        try:
+            value = self._values[key] = reader(path)
+        except OSError:
+            self.distrust(path)  # the cause may pass without the stamp changing
+            raise
+        if stamp and self._deadline is not None and time.monotonic() > self._deadline:
+            self.save(None, None)
+            raise OutOfTime("The skills are still being read. The next run carries on.")
         return value
 
     def distrust(self, path: str) -> None:

@@ -9,9 +9,9 @@ from forge_skills.core.model import Catalog, Problem, Root, Skill, Subagent
 from forge_skills.core.workspace import Workspace
 
 
-def scan(workspace: Workspace, *, fresh: bool = False) -> Catalog:
-    """Return the catalog as it is on disk now. With `fresh`, every file is read again."""
-    return Scanner().scan(workspace, fresh=fresh)
+def scan(workspace: Workspace, *, fresh: bool = False, deadline: float | None = None) -> Catalog:
+    """Return the catalog as it is on disk now. With `fresh`, every file is read again. See Memo for `deadline`."""
+    return Scanner().scan(workspace, fresh=fresh, deadline=deadline)
 
 
 class Scanner:
@@ -19,7 +19,7 @@ class Scanner:
 
     _last: tuple[object, Memo, Catalog] | None = None
 
-    def scan(self, workspace: Workspace, *, fresh: bool = False) -> Catalog:
+    def scan(self, workspace: Workspace, *, fresh: bool = False, deadline: float | None = None) -> Catalog:
         roots = skill_roots(workspace)
         key = (cache.code_digest("core", "catalog"), workspace.project)
         # All that a scan depends on, other than what it reads through the memo. Grants may hold keys, so are not kept.
@@ -28,7 +28,7 @@ class Scanner:
         if self._last and not fresh and self._last[0] == key and self._last[1].result(inputs) is not None:
             return self._last[2]
         self._last = None
-        memo = Memo(cache.project_cache(workspace.project, "catalog"), key, fresh=fresh)
+        memo = Memo(cache.project_cache(workspace.project, "catalog"), key, fresh=fresh, deadline=deadline)
         packed = memo.result(inputs)
         if packed is None:
             packed = _packed(survey(workspace, roots, memo)[0])

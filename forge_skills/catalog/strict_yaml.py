@@ -9,6 +9,7 @@ from frontmatter.default_handlers import YAMLHandler
 MAX_HEADER_BYTES = 64 * 1024
 MAX_LEVELS = 50
 
+_TOO_DEEP = f"the header is nested more than {MAX_LEVELS} levels deep"
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
@@ -37,7 +38,9 @@ def parse(header: str) -> dict[str, Any] | None:
         raise OverLimit(f"the header is larger than {MAX_HEADER_BYTES // 1024} KiB")
     try:
         return frontmatter.parse(f"---\n{header}", handler=_HANDLER)[0]
-    except (yaml.YAMLError, ValueError, OverflowError):
+    except (yaml.YAMLError, ValueError, OverflowError) as error:
+        if "nesting depth" in str(error):  # newer libyaml stops by itself, while looking ahead
+            raise OverLimit(_TOO_DEEP) from error
         return None
 
 
@@ -61,6 +64,6 @@ def _check_limits(text: str) -> None:
         elif isinstance(event, yaml.AliasEvent):
             size += anchors.get(event.anchor, 0)
         if len(open_nodes) > MAX_LEVELS:
-            raise OverLimit(f"the header is nested more than {MAX_LEVELS} levels deep")
+            raise OverLimit(_TOO_DEEP)
         if size > MAX_HEADER_BYTES:
             raise OverLimit(f"the header's aliases expand beyond {MAX_HEADER_BYTES // 1024} KiB")

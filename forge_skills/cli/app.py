@@ -44,6 +44,7 @@ def forge() -> None:
 def run_click(arguments: list[str]) -> int:
     """A command's exit code is what it returns, or what it passes to Context.exit."""
     name = "forge-skills" if os.path.basename(sys.argv[0]).startswith("forge-skills") else "forge"
+    stdout = sys.stdout
     try:
         code = forge.main(arguments, name, standalone_mode=False, windows_expand_args=False)
     except click.ClickException as error:
@@ -51,8 +52,8 @@ def run_click(arguments: list[str]) -> int:
         return error.exit_code
     except click.Abort:
         return 130
-    except SystemExit as stop:
-        if isinstance(stop.__context__, BrokenPipeError):  # click would call a closed pipe a failure
-            raise stop.__context__ from None
+    except SystemExit:
+        if sys.stdout is not stdout:  # click met a closed pipe, wrapped the stream and would call it a failure
+            raise BrokenPipeError from None
         raise
     return code if isinstance(code, int) else 0

@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import TypeVar
 
 from forge_skills.core import cache
-from forge_skills.core.errors import ForgeError
+from forge_skills.core.errors import OutOfTime
 from forge_skills.core.files import remove_quietly
 from forge_skills.core.model import Skill
 
@@ -30,8 +30,8 @@ _ATTEMPTS = 4
 _TERMS_PER_QUERY = 900  # under the lowest limit that SQLite has had on parameters
 
 
-class IndexNotReady(ForgeError):
-    """The deadline came before the index was complete. What was indexed is kept."""
+class IndexNotReady(OutOfTime):
+    """The deadline came before the index was complete."""
 
 
 def pack(name: int, description: int, body: int) -> int:

@@ -7,7 +7,10 @@ import time
 import pytest
 
 from forge_skills.agents.events import HookCall
+from forge_skills.catalog import memo
+from forge_skills.catalog.scan import scan
 from forge_skills.core.hosts import HOST_BY_KEY
+from forge_skills.core.workspace import open_workspace
 from forge_skills.routing.index import IndexNotReady
 
 TASK = "Write table-driven Go tests for the parser"
@@ -175,7 +178,10 @@ def test_closed_outputs_and_an_input_left_open_still_end_in_0(project):
     assert (project / ".forge/skill-registry.md").exists()
 
 
-def test_a_cold_hook_gives_up_at_its_deadline_but_keeps_its_progress(skill):
+def test_a_cold_hook_gives_up_at_its_deadline_but_keeps_its_progress(monkeypatch, skill):
+    monkeypatch.setattr(memo, "_SETTLE_NS", -(10**12))
+    scan(open_workspace())  # the catalog is warm, and the index cold
+
     def attempt():
         try:
             return HookCall(HOST_BY_KEY["claude"], {"tool_input": GIVEN}, deadline=time.monotonic() - 1).delegate()

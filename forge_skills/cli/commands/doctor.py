@@ -4,7 +4,6 @@ from typing import get_args
 
 import click
 
-from forge_skills.catalog.diagnosis import diagnose
 from forge_skills.cli.output import current_workspace, say, say_json
 from forge_skills.core.model import Catalog, ProblemKind
 from forge_skills.core.places import portable
@@ -20,6 +19,8 @@ def command(as_json: bool) -> int:
     subagents may not read. Exits 1 if any file was skipped.
     """
     from forge_skills.agents.checkup import agent_problems
+
+    from forge_skills.catalog.diagnosis import diagnose
 
     workspace = current_workspace()
     catalog = diagnose(workspace)

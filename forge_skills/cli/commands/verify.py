@@ -3,6 +3,7 @@ import sys
 import click
 
 from forge_skills.catalog.scan import scan
+from forge_skills.cli.completion import complete_skill
 from forge_skills.cli.output import advise, current_workspace, read_input, say, say_json
 from forge_skills.core.text import from_system
 
@@ -10,7 +11,7 @@ _WORDS = {True: "followed", False: "NOT followed", None: "not checked"}
 
 
 @click.command("verify")
-@click.argument("names", metavar="SKILL...", nargs=-1, required=True)
+@click.argument("names", metavar="SKILL...", nargs=-1, required=True, shell_complete=complete_skill)
 @click.option("--json", "as_json", is_flag=True, help="Print the verdicts as JSON.")
 def command(names: tuple[str, ...], as_json: bool) -> int:
     """Check that a subagent followed its skills.
