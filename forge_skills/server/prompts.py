@@ -1,6 +1,5 @@
 """Fetching a prompt's text. This module imports without the extra, so that it can say how to install it."""
 
-import asyncio
 import shlex
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
@@ -13,6 +12,7 @@ from forge_skills.core.text import clean, one_line
 from forge_skills.server import limits
 from forge_skills.server.extra import require_extra
 from forge_skills.server.grants import granted
+from forge_skills.server.running import run
 
 if TYPE_CHECKING:
     from mcp import types
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def prompt_text(settings: Settings, skill: Skill, arguments: Mapping[str, str]) -> str:
     """Call prompts/get on the skill's server, and return the messages as text. Raises ForgeError."""
-    return asyncio.run(fetch_prompt(settings, skill, arguments))
+    return run(fetch_prompt(settings, skill, arguments))
 
 
 async def fetch_prompt(settings: Settings, skill: Skill, arguments: Mapping[str, str]) -> str:

@@ -1,6 +1,5 @@
 """Listing and reading resources. They are reference content: nothing here reaches the catalog or the disk."""
 
-import asyncio
 import base64
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -11,6 +10,7 @@ from forge_skills.core.errors import ForgeError
 from forge_skills.core.settings import Table
 from forge_skills.server import limits
 from forge_skills.server.connection import connect, failure, pages
+from forge_skills.server.running import run, run_together
 from forge_skills.server.transports import ServerFault
 
 
@@ -51,10 +51,7 @@ def list_resources(grants: Mapping[str, Table], limit: int, timeout: float) -> l
             return Listing(found, failure(server, fault, cut) if found else failure(server, fault))
         return Listing(found, None if is_whole else f"The list of {server} was cut at {limit:,}. Raise --limit.")
 
-    async def ask_all() -> list[Listing]:
-        return await asyncio.gather(*(ask(server, grant) for server, grant in grants.items()))
-
-    return asyncio.run(ask_all())
+    return run_together(ask(server, grant) for server, grant in grants.items())
 
 
 async def collect_resources(server: str, client: Client, found: list[Resource], limit: int) -> bool:
@@ -85,7 +82,7 @@ def read_resource(server: str, grant: Table, uri: str, limit: int, timeout: floa
             return await connection.client.read_resource(uri)
 
     try:
-        parts = asyncio.run(ask()).contents
+        parts = run(ask()).contents
         bodies = [_bytes_of(part) for part in parts]
     except ServerFault as fault:
         raise ForgeError(failure(server, fault, "`forge mcp resources` shows what it offers.")) from fault

@@ -1,6 +1,5 @@
 """Reading servers' prompt lists into their snapshots."""
 
-import asyncio
 import json
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from forge_skills.core.settings import Table
 from forge_skills.core.text import counted
 from forge_skills.server import limits
 from forge_skills.server.connection import connect, failure, pages
+from forge_skills.server.running import run_together
 from forge_skills.server.snapshots import mark_stale, save_snapshot
 from forge_skills.server.transports import ServerFault
 
@@ -26,11 +26,7 @@ class Synced(NamedTuple):
 
 def sync(grants: Mapping[str, Table], timeout: float) -> list[Synced]:
     """Ask every server at once, so that the slowest sets the wait."""
-
-    async def ask_all() -> list[Synced]:
-        return await asyncio.gather(*(_sync_one(server, grant, timeout) for server, grant in grants.items()))
-
-    return asyncio.run(ask_all())
+    return run_together(_sync_one(server, grant, timeout) for server, grant in grants.items())
 
 
 async def _sync_one(server: str, grant: Table, timeout: float) -> Synced:

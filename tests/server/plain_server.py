@@ -52,6 +52,9 @@ def answer(method, params):
         return {"protocolVersion": "2025-06-18", "capabilities": offers, "serverInfo": {"name": "old", "version": "1"}}
     if method == "server/discover" or fault == "tools-only":
         return None
+    if fault == "stuck":
+        STATE.with_suffix(".stuck").touch()
+        time.sleep(60)
     if fault == "crash":
         sys.exit("the database is gone")
     if fault == "malformed":

@@ -1,6 +1,8 @@
 import asyncio
 import json
 import os
+import signal
+import subprocess
 
 import pytest
 from mcp import Client, StdioServerParameters
@@ -43,6 +45,17 @@ def test_an_agent_of_either_generation_finds_and_loads_a_skill_over_stdio(projec
     assert tools == ["skill_search", "skill_load"]
     assert (best["name"], best["selected"]) == ("go-testing", True)
     assert "Use t.Run." in text
+
+
+def test_ctrl_c_stops_it_while_stdin_is_open(project):
+    with subprocess.Popen([FORGE, "mcp", "serve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+        process.stdin.flush()
+        process.stdout.readline()
+
+        process.send_signal(signal.SIGINT)
+
+        assert process.wait(60) == -signal.SIGINT
 
 
 def test_search_is_live_and_leaves_out_skills_that_are_for_users_only(project, call):

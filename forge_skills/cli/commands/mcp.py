@@ -1,3 +1,4 @@
+import signal
 import sys
 
 import click
@@ -185,4 +186,5 @@ def serve() -> None:
     require_extra()
     from forge_skills.server.tools import tool_server
 
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # the SDK reads stdin in a thread that Ctrl-C cannot interrupt
     tool_server(current_workspace().start).run()
