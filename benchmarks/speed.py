@@ -1,0 +1,90 @@
+"""Time the installed forge beside bare Python. Usage: speed.py DATA [SIZE...]
+
+Figures are whole-process CPU time as a multiple of `python -c pass`, the two run by turns. Install forge normally,
+not editable, so that its bytecode is compiled. Needs a POSIX system.
+"""
+
+import itertools
+import json
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from cases import OWN_BRIEFS, json_lines
+
+FORGE = str(Path(sys.executable).with_name("forge"))
+TASK = "add retries to the Go HTTP client and cover them with tests"
+BRIEF = "\n\n".join([TASK, *(brief.replace("{task}", "") for brief in OWN_BRIEFS)])
+
+
+class Bench:
+    def __init__(self, top, texts, size):
+        self.project, self.home, self.peak = top / "project", top / "home", 0
+        (self.project / ".git").mkdir(parents=True)
+        for number, text in zip(range(size), itertools.cycle(texts)):
+            self.last = self.project / f".claude/skills/skill-{number}/SKILL.md"
+            self.last.parent.mkdir(parents=True)
+            self.last.write_text(re.sub(r"(?m)^(name:.*?)[\"']?$", rf"name: skill-{number}", text, count=1), "utf-8")
+        time.sleep(2.5)  # forge distrusts files that were written a moment ago
+
+    def cpu(self, command, stdin=""):
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        with subprocess.Popen(
+            command, cwd=self.project, env={"HOME": str(self.home)}, stdin=subprocess.PIPE, **quiet
+        ) as child:
+            child.stdin.write(stdin.encode())
+            child.stdin.close()
+            _, status, usage = os.wait4(child.pid, 0)
+        assert status == 0, f"{command} failed"
+        self.peak = max(self.peak, usage.ru_maxrss)
+        return usage.ru_utime + usage.ru_stime
+
+    def ratio(self, *arguments, runs=11, before=None, stdin=""):
+        ratios = []
+        for _ in range(runs):
+            if before:
+                before()
+            ours = self.cpu([FORGE, *arguments], stdin)
+            ratios.append(ours / statistics.median(self.cpu([sys.executable, "-c", "pass"]) for _ in range(3)))
+        return statistics.median(ratios)
+
+    def forget(self):
+        shutil.rmtree(self.home / ".cache", ignore_errors=True)
+
+    def edit(self):
+        self.last.write_bytes(self.last.read_bytes() + b"\nAnother line.\n")
+
+    def measure(self):
+        event = json.dumps({"tool_name": "Agent", "tool_input": {"prompt": TASK}})
+        return {
+            "refresh, no cache": self.ratio("skill-registry", "refresh", runs=3, before=self.forget),
+            "first delegate": self.ratio("delegate", TASK, runs=1),
+            "refresh": self.ratio("skill-registry", "refresh"),
+            "delegate": self.ratio("delegate", TASK),
+            "delegate, a page-long brief": self.ratio("delegate", BRIEF),
+            "hook start": self.ratio("hook", "claude", "start", stdin="{}"),
+            "hook delegate": self.ratio("hook", "claude", "delegate", stdin=event),
+            "delegate after one edit": self.ratio("delegate", TASK, runs=5, before=self.edit),
+            "peak memory, MiB": self.peak / (2**20 if sys.platform == "darwin" else 2**10),
+        }
+
+
+def main(folder, *sizes):
+    texts = [skill["text"] for skill in json_lines(Path(folder, "skills.jsonl.gz"))]
+    columns = {}
+    for size in map(int, sizes or (100, 1000, 10000)):
+        with tempfile.TemporaryDirectory() as top:
+            columns[size] = Bench(Path(top), texts[:: max(1, len(texts) // size)], size).measure()
+    print(f"| Skills | {' | '.join(f'{size:,}' for size in columns)} |\n|---|{'---:|' * len(columns)}")
+    for row in next(iter(columns.values())):
+        print(f"| {row} | {' | '.join(f'{column[row]:.1f}' for column in columns.values())} |")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
