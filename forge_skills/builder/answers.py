@@ -125,7 +125,8 @@ def _tools(value: object) -> tuple[str, ...]:
 def _adapters(value: object) -> tuple[str, ...]:
     text = " ".join(_texts(value)).lower()
     for key in ADAPTERS:
-        text = re.sub(HOST_BY_KEY[key].title.lower().replace(" ", "[ -]"), key, text)
+        title = HOST_BY_KEY[key].title.lower().replace(" ", "[ -]")
+        text = re.sub(rf"\b{title}\b", key, text)  # whole words: "claude codex" does not name Claude Code
     chosen = text.replace(",", " ").split()
     if unknown := [word for word in chosen if word not in (*ADAPTERS, "all")]:
         raise BadAnswer(f"there is no adapter {', '.join(unknown)}. Choose from {', '.join(ADAPTERS)}, or all.")

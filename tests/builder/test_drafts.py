@@ -185,3 +185,8 @@ def test_a_file_that_appears_after_the_preview_is_not_overwritten(project):
         install(open_workspace(), agent)
     assert theirs.read_text() == "theirs"
     assert not (project / ".claude").exists()
+
+
+@pytest.mark.parametrize("given", [["claude", "codex"], ["codex", "claude"], "claude codex", "Claude Code, Codex"])
+def test_claude_followed_by_codex_names_two_adapters(given):
+    assert answers(adapters=given).adapters == ("claude", "codex")
