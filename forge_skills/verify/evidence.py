@@ -14,6 +14,7 @@ _READ_TOOL = re.compile(r"(?:^|[_.])(?:read|view|open)(?:_?(?:many_|text_)?files
 _SKILL_TOOL = re.compile(r"(?:activate_|load_|use_)?skill", re.IGNORECASE)
 _SHELL_TOOL = re.compile("bash|shell|exec|command|terminal", re.IGNORECASE)
 _SEARCH_TOOL = re.compile("grep|glob|search|list", re.IGNORECASE)
+_SEARCH_COMMAND = re.compile(r"""\b((?:[ef]?grep|rg)(?: +-[\w=-]+)* +)(?:"[^"\n]*"|'[^'\n]*')""")
 _READ_COMMAND = re.compile(r"(?<![\w./-])(?:cat|bat|head|tail|less|more|nl|sed(?! +-i)|type|Get-Content) ")
 _READ_LINE = re.compile(r"\W*(?:read(?:_?file|ing)?|view|cat)\b", re.IGNORECASE)  # as a terminal shows a tool call
 _NOT_WRITTEN = {"old_string", "oldString", "old_str", "old_text", "oldText"}
@@ -30,7 +31,11 @@ def work(transcript: Transcript) -> list[Said]:
     for call in transcript.calls:
         if not _READ_TOOL.search(call.tool) and not _SEARCH_TOOL.search(call.tool):
             for text in _strings(call.arguments):
-                pieces.append(Said(call.line, re.sub(r"(?m)^-.*", "", text) if "*** Begin Patch" in text else text))
+                if "*** Begin Patch" in text:
+                    text = re.sub(r"(?m)^-.*", "", text)
+                elif _SHELL_TOOL.search(call.tool):
+                    text = _SEARCH_COMMAND.sub(r"\1", text)
+                pieces.append(Said(call.line, text))
     return sorted(pieces, key=lambda piece: piece.line)
 
 

@@ -151,3 +151,12 @@ def test_a_runaway_pattern_is_stopped_and_named(project, monkeypatch):
 def test_a_check_that_cannot_be_applied_exits_3(project, forge, check, cause):
     project.write(".forge/config.toml", f"[verify.go-testing]\n{check}")
     assert cause in forge("verify", "go-testing", stdin="go-testing", code=3).stderr
+
+
+def test_searching_for_a_forbidden_pattern_in_a_shell_is_no_violation():
+    assert judge("functional-testing", [call("Bash", command="grep -rn \"mock(\" tests; rg '@patch'")]).followed
+    assert not judge("functional-testing", [call("Bash", command="grep -q 'x' a || echo 'mock()' > a")]).followed
+
+
+def test_empty_input_gets_a_warning(forge):
+    assert "the input is empty" in forge("verify", "functional-testing").stderr

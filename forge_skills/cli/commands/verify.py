@@ -25,6 +25,8 @@ def command(names: tuple[str, ...], as_json: bool) -> int:
         raise click.UsageError("Pipe in the subagent's output or transcript: forge verify SKILL < FILE")
     workspace = current_workspace()
     output = read_input(MAX_INPUT_BYTES, "transcript")
+    if not output.strip():  # a broken pipeline would otherwise pass every forbid pattern without a word
+        advise("warning: the input is empty. Pipe in the subagent's output or transcript.")
     verdicts = verify(workspace, scan(workspace), list(map(from_system, names)), output)
     outcomes = {verdict.followed for verdict in verdicts}
     if as_json:
