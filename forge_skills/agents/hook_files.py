@@ -7,7 +7,7 @@ from forge_skills.agents.json_text import Keys
 from forge_skills.agents.own_files import set_own_file
 from forge_skills.agents.plan import Plan
 from forge_skills.agents.settings_file import SettingsFile, lines_to_add
-from forge_skills.catalog.host_settings import table, text
+from forge_skills.catalog.host_settings import load, table, text
 from forge_skills.core.hosts import Host
 from forge_skills.core.templates import render
 from forge_skills.core.wiring import Wiring
@@ -21,18 +21,21 @@ def add_hooks(plan: Plan, host: Host, wiring: Wiring, names: Collection[str]) ->
         script = render(f"hosts/{host.key}.js.j2", program=PROGRAM, prompt="prompt" in names)
         set_own_file(plan, path, script, purpose)
         return
-    entries = {wiring.hooks[name].event: [_entry(host, wiring, name)] for name in names}
-    with plan.attempt(path, lines_to_add(_required(wiring) | {"hooks": entries})):
+    missing = [name for name in names if not _installed(path, host, wiring, name)]
+    drops_prompt = "prompt" in wiring.hooks.keys() - names and plan.receipt.take("prompt hook", path)
+    if not missing and not drops_prompt:  # perhaps merged by hand, into a file with comments
+        return
+    entries = {wiring.hooks[name].event: [_entry(host, wiring, name)] for name in missing}
+    with plan.attempt(
+        path, lines_to_add(_required(wiring) | {"hooks": entries}) if missing else _by_hand(host, "prompt")
+    ):
         file = SettingsFile(plan, path, _required(wiring))
-        for name, hook in wiring.hooks.items():
-            # A user may have given the program a path or a launcher. That is still this hook.
-            variant = rf"\bforge(-skills)?(\.exe)?[\"']? (.* )?hook {host.key} {name}\b"
-            if name in names and not any(re.search(variant, found) for _, found in _commands(file, hook.event)):
-                file.add(("hooks", hook.event), _entry(host, wiring, name))
-                if name == "prompt":
-                    plan.receipt.note("prompt hook", path)
-            elif name == "prompt" and name not in names and plan.receipt.take("prompt hook", path):
-                _remove(file, hook.event, _command(host, name))
+        for event, (entry,) in entries.items():
+            file.add(("hooks", event), entry)
+        if "prompt" in missing:
+            plan.receipt.note("prompt hook", path)
+        if drops_prompt:
+            _remove(file, wiring.hooks["prompt"].event, _command(host, "prompt"))
         file.save(purpose)
 
 
@@ -40,8 +43,12 @@ def remove_hooks(plan: Plan, host: Host, wiring: Wiring) -> None:
     path, purpose = plan.path(host, wiring.hook_file), f"{host.title}: hooks"
     if wiring.hook_form == "script":
         set_own_file(plan, path, None, purpose)
-    elif has_hooks(plan, host, wiring):
-        with plan.attempt(path, f"Take out the entries that run `{PROGRAM} hook {host.key}` by hand."):
+        return
+    for name in wiring.hooks:
+        for edited in sorted(_installed(path, host, wiring, name) - {_command(host, name)}):
+            plan.warnings.append(f"kept the hook `{edited}` in {plan.shown(path)}, which is yours or has your edits.")
+    if has_hooks(plan, host, wiring):
+        with plan.attempt(path, _by_hand(host)):
             file = SettingsFile(plan, path, _required(wiring))
             for name, hook in wiring.hooks.items():
                 _remove(file, hook.event, _command(host, name))
@@ -75,9 +82,22 @@ def _entry(host: Host, wiring: Wiring, name: str) -> dict[str, object]:
     return {**entry, "hooks": [action]} if wiring.hook_form == "grouped" else {**entry, **action}
 
 
-def _commands(file: SettingsFile, event: str) -> Iterator[tuple[Keys, str]]:
+def _by_hand(host: Host, name: str = "") -> str:
+    return f"Take out the entries that run `{_command(host, name).strip()}` by hand."
+
+
+def _installed(path: str, host: Host, wiring: Wiring, name: str) -> set[str]:
+    """The commands that run this hook. A user may have given the program a path or a launcher."""
+    event = wiring.hooks[name].event
+    entries = table(load(path), "hooks").get(event)
+    commands = _commands(entries if isinstance(entries, list) else [], event)
+    variant = rf"\bforge(-skills)?(\.exe)?[\"']? (.* )?hook {host.key} {name}\b"
+    return {command for _, command in commands if re.search(variant, command)}
+
+
+def _commands(entries: list[object], event: str) -> Iterator[tuple[Keys, str]]:
     """Each command that runs on an event, with the entry that holds nothing else."""
-    for at, entry in enumerate(file.json.items(("hooks", event))):
+    for at, entry in enumerate(entries):
         group = table(entry).get("hooks")
         for inner, action in enumerate(group if isinstance(group, list) else [entry]):
             shared = isinstance(group, list) and len(group) > 1
@@ -86,5 +106,5 @@ def _commands(file: SettingsFile, event: str) -> Iterator[tuple[Keys, str]]:
 
 
 def _remove(file: SettingsFile, event: str, command: str) -> None:
-    while keys := next((keys for keys, found in _commands(file, event) if found == command), None):
-        file.remove(keys)
+    while ours := [keys for keys, found in _commands(file.json.items(("hooks", event)), event) if found == command]:
+        file.remove(ours[0])

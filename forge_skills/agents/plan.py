@@ -68,11 +68,11 @@ class Plan:
     @contextmanager
     def attempt(self, path: str, by_hand: str) -> Iterator[None]:
         """Let one troublesome file cost only its own change."""
-        facts = set(self.receipt.facts)
+        facts, changes = set(self.receipt.facts), dict(self._changes)
         try:
             yield
         except (Unfaithful, OSError, WriteRefused) as error:
-            self.receipt.facts = facts
+            self.receipt.facts, self._changes = facts, changes
             why = reason(error) if isinstance(error, OSError) else str(error)
             if isinstance(error, WriteRefused):
                 why = f"a link leads it to {os.path.realpath(path)}, outside the project's own files"

@@ -31,11 +31,11 @@ def set_read_rules(plan: Plan, host: Host, wiring: Wiring, folders: list[str]) -
         return
     path = plan.path(host, rules.local_file if plan.project else wiring.hook_file)
     wanted, ours = [_rule(rules, folder) for folder in folders], plan.receipt.details("read rule", path)
-    if not wanted and not ours:
+    if set(ours) <= set(wanted) <= set(_entries(rules, path)):  # perhaps merged by hand, into a file with comments
         return
     by_hand = lines_to_add({rules.keys[0]: {rules.keys[1]: wanted}})
     with plan.attempt(path, by_hand if wanted else f"Take out {', '.join(ours)} by hand."):
-        if wanted and plan.project and _git(plan.project, "ls-files", "--error-unmatch", "--", path):
+        if wanted and plan.project and _is_tracked(plan.project, path):
             raise Unfaithful("git tracks it, and read rules are not for committing")
         file = SettingsFile(plan, path)
         for rule in wanted:
@@ -49,8 +49,10 @@ def set_read_rules(plan: Plan, host: Host, wiring: Wiring, folders: list[str]) -
                 and rule in file.json.items(rules.keys)
             ):
                 file.remove((*rules.keys, file.json.items(rules.keys).index(rule)))
-        if plan.project:
-            _set_ignored(plan, plan.project, path, ignored=bool(wanted))
+        if plan.project and wanted:
+            _ignore(plan, plan.project, path)
+        elif plan.project:
+            _stop_ignoring(plan, path, is_in_use=bool(file.json.get(())))
         file.save(f"{host.title}: read rules for the skill roots")
 
 
@@ -62,16 +64,40 @@ def _rule(rules: ReadRules, folder: str) -> str:
     return f"Read({'' if spelled.startswith('~') else '/'}{pattern}/**)"  # one slash would mean the project's root
 
 
-def _set_ignored(plan: Plan, project: str, path: str, *, ignored: bool) -> None:
+def _entries(rules: ReadRules, path: str) -> list[str]:
+    return texts(table(load(path), *rules.keys[:-1]).get(rules.keys[-1]))
+
+
+def _ignore(plan: Plan, project: str, path: str) -> None:
     """Claude Code has git ignore its local settings only when it makes the file itself."""
-    folder, name = os.path.split(path)
-    ignore_file = os.path.join(folder, ".gitignore")
-    text, line = plan.read(ignore_file), f"/{name}\n"
-    if ignored and line not in (text or "") and not _git(project, "check-ignore", "-q", "--", path):
-        plan.write(ignore_file, line + (text or ""), f"keeps {name} out of git")
+    ignore_file, line = _ignore_line(path)
+    text = plan.read(ignore_file) or ""
+    if line not in text and not _git(project, "check-ignore", "-q", "--", path):
+        plan.write(ignore_file, line + text, f"keeps {os.path.basename(path)} out of git")
         plan.receipt.note("ignore line", ignore_file)
-    elif not ignored and plan.receipt.take("ignore line", ignore_file) and text:
-        plan.write(ignore_file, text.replace(line, "", 1) or None, f"the line for {name}")
+        if plan.read(path) is None:
+            plan.receipt.note("always ignored", path)
+
+
+def _stop_ignoring(plan: Plan, path: str, *, is_in_use: bool) -> None:
+    """What has been added to a file that git never saw may be private, so then the line stays."""
+    ignore_file, line = _ignore_line(path)
+    is_private = plan.receipt.take("always ignored", path) and is_in_use
+    if plan.receipt.take("ignore line", ignore_file) and (text := plan.read(ignore_file)):
+        if is_private:
+            plan.warnings.append(f"kept {plan.shown(ignore_file)}, since {plan.shown(path)} now has settings of yours.")
+        else:
+            plan.write(ignore_file, text.replace(line, "", 1) or None, f"the line for {os.path.basename(path)}")
+
+
+def _ignore_line(path: str) -> tuple[str, str]:
+    folder, name = os.path.split(path)
+    return os.path.join(folder, ".gitignore"), f"/{name}\n"
+
+
+def _is_tracked(project: str, path: str) -> bool:
+    """git does not look beyond a link, such as .claude leading to a folder that several agents share."""
+    return any(_git(project, "ls-files", "--error-unmatch", "--", file) for file in {path, os.path.realpath(path)})
 
 
 def _git(project: str, *arguments: str) -> bool:
@@ -91,8 +117,7 @@ def out_of_reach(host: Host, wiring: Wiring, project: str | None, catalog: Catal
     allowed = [project] if project else []
     if rules:
         for path, _ in settings_files(host, project, wiring.hook_file, rules.local_file):
-            entries = texts(table(load(path), *rules.keys[:-1]).get(rules.keys[-1]))
-            allowed += filter(None, (_folder(rules, entry) for entry in entries))
+            allowed += filter(None, (_folder(rules, entry) for entry in _entries(rules, path)))
     else:
         allowed += [os.path.join(host.user_folder.path(), "skills")]
         allowed += [os.path.join(places.home(), *root.split("/")) for root in wiring.shared_roots]

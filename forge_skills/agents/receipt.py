@@ -9,10 +9,11 @@ import os
 
 from forge_skills.catalog.host_settings import load, texts
 from forge_skills.core import places
-from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import remove_quietly, require_inside, write_atomically
+from forge_skills.core.errors import ForgeError, WriteRefused
+from forge_skills.core.files import read_bytes, remove_quietly, require_inside, write_atomically
 
 FORMAT = 1
+_IGNORED = b"/.gitignore\n/init.json\n"
 
 
 class Receipt:
@@ -45,13 +46,23 @@ class Receipt:
         facts = self.facts | self._stored if keeping_old else self.facts
         if facts == self._stored:
             return
-        files = {self.path: json.dumps({"format": FORMAT, "facts": sorted(facts)}, indent=2) + "\n"}
+        files = {self.path: (json.dumps({"format": FORMAT, "facts": sorted(facts)}, indent=2) + "\n").encode()}
         if self._project:
-            require_inside(os.path.dirname(self.path), self._project)
-            files[os.path.join(os.path.dirname(self.path), ".gitignore")] = "*\n"
-        for path, text in files.items():
-            write_atomically(path, text.encode()) if facts else remove_quietly(path)
+            require_inside(folder := os.path.dirname(self.path), self._project)
+            if os.path.islink(folder):  # even inside the project, it could lead to someone else's files of these names
+                raise WriteRefused(f"{folder} is a link. Remove it and run forge init again.")
+            if _is_ours_or_free(ignore_file := os.path.join(folder, ".gitignore")):
+                files[ignore_file] = _IGNORED
+        for path, data in files.items():
+            write_atomically(path, data) if facts else remove_quietly(path)
         self._stored = set(facts)
 
     def _fact(self, kind: str, path: str, *details: str) -> tuple[str, ...]:
         return kind, places.portable(path, self._project), *details
+
+
+def _is_ours_or_free(ignore_file: str) -> bool:
+    try:
+        return read_bytes(ignore_file) == _IGNORED
+    except OSError:
+        return not os.path.lexists(ignore_file)

@@ -56,7 +56,8 @@ def plan_removal(workspace: Workspace, agents: Sequence[Agent], *, user: bool, t
         set_commands(plan, host, wiring, wanted=False)
         reads.set_read_rules(plan, host, wiring, [])
     last = not any(hook_files.has_hooks(plan, *agent) for agent in AGENTS.values())
-    plan.is_last = last and not plan.left_alone
+    # Another agent's read rules can outlive its hooks, as on a branch that has none.
+    plan.is_last = last and not plan.left_alone and not any(fact[:1] == ("read rule",) for fact in plan.receipt.facts)
     if last or team_mode:
         team.unset_team_mode(plan, whoever_set_it=team_mode)
     if last and plan.project and plan.receipt.take("registry", forge_path(plan.project, REGISTRY)):

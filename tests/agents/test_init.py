@@ -320,3 +320,94 @@ def test_home_is_no_project(home, init, monkeypatch):
     assert "--user" in init("--agent=claude", code=3).err
     init("--agent=claude", "--user")
     assert not (home / ".forge").exists()
+
+
+def test_a_link_in_place_of_the_receipts_folder_costs_no_file(project, init):
+    project.write(".gitignore", ".env\n")
+    project.link(".forge/local", "..")
+    before = tree(project)
+
+    assert "is a link" in init("--agent=claude", code=3).err
+    init("--remove")
+
+    assert tree(project) == before
+
+
+def test_the_users_own_ignore_file_beside_the_receipt_is_kept(project, init):
+    project.write(".forge/local/.gitignore", "notes\n")
+    before = tree(project)
+
+    init("--agent=claude")
+    init("--remove")
+
+    assert tree(project) == before
+
+
+def test_git_never_sees_the_receipt(project, init):
+    init("--agent=claude")
+
+    assert (project / ".forge/local/init.json").exists()
+    assert "local" not in project.git("status", "--short", "-uall")
+
+
+def test_lines_merged_by_hand_are_not_asked_for_again(home, init):
+    home.add_skill("mine", "Mine.", root=".agents/skills")
+    options = "--user", "--agent=gemini", "--allow-reads"
+    init(*options)
+    merged = "// mine\n" + (home / ".gemini/settings.json").read_text()
+    init("--user", "--remove")
+    file = home.write(".gemini/settings.json", merged)
+
+    assert "by hand" not in init(*options).out
+    assert file.read_text() == merged
+
+
+def test_remove_names_the_edited_hook_that_it_keeps(project, init):
+    init("--agent=claude")
+    file = project / ".claude/settings.json"
+    file.write_text(file.read_text().replace("forge-skills hook claude start", "uv run forge hook claude start"))
+
+    assert "kept the hook `uv run forge hook claude start`" in init("--remove").err
+    assert list(settings(project)["hooks"]) == ["SessionStart"]
+
+
+def test_local_settings_that_gained_a_secret_stay_out_of_git(project, home, init):
+    home.add_skill("mine", "Mine.")
+    init("--allow-reads")
+    file = ".claude/settings.local.json"
+    project.write(file, json.dumps(settings(project, file) | {"env": {"KEY": "private"}}))
+
+    init("--remove")
+
+    assert settings(project, file) == {"env": {"KEY": "private"}}
+    assert file not in project.git("status", "--short", "-uall")
+
+
+def test_read_rules_never_go_in_a_file_tracked_behind_a_link(project, home, init):
+    home.add_skill("mine", "Mine.")
+    tracked = project.write("shared/settings.local.json", "{}\n")
+    project.link(".claude", "shared")
+    project.git("add", "-f", ".")
+
+    assert "git tracks it" in init("--allow-reads", code=3).out
+    assert tracked.read_text() == "{}\n"
+
+
+def test_refused_read_rules_leave_no_ignore_file(project, home, init):
+    home.add_skill("mine", "Mine.")
+    project.link(".claude/settings.local.json", home / "elsewhere.json")
+
+    init("--allow-reads", code=3)
+
+    assert not (project / ".claude/.gitignore").exists()
+
+
+def test_read_rules_can_be_removed_after_their_agents_hooks_are_gone(project, home, init):
+    home.add_skill("mine", "Mine.")
+    init("--agent=claude", "--agent=codex", "--allow-reads")
+    (project / ".claude/settings.json").unlink()
+
+    init("--remove", "--agent=codex")
+    init("--remove")
+
+    assert tree(project) == {}
