@@ -26,8 +26,9 @@ def plan_install(
         here = wiring if user else wiring.in_project()
         changes = len(plan.changes)
         hook_files.add_hooks(plan, host, here, [name for name in asked if name in here.hooks])
-        if wiring.next_step and len(plan.changes) > changes:
-            plan.notes.append(f"{host.title}: {wiring.next_step}")
+        step = wiring.next_step if user else wiring.next_step or wiring.project_step
+        if step and len(plan.changes) > changes:
+            plan.notes.append(f"{host.title}: {step}")
         withheld = [name for name in asked if here.hooks.get(name) != wiring.hooks[name]]
         if not all(hook_files.has_hooks(Plan(None), host, wiring, name) for name in withheld):
             events = " and ".join(f"{name} ({wiring.hooks[name].event})" for name in withheld)

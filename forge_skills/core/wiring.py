@@ -46,6 +46,7 @@ class Wiring(NamedTuple):
     read_advice: str = ""  # for a host that guards outside files and has no such list
     shared_roots: tuple[str, ...] = ()  # the roots under home, beside its own, that such a host reads unasked
     next_step: str = ""
+    project_step: str = ""  # one that hooks installed with --user do not need
 
     def in_project(self) -> "Wiring":
         """The same, with only the hooks that are safe to commit."""
@@ -66,7 +67,7 @@ CLAUDE = Wiring(
     "md",
     "$ARGUMENTS",
     ReadRules(("permissions", "allow"), "permission", "settings.local.json"),
-    next_step="start it in the project's top folder. In a subfolder it runs only hooks installed with --user.",
+    project_step="start it in the project's top folder. In a subfolder it runs only hooks installed with --user.",
 )
 CODEX = Wiring(
     (".codex",),
@@ -113,7 +114,7 @@ COPILOT = Wiring(
     Protocol("", tool_name="toolName", tool_input="toolArgs", rewrite="modifiedArgs", tools=("task",)),
     read_advice="allow those folders when it asks, or start it with --add-dir",
     shared_roots=(".agents/skills",),
-    next_step="trust the project's folder when it asks, or the project's hooks do not run.",
+    project_step="trust the project's folder when it asks, or the project's hooks do not run.",
 )
 CURSOR = Wiring(
     (".cursor", ".cursorrules"),

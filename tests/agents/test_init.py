@@ -411,3 +411,8 @@ def test_read_rules_can_be_removed_after_their_agents_hooks_are_gone(project, ho
     init("--remove")
 
     assert tree(project) == {}
+
+
+def test_advice_about_a_projects_hooks_is_not_given_for_the_users(init):
+    assert "top folder" in init("--agent=claude").out
+    assert "top folder" not in init("--agent=claude", "--user").out
