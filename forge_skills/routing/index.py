@@ -5,6 +5,7 @@ edited: a changed skill joins a new segment, and its old postings are ignored un
 """
 
 import marshal
+import os
 import sqlite3
 import time
 from collections.abc import Callable, Collection, Sequence
@@ -107,16 +108,28 @@ def consult(
         finally:
             database.close()
 
-    for _ in range(_ATTEMPTS):
+    failures = 0
+    while failures < _ATTEMPTS:
+        written = _last_written(path)
         try:
             return ask(path)
-        except (sqlite3.Error, ValueError, EOFError, TypeError, LookupError) as error:
+        except (sqlite3.Error, ValueError, EOFError, TypeError, LookupError, AttributeError) as error:
+            failures += 1
             if not getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY"):
                 remove_quietly(path)
                 remove_quietly(f"{path}-journal")
             elif deadline is not None and time.monotonic() + _WAIT_SECONDS > deadline:
                 raise IndexNotReady("Another run is still indexing the skills.") from error
+            elif _last_written(path) != written:
+                failures = 0  # another run is getting on with the build, and waiting is quicker than repeating it
     return ask(":memory:")  # the cache cannot be written, or another run keeps it locked
+
+
+def _last_written(path: str) -> int | None:
+    try:
+        return os.stat(path).st_mtime_ns
+    except OSError:
+        return None
 
 
 def _up_to_date(
@@ -141,5 +154,12 @@ def read_segments(database: sqlite3.Connection) -> Segments:
 
 
 def seal_of(skills: bytes) -> str:
-    code = ("routing/vocabulary.py", "routing/terms.py", "routing/index.py", "routing/indexing.py", "catalog/fences.py")
+    code = (
+        "routing/vocabulary.py",
+        "routing/terms.py",
+        "routing/fields.py",
+        "routing/index.py",
+        "routing/indexing.py",
+        "catalog/fences.py",
+    )
     return f"{cache.code_digest(*code)} {cache.digest(skills)}"

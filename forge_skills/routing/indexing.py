@@ -11,14 +11,13 @@ from forge_skills.core import cache
 from forge_skills.core.files import read_bytes
 from forge_skills.core.model import Skill
 from forge_skills.core.text import decode
+from forge_skills.routing.fields import fields_of
 from forge_skills.routing.index import IndexNotReady, Progress, Segments, pack, read_segments, seal_of
-from forge_skills.routing.terms import terms
 
 _SEGMENT_SKILLS = 400
 _SMALL_SEGMENT = 40
 _MAX_SMALL_SEGMENTS = 12
 _MAX_ORDERED_TERMS = 3000
-_MAX_BODY = 256 * 1024  # characters: more adds time and no evidence
 
 
 def update(
@@ -85,8 +84,8 @@ def _fields(skill: Skill) -> tuple[list[str], ...] | None:
             return None
         if skill.digest and cache.digest(data) != skill.digest:
             return None
-        body = split(decode(data)).body[:_MAX_BODY]
-    return terms(skill.name), terms(f"{skill.description}\n{skill.when_to_use}"), terms(body)
+        body = split(decode(data)).body
+    return fields_of(skill, body)
 
 
 def _add_segment(database: sqlite3.Connection, batch: dict[str, tuple[list[str], ...]]) -> None:

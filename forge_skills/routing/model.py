@@ -41,31 +41,31 @@ class Features(NamedTuple):
 
 
 # A skill's score for a passage, from the first fields of Evidence.
-SCORE_WEIGHTS = (1.62, 1.68, 1.63, 3.2, 5.22)
+SCORE_WEIGHTS = (1.59, 1.81, 1.44, 2.9, 5.22)
 WEIGHTS = Features(
-    bias=-8.47,
-    score=2.83,
-    lead=0.39,
-    behind=-0.29,
-    rival=-0.56,
-    rarest=-0.69,
-    rarest_for_size=4.43,
+    bias=-8.67,
+    score=2.97,
+    lead=0.37,
+    behind=-0.31,
+    rival=-0.52,
+    rarest=-0.72,
+    rarest_for_size=4.61,
     known=0.45,
-    thin_name=2.14,
-    foreign=-1.23,
-    other_language=-7.07,
-    unheard=-1.55,
-    share=0.7,
-    paragraph=0.75,
-    in_whole=1.27,
-    long=-7.37,
-    long_score=2.34,
+    thin_name=2.18,
+    foreign=-1.28,
+    other_language=-7.01,
+    unheard=-1.54,
+    share=0.68,
+    paragraph=0.74,
+    in_whole=1.3,
+    long=-8.0,
+    long_score=2.74,
     long_behind=0.54,
-    long_part=2.35,
+    long_part=2.1,
 )
 
 # F1 peaks when skills are loaded from a probability of about 0.4, so the scale puts the tiers' edges there and below.
-_SCALE = ((0.0, 0.0), (0.06, CONSIDER), (0.18, RECOMMEND), (0.4, LOAD), (1.0, 0.99))
+_SCALE = ((0.0, 0.0), (0.06, CONSIDER), (0.18, RECOMMEND), (0.42, LOAD), (1.0, 0.99))
 _LONG_TASK = 50  # terms
 _SUITE_TASK, _SUITE_SHARE = 100, 0.65
 

@@ -76,3 +76,8 @@ def test_the_body_is_evidence_too(project):
 )
 def test_spellings_of_one_word_meet(one, other):
     assert terms(one) == terms(other) != []
+
+
+def test_what_a_description_disclaims_does_not_select_it():
+    skill = Skill("charts", "project", "Plot figures. Do not use for payroll or invoices.", None)
+    assert (loaded("plot figures", [skill]), loaded("run the payroll", [skill])) == ({"charts"}, set())
