@@ -47,7 +47,7 @@ def ask(sources: Sequence[Source], progress: Progress | None = None) -> Answers:
         if listing.refused:
             (name, cause), more = next(iter(listing.refused.items())), len(listing.refused) - 1
             others = f" (and {more:,} more)" if more else ""
-            problems[source.name] = f"left out {name[:80]}{others}: {cause}"
+            problems[source.name] = f"left out {name[:80]}{others}: {cause[:400]}"
         elif not listing.offers:
             problems[source.name] = "has no skills"
     owner = repr(sorted((source.location, source.ref) for source in sources))

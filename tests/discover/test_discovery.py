@@ -51,6 +51,15 @@ def test_the_table_has_five_columns(forge, team):
     assert table[3].split()[:3] == ["team/golang-cobra", "golang-cobra", "team"]
 
 
+def test_how_to_install_is_said_only_on_a_terminal(forge, team):
+    pexpect = pytest.importorskip("pexpect")
+
+    said = forge("skill-discover")
+
+    assert "--install" not in said.stdout + said.stderr
+    assert b"--install" in pexpect.run("forge skill-discover", timeout=120)
+
+
 def test_the_current_change_brings_in_its_own_skills(project, run, team):
     project.write("openspec/changes/pay/tasks.md", "# Stripe payments\n- [ ] Verify webhooks")
 
@@ -120,12 +129,19 @@ def test_each_bad_source_gets_one_line_and_spoils_nothing(project, run, team, se
     addresses = ["bad.json", "slow.json", "slow.git", "private.git"]
     bad = {name.replace(".", "-"): {"url": f"{server.url}/{name}"} for name in addresses}
     bad |= {"gone": {"path": tmp_path / "gone"}, "blank": {"type": "git"}, "garbled": {"url": "http://[/x"}}
+    bad |= {"bracket": {"url": "file://[x"}}
     configure(project, **bad, team={"path": team.path})
 
     said = run("skill-discover", "--timeout", 1)
 
     assert [line.split()[2] for line in said.stderr.splitlines()] == list(bad)
     assert "team/golang-testing" in said.stdout
+
+
+def test_a_huge_bad_entry_gets_a_short_line(run, server):
+    server.publish("x" * 100_000, b"")
+
+    assert len(run("skill-discover", "--source", server.url).stderr) < 1000
 
 
 def test_sources_are_asked_side_by_side_and_told_nothing(project, run, server):
@@ -162,6 +178,17 @@ def test_a_repeated_search_of_a_folder_loads_no_heavy_library(run, team):
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
 
     assert not {line.split("|")[-1].strip() for line in lines} & {"httpx", "rich", "jinja2", "tarfile", "filelock"}
+
+
+def test_asking_an_index_loads_no_terminal_library(project, server):
+    server.publish("tidy", skill_md("tidy"))
+    code = "import sys; from forge_skills.cli.main import main; main(sys.argv[1:]); print(*sys.modules)"
+    command = [sys.executable, "-c", code, "skill-discover", "--source", server.url]
+
+    words = set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
+
+    assert {"tidy", "httpx"} <= words
+    assert not words & {"rich", "pygments", "httpx._main"}
 
 
 def test_a_dependency_buried_in_a_long_name_does_not_beat_the_stack(run, team):

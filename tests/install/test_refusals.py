@@ -69,9 +69,10 @@ def test_a_bad_index_entry_is_refused(project, refused, server, shelf):
     server.publish("moved", skill_md("local"), url="/moved")
     server.routes["/moved"] = lambda reply: reply.answer(302, Location=local)
     server.publish("../up", skill_md("up"))
+    server.publish("garbled", skill_md("garbled"), url="\ud800")
 
     causes = {"tidy": "digest", "bare": "digest", "local": "not on the web", "moved": "not on the web", "../up": "path"}
-    for name, cause in causes.items():
+    for name, cause in (causes | {"garbled": "not plain text"}).items():
         assert cause in refused("skill-discover", "--install", f"web/{name}")
 
 
@@ -79,6 +80,13 @@ def endless(reply):
     reply.answer(200)
     while True:
         reply.wfile.write(b" " * 2**16)
+
+
+def flowing(reply):
+    """Fast enough to keep earning time, and too slow to reach the size limit soon."""
+    reply.answer(200)
+    while not reply.server.closing.wait(0.05):
+        reply.wfile.write(b" " * 2**14)
 
 
 def dripping(reply):
@@ -91,17 +99,18 @@ def dripping(reply):
     ("route", "cause"),
     [
         (endless, "larger than"),
+        (flowing, "timed out"),
         (dripping, "timed out"),
         (lambda reply: reply.answer(200, gzip.compress(bytes(2**25), 1), Content_Encoding="gzip"), "larger than"),
         (lambda reply: reply.answer(302, Location=INDEX), "redirects"),
         (b"[" * 100_000, "not JSON"),
         (b'{"$schema": "next", "skills": []}', "$schema"),
     ],
-    ids=["endless", "dripping", "inflating", "circling", "deep", "newer"],
+    ids=["endless", "flowing", "dripping", "inflating", "circling", "deep", "newer"],
 )
 def test_a_bad_reply_is_refused(refused, server, route, cause):
     server.routes[INDEX] = route
-    timeout = 0.3 if route is dripping else 30
+    timeout = 0.3 if route in (flowing, dripping) else 30
 
     assert cause in refused("skill-discover", "--source", server.url + INDEX, "--install", "x", "--timeout", timeout)
 

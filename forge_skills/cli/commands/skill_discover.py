@@ -1,3 +1,4 @@
+import sys
 from typing import TYPE_CHECKING
 
 import click
@@ -107,8 +108,8 @@ def _say_candidates(shown: "list[Candidate]", more: int, profile: "Profile", wor
     say_table(("ID", "Name", "Source", "Description", "Why"), rows)
     if more:
         say("", f"{more:,} more: add a search, or raise --limit.")
-    if not shown[-1].installed:
-        say(*[] if more else [""], "Install one with `forge skill-discover --install ID`.")
+    if not shown[-1].installed and sys.stderr.isatty():  # a script finds only the sources' problems there
+        advise("Install one with `forge skill-discover --install ID`.")
 
 
 def _shortened(text: str) -> str:

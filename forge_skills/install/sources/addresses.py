@@ -29,9 +29,9 @@ def is_local(address: str) -> bool:
 
 def local_path(address: str) -> str:
     """The path that a file:// URL stands for."""
-    from urllib.parse import unquote, urlsplit
+    from urllib.parse import unquote
 
-    path = unquote(urlsplit(address).path)
+    path = unquote(found[4]) if (found := _URL.match(address)) else address
     return os.path.normpath(path.lstrip("/") if os.name == "nt" else path)
 
 

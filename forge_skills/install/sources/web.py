@@ -29,17 +29,17 @@ class Reply(NamedTuple):
     data: bytes
 
 
-def get(source: Source, url: str, limit: int) -> Reply:
-    """Download `url`. The credentials in the source's address go to its own server and to no other."""
-    # httpx does without its own command line if that fails to import, and it would load rich and pygments.
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+def get(source: Source, url: str, limit: int, patience: int = 12) -> Reply:
+    """Download `url` within `patience` time-outs. The source's credentials go to its own server and to no other."""
+    _import_httpx()
     import httpx
 
     received = bytearray()
     started = time.monotonic()
 
     def is_late() -> bool:
-        return time.monotonic() - started > source.timeout + len(received) / SLOWEST_RATE
+        earned = source.timeout + len(received) / SLOWEST_RATE
+        return time.monotonic() - started > min(earned, source.timeout * patience)
 
     def download() -> str:
         try:
@@ -52,6 +52,20 @@ def get(source: Source, url: str, limit: int) -> Reply:
 
     # On a thread, because httpx times each read alone: a server that drips its headers would never time out.
     return Reply(within(download, is_late), bytes(received))
+
+
+@cache
+def _import_httpx() -> None:
+    """Import httpx without its optional command line, which loads rich and pygments: a third of the import's cost.
+
+    httpx expects that import to fail where they are missing. Should it rename the module, this only stops saving time.
+    """
+    if "httpx" not in sys.modules:
+        sys.modules["httpx._main"] = None  # type: ignore[assignment]
+        try:
+            import httpx  # noqa: F401
+        finally:
+            sys.modules.pop("httpx._main", None)
 
 
 def _download(source: Source, address: str, received: bytearray, limit: int, is_late: Callable[[], bool]) -> str:

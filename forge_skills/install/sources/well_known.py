@@ -4,6 +4,7 @@ import json
 from typing import Any
 from urllib.parse import quote, urljoin, urlsplit
 
+from forge_skills.core.files import MAX_FILE_BYTES
 from forge_skills.core.model import Skill
 from forge_skills.core.text import clean, decode, one_line
 from forge_skills.install.paths import Refused, check_paths, folder_name
@@ -14,7 +15,8 @@ from forge_skills.install.tree import MAX_BYTES, MAX_FILES, Budget, Tree, sha256
 
 SCHEMA = "https://schemas.agentskills.io/discovery/0.2.0/schema.json"
 _MAX_INDEX_BYTES = 16 * 2**20
-_MAX_DOWNLOAD_BYTES = MAX_BYTES + 10 * 2**20  # an archive can be a little larger than its files
+_INDEX_PATIENCE = 3  # time-outs: every other source's answer waits for this one
+_MAX_ARCHIVE_BYTES = MAX_BYTES + 10 * 2**20  # an archive can be a little larger than its files
 _MAX_DESCRIPTION = 16 * 1024
 
 
@@ -56,7 +58,7 @@ def _find_index(source: Source) -> Reply:
     failures = []
     for path in paths:
         try:
-            return get(source, parts._replace(path=path).geturl(), _MAX_INDEX_BYTES)
+            return get(source, parts._replace(path=path).geturl(), _MAX_INDEX_BYTES, _INDEX_PATIENCE)
         except NotThere as error:
             failures.append(error)
     raise failures[0]
@@ -74,6 +76,8 @@ def _offer(entry: Any, index_url: str, *, is_old: bool) -> Offer:
         pin = Pin("index", url=urljoin(index_url, f"./{quote(name)}/"), format="files", files=tuple(files))
     else:
         kind, url, digest = (str(entry.get(key) or "") for key in ("type", "url", "digest"))
+        if not url.isprintable():
+            raise Refused("its url is not plain text")
         if not url or not is_web(url := urljoin(index_url, url)):
             raise Refused(f"it points to {without_secrets(url)[:200] or 'nothing'}, which is not on the web")
         if kind not in ("skill-md", "archive"):
@@ -94,7 +98,7 @@ def download(source: Source, pin: Pin) -> Tree:
             tree[path] = get(source, pin.url + quote(path), MAX_BYTES).data
             budget.spend(len(tree[path]))
         return tree
-    data = get(source, pin.url, _MAX_DOWNLOAD_BYTES).data
+    data = get(source, pin.url, MAX_FILE_BYTES if pin.format == "skill-md" else _MAX_ARCHIVE_BYTES).data
     if sha256(data) != pin.digest:
         raise Refused(f"the download's digest is {sha256(data)}, not the expected {pin.digest}")
     if pin.format == "skill-md":
