@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
 from forge_skills.catalog.collect import is_plumbing
@@ -17,7 +18,7 @@ from forge_skills.install.sources.addresses import without_secrets
 from forge_skills.install.sources.model import Listing, Offer, Source
 from forge_skills.install.sources.naming import configured_sources, make_source
 from forge_skills.install.staging import Executable
-from forge_skills.install.tree import Tree, digest_of_hashes, hashes, sha256
+from forge_skills.install.tree import Tree, digest_of_hashes, hashes, line_end_forms, sha256
 
 
 class Fetched(NamedTuple):
@@ -62,16 +63,17 @@ def fetch_offer(workspace: Workspace, source: Source, offer: Offer) -> Fetched:
     return Fetched(name, skill, tree, parse_entry(name, entry.as_json()))  # never write what cannot be read back
 
 
-def fetch_locked(source: Source, entry: Entry) -> Tree:
-    """Exactly the files that `entry` records."""
-    tree = kept(entry) or _fetch_again(source, entry)
-    by_hash = {sha256(data): data for data in tree.values()}
-    if changed := [path for path, digest in entry.files.items() if digest not in by_hash]:
-        raise Refused(f"the source's copy of {changed[0]} does not have the locked hash")
-    return {
-        path: (Executable if path in entry.executable else bytes)(memoryview(by_hash[digest]))
-        for path, digest in entry.files.items()
-    }
+def fetch_locked(source: Source, entry: Entry, at_hand: Tree) -> Tree:
+    """Exactly the files that `entry` records. Their hashes vouch for them, wherever they are found."""
+    for tree in at_hand, kept(entry):
+        with suppress(Refused):
+            return _as_locked(entry, tree)
+    try:
+        return _as_locked(entry, _fetch(source, Offer(Skill(entry.name, "global", "", None), entry.pin)))
+    except Refused:
+        with suppress(Refused):  # the same files outlive a move, a rewritten history or a repacked archive
+            return _as_locked(entry, _fetch(source, find_offer(list_source(source, entry.name), entry.name)))
+        raise
 
 
 def source_of(workspace: Workspace, entry: Entry) -> Source:
@@ -92,19 +94,17 @@ def _fetch(source: Source, offer: Offer) -> Tree:
     return tree
 
 
-def _fetch_again(source: Source, entry: Entry) -> Tree:
-    try:
-        return _fetch(source, Offer(Skill(entry.name, "global", "", None), entry.pin))
-    except Refused as failure:
-        if entry.pin.commit:
-            raise
-        try:  # the same bytes may have moved within the source, or need a freshly signed address
-            offer = find_offer(list_source(source, entry.name), entry.name)
-        except Refused:
-            raise failure from None
-        if offer.pin.digest not in ("", entry.pin.digest):
-            raise Refused("the source now serves another version") from failure
-        return _fetch(source, offer)
+def _as_locked(entry: Entry, tree: Tree) -> Tree:
+    wanted = set(entry.files.values())
+    found = {
+        digest: form for data in tree.values() for form in line_end_forms(data) if (digest := sha256(form)) in wanted
+    }
+    if changed := [path for path, digest in entry.files.items() if digest not in found]:
+        raise Refused(f"the source's copy of {changed[0]} does not have the locked hash")
+    return {
+        path: (Executable if path in entry.executable else bytes)(memoryview(found[digest]))
+        for path, digest in entry.files.items()
+    }
 
 
 def _with_entry_point(tree: Tree, name: str, offered: Skill) -> Tree:

@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 
 from forge_skills.core.files import read_bytes, require_inside
+from forge_skills.install.lockfile import Entry
 from forge_skills.install.paths import folder_name
-from forge_skills.install.tree import MAX_BYTES, is_litter, sha256, walk
+from forge_skills.install.tree import MAX_BYTES, Tree, hashes, is_litter, line_end_forms, sha256, walk
 
 _UNKNOWN = "?"  # stands for the hash of a link, or of anything else that forge never installs
 
@@ -22,7 +24,7 @@ def skill_folder(project: str, name: str) -> str:
 
 
 def present_hashes(folder: str, locked: Mapping[str, str]) -> dict[str, str]:
-    """The hash of each file that is in `folder` now."""
+    """The hash of each file that is in `folder` now. Line ends that git converted are nobody's edit."""
     if os.path.islink(folder) or not os.path.isdir(folder):
         return {".": _UNKNOWN} if os.path.lexists(folder) else {}
     found = {}
@@ -43,12 +45,27 @@ def edits(present: Mapping[str, str], locked: Mapping[str, str]) -> list[str]:
     ]
 
 
+def locked_files(folder: str, entry: Entry) -> Tree:
+    """What `folder` now holds at the locked paths, whether edited or not."""
+    tree = {}
+    if os.path.isdir(folder) and not os.path.islink(folder):
+        for path, file in walk(folder):
+            if path in entry.files and not file.is_symlink():
+                with suppress(OSError):
+                    tree[path] = read_bytes(file.path, MAX_BYTES)
+    return tree
+
+
+def is_exact(folder: str, entry: Entry) -> bool:
+    """Whether `folder` has the locked bytes and no others, and its scripts can be run."""
+    return hashes(locked_files(folder, entry)) == entry.files == present_hashes(folder, entry.files) and (
+        os.name == "nt" or all(os.stat(os.path.join(folder, path)).st_mode & 0o100 for path in entry.executable)
+    )
+
+
 def _hash(path: str, locked: str | None) -> str:
     try:
         data = read_bytes(path, MAX_BYTES)
     except OSError:
         return _UNKNOWN
-    # Git for Windows converts the line ends of a committed skill, which is nobody's edit.
-    if os.linesep == "\r\n" and locked and sha256(data.replace(b"\r\n", b"\n")) == locked:
-        return locked
-    return sha256(data)
+    return locked if locked and locked in map(sha256, line_end_forms(data)) else sha256(data)

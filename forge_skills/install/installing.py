@@ -59,9 +59,9 @@ def install(
     with changing(workspace):
         catalog = scan(workspace)
         _require_new(project, catalog, fetched, hide=hide)
-        warnings = swap(workspace, fetched.name, fetched.entry, fetched.tree)
-    keep(fetched.entry, fetched.tree)
+        warnings = swap(workspace, fetched.name, fetched.entry, fetched.tree, {})
     folder = skill_folder(project, fetched.name)
+    keep(folder, fetched.entry, fetched.tree)
     return Installed(fetched, folder, scripts_in(fetched.tree), missing_skills(fetched, catalog), warnings)
 
 
@@ -97,5 +97,5 @@ def _require_new(project: str, catalog: Catalog, fetched: Fetched, *, hide: bool
         raise ForgeError(f"{taken} already exists, and forge did not install it. Move or rename it first.")
     for skill in catalog.skills:
         if skill.name in (name, fetched.skill.name) and (not hide or skill.root == parent):
-            advice = "Rename or remove it" + (" first" if skill.root == parent else ", or pass --force to hide it")
+            advice = "Rename it first" if skill.root == parent else "Pass --force to have this project use the new one"
             raise ForgeError(f"A skill named {skill.name} already exists at {skill.path or skill.server}. {advice}.")

@@ -44,6 +44,13 @@ def hashes(tree: Mapping[str, bytes]) -> dict[str, str]:
     return {path: sha256(tree[path]) for path in sorted(tree)}
 
 
+def line_end_forms(data: bytes) -> Iterator[bytes]:
+    """A file as it is, and as it may have been before git converted its line ends."""
+    yield data
+    yield (plain := data.replace(b"\r\n", b"\n"))
+    yield plain.replace(b"\n", b"\r\n")
+
+
 def digest_of_hashes(files: Mapping[str, str]) -> str:
     return sha256(os.fsencode("".join(f"{files[path]} {path}\n" for path in sorted(files))))
 

@@ -1,7 +1,7 @@
 """Restoring, comparing, updating and removing installed skills, one at a time."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from forge_skills.catalog.scan import scan
@@ -9,7 +9,7 @@ from forge_skills.core.errors import ForgeError
 from forge_skills.core.workspace import Workspace
 from forge_skills.install import keeping
 from forge_skills.install.fetching import fetch_locked, source_of
-from forge_skills.install.installed import edits, present_hashes, skill_folder, skills_folder
+from forge_skills.install.installed import edits, is_exact, locked_files, present_hashes, skill_folder, skills_folder
 from forge_skills.install.installing import missing_skills, scripts_in
 from forge_skills.install.lockfile import Entry, read_lock
 from forge_skills.install.paths import Refused, folder_name
@@ -42,6 +42,9 @@ def select(workspace: Workspace, names: Sequence[str]) -> dict[str, Entry | None
 
 def _resolve(workspace: Workspace, word: str, entries: dict[str, Entry]) -> str:
     project = workspace.require_project()
+    parent = skills_folder(project)
+    if os.path.isdir(parent) and word in set(os.listdir(parent)) - set(map(folder_name, entries)):
+        entries = {}  # it is this very folder that is meant, and no locked skill with a like name
     for name, entry in entries.items():
         if word.casefold() in (name.casefold(), folder_name(name).casefold(), f"{entry.source}/{name}".casefold()):
             return name
@@ -52,7 +55,7 @@ def _resolve(workspace: Workspace, word: str, entries: dict[str, Entry]) -> str:
         raise ForgeError(f"Nothing was changed: {error}. Give a name from .forge/skills.lock.") from error
     for skill in scan(workspace).skills:
         if skill.name == word:
-            if skill.folder and os.path.dirname(skill.folder) == skills_folder(project):
+            if skill.folder and os.path.dirname(skill.folder) == parent:
                 return _resolve(workspace, os.path.basename(skill.folder), entries)
             raise ForgeError(
                 f"forge did not install {word}, and manages only the folders in .forge/skills. "
@@ -65,27 +68,23 @@ def _resolve(workspace: Workspace, word: str, entries: dict[str, Entry]) -> str:
 def restore(workspace: Workspace, name: str, entry: Entry | None, timeout: float, *, force: bool) -> Outcome:
     if entry is None:
         raise ForgeError(f"forge did not install {name}, so the lock file has nothing to restore. Name another skill.")
-    if present_hashes(skill_folder(workspace.require_project(), name), entry.files) == entry.files:
+    folder = skill_folder(workspace.require_project(), name)
+    if is_exact(folder, entry):
         return Outcome(name, "unchanged", f"{name} already matches the lock file.")
-    tree = fetch_locked(source_of(workspace, entry)._replace(timeout=timeout), entry)
-
-    def is_no_loss(present: dict[str, str]) -> bool:
-        # Files are only missing, or a pull has moved the lock file on from a version that forge put here.
-        return present.items() <= entry.files.items() or keeping.was_installed(present)
-
-    notes = _replace(workspace, name, entry, entry, tree, force=force, is_no_loss=is_no_loss)
+    tree = fetch_locked(source_of(workspace, entry)._replace(timeout=timeout), entry, locked_files(folder, entry))
+    notes = _replace(workspace, name, entry, entry, tree, force=force, refill=True)
     return Outcome(name, "restored", f"Restored {name} at {entry.revision}.", notes + _script_note(name, tree))
 
 
 def update(workspace: Workspace, name: str, entry: Entry | None, upstream: Upstream, *, force: bool) -> Outcome:
     if entry is None and not force:
         raise _not_ours(name)
-    project, latest = workspace.require_project(), upstream.latest(name)
+    folder, latest = skill_folder(workspace.require_project(), name), upstream.latest(name)
     if entry and is_current(entry, latest.entry) and (entry.url, entry.ref) == (latest.entry.url, latest.entry.ref):
-        present = present_hashes(skill_folder(project, name), entry.files)
+        present = present_hashes(folder, entry.files)
         if present == entry.files:
             return Outcome(name, "unchanged", f"{name} is up to date.")
-        if present and not force:
+        if present and present != keeping.last_installed(folder) and not force:
             return Outcome(name, "unchanged", f"{name} has no newer version. Its local edits were left alone.")
     notes = _replace(workspace, name, entry, latest.entry, latest.tree, force=force) + _script_note(name, latest.tree)
     if missing := missing_skills(latest, scan(workspace)):
@@ -113,26 +112,26 @@ def _replace(
     tree: Tree | None,
     *,
     force: bool,
-    is_no_loss: Callable[[dict[str, str]], bool] = lambda _: False,
+    refill: bool = False,
 ) -> tuple[str, ...]:
-    """Look for work that would be lost, as late as possible, then swap. Return notes for the user."""
+    """Look for work that would be lost, then swap. With `refill`, deleted files are no work. Return notes."""
     project = workspace.require_project()
     with changing(workspace):
         if read_lock(project).get(name) not in (old, new):
             raise ForgeError(f"Another command changed {name} meanwhile. Run this one again.")
         folder, locked = skill_folder(project, name), old.files if old else {}
         present = present_hashes(folder, locked)
-        is_done = old and new and present == new.files
-        lost = [] if is_done or is_no_loss(present) else edits(present, locked)
+        is_forges = old and (present == keeping.last_installed(folder) or (new and present == new.files))
+        lost = [] if is_forges or (refill and present.items() <= locked.items()) else edits(present, locked)
         if old is None and not force:
             raise _not_ours(name)
         if lost and not force:
             shown = ", ".join(lost[:_EDITS_SHOWN]) + (", ..." if len(lost) > _EDITS_SHOWN else "")
             raise ForgeError(f"{name} has local edits ({shown}), so it was left alone. Pass --force to discard them.")
-        copy = keeping.set_aside(folder) if lost else None
-        notes = swap(workspace, name, new, tree)
+        copy = keeping.set_aside(folder) if lost and not os.path.islink(folder) else None
+        notes = swap(workspace, name, new, tree, present)
     if new and tree:
-        keeping.keep(new, tree)
+        keeping.keep(folder, new, tree)
     return (*notes, f"The discarded copy of {name} is in {copy}.") if copy else tuple(notes)
 
 

@@ -57,8 +57,11 @@ class Upstream:
         entry = self._entries[name]
         if entry is None:
             return Standing(name, "", "", None, False, "edited", "forge did not install it")
-        present = present_hashes(skill_folder(self._workspace.require_project(), name), entry.files)
-        local = "unchanged" if present == entry.files else "edited" if present else "missing"
+        try:
+            present = present_hashes(skill_folder(self._workspace.require_project(), name), entry.files)
+            local = "unchanged" if present == entry.files else "edited" if present else "missing"
+        except OSError:  # forge installs no folder that cannot be read
+            local = "edited"
         known = Standing(name, entry.source or entry.url, entry.revision, entry.revision, False, local, None)
         try:
             pin = self._offer(name)[1].pin

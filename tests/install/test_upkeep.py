@@ -1,9 +1,13 @@
 import json
+import os
 import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
 from skill_sources import configure, contents, locked, skill_md, tar
+
+from forge_skills.install.staging import Stage
 
 
 @pytest.fixture
@@ -177,3 +181,67 @@ def test_update_follows_a_source_that_the_project_moved(project, run, publish, r
     run("skill", "update")
 
     assert (locked(project)["tidy"]["url"], locked(project)["tidy"]["ref"]) == (repository.url, "main")
+
+
+def test_an_edit_stays_an_edit_after_another_project_installs_it(project, run, publish, shelf):
+    project.write(".forge/skills/tidy/mine.md", "my work")
+    shelf.git("init", "-q")
+    run("-C", shelf.path, "skill-discover", "--install", project / ".forge/skills/tidy")
+
+    assert "added mine.md" in run("-C", project.path, "skill", "restore", code=3).stderr
+    assert skill(project)["mine.md"] == b"my work"
+
+
+@pytest.mark.parametrize("command", ["skill update", "skill remove tidy", "skill-discover --install team/other"])
+def test_a_file_that_is_saved_while_the_change_is_staged_is_kept(
+    project, run, publish, repository, monkeypatch, command
+):
+    publish(2)
+    repository.write("other/SKILL.md", skill_md("other"))
+    mine, lock, put = f".forge/skills/{'other' if 'other' in command else 'tidy'}/mine.md", locked(project), Stage.put
+    monkeypatch.setattr(Stage, "put", lambda *arguments: project.write(mine, "my work") and put(*arguments))
+
+    assert "edited just now" in run(*command.split(), code=3).stderr
+
+    assert (project / mine).read_text() == "my work"
+    assert locked(project) == lock
+
+
+def test_a_discarded_file_outlives_the_run_even_without_a_cache(project, home, forge, shelf):
+    project.write(".forge/skills/loose.md", "my work")
+    environment = {"XDG_CACHE_HOME": str(home.write("a-file", "")), "TMPDIR": str(shelf.path)}
+
+    said = forge("skill", "remove", "loose.md", "--force", env=environment).stderr
+
+    assert Path(said.partition(" is in ")[2].removesuffix(".\n")).read_text() == "my work"
+
+
+def test_force_discards_nothing_that_it_cannot_copy(project, home, run, publish, monkeypatch):
+    project.write(".forge/skills/tidy/mine.md", "my work")
+    monkeypatch.setattr(tempfile, "tempdir", str(home.write(".cache/forge-skills/discarded", "a file in the way")))
+
+    assert "Cannot keep a copy" in run("skill", "remove", "tidy", "--force", code=3).stderr
+    assert skill(project)["mine.md"] == b"my work"
+
+
+def test_a_folders_own_name_never_stands_for_a_locked_skill(project, run, publish):
+    if (project / ".forge/skills/TIDY").exists():
+        pytest.skip("this disk ignores letter case")
+    project.write(".forge/skills/TIDY/notes.md", "my work")
+
+    assert "did not install TIDY" in run("skill", "remove", "TIDY", code=3).stderr
+    assert "tidy" in locked(project)
+
+
+@pytest.mark.skipif(not hasattr(os, "geteuid") or os.geteuid() == 0, reason="needs permissions that bind")
+def test_an_unreadable_folder_stops_only_its_own_skill(project, run, publish, repository):
+    repository.write("zoo/SKILL.md", skill_md("zoo"))
+    run("skill-discover", "--install", "team/zoo")
+    (closed := project / ".forge/skills/tidy/closed").mkdir(mode=0)
+    try:
+        run("skill", "outdated")
+        assert "Cannot remove tidy" in run("skill", "remove", "tidy", "zoo", code=3).stderr
+    finally:
+        closed.chmod(0o700)
+
+    assert list(locked(project)) == ["tidy"]

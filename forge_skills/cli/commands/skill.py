@@ -6,6 +6,7 @@ import click
 from forge_skills.cli.display import ProgressBar, say_table
 from forge_skills.cli.output import advise, current_workspace, say, say_json
 from forge_skills.core.errors import ForgeError
+from forge_skills.core.files import reason
 from forge_skills.core.text import from_system
 from forge_skills.install.sources.model import TIMEOUT
 
@@ -115,6 +116,9 @@ def _each(verb: str, names: Iterable[str], act: "Callable[[str], Outcome]", as_j
             outcome = Outcome(name, "failed", f"Cannot {verb} {name}: {error}. {advice}")
         except ForgeError as error:
             outcome = Outcome(name, "failed", str(error))
+        except OSError as error:
+            cause = f"{error.filename}: {reason(error)}" if error.filename else reason(error)
+            outcome = Outcome(name, "failed", f"Cannot {verb} {name}: {cause}. Check permissions and free space.")
         outcomes.append(outcome)
         if outcome.state == "failed":
             advise(f"forge: {outcome.message}")
