@@ -3,10 +3,21 @@
 import re
 from typing import NamedTuple
 
-KEY_LINE = re.compile(r"""(?:["']?([A-Za-z_][\w.-]*)["']?[ \t]*:(?=\s|$)|(?i:(name|description))[ \t]*[:：])""")
+KEY_LINE = re.compile(
+    r"""["']?([A-Za-z_$][A-Za-z0-9_.-]*|\w{1,8})["']?[ \t]*:(?=\s|$)"""
+    r"|(?i:(name|description|version|license|author))[ \t]*[:：]"
+)
 _OPENING = re.compile(r"-{3,}[ \t]*\n")
 _CLOSING = re.compile(r"\n(?:(?:-{3,}|\.\.\.)[ \t]*(?:\n|\Z)|---[ \t]*(?=#))")
 _OWN_KEY = re.compile(r"""(?im)^[ \t]*["']?(?:name|description)["']?[ \t]*[:：]""")
+# The rest serve damaged files only, so are compiled on first use.
+_DESCRIPTION = r"""(?im)^[ \t]*["']?description["']?[ \t]*[:：]"""
+_MANGLED_FENCE = r" {0,3}(?:\\?-{2,}|[\u2013\u2014]+-*|\*{3,})"  # as editors and formatters rewrite ---
+_LOOSE_OPENING = rf"{_MANGLED_FENCE}[^\S\n]*(?:(?:ya?ml|#.*)?\n|(?=name:|description:))"
+_BREAK = rf"\n(?:(?P<fence>{_MANGLED_FENCE}[^\S\n]*$|---|```)|[ \t]*\n(?=\S)|(?=#{{1,6}} ))"
+_INVISIBLE = "(?:[\\s\ufeff\u200b]|\xef\xbb\xbf)*+"  # the last is a byte order mark that was saved again as text
+_NO_OPENING = "the header has no opening ---"
+_LATE_OPENING = "the header does not start with a plain --- on the file's first line"
 _MAX_PREAMBLE_LINES = 8
 _MAX_COMMENT = 8192
 
@@ -19,19 +30,18 @@ class Parts(NamedTuple):
 
 def split(text: str) -> Parts:
     """Split decoded text into header and body, saying what was out of place."""
-    if opening := _OPENING.match(text):
-        parts = _from(text, opening.end())
-        # Two rules around a paragraph are no header.
-        is_header = ":" in (parts.header or "") or _OWN_KEY.search(parts.header or "") or text.startswith("---\n---")
-        return parts if is_header else Parts(None, text)
-    start = len(text) - len(text.lstrip())
-    if _OWN_KEY.match(text[start : start + 20]):
-        return _from(text, start)._replace(repair="the header has no opening ---")
-    if (after := _after_preamble(text, start)) is not None:
-        parts = _from(text, after)
-        if _OWN_KEY.search(parts.header or "") and _starts_like_yaml(parts.header or ""):
-            return parts._replace(repair="the header is not at the very start of the file")
-    return Parts(None, text)
+    opening = _OPENING.match(text)
+    if not opening:
+        return _misplaced(text, _MAX_PREAMBLE_LINES) or Parts(None, text)
+    parts = _from(text, opening.end())
+    header = parts.header or ""
+    if _OWN_KEY.search(header):
+        return parts
+    if second := _misplaced(parts.body, 0):  # a tool put its own header, or an empty one, above the author's
+        return second._replace(repair="the header follows another")
+    # Two rules around a paragraph are no header.
+    is_prose = re.match(r"\s*#+ .*\n\n", header) or not (":" in header or header.startswith(("[", "{")))
+    return Parts(None, text) if is_prose and not text.startswith("---\n---") else parts
 
 
 def _from(text: str, start: int) -> Parts:
@@ -39,43 +49,76 @@ def _from(text: str, start: int) -> Parts:
     end = max(closing.start(), start) if closing else len(text)
     # Where the closing fence was forgotten, the next --- is a rule somewhere in the body.
     if not closing or "\n\n" in text[start:end]:
-        early = _end_of_keys(text, start, end)
-        if not closing or (early < end and not _OWN_KEY.search(text, early, end) and not _is_yaml(text[early:end])):
+        early = _end_of_keys(text, start, end, is_closed=bool(closing))
+        if not closing or (early < end and _is_body(text[start:early], text[early:end], closing[0])):
             return Parts(text[start:early], text[early:], "the header has no closing ---")
     glued = not closing[0].endswith("\n") and closing.end() < len(text)
     return Parts(text[start:end], text[closing.end() :], "text follows the closing --- on its line" if glued else "")
 
 
-def _end_of_keys(text: str, start: int, end: int) -> int:
-    """The first heading or paragraph that follows a blank line and is neither a key nor indented."""
-    for gap in re.compile(r"\n[ \t]*\n(?=[^\s-])|\n(?=#{1,6} )").finditer(text, start, end):
-        if not KEY_LINE.match(text, gap.end()):
+def _end_of_keys(text: str, position: int, end: int, *, is_closed: bool) -> int:
+    """The first damaged fence, or heading or paragraph that is neither a key nor a comment on one."""
+    breaks, comments = re.compile(_BREAK, re.MULTILINE), re.compile(r"(?:#.*\n)*+")
+    while gap := breaks.search(text, position, end):
+        position = _end_of(comments, text, gap.end())
+        if is_closed and gap[0].startswith("\n ") and gap["fence"]:
+            continue  # a rule inside a value of several lines
+        if gap["fence"] or not KEY_LINE.match(text, position):
             return gap.start()
     return end
 
 
-def _is_yaml(text: str) -> bool:
-    """Whether what follows a blank line still reads as header: comments and keys, or the rest of a quoted value."""
-    lines = [line for line in text.split("\n") if line[:1] not in ("", " ", "\t", "#", "-")]
-    return not lines or any(KEY_LINE.match(line) or line.endswith(('"', "'")) for line in (lines[0], lines[-1]))
+def _is_body(keys: str, rest: str, closing: str) -> bool:
+    """Whether `rest`, which lies between the plain keys and the next fence, is no part of the header."""
+    if _OWN_KEY.search(rest) and not re.search(_DESCRIPTION, keys):
+        return False
+    if closing == "\n---\n" and not rest.endswith("\n") and "\n#" not in rest and "\n---" not in rest:
+        return False  # a rule would have a blank line above it, so these are a description's paragraphs
+    lines = [line for line in rest.split("\n") if line[:1] not in ("", " ", "\t", "#", "-")]
+    if not lines or lines[-1].endswith(('"', "'")):  # comments and lists, or the rest of a quoted value
+        return False
+    return "\n```" in rest or not (KEY_LINE.match(lines[0]) or KEY_LINE.match(lines[-1]) or lines[0][-1] in "\"'")
 
 
-def _after_preamble(text: str, position: int) -> int | None:
-    """The end of an opening fence that follows comments, a title, a few lines, or a fence around the whole file."""
-    lines = 0
-    while lines <= _MAX_PREAMBLE_LINES and position < min(len(text), 2 * _MAX_COMMENT):
-        if opening := _OPENING.match(text, position):
-            return opening.end()
-        if text.startswith("<!--", position):
-            position = max(position, text.find("-->", position, position + _MAX_COMMENT))
-        elif text.startswith(("```", "~~~"), position) and lines:
-            return None  # a sample in a code block
-        elif not text.startswith("\n", position):
-            lines += 1
-        position = text.find("\n", position) + 1 or len(text)
+def _misplaced(text: str, most_lines: int) -> Parts | None:
+    """A header that lacks a proper opening fence on the first line. It must show by its keys that it is one."""
+    start = _end_of(re.compile(_INVISIBLE), text, 0)
+    opening_lines = re.split(r"\n\n|\n---", text[start : start + _MAX_COMMENT], maxsplit=1)[0]
+    is_bare = KEY_LINE.match(opening_lines) and _OWN_KEY.search(opening_lines)
+    after = start if is_bare else _after_preamble(text, start, most_lines)
+    if after is None:
+        return None
+    parts = _from(text, after)
+    header = parts.header or ""
+    lines = (line.strip() for line in header.split("\n"))
+    first = next((line for line in lines if line and not line.startswith("#")), "")
+    # "Name: Ada" alone is more likely prose.
+    if KEY_LINE.match(first) and (re.search(_DESCRIPTION, header) or re.search(r"(?m)^[ \t]*name:", header)):
+        return parts._replace(repair=_NO_OPENING if is_bare else _LATE_OPENING)
     return None
 
 
-def _starts_like_yaml(header: str) -> bool:
-    lines = (line.strip() for line in header.split("\n"))
-    return bool(KEY_LINE.match(next((line for line in lines if line and not line.startswith("#")), "")))
+def _after_preamble(text: str, position: int, most_lines: int) -> int | None:
+    """The end of an opening fence that follows comments, a title, a few lines, or a fence around the whole file."""
+    lines, opening = 0, re.compile(_LOOSE_OPENING)
+    while lines <= most_lines and position < min(len(text), 2 * _MAX_COMMENT):
+        if found := opening.match(text, position):
+            return found.end()
+        next_line = text.find("\n", position) + 1 or len(text)
+        if text.startswith("<!--", position) and (end := text.find("-->", position, position + _MAX_COMMENT)) > 0:
+            next_line = end + len("-->")
+        elif text[position : position + 6].lstrip(" ").startswith(("```", "~~~")):
+            if lines:
+                return None  # a sample in a code block
+            if most_lines and text.startswith(("name:", "description:"), next_line):
+                return next_line
+            lines += 1
+        elif text[position:next_line].strip():
+            lines += 1
+        position = next_line
+    return None
+
+
+def _end_of(pattern: re.Pattern[str], text: str, position: int) -> int:
+    found = pattern.match(text, position)
+    return found.end() if found else position

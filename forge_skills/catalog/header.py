@@ -2,15 +2,17 @@
 
 import json
 import re
-import textwrap
 from typing import Any, NamedTuple
 
 from forge_skills.catalog import strict_yaml
 from forge_skills.catalog.fences import KEY_LINE
 from forge_skills.core.text import clean
 
-_BLOCK_SCALAR = re.compile(r"[|>][+\-\d]{0,2}(?:[ \t]+#.*)?$")
-_COMMENT = re.compile(r"(?<=[.!?])[ \t]+# .*|(?<=\S)[ \t]{2,}# .*")
+_BLOCK_SCALAR = r"[|>][+\-\d]{0,2}(?:[ \t]+#.*)?$"
+_COMMENT = r"(?<=[.!?])[ \t]+# .*|(?<=\S)[ \t]{2,}# .*"
+_DRIVE_PATH = r"\b[A-Z]:\\[a-zNLP][a-z]"  # such as C:\temp, in which YAML sees a tab
+_SURROGATE_PAIR = r"(?i)(?<!\\)\\ud[89ab][\da-f]{2}\\ud[c-f][\da-f]{2}"
+_NOT_A_VALUE = ("#", "<!--", "<<<<<<<", "=======", ">>>>>>>")
 _SENTENCES = ("description", "when-to-use", "argument-hint")
 
 
@@ -24,71 +26,137 @@ def read_header(text: str) -> Header:
     parsed = strict_yaml.parse(text)
     if parsed is None:
         return _recover(text)
+    header = _from_yaml(parsed, text)
+    if "description" not in header.fields and any(re.match("description[:：]", key) for key in header.fields):
+        return _recover(text)  # with no space after it, the colon became part of a longer key
+    return header
+
+
+def _from_yaml(parsed: dict[str, Any], text: str) -> Header:
     fields = {_normal(key): value for key, value in parsed.items()}
     fields.update((key, parsed[key]) for key in ("name", "description") if key in parsed)
     repairs = {}
     if any(key in fields and key not in parsed for key in ("name", "description")):
         repairs["case"] = "the keys name and description should be lower case"
+    has_marks = " #" in text or ": &" in text or ": !" in text or ":\\" in text
     for key in _SENTENCES:
-        value = fields.get(key, "")
-        # YAML ends a sentence at " #", and takes "[file]" for a list, without any error.
-        if key in fields and (not isinstance(value, str) or " #" in text):
-            lines = _entries(text).get(key, [""])
-            if lines[0] and lines[0][0] not in "\"'|>&*!#" and (written := _as_written(lines)) != value:
+        if key in fields and (has_marks or not isinstance(fields[key], str)):
+            value, lines = fields[key], _entries(text, is_valid=True).get(key, [""])
+            if _may_be_misread(lines, value, text) and (written := _as_written(lines)) != value:
                 fields[key] = written
                 if key == "description" and written.split() != str(value).split():
-                    repairs["cut"] = "YAML does not read the unquoted description as the whole text"
+                    repairs["cut"] = "YAML does not read the description as it is written"
     return Header(fields, repairs)
 
 
+def _may_be_misread(lines: list[str], value: object, text: str) -> bool:
+    """Without any error, YAML ends a sentence at " #", takes "[file]" for a list and drops a first word "!this"."""
+    first = lines[0] or (_first(lines) if isinstance(value, str) else "")
+    if first.startswith('"'):
+        return bool(re.search(_DRIVE_PATH, " ".join(lines)))
+    if first.startswith("&"):
+        return f"*{first.split()[0][1:]}" not in text and not re.match(r"\S+\s+[\"'|>]", first)
+    if first.startswith("#"):
+        return not value and first[1:2].isdigit()
+    return bool(first) and not re.match(r"['|>*]|!!|!\S*(?:\s+[\"'|>]|$)", first)
+
+
 def _recover(text: str) -> Header:
+    text = clean(text).replace("\t", "  ").replace("\xa0", " ")
+    text = re.sub(_SURROGATE_PAIR, lambda found: json.loads(f'"{found[0]}"'), text)  # JSON's way, which YAML lacks
+    if text.lstrip().startswith("{") and (whole := strict_yaml.parse(text)):
+        return Header(_from_yaml(whole, "").fields, {"yaml": "the header is not valid YAML"})
     fields: dict[str, Any] = {}
     broken = {}
-    for key, lines in _entries(textwrap.dedent(clean(text).replace("\t", "  ").replace("\xa0", " "))).items():
-        parsed = strict_yaml.parse("key: " + "\n".join(lines) + "\n")
-        is_plain = key in _SENTENCES and lines[0][:1] not in ("", '"', "'", "|", ">")
-        if parsed is None or len(parsed) > 1:
-            broken[key] = lines[0]
-            fields[key] = _as_written(lines)
-        else:
-            fields[key] = _as_written(lines) if is_plain else parsed["key"]
+    for key, lines in _entries(text).items():
+        parsed = _value(lines)
+        if parsed is None:
+            broken[key] = _first(lines) if key in _SENTENCES else lines[0]
+            if key not in _SENTENCES and not lines[0]:  # a list or a table with some bad lines
+                parsed = _value([_quoted_if_bad(line) for line in lines])
+        is_text = parsed is None or (key in _SENTENCES and _may_be_misread(lines, parsed, text))
+        fields[key] = _as_written(lines) if is_text else parsed
     if broken and all(": " in f"{line} " and line[0].isalnum() for line in broken.values()):
         return Header(fields, {"colon": f"an unquoted colon in {', '.join(broken)} makes the YAML invalid"})
     return Header(fields, {"yaml": "the header is not valid YAML" + (f" at {', '.join(broken)}" if broken else "")})
+
+
+def _value(lines: list[str]) -> object:
+    """One key's value as YAML reads it, or None."""
+    parsed = strict_yaml.parse("key: " + "\n".join(lines) + "\n")
+    return parsed["key"] if parsed and len(parsed) == 1 else None
+
+
+def _quoted_if_bad(line: str) -> str:
+    found = re.match(r"( *(?:- +)?(?:[\w-]+: +)?)(.*)", line)
+    if not found or re.fullmatch(r"[\w-]*:?\s*", found[2]) or _value([found[2]]) is not None:
+        return line
+    return found[1] + json.dumps(_as_written([found[2]]), ensure_ascii=False)
+
+
+def _first(lines: list[str]) -> str:
+    return next(filter(None, map(str.strip, lines)), "")
 
 
 def _normal(key: object) -> str:
     return str(key).lower().replace("_", "-")
 
 
-def _entries(text: str) -> dict[str, list[str]]:
+def _entries(text: str, *, is_valid: bool = False) -> dict[str, list[str]]:
     """Each top-level key's lines, starting with what follows its colon."""
     entries: dict[str, list[str]] = {}
     lines: list[str] = []
+    key, margin = "", 0
     for line in text.split("\n"):
-        if found := KEY_LINE.match(line):
-            lines = entries[_normal(found[1] or found[2])] = [line[found.end() :].strip()]
-        elif not line.startswith("#"):
+        indent = len(line) - len(line.lstrip(" "))
+        # Nothing nests under a name that has its value, so a key there was indented by mistake.
+        may_be_key = indent <= margin or not entries or (key == "name" and lines[0][:1].isalnum())
+        if may_be_key and (found := KEY_LINE.match(line, indent)):
+            key, margin = _normal(found[1] or found[2]), indent
+            lines = entries[key] = [line[found.end() :].strip()]
+        elif is_valid and indent <= margin and re.match(r"[^#-].*:(?: |$)", line[indent:]):
+            key, lines = "", [""]  # YAML takes any words for a key
+        elif line.startswith("# ") and key in _SENTENCES and lines[0][:1].isalnum():
+            key, lines = "", [""]  # a comment, or the body's title, ends the sentence
+        elif indent > margin or (not line.startswith(_NOT_A_VALUE, indent) and _runs_on(key, lines, line)):
             lines.append(line)
     return entries
 
 
+def _runs_on(key: str, lines: list[str], line: str) -> bool:
+    """Whether an unindented line belongs to the key above. A stray one must not spoil a name or a flag."""
+    return key in _SENTENCES or not line or not lines or not lines[0][:1].isalnum()
+
+
 def _as_written(lines: list[str]) -> str:
     """The text that the author meant by a value that YAML rejects or misreads."""
-    if _BLOCK_SCALAR.match(lines[0]):
+    if re.match(_BLOCK_SCALAR, lines[0]):
         return "\n".join(line.strip() for line in lines[1:]).strip()
     kept = [line.strip() for line in lines if line.strip() and not line.lstrip().startswith("# ")]
-    text = re.sub(r"^[|>][+-]? ", "", " ".join(_COMMENT.sub("", line) for line in kept))
-    quote = text[:1]
-    if quote not in ('"', "'"):
-        return text
-    if len(text) > 1 and text.endswith(quote):
-        return _unescaped(text[1:-1]) if quote == '"' else text[1:-1].replace("''", "'")
-    return text[1:] if text.count(quote) == 1 else text
+    if kept and (inside := _inside_quotes(" ".join(kept))) is not None:
+        return inside
+    return re.sub(r"^[|>][+-]? ", "", " ".join(re.sub(_COMMENT, "", line) for line in kept))
+
+
+def _inside_quotes(text: str) -> str | None:
+    """What is between the quotes that wrap a value, or None if its quotes are a part of the sentence."""
+    quote = text[0]
+    if quote not in "\"'":
+        return None
+    if text.count(quote) == 1:
+        return text[1:]
+    inside, _, after = text[1:].rpartition(quote)
+    ends_a_phrase = re.match(rf"[^{quote}]*[^\s\\{quote}]{quote}[\s,]", inside)  # as in "this" or "that"
+    if (ends_a_phrase and inside.rpartition(quote)[0].endswith(" ")) or not re.fullmatch(r",?|\s+# .*", after):
+        return None
+    inside = inside.replace("\\'", "'")
+    return _unescaped(inside) if quote == '"' else inside.replace("''", "'")
 
 
 def _unescaped(text: str) -> str:
     try:
-        return str(json.loads('"' + re.sub(r'(\\.)|"', lambda found: found[1] or '\\"', text) + '"'))
+        if not re.search(_DRIVE_PATH, text):
+            return str(json.loads('"' + re.sub(r'(\\.)|"', lambda found: found[1] or '\\"', text) + '"'))
     except ValueError:
-        return text.replace('\\"', '"')  # the backslashes are the author's, as in a Windows path
+        pass
+    return text.replace('\\"', '"')  # the backslashes are the author's, as in a Windows path

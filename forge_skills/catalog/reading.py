@@ -9,7 +9,8 @@ from forge_skills.core.cache import digest
 from forge_skills.core.text import clean, decode, one_line
 
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f\ufffd]")
-_LINK_STUB = re.compile(r"(?:\.\.?[/\\][^\n]*|[^\s#]*[/\\][^\s]*|\S+\.md)\n?", re.IGNORECASE)
+# One line that is a path: without spaces, or else starting with ../ or ending in .md.
+_LINK_STUB = r"(?i)(?:(?=[\x21-\x7e]*$|[./])[^\s#]*[/\\]\S*|\.\.[/\\].*|[^\s#]*[/\\].*\.md|\S+\.md)\n?"
 _NULLS = ("~", "null", "Null", "NULL")
 
 
@@ -33,11 +34,13 @@ def parse_document(data: bytes) -> Document:
     line_count = text.count("\n") + (not text.endswith("\n"))
     if parts.header is None:
         start = text[:1024]
-        if "\0" in start or len(_CONTROLS.findall(start)) * 20 > len(start):
+        if "\0" in text[:8000] or len(_CONTROLS.findall(start)) * 20 > len(start):
             raise MalformedSkill("the file is binary, not text", "Save it as UTF-8 Markdown.")
-        if len(text) < 1024 and _LINK_STUB.fullmatch(text):
+        if len(text) < 1024 and re.fullmatch(_LINK_STUB, text):
             fix = "Check out with `git config core.symlinks true`, or copy the skill here."
             raise MalformedSkill("the file holds only a path, as git writes a link where links are off", fix)
+        if text.startswith("version https://git-lfs."):
+            raise MalformedSkill("the file is a Git LFS pointer", "Run `git lfs pull`.")
         return Document(None, text, {}, line_count)
     try:
         header = read_header(parts.header)

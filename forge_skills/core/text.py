@@ -23,7 +23,9 @@ def decode(data: bytes) -> str:
         codecs.register_error("forge-windows-1252", _as_windows_1252)
         text = data.decode("utf-8", "forge-windows-1252")
     text = text.lstrip("\ufeff")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    if "\r" not in text:
+        return text
+    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")  # the first is CRLF converted twice
 
 
 def _wide_encoding(data: bytes) -> str | None:
@@ -45,9 +47,11 @@ def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
 
 
 def clean(text: str) -> str:
-    """Replace control characters other than tabs and newlines with spaces, and mend stray surrogates."""
+    """Drop colour codes, make control characters other than tabs and newlines spaces, and mend stray surrogates."""
     if text.isprintable():
         return text
+    if "\x1b" in text:
+        text = re.sub("\x1b\\[[0-9;]*m", "", text)
     return re.sub(_UNSAFE, " ", text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
 
 

@@ -2,6 +2,7 @@ import codecs
 import json
 
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -25,6 +26,7 @@ def read(project, content):
         CLEAN.encode("utf-16-le"),
         CLEAN.encode("utf-32"),
         CLEAN.replace("\n", "\r").encode(),
+        CLEAN.replace("\n", "\r\r\n").encode(),
         CLEAN.encode("cp1252"),
     ],
 )
@@ -49,6 +51,19 @@ def test_a_file_reads_the_same_however_it_was_saved(project, saved):
         ('"Lift \\ud83d\\ude80 off"', "Lift \U0001f680 off"),
         ("Posts to #news about #4", "Posts to #news about #4"),
         ("> Folded on one line", "Folded on one line"),
+        ("\n  Posts to #news daily", "Posts to #news daily"),
+        ("#1 in tests", "#1 in tests"),
+        ("!important rules", "!important rules"),
+        ("&nbsp is an entity", "&nbsp is an entity"),
+        ("One paragraph.\n\nAnother.", "One paragraph. Another."),
+        ('"Ship it" or "land it"', '"Ship it" or "land it"'),
+        ('"Says "hi" twice" # reviewed', 'Says "hi" twice'),
+        ('"Says "hi" twice. # No comment"', 'Says "hi" twice. # No comment'),
+        ('"Empties C:\\temp\\new"', "Empties C:\\temp\\new"),
+        ("'It\\'s here'", "It's here"),
+        ('"Lift \\ud83d\\ude80 off\\x21"', "Lift \U0001f680 off!"),
+        ("In \x1b[31mred\x1b[0m ink", "In red ink"),
+        ("Use when: it rains\nversion:1.0\n作者: 某人", "Use when: it rains"),
     ],
 )
 def test_a_clear_description_is_recovered_and_the_repair_is_reported(project, written, meant):
@@ -69,6 +84,22 @@ def test_a_clear_description_is_recovered_and_the_repair_is_reported(project, wr
         "---\nname: x\ndescription: Fine.\n\nSome text\n\n---\n\nMore text\n",
         "---\nname: x\ndescription: Fine.\n---# Title\n",
         "---\nName: x\nDescription: Fine.\n---\n",
+        "---\nname: x\ndescription: Fine.\n---**Glued** text\nmore\n",
+        "---\nname: x\ndescription: Fine.\n\n- a step\n- another\n",
+        "---\nname: x\ndescription: Fine.\n\n# Title\n\n- a step\n\n---\n",
+        "---\nname: x\ndescription: Fine.\n\n# Title\n\n```yaml\nname: y\ndescription: Sample.\n```\n\n---\n",
+        "---\nname: x\n# one\n# two\ndescription: Fine.\n\nBody\n",
+        "---yaml\nname: x\ndescription: Fine.\n---\n",
+        "--- name: x\ndescription: Fine.\n---\n",
+        "\u2014\nname: x\ndescription: Fine.\n\u2014\nBody\n",
+        "  ---\n  name: x\n  description: Fine.\n  ---\n  Body\n",
+        "\u200b---\nname: x\ndescription: Fine.\n---\n",
+        "```yaml\nname: x\ndescription: Fine.\n```\nBody\n",
+        "slug: y\nname: x\ndescription: Fine.\n---\n",
+        "---\ntitle: y\n---\n---\nname: x\ndescription: Fine.\n---\n",
+        "---\nname: x\n  description: Fine.\n  version: 1\n---\n",
+        "---\nname: x\nstray words\ndescription: Fine.\n---\n",
+        "---\nname: x\n<<<<<<< HEAD\ndescription: Old.\n=======\ndescription: Fine.\n>>>>>>> main\n---\n",
         "---\nname: x # keep\ndescription: Fine.  # reword later\n---\n",
         "---\nname: x\n\n# a comment\ndescription: Fine.\nday: 2025-02-31\non: !Odd tag\n---\n",
         "---\nname: x\nargument-hint: [a] [b]\ndescription: >-\n  Fine.\ninput:\n\tname: y\n---\n",
@@ -78,7 +109,17 @@ def test_a_misplaced_or_odd_header_is_still_read(project, text):
     assert [(skill.name, skill.description) for skill in read(project, text).skills] == [("x", "Fine.")]
 
 
-@pytest.mark.parametrize("text", ["# Notes\n\nText.\n", "# How\n\n```\n---\nname: a\ndescription: b\n---\n```\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Notes\n\nText.\n",
+        "# How\n\n```\n---\nname: a\ndescription: b\n---\n```\n",
+        "---\n\n# Title\n\nNote: prose, and: more.\n\nText\n\n---\n",
+        "Name: Ada\n\nA letter.\n",
+        "./run.sh first, then read the log.",
+        "使用CI/CD部署",
+    ],
+)
 def test_a_file_without_a_header_takes_its_folder_name(project, text):
     assert [(skill.name, skill.description) for skill in read(project, text).skills] == [("folder", "")]
 
@@ -89,6 +130,9 @@ def test_a_file_without_a_header_takes_its_folder_name(project, text):
         (" \n", "empty"),
         (bytes(range(256)), "binary"),
         ("../../other/SKILL.md", "only a path"),
+        ("C:\\My Skills\\other\\SKILL.md", "only a path"),
+        ("version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n", "LFS"),
+        ("---\n[unclosed\n---\n", "not valid YAML"),
         ("---\nname: [open\n : : {\n---\n", "not valid YAML"),
         ("---\ndescription: d\nx: " + "[" * 20000 + "]" * 20000 + "\n---\n", "50 levels"),
         ("---\ndescription: " + "x" * 70000 + "\n---\n", "64 KiB"),
@@ -97,7 +141,7 @@ def test_a_file_without_a_header_takes_its_folder_name(project, text):
             "aliases",
         ),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_a_hopeless_file_is_skipped_with_its_reason(project, content, cause):
     catalog = read(project, content)
@@ -116,6 +160,15 @@ def test_the_extension_fields_are_read_as_text(project):
     assert (skill.paths, skill.required_sub_skills) == (("*.{c,h}", "docs/**"), ("a", "b"))
     assert (skill.required_mcp, skill.recommended_mcp) == (("db",), ("web",))
     assert (skill.user_invocable, skill.model_invocable) == (False, False)
+
+
+def test_one_bad_line_spoils_neither_its_list_nor_a_flag(project):
+    header = (
+        "description: d\npaths:\n  - **/*.py\n  - docs/**\ndisable-model-invocation: true\nstray words\n"
+        "mcp-requirements:\n  required:\n    - name: db\n      purpose: Reads: rows\n"
+    )
+    (skill,) = read(project, f"---\n{header}---\n").skills
+    assert (skill.paths, skill.required_mcp, skill.model_invocable) == (("**/*.py", "docs/**"), ("db",), False)
 
 
 PIECES = [
@@ -171,3 +224,14 @@ def test_any_bytes_parse_or_are_skipped(data):
 def test_any_quoted_description_comes_back_whole(description):
     data = f"---\nname: x\ndescription: {json.dumps(description)}\n---\n".encode()
     assert describe(data, parse_document(data))[1] == description
+
+
+AWKWARD = ["word", "a: b", " #x", "\n", "\n\n", "\n---\n", "'", '"', "C:\\temp", "\nname: y", "!", "&x ", "\n```\n"]
+
+
+@given(st.lists(st.sampled_from(AWKWARD), max_size=6).map("".join), st.sampled_from([None, "|", ">", '"', "'"]))
+def test_no_repair_touches_what_a_yaml_library_wrote(description, style):
+    fields = {"name": "x", "description": description, "any words": description}
+    data = f"---\n{yaml.dump(fields, default_style=style, sort_keys=False)}\n---\n\n# Title\n".encode()
+    name, read_back, _ = describe(data, parse_document(data))
+    assert (name, read_back.split()) == ("x", description.split())
