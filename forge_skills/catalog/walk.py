@@ -29,6 +29,7 @@ class _Place(NamedTuple):
     depth: int
     in_skill: bool  # below any entry point
     in_skill_md: bool  # below a SKILL.md
+    is_above: bool = False  # a link to a folder that holds the link, so its subfolders are not walked
 
 
 def list_folder(path: str) -> Listing:
@@ -100,6 +101,7 @@ class Walker:
 
     def _visit(self, place: _Place, root: Root, queue: deque[_Place]) -> Iterator[Found]:
         files, folders, links = self._memo.read(place.path, list_folder)
+        linked = frozenset(links)
         if links:
             files, folders = self._with_links(place, files, folders, links)
         name = os.path.basename(place.path)
@@ -113,13 +115,14 @@ class Walker:
         others = () if in_skill_md else [file for file in files if file != entry and _may_be_skill(file)]
         for file in (entry, *others) if entry else others:
             path = place.path + os.sep + file
-            identity = _identity(path, self._memo.stamp(path))
+            is_entry = file == entry and (is_skill_md or (encloses and not place.in_skill_md))
+            # A file that was no skill where it lies may still be one where a SKILL.md links to it.
+            identity = _identity(path, self._memo.stamp(path)), is_entry
             if identity not in self._files:
                 self._files.add(identity)
-                is_entry = file == entry and (is_skill_md or (encloses and not place.in_skill_md))
-                yield Found(path, is_entry, file in links, file == entry and "agents" in folders)
+                yield Found(path, is_entry, file in linked, file == entry and "agents" in folders)
 
-        for folder in folders:
+        for folder in () if place.is_above else folders:
             path = place.path + os.sep + folder
             if folder.startswith("."):
                 self.passed_over.append((path, "hidden"))
@@ -130,7 +133,10 @@ class Walker:
             elif place.depth >= root.max_depth:
                 self.passed_over.append((path, "deep"))
             else:
-                queue.append(_Place(path, place.depth + 1, in_skill, in_skill_md))
+                is_above = folder in linked and is_inside(place.path, path)
+                # A link to a folder above is a loop, but a repository that is one skill installs itself that way.
+                if not is_above or self._memo.stamp(os.path.join(path, "SKILL.md")):
+                    queue.append(_Place(path, place.depth + 1, in_skill, in_skill_md, is_above))
 
     def _is_skill_named_venv(self, path: str, folder: str) -> bool:
         return folder == "venv" and self._memo.stamp(os.path.join(path, "SKILL.md")) is not None
@@ -149,7 +155,7 @@ class Walker:
             elif not stat.S_ISDIR(stamp[0]):
                 if name[-3:].lower() == ".md":
                     linked_files.append(name)
-            elif not is_inside(place.path, path):  # a link to a folder above is a loop
+            else:
                 linked_folders.append(name)
         return (*files, *linked_files), (*folders, *linked_folders)
 
@@ -158,7 +164,7 @@ class Walker:
 
 
 def _may_be_skill(name: str) -> bool:
-    return not name.startswith(".") and name.lower().partition(".")[0] != "readme"
+    return not name.startswith((".", "README")) and name.lower().partition(".")[0] != "readme"
 
 
 def _identity(path: str, stamp: Stamp | None) -> object:

@@ -115,3 +115,17 @@ def test_codex_policy_reserves_a_skill_for_manual_use(project):
     project.add_skill("a", "d")
     project.write(".claude/skills/a/agents/openai.yaml", "policy:\n  allow_implicit_invocation: false\n")
     assert [skill.model_invocable for skill in list_skills().skills] == [False]
+
+
+def test_a_repository_that_is_one_skill_may_link_to_itself(project):
+    project.write("SKILL.md", TEXT)
+    project.write("vendor/other/SKILL.md", TEXT)
+    project.link(".claude/skills/whole", "../..")
+    catalog = list_skills()
+    assert (names(catalog), catalog.problems) == (["whole"], ())
+
+
+def test_a_linked_entry_point_counts_though_its_target_was_passed_by(project):
+    project.write("skills/notes.md", TEXT)
+    project.link("skills/guide/SKILL.md", "../notes.md")
+    assert names(list_skills()) == ["guide"]
