@@ -7,9 +7,9 @@ _CODE_SPAN = re.compile(r"((?<!`)`(?! )[^`]+(?<! )`(?!`))")
 _ALWAYS = re.compile(r"\\(?=[!-/:-@\[-`{-~]|\Z)|<(?=[^\s\d=-]|[^\s<>]*@)|&(?=#?\w+;)|(?<=\])\(|`")
 # A mark matters only if one that can open emphasis is followed by one that can close it.
 _PAIRS = (
-    ("*", re.compile(r"\*+(?=[^\s*])"), re.compile(r"(?<=[^\s*])\*"), re.compile(r"\*")),
+    ("*", re.compile(r"\*(?=[^\s*])"), re.compile(r"(?<=[^\s*])\*"), re.compile(r"\*")),
     ("_", re.compile(r"(?<!\w)_+(?=[^\s_])"), re.compile(r"(?<=[^\s_])_+(?!\w)"), re.compile("_")),
-    ("~", re.compile(r"~+(?=[^\s~])"), re.compile(r"(?<=[^\s~])~"), re.compile("~")),
+    ("~", re.compile(r"~(?=[^\s~])"), re.compile(r"(?<=[^\s~])~"), re.compile("~")),
 )
 
 

@@ -24,6 +24,8 @@ def write_registry(
     after = before | {name: text.encode() for name, text in texts.items()}
     if team:
         after[IGNORE] = _ignoring_local(before[IGNORE] or b"")
+        if old_text == texts[REGISTRY] and not force:
+            after[REGISTRY] = before[REGISTRY]  # where git checks out CRLF, writing LF would show as a change
     elif document.format_of(decode(before[LOCAL] or b"")):
         after[LOCAL] = None  # left over from team mode
     for name, data in after.items():

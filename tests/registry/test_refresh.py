@@ -157,3 +157,14 @@ def test_concurrent_runs_never_show_a_partial_registry(project, forge):
     with ThreadPoolExecutor(8) as pool:
         assert all(pool.map(run, range(8)))
     assert os.listdir(project / ".forge") == ["skill-registry.md"]
+
+
+def test_a_checkout_with_crlf_stays_clean_in_team_mode(project, forge, tmp_path):
+    project.write(".forge/config.toml", TEAM)
+    project.add_skill("ours", "d")
+    forge(*REFRESH)
+    project.git("add", "-A")
+    project.git("commit", "-qm", "Add skills")
+    project.git("clone", "-q", "-c", "core.autocrlf=true", ".", tmp_path / "clone")
+    forge("-C", tmp_path / "clone", *REFRESH)
+    assert Folder(tmp_path / "clone").git("status", "--porcelain") == ""
