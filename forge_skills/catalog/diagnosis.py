@@ -7,13 +7,14 @@ from collections.abc import Iterator
 
 from forge_skills.catalog import reading
 from forge_skills.catalog.memo import Memo
-from forge_skills.catalog.names import UnknownSkill, find_skill
+from forge_skills.catalog.requirements import Requirements
 from forge_skills.catalog.roots import skill_roots
 from forge_skills.catalog.scan import survey
 from forge_skills.catalog.spec import spec_faults
 from forge_skills.core.files import is_inside, read_bytes
 from forge_skills.core.hosts import HOSTS
 from forge_skills.core.model import Catalog, Problem, Skill
+from forge_skills.core.text import from_system
 from forge_skills.core.workspace import Workspace
 
 _PASSED_OVER = {
@@ -36,8 +37,9 @@ def diagnose(workspace: Workspace) -> Catalog:
     """Return a fresh catalog whose problems include every warning."""
     catalog, passed_over = survey(workspace, skill_roots(workspace), Memo())
     problems = [*catalog.problems, *_out_of_reach(passed_over)]
+    requirements = Requirements(catalog.skills)
     for skill in catalog.skills:
-        problems += _missing_sub_skills(skill, catalog)
+        problems += _missing_sub_skills(skill, requirements)
         if skill.path and skill.root and not skill.plugin:  # a plugin's files are not the user's to mend
             problems += _header_warnings(skill, skill.path, skill.root)
     if workspace.project:
@@ -55,11 +57,9 @@ def _out_of_reach(passed_over: list[tuple[str, str]]) -> Iterator[Problem]:
                         yield Problem(os.path.join(folder, file), "excluded", *_PASSED_OVER[why])
 
 
-def _missing_sub_skills(skill: Skill, catalog: Catalog) -> Iterator[Problem]:
+def _missing_sub_skills(skill: Skill, requirements: Requirements) -> Iterator[Problem]:
     for name in skill.required_sub_skills:
-        try:
-            find_skill(catalog, name)
-        except UnknownSkill:
+        if requirements.find(name, skill) is None:
             fix = "Install it, or take it out of `required-sub-skills`."
             yield Problem(skill.path or skill.name, "warning", f"the required sub-skill {name} is missing", fix)
 
@@ -76,7 +76,7 @@ def _header_warnings(skill: Skill, path: str, root: str) -> Iterator[Problem]:
         yield Problem(path, "warning", "it has no description, so few tasks will match it", fix)
     folder, file = os.path.split(path)
     if document.fields is not None:
-        departures = spec_faults(document.fields, name, description, os.path.basename(folder))
+        departures = spec_faults(document.fields, name, description, from_system(os.path.basename(folder)))
         if file != "SKILL.md":
             departures.append("the file is not named SKILL.md")
         if departures:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from forge_skills.core import cache
 from forge_skills.core.errors import ForgeError
@@ -12,6 +12,9 @@ from forge_skills.routing.index import Progress
 from forge_skills.routing.ranking import rank
 from forge_skills.routing.results import LOAD, Delegation, Match, Signal
 from forge_skills.routing.terms import terms
+
+if TYPE_CHECKING:
+    from forge_skills.catalog.requirements import Requirements
 
 MAX_TASK_BYTES = 2**20
 CANDIDATES = 10
@@ -45,7 +48,6 @@ def delegate(
         raise ForgeError("The task is larger than 1 MiB. Pass a shorter one.")
     limit = workspace.settings.limit if request.limit is None else request.limit
     choice = _Choice(workspace, catalog, request)
-    forced = [choice.find(name) for name in request.skills]
     languages = choice.languages()
     for match in rank(
         catalog.skills,
@@ -60,13 +62,14 @@ def delegate(
         choice.add(match.skill, match.confidence, *match.signals, *_language_signals(match.skill, languages))
     choice.add_by_command()
     choice.add_by_globs()
-    for skill in forced:
+    for skill in choice.forced:
         choice.add(skill, 1.0, Signal("forced", "asked for by name"))
 
     ranked = sorted(map(choice.with_servers, choice.matches.values()), key=lambda match: -match.confidence)
     by_name = {match.skill.name: match for match in ranked}
-    chosen = {skill.name: by_name[skill.name] for skill in forced}
-    for match in ranked:
+    chosen = {skill.name: by_name[skill.name] for skill in choice.forced}
+    # What a rule selects is not crowded out of the limit by what the text only suggests.
+    for match in sorted(ranked, key=lambda match: match.skill.name not in choice.by_rule):
         if match.confidence >= LOAD and len(chosen) < limit:
             chosen.setdefault(match.skill.name, match)
     selected = choice.with_sub_skills(list(chosen.values()))
@@ -90,6 +93,8 @@ class _Choice:
     def __init__(self, workspace: Workspace, catalog: Catalog, request: Request) -> None:
         self._workspace, self._catalog, self._request = workspace, catalog, request
         self.barred = request.switched_off | {skill.name for skill in catalog.skills if not skill.model_invocable}
+        self.forced = [self.find(name) for name in request.skills]
+        self.by_rule: set[str] = set()
         self.matches: dict[str, Match] = {}
         self.warnings: list[str] = []
 
@@ -115,8 +120,9 @@ class _Choice:
         for command, names in self._workspace.settings.commands.items():
             if asked and command.removeprefix("/").casefold() == asked:
                 for name in names:
-                    if skill := self._usable(name, f"The command {command}"):
+                    if skill := self._usable(self._find_if_any(name), name, f"The command {command}"):
                         self.add(skill, _BY_COMMAND, Signal("command", f"[commands] maps {command} to it"))
+                        self.by_rule.add(skill.name)
 
     def add_by_globs(self) -> None:
         if not self._request.files:
@@ -128,6 +134,7 @@ class _Choice:
             hits = (f"{path} matches {glob}" for glob in skill.paths for path in paths if matches_glob(path, glob))
             if skill.name not in self.barred and (hit := next(hits, None)):
                 self.add(skill, _BY_GLOB, Signal("files", hit))
+                self.by_rule.add(skill.name)
 
     @cached_property
     def _servers(self) -> set[str]:
@@ -164,20 +171,27 @@ class _Choice:
                     stack.append((own.get(skill.name, Match(skill, match.confidence, (signal,))), False))
         return ordered
 
+    @cached_property
+    def _requirements(self) -> "Requirements":
+        from forge_skills.catalog.requirements import Requirements
+
+        return Requirements(self._catalog.skills)
+
     def _required_by(self, parent: Skill) -> Iterator[Skill]:
         for name in parent.required_sub_skills:
-            sibling = f"{parent.plugin}:{name}"  # a plugin means its own skill before a namesake elsewhere
-            is_sibling = parent.plugin and any(skill.name == sibling for skill in self._catalog.skills)
-            if skill := self._usable(sibling if is_sibling else name, parent.name):
+            if skill := self._usable(self._requirements.find(name, parent), name, parent.name):
                 yield skill
 
-    def _usable(self, name: str, asker: str) -> Skill | None:
+    def _find_if_any(self, name: str) -> Skill | None:
         try:
-            skill = self.find(name)
+            return self.find(name)
         except ForgeError:
-            self.warnings.append(f"{asker} requires the skill {name}, which is missing.")
             return None
-        if skill.name in self.barred and not any(self.find(forced) == skill for forced in self._request.skills):
+
+    def _usable(self, skill: Skill | None, name: str, asker: str) -> Skill | None:
+        if skill is None:
+            self.warnings.append(f"{asker} requires the skill {name}, which is missing.")
+        elif skill.name in self.barred and skill not in self.forced:
             self.warnings.append(f"{asker} requires {skill.name}, which is for manual use or off. --skill adds it.")
             return None
         return skill

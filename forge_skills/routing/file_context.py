@@ -3,7 +3,9 @@
 import os
 import re
 
+from forge_skills.core.files import is_below
 from forge_skills.core.places import portable
+from forge_skills.core.text import from_system
 from forge_skills.core.workspace import Workspace
 
 _LANGUAGES = {
@@ -36,6 +38,7 @@ _LANGUAGES = {
 }
 _BY_ENDING = {ending: language for language, endings in _LANGUAGES.items() for ending in endings.split()}
 _MAX_ALTERNATIVES = 256
+_MAX_GLOB = 1024  # fnmatch takes quadratic time on some patterns
 
 
 def language_of(file: str) -> str:
@@ -48,13 +51,19 @@ def language_of(file: str) -> str:
 def project_path(workspace: Workspace, file: str) -> str:
     """A file as globs see it: from the project's root, with forward slashes."""
     folder, name = os.path.split(os.path.join(workspace.start, file))
-    return portable(os.path.join(os.path.realpath(folder), name), workspace.project or workspace.start)
+    base = workspace.project or workspace.start
+    path = os.path.normpath(os.path.join(folder, name))
+    if not is_below(path, base):  # the project may have been named through a link
+        path = os.path.join(os.path.realpath(folder), name)
+    return from_system(portable(path, base))
 
 
 def matches_glob(path: str, glob: str) -> bool:
     """Match as in .gitignore, with {a,b} too: `**` spans folders, and a glob without a slash matches at any depth."""
     from fnmatch import fnmatchcase
 
+    if len(glob) > _MAX_GLOB:
+        return False
     parts = path.split("/")
     for alternative in _alternatives(glob):
         segments = alternative.removeprefix("./").strip("/").split("/")

@@ -92,3 +92,26 @@ def test_the_limit_comes_from_the_option_then_the_setting(project):
     assert len(selected("write Go tests")) == 5
     project.write(".forge/config.toml", "[delegate]\nlimit = 2\n")
     assert (len(selected("write Go tests")), len(selected("write Go tests", limit=7))) == (2, 7)
+
+
+def test_a_rule_is_not_crowded_out_by_the_text(project):
+    project.add_skill("go-testing", "Use when writing Go tests.")
+    project.add_skill("house-rules", "Ours.", header="paths: ['*.go']\n")
+    assert selected("write Go tests", files=["a.go"], limit=1) == ["house-rules"]
+
+
+def test_a_glob_sees_a_file_in_a_linked_folder_as_it_was_named(project):
+    project.add_skill("house-rules", "Ours.", header="paths: ['src/**']\n")
+    project.link("src", project.write("packages/app/a.c", "").parent)
+    assert selected("carry on", files=["src/a.c"]) == ["house-rules"]
+
+
+def test_a_sub_skill_is_a_skill_named_in_any_case_or_by_its_folder(project):
+    project.add_skill("deploy", "Deploy the app.", header="required-sub-skills: [Vault, ground, setup]\n")
+    project.add_skill("vault", "Secrets.")
+    project.write("skills/ground/SKILL.md", "---\nname: basics\ndescription: Rules.\n---\n")
+    project.write("skills/other/index.md", "Unrelated.")
+    project.write("skills/other/setup.md", "Unrelated.")
+    result = delegate("deploy the app")
+    assert [match.skill.name for match in result.selected] == ["vault", "basics", "deploy"]
+    assert ["setup" in warning for warning in result.warnings] == [True]
