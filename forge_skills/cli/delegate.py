@@ -25,7 +25,7 @@ def run_delegate(
     task = read_input(MAX_TASK_BYTES, "task") if task == "-" else from_system(task)
     workspace = current_workspace()
     catalog = scan(workspace)
-    request = Request(task, files, command, tuple(map(from_system, skills)), limit)
+    request = Request(task, files, command and from_system(command), tuple(map(from_system, skills)), limit)
     if agent:
         from forge_skills.agents.switches import switched_off
         from forge_skills.core.hosts import HOST_BY_KEY
@@ -34,12 +34,12 @@ def run_delegate(
     with ProgressBar("Indexing skills") as progress:
         result = delegate(workspace, catalog, request, progress=progress)
     prompt = "\n".join(filter(None, (result.block, task.rstrip("\n") + "\n"))) if with_task else result.block
+    advise(*(f"warning: {warning}" for warning in result.warnings))
     if as_json:
         say_json(result.as_json() | ({"prompt": prompt} if with_task else {}))
         return 0
     sys.stdout.write(prompt)
     sys.stdout.flush()
-    advise(*(f"warning: {warning}" for warning in result.warnings))
     if not result.selected:
         advise(
             "No skill applies to this task."

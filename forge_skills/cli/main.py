@@ -22,7 +22,7 @@ def main(arguments: list[str] | None = None) -> int:
         sys.stdout.flush()
         return code
     except BrokenPipeError:  # the reader has all it wants
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_stdout()
         return 0
     except KeyboardInterrupt:
         return 130
@@ -31,4 +31,13 @@ def main(arguments: list[str] | None = None) -> int:
         return 3
     except OSError as error:
         output.advise(f"forge: {error}. Check that the path exists, its permissions and the free space.")
+        try:
+            sys.stdout.flush()
+        except OSError:
+            _discard_stdout()
         return 3
+
+
+def _discard_stdout() -> None:
+    """Python flushes stdout once more as it exits, and would report the same failure with another exit code."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -117,6 +117,9 @@ def _read(path: str, warnings: list[str]) -> Table:
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except OSError as error:
+        if not os.path.lexists(path):  # its folder is out of reach, as another user's home is in a container
+            warnings.append(f"{path} cannot be reached ({reason(error)}), so any settings in it are ignored.")
+            return {}
         raise ForgeError(f"Cannot read {path}: {reason(error)}. Fix or remove it.") from error
     import tomllib
 

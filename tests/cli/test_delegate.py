@@ -52,3 +52,13 @@ def test_a_recommended_skill_is_named_on_stderr(go, forge):
 
 def test_a_task_over_the_limit_is_refused(go, forge):
     assert "1 MiB" in forge("delegate", "-", stdin="x " * 2**19 + "x", code=3).stderr
+
+
+@pytest.mark.parametrize("brief", ["- write Go tests", "---\nwrite Go tests"])
+def test_a_brief_may_start_with_a_dash(go, forge, brief):
+    assert forge("delegate", brief, "--with-task").stdout == f"{BLOCK}- {go}\n\n{brief}\n"
+
+
+def test_warnings_reach_stderr_with_json_too(project, forge):
+    project.add_skill("go-testing", GO, header="required-sub-skills: [absent]\n")
+    assert "absent" in forge("delegate", "--json", "write Go tests").stderr

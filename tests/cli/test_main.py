@@ -94,3 +94,17 @@ def test_control_characters_reach_neither_terminal_nor_registry(project, forge):
     registry = (project / ".forge/skill-registry.md").read_text()
     assert not set("\x1b\x9b\u202e") & set(printed + registry)
     assert registry.count("\n|") == 3
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a full device")
+def test_a_full_disk_behind_stdout_exits_3(project):
+    with open("/dev/full", "wb") as full:
+        done = subprocess.run(["forge", "list"], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, "Exception" in done.stderr) == (3, False)
+
+
+def test_an_ascii_locale_changes_neither_globs_nor_warnings(project, forge):
+    path = project.add_skill("café", "d", header="paths: ['é/*']\n")
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert str(path) in forge("delegate", "carry on", "--file", "é/a", env=ascii_only).stdout
+    assert "differs" not in forge("doctor", env=ascii_only).stdout

@@ -60,3 +60,9 @@ def test_the_project_is_the_nearest_marked_folder_short_of_home(project, home):
     assert open_workspace(home.write("notes/x", "").parent).project == str(home / "notes")
     assert open_workspace(home.path).project is None
     assert open_workspace(home.path.anchor).project is None
+
+
+def test_settings_in_a_folder_out_of_reach_are_ignored_with_a_warning(project, home):
+    home.link(".config", ".config")
+    (warning,) = open_workspace().settings.warnings
+    assert "config.toml cannot be reached" in warning

@@ -1,3 +1,4 @@
+import re
 from typing import Any
 
 import click
@@ -7,7 +8,16 @@ from forge_skills.cli.delegate import run_delegate
 from forge_skills.core.hosts import HOSTS
 
 
-@click.command("delegate")
+class _TaskCommand(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """A brief may open with a bullet or a rule. No option has a space in its name, so that is the task."""
+        briefs = [argument for argument in args if re.match(r"-[^=\s]*\s", argument)]
+        if len(briefs) == 1 and "--" not in args:
+            args = [*(argument for argument in args if argument not in briefs), "--", *briefs]
+        return super().parse_args(ctx, args)
+
+
+@click.command("delegate", cls=_TaskCommand)
 @click.argument("task")
 @click.option("--file", "files", metavar="PATH", multiple=True, help="A file that the task is about. Repeatable.")
 @click.option("--command", metavar="NAME", help="The slash command that the task runs under.")
