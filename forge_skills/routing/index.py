@@ -160,6 +160,6 @@ def seal_of(skills: bytes) -> str:
         "routing/fields.py",
         "routing/index.py",
         "routing/indexing.py",
-        "catalog/fences.py",
     )
-    return f"{cache.code_digest(*code)} {cache.digest(skills)}"
+    reading = cache.code_digest("core", "catalog")  # the same bytes may be read differently after an upgrade
+    return f"{cache.code_digest(*code)} {reading} {cache.digest(skills)}"

@@ -12,7 +12,7 @@ BLOCK_HEADING = "## Skills to load before work"
 class Signal(NamedTuple):
     """One reason for a confidence."""
 
-    kind: str  # text, command, files, mcp, forced, sub-skill or manual
+    kind: str  # text, command, files, mcp, forced or sub-skill
     detail: str
 
 

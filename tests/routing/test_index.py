@@ -1,3 +1,4 @@
+import os
 import random
 import shutil
 import sqlite3
@@ -75,3 +76,21 @@ def test_a_damaged_index_costs_time_only(home, skills, damage):
 
 def test_an_unwritable_index_costs_time_only(home, skills):
     assert rank(skills, "otter", str(home.write("file", "") / "index")) == rank(skills, "otter")
+
+
+def test_a_run_waits_for_a_build_that_is_getting_on_instead_of_repeating_it(home, skills, monkeypatch):
+    monkeypatch.setattr("forge_skills.routing.index._WAIT_SECONDS", 0)
+    index = str(home / "index")
+    good = rank(skills, "otter", index)
+    builder = sqlite3.connect(index, isolation_level=None)
+    builder.execute("BEGIN EXCLUSIVE")
+    turns, connect, totals = iter(range(10)), sqlite3.connect, []
+
+    def connect_as_the_builder_writes(*arguments, **options):
+        turn = next(turns, None)
+        builder.close() if turn is None else os.utime(index, (turn, turn))
+        return connect(*arguments, **options)
+
+    monkeypatch.setattr(sqlite3, "connect", connect_as_the_builder_writes)
+    assert rank(skills, "otter", index, progress=lambda _, total: totals.append(total)) == good
+    assert totals == []
