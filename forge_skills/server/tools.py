@@ -47,7 +47,8 @@ def tool_server(start: str) -> MCPServer:
     def look() -> tuple[Workspace, Catalog]:
         with one_at_a_time:
             workspace = open_workspace(start)
-            return workspace, scanner.scan(workspace)
+            # Without roots, a name cannot stand for an unlisted Markdown file, which a link may have put anywhere.
+            return workspace, scanner.scan(workspace)._replace(roots=())
 
     @tool
     async def skill_search(

@@ -114,3 +114,13 @@ def test_nothing_outside_a_skills_folder_is_reachable(project, home, call):
 
     for attempt in attempts:
         assert "sesame" not in call("skill_load", fails=True, **attempt)
+
+
+def test_a_markdown_file_that_is_no_skill_cannot_be_loaded_by_name(project, home, call):
+    project.add_skill("pdf", "Fill in forms.")
+    project.link(".claude/skills/papers", home.write("private/diary.md", "sesame").parent)
+    project.link(".claude/skills/pdf/notes.md", home.write("letter.md", "sesame"))
+
+    for name in "diary", "papers", "notes", "pdf:notes":
+        assert "sesame" not in call("skill_load", name=name, fails=True)
+    assert "diary" not in call("skill_load", name="diar", fails=True)
