@@ -15,6 +15,7 @@ from starlette.middleware import Middleware
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import reason
 from forge_skills.server.guard import Guard
+from forge_skills.server.processes import stopping_servers_on_signals
 from forge_skills.server.resources import Listing
 from forge_skills.server.routes import Routes, explain
 from forge_skills.server.tokens import load_tokens
@@ -31,7 +32,7 @@ def serve(start: str, port: int, poll: float, announce: Callable[[str], None], w
     # would wait the default 5 ms each time to get it back.
     sys.setswitchinterval(0.00005)
     resources: dict[str, Listing] = {}
-    with _listening(port) as listener:
+    with _listening(port) as listener, stopping_servers_on_signals():
 
         @asynccontextmanager
         async def lifespan(_: Starlette) -> AsyncIterator[None]:
@@ -50,6 +51,7 @@ def serve(start: str, port: int, poll: float, announce: Callable[[str], None], w
         app.router.redirect_slashes = False
         config = uvicorn.Config(
             app,
+            http="h11",  # it bounds the size of headers
             ws="none",
             lifespan="on",
             log_level="error",

@@ -1,32 +1,17 @@
 """Running one exchange with servers from ordinary code."""
 
 import asyncio
-import os
-import signal
-import threading
-from collections.abc import Awaitable, Iterable
-from typing import TypeVar
+from collections.abc import Awaitable, Coroutine, Iterable
+from typing import Any, TypeVar
+
+from forge_skills.server.processes import stopping_servers_on_signals
 
 T = TypeVar("T")
 
 
-def run(work: Awaitable[T]) -> T:
-    """As asyncio.run, but SIGTERM first stops the servers: in sessions of their own, stuck ones would outlive us."""
-    is_ours = (
-        threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
-    )
-
-    async def guarded() -> T:
-        task = asyncio.current_task()
-        if task and is_ours and os.name == "posix":
-            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
-        return await work
-
-    try:
-        return asyncio.run(guarded())
-    except asyncio.CancelledError:
-        signal.raise_signal(signal.SIGTERM)  # the loop has put the default action back
-        raise
+def run(work: Coroutine[Any, Any, T]) -> T:
+    with stopping_servers_on_signals():
+        return asyncio.run(work)
 
 
 def run_together(works: Iterable[Awaitable[T]]) -> list[T]:

@@ -19,6 +19,7 @@ from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import reason
 from forge_skills.core.settings import Table
 from forge_skills.server import limits
+from forge_skills.server.processes import ending_group
 
 _BOUNDED_UTF8 = "forge_bounded_utf_8"
 
@@ -93,13 +94,23 @@ async def _over_stdio(grant: Table, clues: Clues) -> AsyncIterator[Any]:
     drain = threading.Thread(target=_keep_tail, args=(reading, clues), daemon=True)
     drain.start()
     try:
-        with open(writing, "w", encoding="utf-8") as errlog:
-            async with stdio_client(parameters, errlog) as streams:
+        with open(writing, "w", encoding="utf-8") as errlog, ending_group() as adopt:
+            transport = stdio_client(parameters, errlog)
+            async with transport as streams:
+                adopt(_process_of(transport))
                 yield streams
     except OSError as error:
         raise ServerFault(f"could not be started ({grant['command']}: {reason(error)})") from error
     finally:
         drain.join(0.1)  # its last words may still be in the pipe; a grandchild may hold the pipe for ever
+
+
+def _process_of(transport: Any) -> Any:
+    """The SDK does not hand out the process that it starts. Should it move it, a test fails and forge still works."""
+    try:
+        return transport.gen.ag_frame.f_locals["process"]
+    except (AttributeError, KeyError):
+        return None
 
 
 def _keep_tail(descriptor: int, clues: Clues) -> None:

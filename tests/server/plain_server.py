@@ -5,6 +5,7 @@ It offers what the JSON file in its argument says. `fault` there names a way to 
 
 import json
 import os
+import subprocess
 import sys
 import threading
 import time
@@ -55,7 +56,7 @@ def answer(method, params):
     if fault == "stuck":
         STATE.with_suffix(".stuck").touch()
         time.sleep(60)
-    if fault == "crash":
+    if fault == "crash" or (fault == "crash-late" and method == "resources/list"):
         sys.exit("the database is gone")
     if fault == "malformed":
         return {"prompts": 7}
@@ -74,6 +75,9 @@ def answer(method, params):
     return None
 
 
+if state().get("child"):  # one that must be killed
+    child = subprocess.Popen(["sh", "-c", "trap '' TERM; exec sleep 100"], stdout=subprocess.DEVNULL)
+    STATE.with_suffix(".child").write_text(str(child.pid))
 STATE.with_suffix(".new").write_text(str(os.getpid()))
 STATE.with_suffix(".new").replace(STATE.with_suffix(".pid"))
 threading.Thread(target=announce_changes, args=(state(),), daemon=True).start()

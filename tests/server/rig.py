@@ -51,11 +51,16 @@ class Remote:
 
     @property
     def is_running(self):
-        try:
-            os.kill(self.pid, 0)
-        except ProcessLookupError:
-            return False
-        return True
+        return is_running(self.pid)
+
+
+def is_running(pid):
+    """A zombie is not: in a container, nothing may ever collect an orphan."""
+    try:
+        os.kill(pid, 0)
+        return not (sys.platform == "linux" and ") Z " in Path(f"/proc/{pid}/stat").read_text())
+    except (ProcessLookupError, FileNotFoundError):
+        return False
 
 
 @contextmanager
@@ -102,9 +107,9 @@ def serving(home, *options):
     assert "Traceback" not in daemon.log, daemon.log
 
 
-def eventually(condition):
+def eventually(condition, seconds=60):
     """Wait for something that another process does. The limit only ends a failing test."""
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.05)

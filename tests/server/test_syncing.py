@@ -1,10 +1,8 @@
 import json
-import signal
 import socket
-import subprocess
 
 import pytest
-from server.rig import FORGE, REVIEW, Remote, eventually, started
+from server.rig import REVIEW, Remote, started
 
 from forge_skills.server import limits
 
@@ -101,16 +99,6 @@ def test_servers_that_are_down_do_not_hold_back_the_others(home, run, listed):
     assert len(done.stderr.splitlines()) == 5
     assert "sesame" not in done.stderr
     assert list(listed()) == ["mcp__docs__review"]
-
-
-def test_terminating_forge_stops_every_server_even_a_stuck_one(home):
-    remotes = stuck, silent = [Remote(home, fault, fault=fault).grant() for fault in ("stuck", "silent")]
-    with subprocess.Popen([FORGE, "mcp", "sync"]) as process:
-        eventually(lambda: stuck.file.with_suffix(".stuck").exists() and silent.pid)
-        process.terminate()
-
-    assert process.returncode == -signal.SIGTERM
-    assert not any(remote.is_running for remote in remotes)
 
 
 def test_a_noisy_server_that_works_costs_one_warning(home, forge):

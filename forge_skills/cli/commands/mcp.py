@@ -184,7 +184,9 @@ def serve() -> None:
     The agent gets the tools skill_search and skill_load. This is the command to put in its MCP settings.
     """
     require_extra()
+    from forge_skills.server.processes import stopping_servers_on_signals
     from forge_skills.server.tools import tool_server
 
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # the SDK reads stdin in a thread that Ctrl-C cannot interrupt
-    tool_server(current_workspace().start).run()
+    with stopping_servers_on_signals():
+        tool_server(current_workspace().start).run()
