@@ -1,6 +1,7 @@
 """Keeping snapshots and resource lists current: by notices where a server sends them, and by a poll regardless."""
 
 import asyncio
+import itertools
 from collections.abc import Callable
 
 import anyio
@@ -86,12 +87,13 @@ class _Follower:
             anyio.create_task_group() as tasks,
         ):
             await tasks.start(self._listen, connection)  # before the first reading, so that no change falls between
-            while True:
+            for reading in itertools.count():
                 self._changed.clear()
                 connection.allow(limits.TIMEOUT_SECONDS)
                 prompts = await list_prompts(connection.client)
                 save_snapshot(self._server, Snapshot(grant_digest(self._grant), prompts))
-                self._failures = 0
+                if reading:  # one answer does not end an outage: the server may fail soon after every start
+                    self._failures = 0
                 connection.allow()
                 self._resources[self._server] = await self._list_resources(connection)
                 await anyio.sleep(min(_REST_SECONDS, self._poll))

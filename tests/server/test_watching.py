@@ -72,3 +72,11 @@ def test_the_poll_repairs_a_lost_notice_and_an_outage_and_grants_are_live(projec
         assert list(daemon.skills()) == ["local"]
         eventually(lambda: not remote.is_running)
         assert os.listdir(home / ".cache/forge-skills/mcp") == []
+
+
+def test_a_server_that_dies_soon_after_every_start_costs_one_warning(home):
+    remote, starts = Remote(home, fault="crash-late").grant(), set()
+    with serving(home, "--poll", "0.2") as daemon:
+        eventually(lambda: starts.add(remote.pid) or len(starts) > 4)
+
+        assert daemon.log.count("warning:") == 1
