@@ -17,7 +17,9 @@ def scan(workspace: Workspace, *, fresh: bool = False, deadline: float | None = 
 class Scanner:
     """For a process that scans again and again: while the disk is unchanged, it gets the very same Catalog back."""
 
-    _last: tuple[object, Memo, Catalog] | None = None
+    def __init__(self, memo_class: type[Memo] = Memo) -> None:
+        self._memo_class = memo_class
+        self._last: tuple[object, Memo, Catalog] | None = None
 
     def scan(self, workspace: Workspace, *, fresh: bool = False, deadline: float | None = None) -> Catalog:
         roots = skill_roots(workspace)
@@ -28,7 +30,7 @@ class Scanner:
         if self._last and not fresh and self._last[0] == key and self._last[1].result(inputs) is not None:
             return self._last[2]
         self._last = None
-        memo = Memo(cache.project_cache(workspace.project, "catalog"), key, fresh=fresh, deadline=deadline)
+        memo = self._memo_class(cache.project_cache(workspace.project, "catalog"), key, fresh=fresh, deadline=deadline)
         packed = memo.result(inputs)
         if packed is None:
             packed = _packed(survey(workspace, roots, memo)[0])
