@@ -11,9 +11,10 @@ from typing import Any
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import JSONResponse
+from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from forge_skills.core.templates import template_text
 from forge_skills.routing.delegation import MAX_TASK_BYTES
 from forge_skills.server.tokens import Audience
 
@@ -40,6 +41,12 @@ def refusal(status: int, message: str, headers: Mapping[str, str] | None = None)
     return Answer({"error": {"code": code, "message": message}}, status, headers)
 
 
+def docs_page(status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    """The same for everyone: it says nothing of the catalog."""
+    policy = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'"}
+    return HTMLResponse(template_text("server/docs.html"), status, {**policy, **(headers or {})})
+
+
 class Guard:
     """Checks the Host header and the token, and notes the token's audience in the scope."""
 
@@ -50,21 +57,22 @@ class Guard:
         refused = None if scope["type"] == "lifespan" else self._check(scope)
         await (refused or self._app)(scope, receive, send)
 
-    def _check(self, scope: Scope) -> Answer | None:
+    def _check(self, scope: Scope) -> Response | None:
         headers = Headers(scope=scope)
         if not _OUR_HOST.fullmatch(headers.get("host", "")):
             return refusal(400, "The Host header must be 127.0.0.1 or localhost.")
         if len(scope["raw_path"]) + len(scope["query_string"]) > MAX_URL_BYTES:
             return refusal(414, f"The URL is longer than {MAX_URL_BYTES:,} bytes.")
-        if scope["path"] == DOCS:  # a browser sends no token, and the page says nothing of the catalog
-            return None
         scheme, _, given = headers.get("authorization", "").partition(" ")
         for audience, token in self._tokens.items():
             if scheme.lower() == "bearer" and secrets.compare_digest(given.strip().encode(), token.encode()):
                 scope["audience"] = audience
                 return None
+        challenge = {"WWW-Authenticate": "Bearer"}
+        if scope["path"] == DOCS and "text/html" in headers.get("accept", ""):
+            return docs_page(401, challenge)  # a browser can send no token, but shows the body of a refusal
         message = f"Send `Authorization: Bearer TOKEN` with a token from tokens.json. See {DOCS}."
-        return refusal(401, message, {"WWW-Authenticate": "Bearer"})
+        return refusal(401, message, challenge)
 
 
 async def json_body(request: Request) -> Any:

@@ -4,26 +4,25 @@ import asyncio
 import re
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, Response
+from starlette.responses import Response
 from starlette.routing import Route
 
 from forge_skills.catalog.fences import split
 from forge_skills.catalog.names import UnknownSkill, find_skill
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import read_bytes, reason
-from forge_skills.core.templates import template_text
 from forge_skills.core.text import decode
 from forge_skills.routing import delegation
-from forge_skills.server.guard import DOCS, Answer, json_body, refusal
+from forge_skills.server.guard import DOCS, Answer, docs_page, json_body, refusal
 from forge_skills.server.resources import Listing
 from forge_skills.server.views import View, Views
 
 _COMPLETIONS = 50
+_MAX_PATH = 4096
 
 
 class _Task(BaseModel):
@@ -73,10 +72,7 @@ class Routes:
     async def delegate(self, request: Request) -> Response:
         asked = _as_request(await json_body(request))
         view = await self._view(request)
-        # The team's index is its own: in a shared one, scores would depend on the words of hidden skills.
-        index = "team-index" if _is_team(request) else "index"
-        work = partial(delegation.delegate, view.workspace, view.catalog, asked, index_name=index)
-        result = await asyncio.get_running_loop().run_in_executor(self._router, work)
+        result = await asyncio.get_running_loop().run_in_executor(self._router, view.delegate, asked)
         return Answer(result.as_json() | {"block": result.block})
 
     async def resources(self, request: Request) -> Response:
@@ -86,8 +82,7 @@ class Routes:
         return Answer({"resources": found, "truncated": bool(warnings), "warnings": warnings})
 
     async def docs(self, _request: Request) -> Response:
-        policy = "default-src 'none'; style-src 'unsafe-inline'"
-        return HTMLResponse(template_text("server/docs.html"), headers={"Content-Security-Policy": policy})
+        return docs_page()
 
 
 def _is_team(request: Request) -> bool:
@@ -113,8 +108,8 @@ def _as_request(body: object) -> delegation.Request:
         raise HTTPException(400, "; ".join(faults) + ".") from error
     if len(asked.task.encode(errors="replace")) > delegation.MAX_TASK_BYTES:
         raise HTTPException(413, f"The task is larger than {delegation.MAX_TASK_BYTES // 2**20} MiB.")
-    if any("\0" in file for file in asked.files):
-        raise HTTPException(400, "files: A path cannot hold a NUL.")
+    if any(len(file) > _MAX_PATH or re.search("[\0\ud800-\udfff]", file) for file in asked.files):
+        raise HTTPException(400, f"files: A path must be valid text of at most {_MAX_PATH:,} characters, with no NUL.")
     return delegation.Request(asked.task, tuple(asked.files), asked.command, tuple(asked.skills), asked.limit)
 
 

@@ -2,19 +2,23 @@
 
 import asyncio
 import os
+import time
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
-from functools import cache, cached_property, partial
+from functools import cached_property
 
 from forge_skills.catalog.names import UnknownSkill, find_skill
+from forge_skills.catalog.requirements import Requirements
 from forge_skills.catalog.scan import Scanner
-from forge_skills.core.files import is_below
+from forge_skills.core.files import is_below, is_inside
 from forge_skills.core.model import Catalog, Skill
 from forge_skills.core.text import one_line
 from forge_skills.core.workspace import Workspace, open_workspace
+from forge_skills.routing.delegation import Request, delegate
+from forge_skills.routing.results import Delegation
+from forge_skills.server.disk_notices import NoticingMemo
 from forge_skills.server.tokens import Audience
 
-_GATHER_SECONDS = 0.002  # requests that arrive this close together share one look at the disk
+_GATHER_SECONDS = 0.002  # requests that arrive this close together share one look at the disk, if looks take longer
 
 
 class View:
@@ -25,6 +29,9 @@ class View:
     def in_order(self) -> list[Skill]:
         """As `forge list` has them."""
         return sorted(self.catalog.skills, key=lambda skill: (not skill.in_repository, skill.name))
+
+    def delegate(self, request: Request) -> Delegation:
+        return delegate(self.workspace, self.catalog, request)
 
     def completions(self, prefix: str) -> list[dict[str, str]]:
         """The user-invocable skills whose names start with `prefix` in any letter case, by name."""
@@ -60,49 +67,72 @@ class _TeamView(View):
             if all(is_below(to, project or "") for to in real.values()):
                 inside.append(skill)
         bare = Catalog(tuple(inside))  # no problems, which name other skills, and no roots, which lead to them
-        visible_name = cache(partial(_name_in, bare))
+        requirements = Requirements(inside)
 
-        def known(names: Iterable[str]) -> list[str]:
-            return list(filter(None, map(visible_name, names)))
+        def required_by(skill: Skill) -> tuple[str, ...]:
+            return tuple(name for name in skill.required_sub_skills if requirements.find(name, skill))
 
-        skills = (skill._replace(required_sub_skills=tuple(known(skill.required_sub_skills))) for skill in inside)
-        commands = {command: known(names) for command, names in whole.workspace.settings.commands.items()}
+        skills = (skill._replace(required_sub_skills=required_by(skill)) for skill in inside)
+        commands = {
+            command: [name for name in names if _is_in(bare, name)]
+            for command, names in whole.workspace.settings.commands.items()
+        }
         settings = whole.workspace.settings._replace(
             commands={command: names for command, names in commands.items() if names}, mcp={}, verify={}, warnings=()
         )
         super().__init__(whole.workspace._replace(settings=settings), Catalog(tuple(skills)))
 
+    def delegate(self, request: Request) -> Delegation:
+        request = request._replace(files=tuple(map(self._confined, request.files)))
+        # In a shared index, scores would depend on the words of hidden skills.
+        return delegate(self.workspace, self._routable, request, index_name="team-index")
+
+    @cached_property
+    def _routable(self) -> Catalog:
+        """Routing says whether a required MCP server is configured, which it reads in the owner's own settings."""
+        return Catalog(tuple(skill._replace(required_mcp=()) for skill in self.catalog.skills))
+
+    def _confined(self, file: str) -> str:
+        """Only the name of a file outside the project: a signal would show where the links on its path lead."""
+        path = os.path.normpath(os.path.join(self.workspace.start, file))
+        if is_inside(os.path.dirname(path), self.workspace.project or self.workspace.start):
+            return os.path.relpath(path, self.workspace.start)
+        return os.sep + os.path.basename(path)
+
     def links_hold(self) -> bool:
         return all(os.path.realpath(path) == to for path, to in self._links.items())
 
 
-def _name_in(catalog: Catalog, name: str) -> str | None:
+def _is_in(catalog: Catalog, name: str) -> bool:
     try:
-        return find_skill(catalog, name).name
+        find_skill(catalog, name)
     except UnknownSkill:
-        return None
+        return False
+    return True
 
 
 class Views:
     """Never stale: each request is answered from a look at the disk that began after it arrived."""
 
     def __init__(self, start: str) -> None:
-        self._start, self._scanner = start, Scanner()
+        self._start, self._scanner = start, Scanner(NoticingMemo)
         self._whole: View | None = None
         self._team: _TeamView | None = None
         self._arrivals = self._scanned_for = self._filtered_for = 0
+        self._look_seconds = 0.0
 
     async def current(self, audience: Audience) -> View:
         """Blocks the event loop: every route would wait for the look anyway, and in a thread it takes longer."""
         self._arrivals += 1
         ticket = self._arrivals
-        await asyncio.sleep(_GATHER_SECONDS)
+        await asyncio.sleep(_GATHER_SECONDS if self._look_seconds > _GATHER_SECONDS else 0)
         if self._whole is None or self._scanned_for < ticket:
+            started = time.monotonic()
             workspace = open_workspace(self._start)
             catalog = self._scanner.scan(workspace)
             if self._whole is None or self._whole.catalog is not catalog or self._whole.workspace != workspace:
                 self._whole, self._team = View(workspace, catalog), None
-            self._scanned_for = self._arrivals
+            self._scanned_for, self._look_seconds = self._arrivals, time.monotonic() - started
         if audience == "personal":
             return self._whole
         if self._team is None or (self._filtered_for < ticket and not self._team.links_hold()):

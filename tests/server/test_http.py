@@ -50,7 +50,7 @@ def test_bad_requests_get_json_errors(project, home):
     with serving(home) as daemon:
         get, post = daemon.personal.get, lambda **body: daemon.personal.post("/v1/delegate", **body)
         token = daemon.tokens["personal"]
-        routes = "/v1/skills", "/v1/skills/go-testing", "/v1/complete", "/v1/delegate", "/v1/resources", "/absent"
+        routes = "/v1/skills", "/v1/skills/go-testing", "/v1/complete", "/v1/delegate", "/v1/resources", "/docs"
         wrong = "Bearer", f"Bearer {token[:-1]}", f"Basic {token}", token, "Bearer é".encode()
         bodies = [], {}, {"task": 1}, GO | {"files": "a"}, GO | {"limit": 0}, GO | {"limit": True}, GO | {"tsak": ""}
         expected = {
@@ -62,6 +62,7 @@ def test_bad_requests_get_json_errors(project, home):
                 *(get("/docs", headers={"Host": host}) for host in ("a.invalid", "localhost.a.invalid", "")),
                 *(post(json=body) for body in (*bodies, GO | {"files": ["\0"]})),
                 *(post(content=content) for content in (b"", b"{", b"\xff", b"[" * 100_000)),
+                *(post(content=json.dumps(GO | {"files": [file]})) for file in ("\ud800/a.go", "a/" * 50_000)),
                 get("/v1/complete?limit=-1"),
             ],
             404: [get("/absent"), get("/v1/skills/..%2F..%2Fx"), get("/v1/skills/"), post(json=GO | {"skills": ["x"]})],
@@ -78,8 +79,11 @@ def test_bad_requests_get_json_errors(project, home):
             assert all(answer.json()["error"].keys() == {"code", "message"} for answer in answers)
 
         assert post(content=b'{"task": "Go \\ud800 tests"}').status_code in (200, 400)
-        page = daemon.stranger.get("/docs", headers={"Host": "localhost:1"}).text
-        assert all(route in page for route in routes[::2])
+        page = daemon.team.get("/docs", headers={"Host": "localhost:1"}).raise_for_status().text
+        assert all(route in page for route in routes[:5:2])
+        in_a_browser = daemon.stranger.get("/docs", headers={"Accept": "text/html"})
+        assert (in_a_browser.status_code, in_a_browser.text) == (401, page)
+        assert daemon.stranger.get("/absent").status_code == 401
         assert token not in daemon.log
 
 
