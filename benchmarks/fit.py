@@ -18,7 +18,7 @@ from scipy.optimize import minimize
 from forge_skills.routing import model
 from forge_skills.routing.evidence import Scorer
 from forge_skills.routing.index import consult
-from forge_skills.routing.passages import mentions, passages
+from forge_skills.routing.passages import mentions, passages, readable_part
 from forge_skills.routing.results import LOAD
 
 # Small sets, and silence, count for more. Sets whose labels are known to be incomplete count for less.
@@ -38,7 +38,9 @@ def over_pools(cases, pools, measure):
     with tempfile.TemporaryDirectory() as top:
         for number, (pool, texts) in enumerate(pools.items()):
             skills = install(texts, Path(top) / str(number))
-            mine = [(case, parts) for case in cases if case.pool == pool and (parts := passages(case.task))]
+            mine = [
+                (case, parts) for case in cases if case.pool == pool and (parts := passages(readable_part(case.task)))
+            ]
 
             def question(index, skills=skills, mine=mine):
                 folders = list(map(folder_of, skills))
@@ -135,7 +137,7 @@ def main(folder: Path) -> None:
     model.SCORE_WEIGHTS = fit_score(cases, pools)
 
     def measure(case, scorer, parts, folders):
-        return case, list(model.readings(scorer, parts, mentions(case.task), 10, ())), folders
+        return case, list(model.readings(scorer, parts, mentions(readable_part(case.task)), 10, ())), folders
 
     measured = over_pools(cases, pools, measure)
     print(f"SCORE_WEIGHTS = {model.SCORE_WEIGHTS}\nWEIGHTS = {model.Features(*fit_weights(measured))}")

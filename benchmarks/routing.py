@@ -49,7 +49,7 @@ def _balance(row):
 
 
 def at_its_best(answers):
-    """A baseline's figures under the selection rule that best balances its short F1 with silence on unrelated prompts."""
+    """A baseline's figures under the rule that best balances its short F1 with silence on unrelated prompts."""
     tops = [scored[0][0] for _, scored in answers if scored]
 
     def under(threshold, near):

@@ -129,15 +129,20 @@ def _read(path: str, warnings: list[str]) -> Table:
         raise ForgeError(f"{path} is not valid TOML: {error}. Fix or remove it.") from error
 
 
-def _checked(table: Table, schema: Table, path: str, prefix: str, warnings: list[str]) -> Table:
+def _checked(table: object, schema: Table, path: str, prefix: str, warnings: list[str]) -> Table:
+    if not isinstance(table, dict):
+        raise ForgeError(f"{path}: {prefix[:-1]} must be a table, written [{prefix[:-1]}].")
     known = {}
     for key, value in table.items():
         rule = schema.get(key, schema.get("*"))
         if rule is None:
             warnings.append(f"{path}: the unknown key {prefix}{key} is ignored.")
+        elif prefix == "sources.":  # one malformed source must not stop the others, or the hooks
+            try:
+                known[key] = _checked(value, rule, path, f"{prefix}{key}.", warnings)
+            except ForgeError as error:
+                warnings.append(f"{error} That source is ignored.")
         elif isinstance(rule, dict):
-            if not isinstance(value, dict):
-                raise ForgeError(f"{path}: {prefix}{key} must be a table, written [{prefix}{key}].")
             known[key] = _checked(value, rule, path, f"{prefix}{key}.", warnings)
         elif rule[0](value) and "\\x00" not in repr(value).replace("\\\\", ""):  # no system call takes a NUL
             known[key] = value

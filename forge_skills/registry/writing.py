@@ -15,6 +15,8 @@ def write_registry(
 ) -> tuple[dict[str, bytes | None], bool, int]:
     """Write the files whose bytes differ. Return each file's bytes, whether any changed, and the foreign rows lost."""
     require_inside(os.path.join(project, ".forge"), project)
+    if os.path.realpath(os.path.join(project, ".forge")) == project:  # its .gitignore would be the project's own
+        raise WriteRefused(f"{os.path.join(project, '.forge')} is a link to the project. Replace it with a folder.")
     before = {name: stored(project, name) for name in (IGNORE, LOCAL, REGISTRY)}  # ignored first, then written
     old_text = decode(before[REGISTRY] or b"")
     if not force and (document.format_of(old_text) or 0) > FORMAT:

@@ -122,9 +122,10 @@ class Scorer:
         return self._worths[term, skill]
 
     def name_terms(self, skill: int) -> list[str]:
-        """The terms of a skill's name, less its plugin's."""
+        """The terms of a skill's name, less its plugin's or its server's."""
         if skill not in self._names:
-            self._names[skill] = terms(self._skills[skill].name.rpartition(":")[2])
+            found = self._skills[skill]
+            self._names[skill] = terms(found.name.rpartition("__" if found.server else ":")[2])
         return self._names[skill]
 
     def _name_share(self, skill: int, held: Collection[str]) -> float:

@@ -23,4 +23,5 @@ def fields_of(skill: Skill, body: str) -> tuple[list[str], list[str], list[str]]
     description = _DISCLAIMER.sub(" ", f"{skill.description}\n{skill.when_to_use}")
     body = f"\n{body[:_MAX_BODY]}"
     usage = terms("\n".join(_WHEN_TO_USE.findall(body)))
-    return terms(skill.name), terms(description), terms(body) + usage * 3
+    name = skill.name.removeprefix("mcp__") if skill.server else skill.name
+    return terms(name), terms(description), terms(body) + usage * 3

@@ -41,27 +41,27 @@ class Features(NamedTuple):
 
 
 # A skill's score for a passage, from the first fields of Evidence.
-SCORE_WEIGHTS = (1.59, 1.81, 1.44, 2.9, 5.22)
+SCORE_WEIGHTS = (1.59, 1.76, 1.45, 2.91, 5.21)
 WEIGHTS = Features(
-    bias=-8.67,
-    score=2.97,
-    lead=0.37,
-    behind=-0.31,
+    bias=-8.71,
+    score=3.01,
+    lead=0.36,
+    behind=-0.3,
     rival=-0.52,
-    rarest=-0.72,
-    rarest_for_size=4.61,
+    rarest=-0.73,
+    rarest_for_size=4.62,
     known=0.45,
-    thin_name=2.18,
-    foreign=-1.28,
-    other_language=-7.01,
-    unheard=-1.54,
-    share=0.68,
-    paragraph=0.74,
-    in_whole=1.3,
-    long=-8.0,
-    long_score=2.74,
-    long_behind=0.54,
-    long_part=2.1,
+    thin_name=2.2,
+    foreign=-1.27,
+    other_language=-6.85,
+    unheard=-1.56,
+    share=0.66,
+    paragraph=0.7,
+    in_whole=1.32,
+    long=-7.82,
+    long_score=2.68,
+    long_behind=0.55,
+    long_part=2.05,
 )
 
 # F1 peaks when skills are loaded from a probability of about 0.4, so the scale puts the tiers' edges there and below.

@@ -11,6 +11,12 @@ _PARAGRAPH = re.compile(r"\n\s*\n")
 _SENTENCE = re.compile(r"[.!?;:](?:\s+|$)|\n")
 _CLAUSE = re.compile(r",? (?:and|then|also|plus) |, ")
 _PROPER = re.compile(r"(?<=[a-z,] )[A-Z]\w+|\b[A-Za-z]{0,20}[a-z][A-Z]\w*")
+_DO_NOT = r"(?:[Dd]o (?:not|NOT)|DO NOT|[Dd]on['’]t|Never|NEVER|[Nn]o need to) "
+_PROHIBITING = re.compile(_DO_NOT)
+# An order, not a statement such as "I don't know": it starts its sentence, list item or clause.
+_PROHIBITION = re.compile(
+    rf"(?m)(^[ \t*-]{{0,9}}|[.!?;:,] )(?:but |and |[Pp]lease )?{_DO_NOT}(?!forget)(?:[^.!?;,\n]|\.\w)*"
+)
 _WIDE_MARKS = str.maketrans({"。": ". ", "！": ". ", "？": ". ", "；": ". ", "，": ", ", "、": ", "})
 _MAX_SENTENCES = 60
 _MAX_SENTENCES_FOR_CLAUSES = 2
@@ -67,5 +73,7 @@ def mentions(task: str, context: str = "") -> Mentions:
 
 
 def readable_part(task: str, most: int = 24_000) -> str:
-    """In a huge prompt the request is at the start or the end, and the middle is pasted material."""
-    return task if len(task) <= most else f"{task[: most * 2 // 3]}\n\n{task[-most // 3 :]}"
+    """The task less what it forbids. In a huge one, the request is at an end and the middle is pasted material."""
+    if len(task) > most:
+        task = f"{task[: most * 2 // 3]}\n\n{task[-most // 3 :]}"
+    return _PROHIBITION.sub(r"\1", task) if _PROHIBITING.search(task) else task

@@ -66,3 +66,11 @@ def test_settings_in_a_folder_out_of_reach_are_ignored_with_a_warning(project, h
     home.link(".config", ".config")
     (warning,) = open_workspace().settings.warnings
     assert "config.toml cannot be reached" in warning
+
+
+def test_a_malformed_source_costs_one_warning(project, forge):
+    project.add_skill("good", "d", root="shelf")
+    project.write(".forge/config.toml", '[sources.bad]\ntype = "svn"\n[sources.shelf]\ntype = "path"\npath = "shelf"\n')
+    done = forge("skill-discover")
+    assert "shelf/good" in done.stdout
+    assert done.stderr.count("sources.bad.type") == 1

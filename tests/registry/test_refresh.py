@@ -168,3 +168,11 @@ def test_a_checkout_with_crlf_stays_clean_in_team_mode(project, forge, tmp_path)
     project.git("clone", "-q", "-c", "core.autocrlf=true", ".", tmp_path / "clone")
     forge("-C", tmp_path / "clone", *REFRESH)
     assert Folder(tmp_path / "clone").git("status", "--porcelain") == ""
+
+
+def test_a_link_from_forge_to_the_project_cannot_edit_its_gitignore(project, forge):
+    project.link(".forge", ".")
+    project.write("config.toml", TEAM)
+    rules = project.write(".gitignore", "build/\n")
+    forge(*REFRESH, code=3)
+    assert rules.read_text() == "build/\n"

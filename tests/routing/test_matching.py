@@ -40,6 +40,9 @@ def loaded(task, skills=SKILLS):
         ("donne les previsions meteo de demain", {"meteo"}),
         ("write Go tests for the cache, then draft the release notes", {"go-testing", "release-notes"}),
         ("write Python tests", set()),
+        ("do not write Go tests; optimise the icons", {"svg-icons"}),
+        ("fix the typo, but don't use the svg-icons skill", set()),
+        ("don't forget the release notes", {"release-notes"}),
         ("go ahead and water the plants", set()),
         ("", set()),
     ],
@@ -81,3 +84,9 @@ def test_spellings_of_one_word_meet(one, other):
 def test_what_a_description_disclaims_does_not_select_it():
     skill = Skill("charts", "project", "Plot figures. Do not use for payroll or invoices.", None)
     assert (loaded("plot figures", [skill]), loaded("run the payroll", [skill])) == ({"charts"}, set())
+
+
+def test_a_prompts_prefix_is_no_word_of_its_name():
+    prompts = [Skill(f"mcp__docs__{name}", "global", "", None, server="docs") for name in ("summary", "glossary")]
+    assert rank(prompts, "build an MCP server") == []
+    assert loaded("extend the glossary", prompts) == {"mcp__docs__glossary"}
