@@ -37,7 +37,7 @@ def diagnose(workspace: Workspace) -> Catalog:
     """Return a fresh catalog whose problems include every warning."""
     catalog, passed_over = survey(workspace, skill_roots(workspace), Memo())
     problems = [*catalog.problems, *_out_of_reach(passed_over)]
-    requirements = Requirements(catalog.skills)
+    requirements = Requirements(catalog)
     for skill in catalog.skills:
         problems += _missing_sub_skills(skill, requirements)
         if skill.path and skill.root and not skill.plugin:  # a plugin's files are not the user's to mend

@@ -28,6 +28,14 @@ def find_skill(catalog: Catalog, name: str) -> Skill:
     return found.default
 
 
+def look_up(catalog: Catalog, name: str) -> Skill | None:
+    """What `find_skill` finds, or None, without the cost of working out advice."""
+    matches = next(filter(None, _readings(catalog, name)), ())
+    if len(matches) != 1:
+        return None
+    return matches[0] if isinstance(matches[0], Skill) else matches[0].default
+
+
 def resolve(catalog: Catalog, name: str) -> Target:
     """Find a skill, a folder or a folder's member, forgiving letter case, a leading slash and a missing `plugin:`.
 
@@ -63,6 +71,9 @@ def _readings(catalog: Catalog, name: str) -> Iterator[Sequence[Target]]:
     near_folders = [folder for folder in folders if wanted in (spelling(folder.name), spelling(short_name(folder)))]
     near_members = [member for member in members if wanted in (spelling(member.name), spelling(short_name(member)))]
     yield _first_root([folder for folder in near_folders if not folder.plugin])
+    if not catalog.roots:  # a filtered catalog has no folders to look in, but its skills still have theirs
+        entries = [skill for skill in catalog.skills if os.path.basename(skill.path or "").lower() == "skill.md"]
+        yield _first_root([skill for skill in entries if spelling(os.path.basename(skill.folder or "")) == wanted])
     yield [skill for skill in catalog.skills if skill.plugin and spelling(skill.name.partition(":")[2]) == wanted]
     yield near_folders
     yield _first_root([member for member in near_members if not member.plugin])

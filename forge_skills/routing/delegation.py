@@ -175,7 +175,7 @@ class _Choice:
     def _requirements(self) -> "Requirements":
         from forge_skills.catalog.requirements import Requirements
 
-        return Requirements(self._catalog.skills)
+        return Requirements(self._catalog)
 
     def _required_by(self, parent: Skill) -> Iterator[Skill]:
         for name in parent.required_sub_skills:

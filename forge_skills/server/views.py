@@ -67,7 +67,7 @@ class _TeamView(View):
             if all(is_below(to, project or "") for to in real.values()):
                 inside.append(skill)
         bare = Catalog(tuple(inside))  # no problems, which name other skills, and no roots, which lead to them
-        requirements = Requirements(inside)
+        requirements = Requirements(Catalog(tuple(inside)))
 
         def required_by(skill: Skill) -> tuple[str, ...]:
             return tuple(name for name in skill.required_sub_skills if requirements.find(name, skill))

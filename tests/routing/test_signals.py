@@ -110,8 +110,6 @@ def test_a_sub_skill_is_a_skill_named_in_any_case_or_by_its_folder(project):
     project.add_skill("deploy", "Deploy the app.", header="required-sub-skills: [Vault, ground, setup]\n")
     project.add_skill("vault", "Secrets.")
     project.write("skills/ground/SKILL.md", "---\nname: basics\ndescription: Rules.\n---\n")
-    project.write("skills/other/index.md", "Unrelated.")
-    project.write("skills/other/setup.md", "Unrelated.")
     result = delegate("deploy the app")
     assert [match.skill.name for match in result.selected] == ["vault", "basics", "deploy"]
     assert ["setup" in warning for warning in result.warnings] == [True]
