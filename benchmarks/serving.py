@@ -1,6 +1,6 @@
 """Load `forge serve` with 20 clients over 1,000 skills. Usage: serving.py DATA
 
-DATA is the folder that holds routing/skills.jsonl.gz. The server is started here, on loopback, in a throwaway home.
+DATA is the folder that holds skills.jsonl.gz. The server is started here, on loopback, in a throwaway home.
 Exits 1 on any error, on growth in memory, or if a completion costs a fifth of a `forge list` process or more.
 """
 
@@ -26,7 +26,7 @@ FORGE = Path(sys.executable).with_name("forge")
 
 
 def make_project(data, project):
-    with gzip.open(data / "routing/skills.jsonl.gz", "rt", encoding="utf-8") as lines:
+    with gzip.open(data / "skills.jsonl.gz", "rt", encoding="utf-8") as lines:
         skills = [json.loads(line) for line in lines][:SKILLS]
     (project / ".forge").mkdir(parents=True)
     for skill in skills:
