@@ -22,8 +22,7 @@ class _Handler(YAMLHandler):
         return text.removeprefix("---"), ""  # the fences were found already
 
     def load(self, fm: str, **kwargs: object) -> Any:
-        _check_limits(fm)
-        fields = yaml.load(fm, Loader=_Loader)
+        fields = _build(fm)
         if not isinstance(fields, dict | None):
             raise yaml.YAMLError("not a mapping")
         return fields
@@ -38,32 +37,44 @@ def parse(header: str) -> dict[str, Any] | None:
         raise OverLimit(f"the header is larger than {MAX_HEADER_BYTES // 1024} KiB")
     try:
         return frontmatter.parse(f"---\n{header}", handler=_HANDLER)[0]
-    except (yaml.YAMLError, ValueError, OverflowError) as error:
+    # A list used as a key is a TypeError, and an alias of nothing, or of what holds it, a KeyError.
+    except (yaml.YAMLError, ValueError, OverflowError, TypeError, KeyError) as error:
         if "nesting depth" in str(error):  # newer libyaml stops by itself, while looking ahead
             raise OverLimit(_TOO_DEEP) from error
         return None
 
 
-def _check_limits(text: str) -> None:
-    """Measure depth and alias expansion on the event stream: libyaml's recursive composer can overflow the stack."""
-    if sum(map(text.count, "[{-?:")) <= MAX_LEVELS and not ("&" in text and "*" in text):
-        return
-    size = 0
-    anchors: dict[str | None, int] = {}
-    open_nodes: list[tuple[str | None, int]] = []
-    for event in yaml.parse(text, Loader=_Loader):
-        if isinstance(event, yaml.CollectionStartEvent):
-            open_nodes.append((event.anchor, size))
-            size += 1
-        elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, start = open_nodes.pop()
-            anchors[anchor] = size - start
-        elif isinstance(event, yaml.ScalarEvent):
-            anchors[event.anchor] = len(event.value) or 1
-            size += anchors[event.anchor]
-        elif isinstance(event, yaml.AliasEvent):
-            size += anchors.get(event.anchor, 0)
-        if len(open_nodes) > MAX_LEVELS:
-            raise OverLimit(_TOO_DEEP)
-        if size > MAX_HEADER_BYTES:
-            raise OverLimit(f"the header's aliases expand beyond {MAX_HEADER_BYTES // 1024} KiB")
+def _build(text: str) -> Any:
+    """Text, lists and dicts, straight from the parser's events.
+
+    PyYAML's own way is slower, has no limits, and can overflow the stack on a deep header.
+    """
+    items: list[Any] = []  # of the collection being read; a mapping's keys and values by turns
+    outer: list[tuple[list[Any], str | None, int]] = []
+    anchors: dict[str | None, tuple[Any, int]] = {}
+    size = 0  # with every alias expanded
+    event: Any
+    for event in iter(_Loader(text).get_event, None):
+        kind = type(event)
+        if kind is yaml.ScalarEvent:
+            items.append(event.value)
+            size += len(event.value) or 1
+            if event.anchor:
+                anchors[event.anchor] = event.value, len(event.value) or 1
+        elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
+            outer.append((items, event.anchor, size))
+            items, size = [], size + 1
+            if len(outer) > MAX_LEVELS:
+                raise OverLimit(_TOO_DEEP)
+        elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+            value = items if kind is yaml.SequenceEndEvent else dict(zip(items[::2], items[1::2], strict=True))
+            items, anchor, start = outer.pop()
+            items.append(value)
+            anchors[anchor] = value, size - start
+        elif kind is yaml.AliasEvent:
+            items.append(anchors[event.anchor][0])
+            size += anchors[event.anchor][1]
+            if size > MAX_HEADER_BYTES:
+                raise OverLimit(f"the header's aliases expand beyond {MAX_HEADER_BYTES // 1024} KiB")
+    (document,) = items or [None]
+    return document or None

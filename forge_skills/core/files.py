@@ -92,7 +92,7 @@ def remove_quietly(path: str) -> None:
 
 def is_below(path: str, folder: str) -> bool:
     """Whether `path` is `folder` or lies in it, as spelled."""
-    return os.path.normcase(os.path.join(path, "")).startswith(os.path.normcase(os.path.join(folder, "")))
+    return os.path.normcase(path + os.sep).startswith(os.path.normcase(folder).rstrip(os.sep) + os.sep)
 
 
 def is_inside(path: str, folder: str) -> bool:

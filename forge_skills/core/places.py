@@ -42,7 +42,8 @@ def find_project(start: str) -> str | None:
 
 def portable(path: str, project: str | None = None) -> str:
     """Spell a path relative to the project, else from `~/`, with forward slashes."""
-    for base, prefix in (project, ""), (home(), "~/"):
-        if base and is_below(path, base):
-            return prefix + path[len(base) :].lstrip(os.sep).replace(os.sep, "/")
+    if project and is_below(path, project):
+        path = path[len(project) :].lstrip(os.sep)
+    elif is_below(path, base := home()):
+        path = "~/" + path[len(base) :].lstrip(os.sep)
     return path.replace(os.sep, "/")

@@ -48,7 +48,7 @@ def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
 
 def clean(text: str) -> str:
     """Drop colour codes, make control characters other than tabs and newlines spaces, and mend stray surrogates."""
-    if text.isprintable():
+    if text.replace("\n", " ").isprintable():
         return text
     if "\x1b" in text:
         text = re.sub("\x1b\\[[0-9;]*m", "", text)
@@ -56,6 +56,8 @@ def clean(text: str) -> str:
 
 
 def one_line(text: str) -> str:
+    if text.isprintable() and "  " not in text:
+        return text.strip()
     return " ".join(clean(text).split())
 
 

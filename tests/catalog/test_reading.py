@@ -83,6 +83,8 @@ def test_a_clear_description_is_recovered_and_the_repair_is_reported(project, wr
         "---\nname: x\ndescription: Fine.\n\n# Title\n\nText\n",
         "---\nname: x\ndescription: Fine.\n\nSome text\n\n---\n\nMore text\n",
         "---\nname: x\ndescription: Fine.\n---# Title\n",
+        "---\nname: x\ndescription: Fine.\nloop: &a [*a, *a]\n---\n",
+        "---\nname: x\ndescription: Fine.\nodd: {[a]: b}\n---\n",
         "---\nName: x\nDescription: Fine.\n---\n",
         "---\nname: x\ndescription: Fine.\n---**Glued** text\nmore\n",
         "---\nname: x\ndescription: Fine.\n\n- a step\n- another\n",
@@ -118,6 +120,7 @@ def test_a_misplaced_or_odd_header_is_still_read(project, text):
         "Name: Ada\n\nA letter.\n",
         "./run.sh first, then read the log.",
         "使用CI/CD部署",
+        "---\n---\nText.\n",
     ],
 )
 def test_a_file_without_a_header_takes_its_folder_name(project, text):
