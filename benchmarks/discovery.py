@@ -10,7 +10,6 @@ a skill that is not about Go.
 
 import argparse
 import functools
-import gzip
 import hashlib
 import http.server
 import json
@@ -24,6 +23,8 @@ import tempfile
 import threading
 import time
 from pathlib import Path
+
+from cases import json_lines
 
 LIMIT = 25
 FORGE = str(Path(sys.executable).with_name("forge"))
@@ -75,8 +76,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--runs", type=int, default=15)
     options = parser.parse_args()
-    with gzip.open(options.data / "skills.jsonl.gz", "rt", encoding="utf-8") as lines:
-        rows = [json.loads(line) for line in lines]
+    rows = json_lines(options.data / "skills.jsonl.gz")
     with tempfile.TemporaryDirectory() as temporary:
         top = Path(temporary).resolve()
         project = top / "project"

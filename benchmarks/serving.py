@@ -4,7 +4,6 @@ DATA is the folder that holds skills.jsonl.gz. The server is started here, on lo
 Exits 1 on any error, on growth in memory, or if a completion costs a fifth of a `forge list` process or more.
 """
 
-import gzip
 import http.client
 import json
 import os
@@ -18,6 +17,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from cases import json_lines
+
 SKILLS, CLIENTS, ROUNDS, REQUESTS_A_ROUND = 1000, 20, 10, 1000
 WARM_UP_ROUNDS = 3
 MOST_GROWTH, MOST_COST = 1.03, 0.2
@@ -26,8 +27,7 @@ FORGE = Path(sys.executable).with_name("forge")
 
 
 def make_project(data, project):
-    with gzip.open(data / "skills.jsonl.gz", "rt", encoding="utf-8") as lines:
-        skills = [json.loads(line) for line in lines][:SKILLS]
+    skills = json_lines(data / "skills.jsonl.gz")[:SKILLS]
     (project / ".forge").mkdir(parents=True)
     for skill in skills:
         path = project / ".claude/skills" / skill["id"] / "SKILL.md"

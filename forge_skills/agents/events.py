@@ -92,9 +92,9 @@ class HookCall:
         from forge_skills.agents.switches import switched_off
         from forge_skills.catalog.scan import scan
         from forge_skills.core.text import clean
-        from forge_skills.routing.delegation import MAX_TASK_BYTES, Request, delegate
+        from forge_skills.routing.delegation import MAX_TASK_BYTES, Request, delegate, is_too_large
 
-        if len(task.encode(errors="replace")) > MAX_TASK_BYTES:
+        if is_too_large(task):
             raise ForgeError(f"The task is larger than {MAX_TASK_BYTES / 2**20:g} MiB, so no skills were added.")
         workspace = self._workspace()
         catalog = scan(workspace, deadline=self._deadline)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 from collections.abc import Iterator, Sequence
 
 from forge_skills.agents.json_text import Unfaithful
@@ -11,6 +10,7 @@ from forge_skills.agents.settings_file import SettingsFile, lines_to_add
 from forge_skills.catalog.host_settings import load, settings_files, table, texts
 from forge_skills.core import places
 from forge_skills.core.files import is_below, is_inside
+from forge_skills.core.git import ask_git
 from forge_skills.core.hosts import Host
 from forge_skills.core.model import Catalog, Skill
 from forge_skills.core.wiring import ReadRules, Wiring
@@ -101,12 +101,8 @@ def _is_tracked(project: str, path: str) -> bool:
 
 
 def _git(project: str, *arguments: str) -> bool:
-    # A repository's own config must not get to run a file monitor.
-    command = ["git", "-c", "core.fsmonitor=false", "-C", project, *arguments]
-    try:
-        return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=20).returncode == 0
-    except (OSError, subprocess.TimeoutExpired):
-        return False
+    done = ask_git(project, *arguments)
+    return done is not None and done.returncode == 0
 
 
 def out_of_reach(host: Host, wiring: Wiring, project: str | None, catalog: Catalog) -> Iterator[Skill]:

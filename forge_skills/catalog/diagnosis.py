@@ -2,7 +2,6 @@
 
 import codecs
 import os
-import subprocess
 from collections.abc import Iterator
 
 from forge_skills.catalog import reading
@@ -12,6 +11,7 @@ from forge_skills.catalog.roots import skill_roots
 from forge_skills.catalog.scan import survey
 from forge_skills.catalog.spec import spec_faults
 from forge_skills.core.files import is_inside, read_bytes
+from forge_skills.core.git import ask_git
 from forge_skills.core.hosts import HOSTS
 from forge_skills.core.model import Catalog, Problem, Skill
 from forge_skills.core.text import from_system
@@ -111,11 +111,8 @@ def _not_shared(project: str, paths: list[str]) -> Iterator[Problem]:
 
 
 def _git_ignored(project: str, paths: list[str]) -> list[str]:
-    # A repository's own config must not get to run a file monitor.
-    command = ["git", "-c", "core.fsmonitor=false", "-C", project, "check-ignore", "-z", "--stdin"]
-    try:
-        done = subprocess.run(command, input=b"\0".join(map(os.fsencode, paths)), capture_output=True, timeout=20)
-    except (OSError, subprocess.TimeoutExpired):
+    done = ask_git(project, "check-ignore", "-z", "--stdin", feed=b"\0".join(map(os.fsencode, paths)))
+    if done is None:
         return []
     ignored = set(map(os.fsdecode, done.stdout.split(b"\0")))
     return [path for path in paths if path in ignored]

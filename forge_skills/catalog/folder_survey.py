@@ -5,11 +5,11 @@ import re
 from typing import Any
 
 from forge_skills.catalog.collect import exclusion_of, leads_to_markdown, read_skill_file
-from forge_skills.catalog.folders import file_name
+from forge_skills.catalog.folders import base_name, file_name
 from forge_skills.catalog.memo import Memo
 from forge_skills.catalog.walk import Walker, list_folder
 from forge_skills.core.model import Catalog, Root, Skill
-from forge_skills.core.text import from_system, is_printable_path, one_line
+from forge_skills.core.text import is_printable_path
 
 _PAPERWORK = frozenset({"readme", "license", "licence", "changelog", "contributing", "code_of_conduct", "notice"})
 
@@ -41,7 +41,7 @@ class Survey:
             chain = _up_to_root(folder, root)
             if entry and not self._admit(entry, root, is_entry=True):
                 closed.add(folder)  # broken or excluded: its other files do not stand in for it
-            is_open = closed.isdisjoint(chain) and not any(_is_excluded(_folder_name(up), root) for up in chain)
+            is_open = closed.isdisjoint(chain) and not any(_is_excluded(base_name(up), root) for up in chain)
             others = [path for path in self._files(folder) if path != entry]
             others = [path for path in others if path in self._listed or (is_open and self._admit(path, root))]
             heads = [entry] if entry and folder not in closed else []
@@ -52,7 +52,7 @@ class Survey:
                 members.setdefault(above, []).extend(shown)
         for folder, paths in members.items():
             entry = entries.get(folder)
-            if paths and folder not in closed and (entry or not _is_excluded(_folder_name(folder), root)):
+            if paths and folder not in closed and (entry or not _is_excluded(base_name(folder), root)):
                 paths.sort(key=lambda path: (path != entry, _order(path)))
                 self.folders.append((folder, position, entry, paths))
 
@@ -82,7 +82,7 @@ class Survey:
         has_header, repairs, declared, description, details = record
         if (not has_header or "fence" in repairs) and not leads_to_markdown(path):
             return False
-        name = declared or (_folder_name(os.path.dirname(path)) if is_entry else file_name(path))
+        name = declared or (base_name(os.path.dirname(path)) if is_entry else file_name(path))
         if _is_excluded(name, root):
             return False
         self.unlisted[path] = tuple(Skill(name, root.scope, description, path, root.path, root.plugin, None, *details))
@@ -103,10 +103,6 @@ def _is_resource(folder: str, root: Root, entries: dict[str, str | None]) -> boo
 
 def _is_excluded(name: str, root: Root) -> bool:
     return exclusion_of(f"{root.plugin}:{name}" if root.plugin else name, name, root.exclude) is not None
-
-
-def _folder_name(folder: str) -> str:
-    return one_line(from_system(os.path.basename(folder)))
 
 
 def _order(path: str) -> list[list[str | int]]:

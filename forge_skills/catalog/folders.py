@@ -28,7 +28,7 @@ def find_folders(catalog: Catalog) -> tuple[list[Folder], list[Skill]]:
     layout, unlisted = _survey(catalog)
     extras = [Skill._make(record) for record in unlisted.values()]
     bare = [
-        Folder(_base_name(path), path, catalog.roots[root].path, catalog.roots[root].plugin, None, ())
+        Folder(base_name(path), path, catalog.roots[root].path, catalog.roots[root].plugin, None, ())
         for path, root, *_ in layout
     ]
     names = _unique_names([*bare, *extras], catalog)
@@ -54,7 +54,7 @@ def _unique_names(targets: list[Folder | Skill], catalog: Catalog) -> dict[str |
         for target in first, *others:
             name = target.name
             if not (is_free and _place(target) == _place(first)) and (parent := os.path.dirname(_place(target))):
-                name = f"{_base_name(parent)}:{name}"
+                name = f"{base_name(parent)}:{name}"
             names[target.path] = _prefixed(target, name)
     return names
 
@@ -69,10 +69,10 @@ def short_name(target: Folder | Skill) -> str:
 
 
 def file_name(path: str) -> str:
-    return _base_name(path)[: -len(".md")]
+    return base_name(path)[: -len(".md")]
 
 
-def _base_name(path: str) -> str:
+def base_name(path: str) -> str:
     return one_line(from_system(os.path.basename(path)))
 
 

@@ -42,14 +42,18 @@ def skill_text(skill: Skill, arguments: Sequence[str] = ()) -> str:
     """A file skill's whole text, under a line that gives the folder which its relative paths start from."""
     if skill.path is None:
         raise ForgeError(f"{skill.name} is an MCP prompt and has no file. Run `forge load {skill.name}`.")
-    try:
-        text = decode(read_bytes(skill.path))
-    except OSError as error:
-        raise ForgeError(f"Cannot read {skill.path}: {reason(error)}. Run `forge doctor`.") from error
+    text = file_text(skill.path)
     text = _filled(text if text.endswith("\n") else f"{text}\n", arguments)
     folder, file = os.path.split(from_system(skill.path))
     which = "" if file.lower() == "skill.md" else f"File: {file}\n"  # members share a folder, and may have no header
     return f"Base directory for this skill: {folder}\n{which}\n{text}"
+
+
+def file_text(path: str) -> str:
+    try:
+        return decode(read_bytes(path))
+    except OSError as error:
+        raise ForgeError(f"Cannot read {path}: {reason(error)}. Run `forge doctor`.") from error
 
 
 def _filled(text: str, arguments: Sequence[str]) -> str:

@@ -4,9 +4,9 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
+from forge_skills.catalog.collect import exclusion_of
 from forge_skills.catalog.memo import Memo
 from forge_skills.core import cache, places
 from forge_skills.core.files import read_bytes
@@ -102,9 +102,8 @@ def prompt_skills(settings: Settings, memo: Memo) -> tuple[list[Skill], list[Pro
             message = f"the prompts of the MCP server {server} are stale: it {one_line(cause)}"
             problems.append(Problem(path, "warning", message, fix))
         for name, prompt in by_skill_name(server, snapshot.prompts).items():
-            if glob := next((glob for glob in settings.global_search.exclude if fnmatchcase(name, glob)), None):
-                advice = "Change `exclude` under [registry] in config.toml."
-                problems.append(Problem(path, "excluded", f"{name} matches the exclude setting {glob}", advice))
+            if exclusion := exclusion_of(name, name, settings.global_search.exclude):
+                problems.append(Problem(path, "excluded", *exclusion))
             else:
                 skills.append(_as_skill(name, server, prompt)._replace(stale=bool(cause)))
     return skills, problems

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from forge_skills.agents.events import HookCall
-from forge_skills.cli.output import advise
+from forge_skills.cli.output import advise, discard
 from forge_skills.core.errors import ForgeError
-from forge_skills.core.hosts import HOST_BY_KEY, HOSTS
+from forge_skills.core.hosts import HOST_BY_KEY, WIRED
 from forge_skills.core.text import decode, from_system
 
 _PATIENCE_SECONDS = 3.0
@@ -29,8 +29,8 @@ def run_hook(words: Sequence[str], folder: str | None = None) -> int:
     for stream in sys.stdout, sys.stderr:
         try:
             stream.flush()
-        except OSError:  # Python would try again on its way out, and exit 120
-            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        except OSError:
+            discard(stream.fileno())
     return 0
 
 
@@ -38,8 +38,7 @@ def _answer(words: Sequence[str], folder: str | None) -> None:
     deadline = time.monotonic() + _PATIENCE_SECONDS
     host = HOST_BY_KEY.get(words[0]) if len(words) == 2 else None
     if host is None or host.wiring is None or words[1] not in _EVENTS:
-        agents = "|".join(host.key for host in HOSTS if host.wiring)
-        raise ForgeError(f"Usage: forge [-C DIR] hook {agents} {'|'.join(_EVENTS)}")
+        raise ForgeError(f"Usage: forge [-C DIR] hook {'|'.join(WIRED)} {'|'.join(_EVENTS)}")
     try:
         payload = _payload(deadline)
     except ForgeError as error:

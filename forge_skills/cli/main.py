@@ -1,6 +1,5 @@
 """The entry point. The forms that hooks and pipes use skip click, whose import costs more than their work."""
 
-import os
 import sys
 
 from forge_skills.cli import output
@@ -22,7 +21,7 @@ def main(arguments: list[str] | None = None) -> int:
         sys.stdout.flush()
         return code
     except BrokenPipeError:  # the reader has all it wants
-        _discard_stdout()
+        output.discard(sys.stdout.fileno())
         return 0
     except KeyboardInterrupt:
         return 130
@@ -34,10 +33,5 @@ def main(arguments: list[str] | None = None) -> int:
         try:
             sys.stdout.flush()
         except OSError:
-            _discard_stdout()
+            output.discard(sys.stdout.fileno())
         return 3
-
-
-def _discard_stdout() -> None:
-    """Python flushes stdout once more as it exits, and would report the same failure with another exit code."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

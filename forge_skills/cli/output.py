@@ -18,6 +18,16 @@ def use_utf8() -> None:
             stream.reconfigure(encoding="utf-8", errors=errors, newline="\n")
 
 
+def discard(descriptor: int) -> None:
+    """Python flushes a failed stream once more as it exits, and would then exit 120."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+
+
+def can_ask() -> bool:
+    """Whether there is a terminal for questions, which are drawn on stderr."""
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
+
+
 def say(*lines: str) -> None:
     """Print lines of the result. Control characters in them are spelled out."""
     sys.stdout.write("".join(f"{visible(from_system(line))}\n" for line in lines))

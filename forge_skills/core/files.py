@@ -9,7 +9,7 @@ from forge_skills.core.errors import WriteRefused
 
 MAX_FILE_BYTES = 8 * 2**20
 _BINARY = getattr(os, "O_BINARY", 0)
-_TEMPORARY = ".forge-tmp"
+TEMPORARY = ".forge-tmp"
 _ABANDONED_AFTER_SECONDS = 600
 
 
@@ -44,7 +44,7 @@ def write_atomically(path: str, data: bytes, *, mode: int | None = None, durable
     os.makedirs(folder, exist_ok=True)
     if mode is None and os.path.isfile(path) and not os.path.islink(path):
         mode = stat.S_IMODE(os.stat(path).st_mode)
-    temporary = os.path.join(folder, f".{name}.{os.urandom(6).hex()}{_TEMPORARY}")
+    temporary = os.path.join(folder, f".{name}.{os.urandom(6).hex()}{TEMPORARY}")
     descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, 0o666 if mode is None else 0o600)
     try:
         with open(descriptor, "wb") as file:
@@ -75,7 +75,7 @@ def _sweep(folder: str) -> None:
     """Remove the temporary files of runs that were killed."""
     try:
         for name in os.listdir(folder):
-            if name.endswith(_TEMPORARY):
+            if name.endswith(TEMPORARY):
                 path = os.path.join(folder, name)
                 if time.time() - os.lstat(path).st_mtime > _ABANDONED_AFTER_SECONDS:
                     os.unlink(path)
@@ -107,6 +107,10 @@ def require_inside(path: str, project: str) -> None:
             f"{path} leads to {os.path.realpath(path)}, outside the project's own files. "
             "Replace the link with a real folder or file."
         )
+
+
+def reason_with_path(error: OSError) -> str:
+    return f"{error.filename}: {reason(error)}" if error.filename else reason(error)
 
 
 def reason(error: OSError) -> str:

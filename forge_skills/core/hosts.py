@@ -94,3 +94,4 @@ HOSTS = (
     Host("roo", "Roo Code", ".roo", UserFolder(".roo")),
 )
 HOST_BY_KEY = {host.key: host for host in HOSTS}
+WIRED = tuple(host.key for host in HOSTS if host.wiring)

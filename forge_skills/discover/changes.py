@@ -9,7 +9,7 @@ from itertools import islice
 
 from forge_skills.core.files import is_inside, read_bytes
 from forge_skills.core.text import decode
-from forge_skills.routing.terms import count_terms
+from forge_skills.routing.terms import terms
 
 _HOMES = (".forge/changes", "openspec/changes", "specs")
 _MAX_FILES = 40
@@ -65,13 +65,13 @@ def keywords(texts: Iterable[str]) -> list[str]:
         weight = 2 if line.startswith("#") else 0.5 if re.match(r"\s*[-*] \[x\]", line) else 1
         for word, count in Counter(re.findall(r"[^\W\d_][^\W_]*(?:\+\+|#)?", line)).items():
             weights[word] = weights.get(word, 0) + weight * count
-    dull = count_terms(_BOILERPLATE).keys()
+    dull = set(terms(_BOILERPLATE))
     by_term: dict[tuple[str, ...], tuple[str, float]] = {}
     for word, weight in weights.items():
-        terms = tuple(count_terms(word))
-        if len(word) > 1 and not dull >= set(terms) and not re.fullmatch(r"(?:t|p|us|fr|sc)\d*", word):
-            first, total = by_term.get(terms, (word, 0))
-            by_term[terms] = first, total + weight
+        key = tuple(dict.fromkeys(terms(word)))
+        if len(word) > 1 and not dull >= set(key) and not re.fullmatch(r"(?:t|p|us|fr|sc)\d*", word):
+            first, total = by_term.get(key, (word, 0))
+            by_term[key] = first, total + weight
     return [word for word, _ in sorted(by_term.values(), key=lambda pair: -pair[1])[:_KEYWORDS]]
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from forge_skills.core.model import Skill
 from forge_skills.discover.profile import Marker, Profile
 from forge_skills.discover.stacks import STACKS, is_mentioned, stacks_in_name
-from forge_skills.routing.terms import count_terms
+from forge_skills.routing.terms import terms
 
 Evidence = tuple[float, str] | None  # a strength of up to 1, and the reason
 
@@ -51,13 +51,13 @@ def stated(skill: Skill) -> str:
 
 def having(words: Sequence[str], text: str) -> list[str]:
     """Those of `words` that `text` has, in any inflection."""
-    terms = _terms(text)
-    return [word for word in words if _terms(word) and _terms(word) <= terms]
+    held = _terms(text)
+    return [word for word in words if _terms(word) and _terms(word) <= held]
 
 
 @lru_cache(maxsize=4096)
 def _terms(text: str) -> frozenset[str]:
-    return frozenset(count_terms(text))
+    return frozenset(terms(text))
 
 
 def _stack_evidence(marker: Marker) -> Callable[[Skill, int], Evidence]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from forge_skills.core.model import Skill
 from forge_skills.discover.needs import having, stated
 from forge_skills.discover.stacks import is_mentioned, stack_called, stacks_in_name
-from forge_skills.routing.terms import count_terms
+from forge_skills.routing.terms import terms
 
 
 def searched(skills: Sequence[Skill], search: str, ranked: Sequence[int]) -> dict[int, str]:
@@ -14,7 +14,7 @@ def searched(skills: Sequence[Skill], search: str, ranked: Sequence[int]) -> dic
 
     `ranked` is the ranking's answer to the search. It knows inflections and bodies, but not a word's mere start.
     """
-    words = list(dict.fromkeys([word for word in search.split() if count_terms(word)] or search.split()))
+    words = list(dict.fromkeys([word for word in search.split() if terms(word)] or search.split()))
     texts = [stated(skill).casefold() for skill in skills]
     hits: dict[int, list[str]] = {position: [] for position in ranked}
     for word in words:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import read_bytes, remove_quietly, require_inside, write_atomically
+from forge_skills.core.files import TEMPORARY, read_bytes, remove_quietly, require_inside, write_atomically
 from forge_skills.core.workspace import Workspace
 from forge_skills.install.installed import skill_folder
 from forge_skills.install.lockfile import Entry, lock_path, lock_with, parse_entry
@@ -32,7 +32,7 @@ def changing(workspace: Workspace) -> Iterator[None]:
             require_inside(forge := os.path.dirname(stage), project)
             _recover(project, stage)
             for name in os.listdir(forge):
-                if name.endswith(".forge-tmp"):  # the kill came while the registry was being written
+                if name.endswith(TEMPORARY):  # the kill came while the registry was being written
                     remove_quietly(os.path.join(forge, name))
             refreshed(workspace)
             clear(stage)

@@ -31,6 +31,10 @@ class Request(NamedTuple):
     switched_off: frozenset[str] = frozenset()  # names that the asking agent must not be given
 
 
+def is_too_large(task: str) -> bool:
+    return len(task.encode(errors="replace")) > MAX_TASK_BYTES
+
+
 def delegate(
     workspace: Workspace,
     catalog: Catalog,
@@ -44,7 +48,7 @@ def delegate(
 
     A caller that passes only a part of the project's catalog gives that part an `index_name` of its own.
     """
-    if len(request.task.encode(errors="replace")) > MAX_TASK_BYTES:
+    if is_too_large(request.task):
         raise ForgeError("The task is larger than 1 MiB. Pass a shorter one.")
     limit = workspace.settings.limit if request.limit is None else request.limit
     choice = _Choice(workspace, catalog, request)
@@ -183,10 +187,9 @@ class _Choice:
                 yield skill
 
     def _find_if_any(self, name: str) -> Skill | None:
-        try:
-            return self.find(name)
-        except ForgeError:
-            return None
+        from forge_skills.catalog.names import look_up
+
+        return look_up(self._catalog, name)
 
     def _usable(self, skill: Skill | None, name: str, asker: str) -> Skill | None:
         if skill is None:

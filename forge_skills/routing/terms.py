@@ -1,7 +1,6 @@
 """Cutting text into the terms that tasks and skills are compared by."""
 
 import re
-from collections import Counter
 from functools import cache, lru_cache
 from itertools import chain
 
@@ -37,10 +36,6 @@ def words(text: str) -> list[str]:
 
 def terms(text: str) -> list[str]:
     return list(chain.from_iterable(map(terms_of, words(text))))
-
-
-def count_terms(text: str) -> dict[str, int]:
-    return Counter(terms(text))
 
 
 @lru_cache(maxsize=200_000)

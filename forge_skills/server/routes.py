@@ -12,10 +12,9 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from forge_skills.catalog.fences import split
+from forge_skills.catalog.loading import file_text
 from forge_skills.catalog.names import UnknownSkill, find_skill
 from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import read_bytes, reason
-from forge_skills.core.text import decode
 from forge_skills.routing import delegation
 from forge_skills.server.guard import DOCS, Answer, docs_page, json_body, refusal
 from forge_skills.server.resources import Listing
@@ -91,11 +90,7 @@ def _is_team(request: Request) -> bool:
 
 def _with_body(view: View, name: str) -> dict[str, object]:
     skill = find_skill(view.catalog, name)
-    try:
-        body = split(decode(read_bytes(skill.path))).body if skill.path else None
-    except OSError as error:
-        raise ForgeError(f"Cannot read {skill.path}: {reason(error)}. Run `forge doctor`.") from error
-    return skill.as_json() | {"body": body}
+    return skill.as_json() | {"body": split(file_text(skill.path)).body if skill.path else None}
 
 
 def _as_request(body: object) -> delegation.Request:
@@ -106,7 +101,7 @@ def _as_request(body: object) -> delegation.Request:
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, fault['loc']))[:100]}: {fault['msg']}" for fault in error.errors()[:10])
         raise HTTPException(400, "; ".join(faults) + ".") from error
-    if len(asked.task.encode(errors="replace")) > delegation.MAX_TASK_BYTES:
+    if delegation.is_too_large(asked.task):
         raise HTTPException(413, f"The task is larger than {delegation.MAX_TASK_BYTES // 2**20} MiB.")
     if any(len(file) > _MAX_PATH or re.search("[\0\ud800-\udfff]", file) for file in asked.files):
         raise HTTPException(400, f"files: A path must be valid text of at most {_MAX_PATH:,} characters, with no NUL.")

@@ -20,7 +20,7 @@ from forge_skills.core.errors import ForgeError
 from forge_skills.core.model import Catalog, Skill
 from forge_skills.core.text import from_system
 from forge_skills.core.workspace import Workspace, open_workspace
-from forge_skills.routing.delegation import MAX_TASK_BYTES, Request, delegate
+from forge_skills.routing.delegation import MAX_TASK_BYTES, Request, delegate, is_too_large
 from forge_skills.server.prompts import fetch_prompt
 from forge_skills.server.skill_files import read_skill_file
 
@@ -80,7 +80,7 @@ def tool_server(start: str) -> MCPServer:
 
 
 def _search(workspace: Workspace, catalog: Catalog, query: str) -> list[dict[str, object]]:
-    if len(query.encode(errors="replace")) > MAX_TASK_BYTES:
+    if is_too_large(query):
         raise ForgeError(f"The query is larger than {MAX_TASK_BYTES // 2**20} MiB. Pass a shorter one.")
     if not query.strip():
         return [_row(skill) for skill in sorted(catalog.skills, key=lambda skill: skill.name) if skill.model_invocable]

@@ -6,7 +6,7 @@ import time
 from bisect import bisect_left, bisect_right
 from functools import cached_property
 
-from forge_skills.catalog.names import UnknownSkill, find_skill
+from forge_skills.catalog.names import look_up
 from forge_skills.catalog.requirements import Requirements
 from forge_skills.catalog.scan import Scanner
 from forge_skills.core.files import is_below, is_inside
@@ -67,14 +67,14 @@ class _TeamView(View):
             if all(is_below(to, project or "") for to in real.values()):
                 inside.append(skill)
         bare = Catalog(tuple(inside))  # no problems, which name other skills, and no roots, which lead to them
-        requirements = Requirements(Catalog(tuple(inside)))
+        requirements = Requirements(bare)
 
         def required_by(skill: Skill) -> tuple[str, ...]:
             return tuple(name for name in skill.required_sub_skills if requirements.find(name, skill))
 
         skills = (skill._replace(required_sub_skills=required_by(skill)) for skill in inside)
         commands = {
-            command: [name for name in names if _is_in(bare, name)]
+            command: [name for name in names if look_up(bare, name)]
             for command, names in whole.workspace.settings.commands.items()
         }
         settings = whole.workspace.settings._replace(
@@ -101,14 +101,6 @@ class _TeamView(View):
 
     def links_hold(self) -> bool:
         return all(os.path.realpath(path) == to for path, to in self._links.items())
-
-
-def _is_in(catalog: Catalog, name: str) -> bool:
-    try:
-        find_skill(catalog, name)
-    except UnknownSkill:
-        return False
-    return True
 
 
 class Views:

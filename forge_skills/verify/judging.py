@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from forge_skills.catalog.names import UnknownSkill, find_skill
+from forge_skills.catalog.names import find_skill, look_up
 from forge_skills.core.model import Catalog, Skill
 from forge_skills.core.settings import Table
 from forge_skills.core.workspace import Workspace
@@ -40,10 +40,7 @@ def verify(workspace: Workspace, catalog: Catalog, names: Sequence[str], output:
 
 def _resolve(catalog: Catalog, name: str) -> Skill:
     """Patterns need no file, so they also serve where the skill is not installed, as on a build server."""
-    try:
-        return find_skill(catalog, name)
-    except UnknownSkill:
-        return Skill(name, "global", "", None)
+    return look_up(catalog, name) or Skill(name, "global", "", None)
 
 
 def _by_patterns(skill: Skill, check: Table, transcript: Transcript) -> Verdict:

@@ -5,7 +5,7 @@ import click
 
 from forge_skills.cli.completion import complete_skill
 from forge_skills.cli.delegate import run_delegate
-from forge_skills.core.hosts import HOSTS
+from forge_skills.core.hosts import WIRED
 
 
 class _TaskCommand(click.Command):
@@ -32,7 +32,7 @@ class _TaskCommand(click.Command):
 @click.option("--limit", metavar="N", type=click.IntRange(min=1), help="Select at most N skills, plus sub-skills.")
 @click.option(
     "--agent",
-    type=click.Choice([host.key for host in HOSTS if host.wiring]),
+    type=click.Choice(WIRED),
     help="Leave out the skills that are switched off in this agent.",
 )
 @click.option("--with-task", is_flag=True, help="Append the task, making a whole prompt.")

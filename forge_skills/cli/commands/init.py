@@ -4,19 +4,18 @@ from typing import TYPE_CHECKING
 import click
 
 from forge_skills.cli.output import advise, current_workspace, say
-from forge_skills.core.hosts import HOSTS
+from forge_skills.core.hosts import WIRED
+from forge_skills.core.text import clean
 
 if TYPE_CHECKING:
     from forge_skills.agents.plan import Plan
-
-_NAMES = [host.key for host in HOSTS if host.wiring]
 
 
 @click.command("init")
 @click.option(
     "--agent",
     "names",
-    type=click.Choice(_NAMES, case_sensitive=False),
+    type=click.Choice(WIRED, case_sensitive=False),
     multiple=True,
     help="Wire this agent, rather than those in use. Repeatable.",
 )
@@ -42,9 +41,10 @@ def command(names: tuple[str, ...], team: bool, user: bool, allow_reads: bool, d
         agents = agents or agents_in_use(workspace.project)
         plan = plan_install(workspace, agents, user=user, team_mode=team, allow_reads=allow_reads)
         if not agents:
-            plan.warnings.append(f"found no agent in use. Name one with --agent: {', '.join(_NAMES)}.")
+            plan.warnings.append(f"found no agent in use. Name one with --agent: {', '.join(WIRED)}.")
     if dry_run:
-        click.echo("".join(f"{line}\n" for line in map(_printable, plan.diff())) or "Nothing to change.\n", nl=False)
+        # Unlike `say`, this keeps the tabs that a file is indented with.
+        click.echo("".join(f"{line}\n" for line in map(clean, plan.diff())) or "Nothing to change.\n", nl=False)
     else:
         plan.apply()
         _say_changes(plan)
@@ -56,12 +56,6 @@ def command(names: tuple[str, ...], team: bool, user: bool, allow_reads: bool, d
     advise(*(f"warning: {warning}" for warning in plan.warnings))
     advise(*(f"forge: {plan.shown(file.path)} needs your edit, as shown above." for file in plan.left_alone))
     return 3 if plan.left_alone else 0
-
-
-def _printable(line: str) -> str:
-    from forge_skills.core.text import clean
-
-    return clean(line)  # unlike `say`, this keeps the tabs that a file is indented with
 
 
 def _say_changes(plan: "Plan") -> None:

@@ -6,7 +6,7 @@ from forge_skills.catalog.loading import Loaded, choose
 from forge_skills.catalog.scan import scan
 from forge_skills.cli.completion import complete_after_colon, complete_loadable
 from forge_skills.cli.display import say_table
-from forge_skills.cli.output import advise, current_workspace, say, say_json
+from forge_skills.cli.output import advise, can_ask, current_workspace, say, say_json
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.text import clean, counted, from_system
 
@@ -23,8 +23,7 @@ def command(name: str | None, arguments: tuple[str, ...], all_members: bool, as_
     Words after NAME fill $ARGUMENTS; an MCP prompt takes them as KEY=VALUE. Nothing in a skill is executed. Without
     NAME, a prompt opens in which / completes names.
     """
-    can_ask = bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
-    if name is None and not can_ask:
+    if name is None and not can_ask():
         raise click.UsageError("Name a skill: the prompt needs a terminal. `forge list` shows them all.")
     workspace = current_workspace()
     catalog = scan(workspace)
@@ -35,7 +34,7 @@ def command(name: str | None, arguments: tuple[str, ...], all_members: bool, as_
         name, arguments = ask_for_skill(catalog)
     name, arguments = from_system(name), tuple(map(from_system, arguments))
     loaded = choose(catalog, name, all_members=all_members)
-    if loaded.choices and (was_asked or (can_ask and sys.stdout.isatty() and not as_json)):
+    if loaded.choices and (was_asked or (can_ask() and sys.stdout.isatty() and not as_json)):
         from forge_skills.cli.picker import pick
 
         loaded = Loaded(pick(f"Which members of {name.removeprefix('/')}?", loaded.choices))

@@ -4,6 +4,7 @@ import sys
 import click
 
 from forge_skills.cli.display import say_table
+from forge_skills.cli.options import json_option
 from forge_skills.cli.output import advise, current_workspace, say, say_json
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.settings import user_settings_path
@@ -20,7 +21,6 @@ _timeout = click.option(
     show_default=True,
     help="How long one server may take.",
 )
-_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
 
 @click.group("mcp")
@@ -81,7 +81,7 @@ def revoke(name: str) -> None:
 @command.command()
 @click.argument("servers", metavar="[SERVER]...", nargs=-1)
 @_timeout
-@_json
+@json_option
 def sync(servers: tuple[str, ...], timeout: float, as_json: bool) -> None:
     """Read the granted servers' prompts into the catalog.
 
@@ -113,7 +113,7 @@ def sync(servers: tuple[str, ...], timeout: float, as_json: bool) -> None:
     help="List at most N of each server.",
 )
 @_timeout
-@_json
+@json_option
 def resources(servers: tuple[str, ...], limit: int, timeout: float, as_json: bool) -> int:
     """List the granted servers' resources."""
     require_extra()
@@ -144,7 +144,7 @@ def resources(servers: tuple[str, ...], limit: int, timeout: float, as_json: boo
     help="Cut the content at N bytes.",
 )
 @_timeout
-@_json
+@json_option
 def read(words: tuple[str, ...], max_bytes: int, timeout: float, as_json: bool) -> None:
     """Print one resource.
 

@@ -6,7 +6,7 @@ import click
 from forge_skills.builder.answers import MAX_ANSWERS_BYTES, Answers, Kind, parse_answers
 from forge_skills.catalog.scan import scan
 from forge_skills.cli.display import ProgressBar
-from forge_skills.cli.output import advise, current_workspace, read_input, say
+from forge_skills.cli.output import advise, can_ask, current_workspace, read_input, say
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import read_bytes, reason
 from forge_skills.core.places import portable
@@ -30,8 +30,7 @@ def command(kind: Kind, file: str | None, dry_run: bool, yes: bool) -> None:
     from forge_skills.builder.drafts import draft, install
     from forge_skills.builder.places import require_room
 
-    can_ask = bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
-    if file is None and not can_ask:
+    if file is None and not can_ask():
         raise click.UsageError("The interview needs a terminal. Pass the answers with --answers FILE.")
     workspace = current_workspace()
     project, catalog = workspace.require_project(), scan(workspace)
@@ -47,7 +46,7 @@ def command(kind: Kind, file: str | None, dry_run: bool, yes: bool) -> None:
     if dry_run:
         return
     if not yes:
-        if not can_ask:
+        if not can_ask():
             raise ForgeError("Nothing was written: there is no terminal to confirm on. Add --yes to install.")
         from forge_skills.cli.interview import confirm
 

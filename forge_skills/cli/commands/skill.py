@@ -4,25 +4,17 @@ from typing import TYPE_CHECKING
 import click
 
 from forge_skills.cli.display import ProgressBar, say_table
+from forge_skills.cli.options import json_option, source_timeout
 from forge_skills.cli.output import advise, current_workspace, say, say_json
 from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import reason
+from forge_skills.core.files import reason_with_path
 from forge_skills.core.text import from_system
-from forge_skills.install.sources.model import TIMEOUT
 
 if TYPE_CHECKING:
     from forge_skills.install.upkeep import Outcome
 
 _NONE = "No skills are installed from a source. `forge skill-discover` finds some."
 _names = click.argument("names", metavar="[NAME]...", nargs=-1, callback=lambda _, __, v: tuple(map(from_system, v)))
-_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-_timeout = click.option(
-    "--timeout",
-    type=click.FloatRange(0.1, 3600),
-    default=TIMEOUT,
-    metavar="SECONDS",
-    help="How long a source may take to answer (10).",
-)
 
 
 @click.group("skill")
@@ -33,8 +25,8 @@ def command() -> None:
 @command.command()
 @_names
 @click.option("--force", is_flag=True, help="Discard local edits.")
-@_timeout
-@_json
+@source_timeout
+@json_option
 def restore(names: tuple[str, ...], force: bool, timeout: float, as_json: bool) -> int:
     """Bring back exactly the locked files."""
     from forge_skills.install import upkeep
@@ -47,8 +39,8 @@ def restore(names: tuple[str, ...], force: bool, timeout: float, as_json: bool) 
 @command.command()
 @_names
 @click.option("--force", is_flag=True, hidden=True, expose_value=False)
-@_timeout
-@_json
+@source_timeout
+@json_option
 def outdated(names: tuple[str, ...], timeout: float, as_json: bool) -> int:
     """Show the skills that have a newer version. Changes nothing."""
     from forge_skills.install.upkeep import select
@@ -75,8 +67,8 @@ def outdated(names: tuple[str, ...], timeout: float, as_json: bool) -> int:
 @command.command()
 @_names
 @click.option("--force", is_flag=True, help="Discard local edits, or replace a skill that forge did not install.")
-@_timeout
-@_json
+@source_timeout
+@json_option
 def update(names: tuple[str, ...], force: bool, timeout: float, as_json: bool) -> int:
     """Install the latest versions, and lock them."""
     from forge_skills.install import upkeep
@@ -92,7 +84,7 @@ def update(names: tuple[str, ...], force: bool, timeout: float, as_json: bool) -
 @command.command()
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 @click.option("--force", is_flag=True, help="Discard local edits, or remove a skill that forge did not install.")
-@_json
+@json_option
 def remove(names: tuple[str, ...], force: bool, as_json: bool) -> int:
     """Delete skills and their lock entries."""
     from forge_skills.install import upkeep
@@ -117,7 +109,7 @@ def _each(verb: str, names: Iterable[str], act: "Callable[[str], Outcome]", as_j
         except ForgeError as error:
             outcome = Outcome(name, "failed", str(error))
         except OSError as error:
-            cause = f"{error.filename}: {reason(error)}" if error.filename else reason(error)
+            cause = reason_with_path(error)
             outcome = Outcome(name, "failed", f"Cannot {verb} {name}: {cause}. Check permissions and free space.")
         outcomes.append(outcome)
         if outcome.state == "failed":

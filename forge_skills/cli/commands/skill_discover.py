@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 import click
 
 from forge_skills.cli.display import ProgressBar, say_table
+from forge_skills.cli.options import json_option, source_timeout
 from forge_skills.cli.output import advise, current_workspace, say, say_json
 from forge_skills.core.places import portable
 from forge_skills.core.text import counted, from_system, one_line
 from forge_skills.core.workspace import Workspace
-from forge_skills.install.sources.model import TIMEOUT
 
 if TYPE_CHECKING:
     from forge_skills.discover.discovery import Candidate
@@ -28,14 +28,8 @@ _SCRIPTS_SHOWN = 10
 @click.option(
     "--limit", type=click.IntRange(1), default=_LIMIT, metavar="N", help="Show N local and N offered skills (20)."
 )
-@click.option(
-    "--timeout",
-    type=click.FloatRange(0.1, 3600),
-    default=TIMEOUT,
-    metavar="SECONDS",
-    help="How long a source may take to answer (10).",
-)
-@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+@source_timeout
+@json_option
 def command(
     words: tuple[str, ...],
     sources: tuple[str, ...],

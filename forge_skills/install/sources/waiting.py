@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import reason
+from forge_skills.core.files import reason_with_path
 from forge_skills.install.paths import Refused
 
 T = TypeVar("T")
@@ -71,7 +71,7 @@ def after(seconds: float) -> Callable[[], bool]:
 
 def _as_failure(error: Exception) -> ForgeError:
     if isinstance(error, OSError):
-        return Refused(f"{error.filename}: {reason(error)}" if error.filename else reason(error))
+        return Refused(reason_with_path(error))
     if isinstance(error, ForgeError):
         return error
     raise error
