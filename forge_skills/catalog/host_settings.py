@@ -4,7 +4,7 @@ import os
 import re
 from typing import Any
 
-from forge_skills.core.files import read_bytes
+from forge_skills.core.files import MAX_FILE_BYTES, read_bytes
 from forge_skills.core.hosts import Host
 from forge_skills.core.model import Scope
 from forge_skills.core.text import decode
@@ -20,10 +20,10 @@ def settings_files(host: Host, project: str | None, name: str, local_name: str =
     return files
 
 
-def load(path: str) -> dict[str, Any]:
+def load(path: str, limit: int = MAX_FILE_BYTES) -> dict[str, Any]:
     """A TOML file, or a JSON file that may have comments."""
     try:
-        source = decode(read_bytes(path))
+        source = decode(read_bytes(path, limit))
         if path.endswith(".toml"):
             import tomllib
 

@@ -1,17 +1,16 @@
 """Which MCP servers are configured, for forge or for any agent. Only their names are read."""
 
 import os
-from typing import Any
 
+from forge_skills.catalog.host_settings import load, table
 from forge_skills.core import places
-from forge_skills.core.files import read_bytes
 from forge_skills.core.hosts import HOSTS
-from forge_skills.core.text import decode
 from forge_skills.core.workspace import Workspace
 
 _IN_PROJECT = (".mcp.json", "opencode.json", ".vscode/mcp.json")
 _IN_HOST_FOLDERS = (".claude.json", "settings.json", "config.toml", "mcp.json", "mcp-config.json", "opencode.json")
 _TABLES = ("mcpServers", "mcp_servers", "servers", "mcp")
+_MAX_BYTES = 2**26  # .claude.json also holds history
 
 
 def configured_servers(workspace: Workspace) -> set[str]:
@@ -24,31 +23,11 @@ def configured_servers(workspace: Workspace) -> set[str]:
         files += [os.path.join(project, file) for file in _IN_PROJECT]
     files += [os.path.join(folder, file) for folder in folders if os.path.isdir(folder) for file in _IN_HOST_FOLDERS]
     names = set(workspace.settings.mcp)
-    for settings in map(_read, files):
-        for scope in settings, _table(_table(settings, "projects"), workspace.project or ""):
-            for table in _TABLES:
-                servers = _table(scope, table)
-                names.update(name for name in servers if _is_on(servers[name]))
+    for settings in (load(file, _MAX_BYTES) for file in files):
+        for scope in settings, table(settings, "projects", workspace.project or ""):
+            for key in _TABLES:
+                names.update(name for name, server in table(scope, key).items() if _is_on(server))
     return {name.lower() for name in names}
-
-
-def _table(value: object, key: str) -> dict[str, Any]:
-    table = value.get(key) if isinstance(value, dict) else None
-    return table if isinstance(table, dict) else {}
-
-
-def _read(path: str) -> object:
-    try:
-        text = decode(read_bytes(path, 2**26))
-        if path.endswith(".toml"):
-            import tomllib
-
-            return tomllib.loads(text)
-        import json
-
-        return json.loads(text)
-    except (OSError, ValueError, RecursionError):
-        return None
 
 
 def _is_on(server: object) -> bool:

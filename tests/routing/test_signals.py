@@ -54,6 +54,7 @@ def test_a_files_language_decides_between_skills_but_is_no_task(project):
     [
         ("project/.mcp.json", json.dumps({"mcpServers": {"serena": {"command": "x"}}})),
         ("home/.claude.json", json.dumps({"mcpServers": {"serena": {"command": "x"}}})),
+        ("home/.gemini/settings.json", '{// mine\n"mcpServers": {"serena": {"command": "x"}}}'),
         ("home/.codex/config.toml", '[mcp_servers.serena]\ncommand = "x"\n'),
     ],
 )
