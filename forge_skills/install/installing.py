@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from typing import NamedTuple
 
+from forge_skills.catalog.requirements import Requirements
 from forge_skills.catalog.scan import scan
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.model import Catalog
@@ -57,12 +58,11 @@ def install(
         advice = "Nothing was changed. Check the source; `forge skill-discover` lists what it offers."
         raise ForgeError(f"Cannot install {source.name}/{name}: {error}. {advice}") from error
     with changing(workspace):
-        catalog = scan(workspace)
-        _require_new(project, catalog, fetched, hide=hide)
+        _require_new(project, scan(workspace), fetched, hide=hide)
         warnings = swap(workspace, fetched.name, fetched.entry, fetched.tree, {})
     folder = skill_folder(project, fetched.name)
     keep(folder, fetched.entry, fetched.tree)
-    return Installed(fetched, folder, scripts_in(fetched.tree), missing_skills(fetched, catalog), warnings)
+    return Installed(fetched, folder, scripts_in(fetched.tree), missing_skills(fetched, scan(workspace)), warnings)
 
 
 def scripts_in(tree: Tree) -> list[str]:
@@ -77,8 +77,8 @@ def scripts_in(tree: Tree) -> list[str]:
 
 
 def missing_skills(fetched: Fetched, catalog: Catalog) -> list[str]:
-    known = {skill.name.rpartition(":")[2].casefold() for skill in catalog.skills}
-    return [name for name in fetched.skill.required_sub_skills if name.rpartition(":")[2].casefold() not in known]
+    requirements = Requirements(catalog)
+    return [name for name in fetched.skill.required_sub_skills if requirements.find(name, fetched.skill) is None]
 
 
 def _require_new(project: str, catalog: Catalog, fetched: Fetched, *, hide: bool) -> None:

@@ -52,6 +52,17 @@ def test_scripts_and_needs_are_named_and_nothing_runs(project, forge, repository
     assert not (tmp_path / "ran").exists()
 
 
+def test_an_install_calls_missing_what_delegate_would_miss(project, run, shelf):
+    project.write(".claude/skills/style/SKILL.md", skill_md("house-style"))
+    project.add_skill("vault", "Secrets.")
+    shelf.write("tidy/SKILL.md", skill_md("tidy", header="required-sub-skills: [style, part, 'other:vault']\n"))
+    shelf.write("tidy/part/SKILL.md", skill_md("part"))
+    done = json.loads(run("skill-discover", "--install", f"{shelf.path}/tidy", "--json").stdout)
+    (warning,) = json.loads(run("delegate", "carry on", "--skill", "tidy", "--json").stdout)["warnings"]
+    assert done["missing_sub_skills"] == ["other:vault"]
+    assert "other:vault" in warning
+
+
 def test_an_id_from_a_subfolder_installs_and_is_locked_relative_to_the_project(project, run, shelf, monkeypatch):
     shelf.add_skill("整理", "Tidy notes.", root=".")
     monkeypatch.chdir(project.write("app/x", "").parent)
