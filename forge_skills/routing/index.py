@@ -2,14 +2,18 @@
 
 Skills are added in segments, each one transaction, so an interrupted build keeps its progress. Rows are never
 edited: a changed skill joins a new segment, and its old postings are ignored until their segment is dropped.
+
+A segment's records are its buckets of postings, then each skill's text. Each has a checksum, and even an empty bucket
+is stored, so damage can never pass for a word that no skill has.
 """
 
 import marshal
 import os
 import sqlite3
 import time
+from binascii import crc32
 from collections.abc import Callable, Collection, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from forge_skills.core import cache
 from forge_skills.core.errors import OutOfTime
@@ -23,12 +27,12 @@ Segments = dict[int, list[tuple[str, Lengths]]]  # each segment's skills, by slo
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS segments (id INTEGER PRIMARY KEY AUTOINCREMENT, seal TEXT, skills BLOB);
-CREATE TABLE IF NOT EXISTS postings (segment INTEGER, term TEXT, slots BLOB, PRIMARY KEY (segment, term)) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS texts (segment INTEGER, slot INTEGER, terms TEXT, PRIMARY KEY (segment, slot));
+CREATE TABLE IF NOT EXISTS records (id INTEGER PRIMARY KEY, data BLOB);
 """
 _WAIT_SECONDS = 1.0
 _ATTEMPTS = 4
-_TERMS_PER_QUERY = 900  # under the lowest limit that SQLite has had on parameters
+BUCKETS = 1024
+SPAN = 2048  # record ids for one segment
 
 
 class IndexNotReady(OutOfTime):
@@ -47,6 +51,15 @@ def unpack(counts: int) -> tuple[int, int, int]:
 def key_of(skill: Skill) -> str:
     """What identifies a skill's indexed text."""
     return f"{skill.digest or cache.digest_of(skill.description)} {skill.name}"
+
+
+def bucket_of(term: str) -> int:
+    return crc32(term.encode()) % BUCKETS
+
+
+def as_record(number: int, value: object) -> tuple[int, bytes]:
+    data = marshal.dumps(value)  # type: ignore[arg-type]
+    return number, crc32(data, number).to_bytes(4) + data
 
 
 class Reader:
@@ -68,27 +81,27 @@ class Reader:
     def postings(self, terms: Collection[str]) -> dict[str, dict[int, int]]:
         """Each term's packed counts, by skill."""
         counts: dict[str, dict[int, int]] = {term: {} for term in terms}
-        wanted, segments = list(counts), ",".join(map(str, self._positions))
-        for start in range(0, len(wanted), _TERMS_PER_QUERY):
-            some = wanted[start : start + _TERMS_PER_QUERY]
-            query = f"SELECT * FROM postings WHERE segment IN ({segments}) AND term IN ({','.join('?' * len(some))})"
-            for segment, term, packed in self._database.execute(query, some):
-                slots = memoryview(packed).cast("H")  # slot and counts by turns
-                counts[term].update(
-                    zip(map(self._positions[segment].__getitem__, slots[::2]), slots[1::2], strict=True)
-                )
-        for postings in counts.values():
-            postings.pop(-1, None)
+        for term, found in counts.items():
+            bucket = bucket_of(term)
+            for segment, positions in self._positions.items():
+                if packed := self._record(segment * SPAN + bucket).get(term):
+                    slots = memoryview(packed).cast("H")  # slot and counts by turns
+                    found.update(zip(map(positions.__getitem__, slots[::2]), slots[1::2], strict=True))
+            found.pop(-1, None)
         return counts
 
     def text(self, position: int) -> str:
         """A skill's terms in order, each with a space on both sides."""
         if position not in self._texts:
             segment = self._homes[position]
-            place = segment, self._positions[segment].index(position)
-            row = self._database.execute("SELECT terms FROM texts WHERE segment = ? AND slot = ?", place).fetchone()
-            self._texts[position] = row[0]
+            self._texts[position] = self._record(segment * SPAN + BUCKETS + self._positions[segment].index(position))
         return self._texts[position]
+
+    def _record(self, number: int) -> Any:
+        row = self._database.execute("SELECT data FROM records WHERE id = ?", (number,)).fetchone()
+        if not row or row[0][:4] != crc32(data := row[0][4:], number).to_bytes(4):
+            raise sqlite3.DatabaseError("a record is damaged")
+        return marshal.loads(data)
 
 
 def consult(

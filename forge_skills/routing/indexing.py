@@ -12,9 +12,20 @@ from forge_skills.core.files import read_bytes
 from forge_skills.core.model import Skill
 from forge_skills.core.text import decode
 from forge_skills.routing.fields import fields_of
-from forge_skills.routing.index import IndexNotReady, Progress, Segments, pack, read_segments, seal_of
+from forge_skills.routing.index import (
+    BUCKETS,
+    SPAN,
+    IndexNotReady,
+    Progress,
+    Segments,
+    as_record,
+    bucket_of,
+    pack,
+    read_segments,
+    seal_of,
+)
 
-_SEGMENT_SKILLS = 400
+_SEGMENT_SKILLS = 400  # at most SPAN - BUCKETS
 _SMALL_SEGMENT = 40
 _MAX_SMALL_SEGMENTS = 12
 _MAX_ORDERED_TERMS = 3000
@@ -68,8 +79,7 @@ def _drop_wasteful(database: sqlite3.Connection, segments: Segments, wanted: dic
     small = {segment for segment, count in live.items() if count < _SMALL_SEGMENT}
     for segment, count in live.items():
         if count * 2 <= len(segments[segment]) or (segment in small and len(small) > _MAX_SMALL_SEGMENTS):
-            database.execute("DELETE FROM postings WHERE segment = ?", (segment,))
-            database.execute("DELETE FROM texts WHERE segment = ?", (segment,))
+            database.execute("DELETE FROM records WHERE id >= ? AND id < ?", (segment * SPAN, (segment + 1) * SPAN))
             database.execute("DELETE FROM segments WHERE id = ?", (segment,))
             del segments[segment]
 
@@ -98,9 +108,10 @@ def _add_segment(database: sqlite3.Connection, batch: dict[str, tuple[list[str],
             postings[term] += slot, count if count < 1024 else pack(0, 0, count)
     members = marshal.dumps([(key, tuple(map(len, fields))) for key, fields in batch.items()])
     segment = database.execute("INSERT INTO segments VALUES (NULL, ?, ?)", (seal_of(members), members)).lastrowid
-    rows = ((segment, term, array("H", postings[term]).tobytes()) for term in sorted(postings))
-    database.executemany("INSERT INTO postings VALUES (?, ?, ?)", rows)
+    assert segment
+    buckets: list[dict[str, bytes]] = [{} for _ in range(BUCKETS)]
+    for term, slots in postings.items():
+        buckets[bucket_of(term)][term] = array("H", slots).tobytes()
     texts = (" . ".join(" ".join(field[:_MAX_ORDERED_TERMS]) for field in fields) for fields in batch.values())
-    database.executemany(
-        "INSERT INTO texts VALUES (?, ?, ?)", ((segment, n, f" {text} ") for n, text in enumerate(texts))
-    )
+    records = enumerate([*buckets, *(f" {text} " for text in texts)], segment * SPAN)
+    database.executemany("INSERT INTO records VALUES (?, ?)", (as_record(*record) for record in records))

@@ -74,6 +74,15 @@ def test_a_damaged_index_costs_time_only(home, skills, damage):
     assert rank(skills, "otter maple", str(index)) == good
 
 
+def test_a_flipped_bit_never_changes_an_answer(home, skills):
+    rng, index, task = random.Random(2), home / "index", " ".join(WORDS[:6])
+    good = rank(skills, task, str(index))
+    whole = index.read_bytes()
+    for place in rng.sample([place for place, byte in enumerate(whole) if byte], 150):
+        index.write_bytes(whole[:place] + bytes([whole[place] ^ 1 << rng.randrange(8)]) + whole[place + 1 :])
+        assert rank(skills, task, str(index)) == good, place
+
+
 def test_an_unwritable_index_costs_time_only(home, skills):
     assert rank(skills, "otter", str(home.write("file", "") / "index")) == rank(skills, "otter")
 
