@@ -17,9 +17,8 @@ from cases import Case, folder_of, installed, load_authors, load_real, more_case
 from scipy.optimize import minimize
 
 from forge_skills.routing import weights
-from forge_skills.routing.features import FeatureMaker
 from forge_skills.routing.index import consult
-from forge_skills.routing.model import CONVENTION, DOUBTS, KIND, PASSAGE, TOPIC, WORDING, Features
+from forge_skills.routing.model import CONVENTION, DOUBTS, KIND, PASSAGE, TOPIC, WORDING, FeatureMaker, Features
 from forge_skills.routing.ranking import Circumstances, compare
 from forge_skills.routing.rules import Rules
 from forge_skills.routing.task import read_task

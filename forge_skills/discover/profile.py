@@ -16,7 +16,7 @@ from forge_skills.core.workspace import Workspace
 from forge_skills.discover.changes import current_change, keywords, markdown_files
 from forge_skills.discover.manifests import dependencies
 from forge_skills.discover.stacks import stack_called
-from forge_skills.routing.stacks import Stack, stack_of_marker
+from forge_skills.routing.terms import Stack, stack_of_marker
 
 _NOT_THE_PROJECT = DEPENDENCY_FOLDERS | {"vendor", "third_party", "target", "build", "dist", "skills"}
 _NOT_THE_PRODUCT = frozenset({"docs", "examples", "fixtures", "testdata", "test", "tests"})

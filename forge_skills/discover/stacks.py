@@ -3,10 +3,9 @@
 import re
 from functools import cache
 
-from forge_skills.routing import stacks
-from forge_skills.routing.stacks import Stack, without_go_as_verb
+from forge_skills.routing.terms import STACKS, Stack, without_go_as_verb
 
-STACKS = [stack for stack in stacks.STACKS if stack.markers]
+STACKS = [stack for stack in STACKS if stack.markers]
 _BY_WORD = {word: stack for stack in STACKS for word in stack.words.split()}
 
 

@@ -7,7 +7,7 @@ from forge_skills.core.files import is_below
 from forge_skills.core.places import portable
 from forge_skills.core.text import from_system
 from forge_skills.core.workspace import Workspace
-from forge_skills.routing.stacks import ENDINGS, stack_of_marker
+from forge_skills.routing.terms import ENDINGS, stack_of_marker
 
 MAX_LENGTH = 400
 TOP = "/\x01/"  # stands for the project's top in a task's text

@@ -1,20 +1,177 @@
 """Ranking skills for a task by what it says."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from forge_skills.core.model import Skill
-from forge_skills.routing.bounds import at_least, bounded
-from forge_skills.routing.comparison import Comparison
-from forge_skills.routing.features import FeatureMaker
-from forge_skills.routing.index import Index, Progress, consult
-from forge_skills.routing.model import judge
-from forge_skills.routing.results import Match
-from forge_skills.routing.signals import Explainer
-from forge_skills.routing.subject import subject_of
-from forge_skills.routing.task import Task
+from forge_skills.routing.index import Index, Progress, consult, unpack
+from forge_skills.routing.model import CONVENTION, KIND, TOPIC, WORDING, FeatureMaker, Verdict, judge
+from forge_skills.routing.results import CONSIDER, LOAD, Match, Signal
+from forge_skills.routing.scorer import OPENING, Comparison, Passage
+from forge_skills.routing.task import Task, subject_of
+from forge_skills.routing.terms import (
+    AMBIGUOUS_WORDS,
+    ARTICLES,
+    FAMILIES,
+    LANGUAGES,
+    is_everyday,
+    terms,
+    terms_of,
+    words,
+)
 from forge_skills.routing.weights import WEIGHTS
 from forge_skills.routing.work import work_of
+
+# The plain statements that overrule the model: an author's triggers and exclusions, and a clash of language or sense.
+#
+# They are too rare in any data to be fitted, and too clear to need it.
+
+_DOUBTFUL, _UNFIT = LOAD - 0.1, CONSIDER - 0.05  # the first may still be suggested
+_LIFTED_SPREAD = 0.05
+_SHORT_REQUEST = 30  # terms: in a longer one the model has enough to go on
+
+
+def bounded(match: Match, comparison: Comparison, skill: int, verdict: Verdict) -> Match:
+    opening = set(comparison.queries.request[:OPENING])
+    if any(opening.issuperset(exclusion) for exclusion in comparison.traits[skill].exclusions):
+        return _at_most(match, _DOUBTFUL, "its description rules this out")
+    trigger = comparison.triggers.get(skill)
+    if trigger and _is_its_own(comparison, trigger):
+        return at_least(match, LOAD, f'the task holds its trigger "{trigger}"')
+    if _is_for_other_language(comparison, skill):
+        return _at_most(match, _UNFIT, "it is named for another language")
+    if match.confidence <= _DOUBTFUL:
+        return match
+    if comparison.work.only_looks and verdict.reasons.get(CONVENTION) == max(verdict.reasons.values()):
+        return _at_most(match, _DOUBTFUL, "conventions are for changes, and this is a look-up")
+    if _has_only_everyday_words(comparison, skill) and verdict.reasons.get(WORDING) == max(verdict.reasons.values()):
+        return _at_most(match, _DOUBTFUL, "it shares only everyday words with the task")
+    if word := _everyday_name(comparison, skill):
+        return _at_most(match, _DOUBTFUL, f'"{word}" may be the everyday word')
+    return match
+
+
+def at_least(match: Match, confidence: float, why: str) -> Match:
+    """Skills that are lifted keep the model's order among themselves."""
+    lifted = max(match.confidence, confidence + match.confidence * _LIFTED_SPREAD)
+    return Match(match.skill, lifted, (*match.signals, Signal("text", why)))
+
+
+def _at_most(match: Match, confidence: float, why: str) -> Match:
+    return Match(match.skill, min(match.confidence, confidence), (*match.signals, Signal("doubt", why)))
+
+
+def _is_its_own(comparison: Comparison, trigger: str) -> bool:
+    """A single word calls for a skill only if no other skill has it, even in passing."""
+    if len(words(trigger)) > 1:
+        return True
+    return all(len(comparison.index.postings(term)) <= 1 for term in terms(trigger))
+
+
+def _is_for_other_language(comparison: Comparison, skill: int) -> bool:
+    made_for = {FAMILIES[term] for term in comparison.traits[skill].name if term in FAMILIES}
+    if not made_for:
+        return False
+    languages = LANGUAGES.intersection(comparison.queries.words)
+    if not comparison.subject.is_guessed:
+        languages |= LANGUAGES.intersection(comparison.subject.languages)
+    fits = (FAMILIES[language] in made_for or comparison.states(skill, language) for language in languages)
+    return bool(languages) and not any(fits)
+
+
+def _has_only_everyday_words(comparison: Comparison, skill: int) -> bool:
+    held = comparison.queries.words
+    if held.keys() >= set(comparison.traits[skill].name):
+        return False
+    return all(is_everyday(term) for term in held if skill in comparison.scorer.postings[term])
+
+
+def _everyday_name(comparison: Comparison, skill: int) -> str | None:
+    """A name's word such as "linear" or "release", if it is all that the task shares and is used in another sense.
+
+    That shows in a small letter where the skill has a capital, or in a strange neighbour, as in "release the lock".
+    """
+    queries, name, request = comparison.queries, comparison.traits[skill].name, comparison.task.request
+    if len(queries.request) > _SHORT_REQUEST or (len(name) > 1 and queries.words.keys() >= set(name)):
+        return None
+    shared = [term for term in queries.words if comparison.states(skill, term) and not is_everyday(term)]
+    if len(shared) != 1 or shared[0] not in name or shared[0] in queries.proper or shared[0] in queries.context:
+        return None
+    said = [word for word in words(request) if word not in ARTICLES]
+    place = next((place for place, word in enumerate(said) if list(terms_of(word)) == shared), None)
+    if place is None or len(said) == 1 or said[place].removesuffix("s") not in AMBIGUOUS_WORDS.split():
+        return None
+    neighbours = terms(" ".join(said[max(place - 1, 1) : place + 2]))  # the first word is mostly a verb
+    if sum(comparison.states(skill, term) for term in neighbours if term in queries.words) > 1:
+        return None
+    is_strange = any(skill not in comparison.index.postings(term) and not is_everyday(term) for term in neighbours)
+    capitalised = said[place].title()
+    mid_sentence = comparison.index.skills[skill].description.replace(". ", ".")
+    is_product = f" {capitalised}" in mid_sentence and capitalised not in request
+    is_destination = said[place - 1] in ("to", "on", "from", "via") and place == len(said) - 1
+    return said[place] if is_strange or (is_product and not is_destination) else None
+
+
+# Saying why the model judged a skill as it did.
+
+_WORDS_SHOWN = 8
+_NOTABLE_REASON, _NOTABLE_DOUBT = 2.0, 0.3  # in log odds: behind the best reason, and taken off
+_DOUBTS = {
+    "read_only": "the subagent only looks things up",
+    "look_up": "the task only looks things up",
+    "reviewing": "the task is a review",
+    "chore": "the task is a chore",
+    "other_kind": "it is named for another kind of work",
+    "other_action": "it is named for an action that the task does not ask for",
+    "takes_arguments": "it is a command that takes arguments",
+    "about_git": "it is about git, and the task is about files",
+    "elsewhere": "it is for other files",
+}
+
+
+class Explainer:
+    def __init__(self, comparison: Comparison) -> None:
+        self._comparison = comparison
+        written = words(f"{comparison.task.text} {' '.join(comparison.subject.files)}")
+        self._spelled = {found[0]: word for word in reversed(written) if len(found := terms_of(word)) == 1}
+
+    def signals(self, skill: int, verdict: Verdict, passages: list[Passage]) -> Iterator[Signal]:
+        comparison = self._comparison
+        queries, subject, traits = comparison.queries, comparison.subject, comparison.traits[skill]
+        best = max(verdict.reasons.values())
+        notable = {reason for reason, log_odds in verdict.reasons.items() if log_odds > best - _NOTABLE_REASON}
+        if passages:
+            passage = passages[verdict.passage].terms if WORDING in notable else queries.request
+            yield Signal("text", self._shared_words(skill, passage))
+        if TOPIC in notable and (shared := self._shared_words(skill, [*queries.paths, *queries.code])):
+            yield Signal("files", f"of the words in paths and code, {shared}")
+        for stack, source in subject.stacks.items():
+            if any(term in queries.context and comparison.states(skill, term) for term in terms(stack.title)):
+                yield Signal("files", f"{source} is {stack.title}")
+        if CONVENTION in notable:
+            if any(comparison.states(skill, term) for term in subject.areas):
+                yield Signal("files", "it is for the files' area of the project")
+            if subject.share_in(traits.places):
+                yield Signal("files", "its description names the files' folder or ending")
+            if comparison.work.is_change and (traits.is_convention or traits.is_insistent):
+                yield Signal("work", "the task is a change, and it holds conventions")
+        if KIND in notable:
+            kinds = [kind for kind in traits.named_kinds if kind in comparison.work.kinds]
+            yield Signal("work", f"it is named for the task's kind of work: {', '.join(kinds)}")
+        if doubts := [_DOUBTS[name] for name, cost in verdict.doubts.items() if cost < -_NOTABLE_DOUBT]:
+            yield Signal("doubt", "; ".join(doubts))
+
+    def _shared_words(self, skill: int, held: Iterable[str]) -> str:
+        """The task's own words that the skill holds, rarest first, each under the first field that has it."""
+        scorer = self._comparison.scorer
+        fields: dict[str, list[str]] = {"name": [], "description": [], "body": []}
+        shared = [term for term in dict.fromkeys(held) if skill in scorer.postings[term]]
+        for term in sorted(shared, key=scorer.rarity.__getitem__, reverse=True):
+            name, description, _ = unpack(scorer.postings[term][skill])
+            field = "name" if name else "description" if description else "body"
+            fields[field].append(self._spelled.get(term, term))
+        return "; ".join(f"{field} has {', '.join(found[:_WORDS_SHOWN])}" for field, found in fields.items() if found)
+
 
 _ASKED_FOR = 0.9  # the least confidence
 

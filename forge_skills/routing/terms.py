@@ -1,17 +1,236 @@
 """Cutting text into the terms that tasks and skills are compared by."""
 
+import os
 import re
 from functools import cache, lru_cache
 from itertools import chain
+from typing import NamedTuple
 
-from forge_skills.routing.stacks import STACKS, without_go_as_verb
-from forge_skills.routing.vocabulary import (
-    CHINESE_PARTICLES,
-    EVERYWHERE,
-    STOP_WORDS,
-    SYNONYMS,
-    WIDESPREAD,
+# What forge knows about words before it has seen a catalog.
+#
+# A large catalog shows which words are too common to mean much. Ten skills cannot, so these lists stand in for it.
+
+_ENGLISH = """a about after again all also am an and any are aren as at be because been before being between both but by
+can could did didn do does doesn doing don done down during each either else etc few for from further get gets got had
+has have haven having he her here him his how i if in into is isn it its itself just let like ll may me might more most
+much must my need needs no nor not now of off on once only or other our out over own per please re same shall she should
+so some such than that the their them then there these they this those through to too under until up us use used uses
+using ve very via want wants was we were what when where whether which while who whom why will with within without won
+would yet you your s t d m e g ok okay yes thanks thank"""
+_OTHER_LANGUAGES = """al con de del el en es esta este la las los mi para por que se su un una y au aux avec ce cette
+dans des du est et il je l le les ma mes mon pour sur une bei das dem den der die ein eine einen fur ich im ist mein
+meine und von zu da dos em na o um uma di и в на с по для за из к о не"""
+STOP_WORDS = frozenset(f"{_ENGLISH} {_OTHER_LANGUAGES}".split())
+ARTICLES = frozenset({"a", "an", "the", "my", "our", "this", "that"})
+CHINESE_PARTICLES = "的了我你他她们这那是在和与或把请帮吗呢吧个一"
+
+# Words that any request or instruction may hold, whatever its subject.
+EVERYWHERE = """add agent already always another answer anything apply approach ask assume assumption available avoid
+back based best better brief build call careful case change check clear code complete concise constraint context
+continue convention correct create current describe detail different directory edit end ensure every everything example
+exist explain file final find finish first fix folder follow full generate give goal good guide handle help high idea
+implement important improve include information input instead issue item keep key know large last later leave left level
+line list long look main make many match mean message missing modern move multiple name new next note number old one
+open output part path pattern place plan point possible practice problem process project provide put question read ready
+real relevant remove reply report repository request require respond response result return right rule run safe say
+scope see send set shared short show simple single skill small something specific start state step stop structure style
+summary support sure take task team tell thing think thorough three time today tool try turn two type understand update
+user value verify way well word work write"""
+
+# Words that turn up in many fields of work, though a skill may well be about one of them.
+WIDESPREAD = """access account action analyze api app application area background behavior block bug class clean client
+column command company compare component config content convert copy cost count customer data date day decision default
+define delete dependency design develop directly document draft environment error event evidence existing extract fail
+failure fast feature field figure flag flow form format function group identify install library link load local log
+manage method mode model module month object option order package page paragraph pass people performance product
+production quality refactor reference rename replace resource review risk role row save script search section server
+service session setting setup size slow source standard status store string suggest summarize system table team template
+test text title track validate variable version view web week workflow year"""
+
+# Spellings of one thing that no suffix rule brings together.
+SYNONYMS = {
+    "a11y": "accessibility",
+    "analyse": "analyze",
+    "analysis": "analyze",
+    "behaviour": "behavior",
+    "config": "configuration",
+    "cpp": "c++",
+    "csharp": "c#",
+    "db": "database",
+    "doc": "document",
+    "dockerfile": "docker",
+    "dotnet": ".net",
+    "golang": "go",
+    "js": "javascript",
+    "k8s": "kubernetes",
+    "postgresql": "postgres",
+    "py": "python",
+    "repo": "repository",
+    "spec": "specification",
+    "ts": "typescript",
+    "yml": "yaml",
+}
+
+# Words of a skill's name that say nothing of its subject.
+GENERIC_NAME_WORDS = """architecture assistant best bestpractices code coding conventions core dev development engineer
+engineering expert framework guide guidelines helper implementation management patterns practices pro quality reference
+rules skill specialist standards style system systematic toolkit tools workflow writer writing"""
+KIND_WORDS = """audit cause debug debugging docs documentation plan planning refactor release review reviewer root
+simplification simplifier simplify test testing"""
+ACTION_WORDS = "add bump create creation fix generate generator install make new run scaffold setup update upgrade"
+
+# Words that products and skills are named after, and that a programmer also uses in quite another sense.
+AMBIGUOUS_WORDS = """atlas bolt branch brand browser bun canvas chart clean clerk clip commit compact convex cursor deck
+drive echo edge excel expo express fiber flask fly forge frame gin graph helm hook index interview issue land
+linear lock loop make map mark merge monitor motion neon next note notion office origin paper patch pipeline pitch plane
+polish post power prime project prompt publish pull push query railway ray release render resend resume sanity
+schedule sentry sheet shell ship signal sketch slack slide solid spark spring square status stitch story stream stripe
+swift sync theme ticket trace tree unity vault vector wave word wrap zoom"""
+
+
+# The languages and tools that forge recognises in a file's name or in text, one row each.
+
+
+class Stack(NamedTuple):
+    title: str
+    words: str  # what skills about it have in their names, the plainest first
+    endings: str = ""  # of its source files
+    markers: str = ""  # files that show a project uses it; a leading * stands for any start
+    mention: str = ""  # how a description names it, in the right letter case where the word is a common one
+    family: str = ""  # for a programming language: a skill made for another family is of little use
+
+
+STACKS = (
+    Stack("Go", "go golang", "go", "go.mod go.work", "(?i:golang)|Go", family="go"),
+    Stack("Rust", "rust cargo", "rs", "Cargo.toml", "(?i:rust)|Cargo", family="rust"),
+    Stack(
+        "Python",
+        "python pytest django fastapi",
+        "py pyi",
+        "pyproject.toml requirements.txt requirements-dev.txt requirements.in setup.py setup.cfg Pipfile",
+        "(?i:python|pytest)",
+        family="python",
+    ),
+    Stack(
+        "JavaScript",
+        "javascript nodejs js",
+        "js mjs cjs jsx",
+        "package.json",
+        r"(?i:javascript|node\.?js|npm)|JS",
+        family="js",
+    ),
+    Stack(
+        "TypeScript",
+        "typescript ts",
+        "ts mts cts tsx",
+        "tsconfig.json deno.json deno.jsonc",
+        "(?i:typescript)",
+        family="js",
+    ),
+    Stack("Ruby", "ruby rails", "rb rake erb", "Gemfile *.gemspec", "(?i:ruby)|Rails", family="ruby"),
+    Stack("PHP", "php laravel", "php", "composer.json", "(?i:php)", family="php"),
+    Stack("Java", "java maven gradle", "java", "pom.xml build.gradle", "(?i:java|maven|gradle|jvm)", family="jvm"),
+    Stack("Kotlin", "kotlin gradle", "kt kts", "build.gradle.kts", "(?i:kotlin|gradle)", family="jvm"),
+    Stack("Scala", "scala sbt", "scala", "build.sbt", "(?i:scala)", family="jvm"),
+    Stack(
+        ".NET",
+        "dotnet csharp .net c#",
+        "cs razor",
+        "*.csproj *.fsproj *.sln *.slnx",
+        r"(?i:dotnet|csharp|c#|(?:asp)?\.net)",
+        family="dotnet",
+    ),
+    Stack("Swift", "swift swiftui", "swift", "Package.swift Podfile", "Swift|(?i:swiftui|xcode)", family="swift"),
+    Stack("Dart", "dart flutter", "dart", "pubspec.yaml", "(?i:dart|flutter)", family="dart"),
+    Stack("Elixir", "elixir", "ex exs", "mix.exs", "(?i:elixir)", family="elixir"),
+    Stack(
+        "C++",
+        "c++ cpp cmake",
+        "cpp cc cxx hpp",
+        "CMakeLists.txt meson.build conanfile.txt vcpkg.json",
+        r"(?i:c\+\+|cpp|cmake)",
+        family="c",
+    ),
+    Stack("Haskell", "haskell", "hs", "*.cabal stack.yaml", "(?i:haskell)", family="haskell"),
+    Stack("Zig", "zig", "zig", "build.zig", "(?i:zig)", family="zig"),
+    Stack(
+        "Docker",
+        "docker dockerfile",
+        "dockerfile",
+        "Dockerfile compose.yaml compose.yml docker-compose.yaml docker-compose.yml",
+        "(?i:docker(?:file)?)",
+    ),
+    Stack("Terraform", "terraform opentofu", "tf tfvars", "*.tf", "(?i:terraform|opentofu)"),
+    Stack("Kubernetes", "kubernetes k8s helm", "", "Chart.yaml kustomization.yaml", "(?i:kubernetes|k8s)|Helm"),
+    Stack("dbt", "dbt", "", "dbt_project.yml", "(?i:dbt)"),
+    # The rest have no marker, so only a task's files reveal them.
+    Stack("Clojure", "clojure", "clj cljs", family="clojure"),
+    Stack("Lua", "lua", "lua", family="lua"),
+    Stack("Perl", "perl", "pl pm", family="perl"),
+    Stack("C", "c", "c h"),
+    Stack("Svelte", "svelte", "svelte"),
+    Stack("Vue", "vue", "vue"),
+    Stack("React", "react", "jsx tsx"),
+    Stack("Shell", "bash shell", "sh bash zsh"),
+    Stack("PowerShell", "powershell", "ps1 psm1"),
+    Stack("CSS", "css", "css scss less"),
+    Stack("HTML", "html", "html htm"),
+    Stack("Markdown", "markdown", "md mdx"),
+    Stack("LaTeX", "latex", "tex"),
+    Stack("Protobuf", "protobuf", "proto"),
+    Stack("Jupyter", "jupyter notebook", "ipynb"),
+    Stack("Excel", "excel xlsx spreadsheet", "xlsx xls xlsm"),
+    Stack("PowerPoint", "powerpoint pptx", "pptx"),
 )
+ENDINGS = frozenset(ending for stack in STACKS for ending in stack.endings.split())
+_BY_MARKER = {marker: stack for stack in STACKS for marker in stack.markers.split()}
+
+_GO = re.compile(r"[Gg]o(?<![\w.][Gg]o)(?![A-Za-z0-9]|\.\w)")
+_AFTER_THE_VERB = frozenset({"ahead", "away", "back", "live", "no", "through", "to", "wrong"})
+_AFTER_AN_ORDER = """add and build check create do find fix for get implement into look make on over read review run see
+update with write"""
+_BEFORE_THE_LANGUAGE = frozenset(
+    {"a", "for", "idiomatic", "in", "my", "our", "the", "using", "with", "write", "writing"}
+)
+_AFTER_THE_LANGUAGE = """app build code file files fmt function generate install mod module modules package packages
+program project run service struct test tests tool version vet"""
+
+
+def without_go_as_verb(text: str) -> str:
+    return _GO.sub(lambda found: found[0] if _is_the_language(found) else "", text)
+
+
+def _is_the_language(go: re.Match[str]) -> bool:
+    """A capital inside a sentence is enough. Otherwise the neighbouring words decide."""
+    before, after = go.string[max(0, go.start() - 12) : go.start()], go.string[go.end() : go.end() + 16]
+    previous = "".join(before.lower().replace("-", " ").split()[-1:])
+    following = "".join(after.lower().replace("-", " ").replace("/", " ").split()[:1]).strip(".,")
+    if previous == "in" or (previous in ("from", "to") and go[0] == "Go"):
+        return True
+    if following in _AFTER_THE_VERB or previous in ("no", "let's"):
+        return False
+    if not before.endswith(" ") or not previous[-1:].isalpha():  # it starts a sentence, or is part of a name or code
+        return not after.startswith(" ") or following not in _AFTER_AN_ORDER.split() or before.endswith("`")
+    if go[0] == "Go" or after.startswith(("-", "_")):
+        return True
+    return previous in _BEFORE_THE_LANGUAGE or following in _AFTER_THE_LANGUAGE.split()
+
+
+def stack_of_marker(name: str) -> Stack | None:
+    return _BY_MARKER.get(name) or _BY_MARKER.get(f"*{os.path.splitext(name)[1]}")
+
+
+def stacks_of_file(path: str) -> list[Stack]:
+    """What a file is written in. An ending that is not listed, such as pdf or sql, speaks for itself."""
+    name = os.path.basename(path)
+    if marked := stack_of_marker(name):
+        return [marked]
+    ending = os.path.splitext(name)[1][1:].lower()
+    if not ending:
+        return []
+    endings = {ending, *name.lower().split(".")[1:]} & ENDINGS  # store.svelte.ts is both
+    return [stack for stack in STACKS if endings.intersection(stack.endings.split())] or [Stack(ending, ending)]
+
 
 _WORD = r"[^\W_]+(?:\+\+|#(?!\w))?|\.net\b"
 _ASCII_WORD = re.compile(_WORD.replace(r"[^\W_]", "[a-z0-9]"))  # about twice as fast

@@ -4,8 +4,7 @@ from hypothesis import strategies as st
 
 from forge_skills import delegate
 from forge_skills.core.workspace import open_workspace
-from forge_skills.routing.mentions import mentions_in
-from forge_skills.routing.task import read_task
+from forge_skills.routing.task import mentions_in, read_task
 
 
 @pytest.fixture
