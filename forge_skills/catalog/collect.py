@@ -1,20 +1,285 @@
 """Turning the files under some roots into skills with unique names, and problems."""
 
+import marshal
 import os
 import re
-from collections.abc import Sequence
+import stat
+from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase, translate
 from functools import lru_cache
+from typing import Any, TypeVar
 
 from forge_skills.catalog.checkout import Checkout
-from forge_skills.catalog.reading import Reader
-from forge_skills.catalog.subagents import AgentFinder, agent_folders
 from forge_skills.catalog.walk import FOREIGN_FIX, FOREIGN_LINK, Found, Walker, leads_to_markdown
-from forge_skills.core.memo import Memo
+from forge_skills.core import cache, toml
+from forge_skills.core.files import MAX_FILE_BYTES, Unsuitable, read_bytes, reason
+from forge_skills.core.memo import Memo, Stamp
 from forge_skills.core.model import NO_GIT, NOT_UNICODE, Catalog, Problem, Root, Selection, Skill, Subagent
-from forge_skills.core.text import from_system, is_printable_path, one_line
+from forge_skills.core.places import DEPENDENCY_FOLDERS
+from forge_skills.core.text import clean, decode, from_system, is_printable_path, one_line
 from forge_skills.core.workspace import Workspace
-from forge_skills.skillfile.record import SkillFile
+from forge_skills.hosts.table import (
+    DEFAULT_HOST,
+    HOSTS,
+    POLICY_FILE,
+    POLICY_FOLDER,
+    POLICY_KEY,
+    POLICY_TABLE,
+    AgentFiles,
+)
+from forge_skills.skillfile.record import MAX_HEADER_BYTES, SkillFile, header_size
+
+# Reading the files that a walk finds: each one once, and within limits if they came with a clone.
+
+T = TypeVar("T")
+
+_KIB, _MIB = 2**10, 2**20
+_MAX_KEPT_BYTES = 8 * _MIB
+_MAX_TOML_BYTES = 256 * _KIB
+_MAX_POLICY_BYTES = 16 * _KIB
+# One file's limits would let a thousand files stall a hook, so those that are out of the ordinary share a limit too.
+_LARGE_FILE, _ALL_LARGE_FILES = 256 * _KIB, 64 * _MIB
+_LONG_HEADER, _ALL_LONG_HEADERS = 8 * _KIB, 1 * _MIB
+_LEAST_HEADER, _SHORT_HEADER, _ALL_HEADERS = 256, 1 * _KIB, 16 * _MIB
+
+
+class ParsedFiles:
+    """What any project has parsed, by the hash of the bytes. The least recently used are forgotten."""
+
+    def __init__(self) -> None:
+        self._key = cache.code_digest(*cache.READING_CODE)
+        self._path = cache.shared_cache("parsed", self._key)
+        self._records: dict[str, bytes] = cache.load(self._path, self._key) or {}
+        self._has_grown = False
+
+    def get(self, digest: str) -> SkillFile | None:
+        if digest not in self._records:
+            return None
+        self._records[digest] = self._records.pop(digest)
+        return SkillFile(*marshal.loads(self._records[digest]))
+
+    def add(self, file: SkillFile) -> None:
+        self._records[file.digest] = marshal.dumps(tuple(file))  # type: ignore[arg-type]
+        self._has_grown = True
+
+    def save(self) -> None:
+        if self._has_grown:
+            excess = sum(map(len, self._records.values())) - _MAX_KEPT_BYTES
+            for digest in list(self._records):
+                if excess <= 0:
+                    break
+                excess -= len(self._records.pop(digest))
+            cache.store(self._path, self._key, self._records)
+
+
+class Reader:
+    def __init__(self, memo: Memo) -> None:
+        self._memo = memo
+        self._shared: ParsedFiles | None = None
+        self._by_stamp: dict[tuple[Stamp, str], Any] = {}
+        self._large_files: set[Stamp] = set()
+        self._large_bytes = self._long_header_bytes = self._header_bytes = 0
+
+    def read(self, path: str, *, is_limited: bool = False) -> SkillFile:
+        """A Markdown file, or a TOML file with a name and a description."""
+        try:
+            if is_limited and (limit := self._limit_passed(path)):
+                fault = f"the project's files are over the limit of {limit}"
+                return SkillFile(
+                    fault=fault, fix="Move the bulk out of skill and agent files, or remove some.", is_over_limit=True
+                )
+            file = self._memo.read(path, self._parse_file, SkillFile)
+        except OSError as error:
+            return SkillFile(fault=f"cannot be read: {reason(error)}", fix="Check the file's permissions.")
+        if is_limited:
+            self._header_bytes += max(file.header_bytes, _LEAST_HEADER)
+            self._long_header_bytes += max(file.header_bytes - _LONG_HEADER, 0)
+        return file
+
+    def may_be_implicit(self, path: str) -> bool:
+        """Whether Codex's policy file, if a skill has one, lets a model choose it unasked."""
+        policy = os.path.join(os.path.dirname(path), POLICY_FOLDER, POLICY_FILE)
+        try:
+            return self._memo.stamp(policy) is None or self._memo.read(policy, self._parse_policy)
+        except OSError:
+            return True
+
+    def save(self) -> None:
+        """Share what was parsed with other projects."""
+        if self._shared:
+            self._shared.save()
+
+    def _limit_passed(self, path: str) -> str:
+        stamp = self._memo.stamp(path)
+        if stamp is None or not stat.S_ISREG(stamp.mode) or not 0 < stamp.size <= MAX_FILE_BYTES:
+            return ""  # reading it gives the reason at once
+        is_low = self._header_bytes > _ALL_HEADERS * 3 // 4  # the rest is kept for ordinary skills
+        if self._header_bytes > _ALL_HEADERS or (is_low and self._memo.read(path, _header_at_a_glance) > _SHORT_HEADER):
+            return f"{_ALL_HEADERS // _MIB} MiB for all headers"
+        if self._long_header_bytes > _ALL_LONG_HEADERS and self._memo.read(path, _header_at_a_glance) > _LONG_HEADER:
+            return f"{_ALL_LONG_HEADERS // _MIB} MiB for headers longer than {_LONG_HEADER // _KIB} KiB"
+        if stamp.size > _LARGE_FILE and stamp not in self._large_files:
+            if self._large_bytes + stamp.size > _ALL_LARGE_FILES:
+                return f"{_ALL_LARGE_FILES // _MIB} MiB for files larger than {_LARGE_FILE // _KIB} KiB"
+            self._large_files.add(stamp)
+            self._large_bytes += stamp.size
+        return ""
+
+    def _parse_file(self, path: str) -> SkillFile:
+        try:
+            return self._once(path, _parse_toml if path.endswith(".toml") else self._parse_markdown)
+        except Unsuitable as error:
+            fix = "Make it a regular file that is within the limit."
+            return SkillFile(fault=reason(error), fix=fix, is_over_limit=True)
+
+    def _parse_policy(self, path: str) -> bool:
+        return self._once(path, _allows_implicit_use)
+
+    def _once(self, path: str, parse: Callable[[str], T]) -> T:
+        """Any number of links may lead to one file."""
+        stamp = self._memo.stamp(path)
+        if stamp is None or not stamp.inode:
+            return parse(path)
+        key = stamp, parse.__name__
+        if key not in self._by_stamp:
+            self._by_stamp[key] = parse(path)
+        parsed: T = self._by_stamp[key]
+        return parsed
+
+    def _parse_markdown(self, path: str) -> SkillFile:
+        data = read_bytes(path)
+        digest = cache.content_hash(data)
+        before = None if self._memo.is_first else self._memo.before(path, self._parse_file)
+        if before and (file := SkillFile(*before)).digest == digest:
+            return file
+        # Loading what all projects share pays for a first scan, and would only slow the scan after an edit.
+        if self._shared is None and self._memo.is_first:
+            self._shared = ParsedFiles()
+        if self._shared and (known := self._shared.get(digest)):
+            return known
+        file = _skill_file(data, digest)
+        if self._shared:
+            self._shared.add(file)
+        return file
+
+
+def _allows_implicit_use(path: str) -> bool:
+    from forge_skills.skillfile.parse import is_switched_on
+
+    return is_switched_on(read_bytes(path, _MAX_POLICY_BYTES), POLICY_TABLE, POLICY_KEY)
+
+
+def _skill_file(data: bytes, digest: str) -> SkillFile:
+    import forge_skills.skillfile.parse as parse  # loads YAML, which a remembered file does not need
+
+    try:
+        return parse.skill_file(data, parse.parse_document(data), digest)
+    except parse.MalformedSkill as error:
+        file = SkillFile(fault=error.fault, fix=error.fix, digest=digest, is_over_limit=error.is_over_limit)
+        return file._replace(header_bytes=min(len(data), MAX_HEADER_BYTES))
+
+
+def _header_at_a_glance(path: str) -> int:
+    """How large a header may be, judged by the start of its file."""
+    with open(path, "rb") as file:
+        start = file.read(_LONG_HEADER + 1)
+    header = start[: header_size(start)]
+    may_have_aliases = b"&" in header and b"*" in header
+    return MAX_HEADER_BYTES if may_have_aliases else len(header)
+
+
+def _parse_toml(path: str) -> SkillFile:
+    from tomllib import TOMLDecodeError  # slow to import, and few projects have such an agent
+
+    data = read_bytes(path, _MAX_TOML_BYTES)
+    try:
+        fields = toml.loads(decode(data))
+    except ValueError as error:
+        file = SkillFile(fault=one_line(str(error)), fix="Make it simpler.", header_bytes=len(data))
+        return file._replace(is_over_limit=not isinstance(error, TOMLDecodeError))
+    name, description = one_line(str(fields.get("name", ""))), clean(str(fields.get("description", ""))).strip()
+    return SkillFile(name, description, has_header=True, header_bytes=len(data))
+
+
+# The project's agent files.
+
+_MAX_DEPTH = 5  # of subfolders, which only Claude Code reads
+_MAX_FOLDERS = 1000
+
+
+class AgentFinder:
+    def __init__(self, checkout: Checkout, only: Selection, memo: Memo, problems: list[Problem]) -> None:
+        self._checkout, self._only, self._memo, self._problems = checkout, only, memo, problems
+
+    def find(self, reader: Reader) -> tuple[Subagent, ...]:
+        """One row a name: an agent written for several hosts is listed by its first file."""
+        files = [
+            (len(path[len(top) :].split(os.sep)) > 2, layout, path)
+            for layout, top in agent_folders(self._checkout.folder).items()
+            for path in self._files(top, layout)
+        ]
+        agents: dict[str, Subagent] = {}
+        for _, layout, path in sorted(files, key=lambda file: file[0]):  # those in subfolders take no other's name
+            file = reader.read(path, is_limited=True)
+            if file.fault and file.is_over_limit:
+                self._problems.append(Problem(path, "skipped", file.fault, file.fix))
+            elif (file.name or file.description) and (file.has_fenced_header or leads_to_markdown(path)):
+                name = file.name or one_line(from_system(os.path.basename(path).removesuffix(layout.suffix)))
+                agents.setdefault(name, Subagent(name, file.description, path))
+        return tuple(agents.values())
+
+    def _files(self, top: str, layout: AgentFiles) -> Iterator[str]:
+        """Shallow files first, in name order."""
+        if self._memo.stamp(top) is None:
+            return
+        self._memo.real_path(top)
+        most_depth = _MAX_DEPTH if layout == DEFAULT_HOST.agent_files else 0
+        queue = [(top, 0)]
+        seen: set[str] = set()
+        for folder, depth in queue:
+            real = self._checkout.links.route(folder).real
+            if real in seen or len(seen) >= _MAX_FOLDERS or not self._may_enter(folder):
+                continue
+            seen.add(real)
+            for name in self._names(folder):
+                path = os.path.join(folder, name)
+                if (stamp := self._memo.stamp(path)) is None:
+                    continue
+                if stat.S_ISDIR(stamp.mode):
+                    if depth < most_depth and name.lower() not in DEPENDENCY_FOLDERS:
+                        queue.append((path, depth + 1))
+                elif name.endswith(layout.suffix) and self._may_read(path):
+                    yield path
+
+    def _may_read(self, path: str) -> bool:
+        if os.path.basename(path).lower() == "readme.md" or not is_printable_path(path):
+            return False
+        return self._checkout.selects(path, self._only) and not self._is_refused(path)
+
+    def _may_enter(self, folder: str) -> bool:
+        return self._checkout.shares_links(folder) if self._only == "committed" else not self._is_refused(folder)
+
+    def _is_refused(self, path: str) -> bool:
+        if self._checkout.is_foreign(path):
+            self._problems.append(Problem(path, "skipped", FOREIGN_LINK, FOREIGN_FIX))
+            return True
+        return False
+
+    def _names(self, folder: str) -> list[str]:
+        try:
+            return self._memo.read(folder, _file_names)
+        except OSError:
+            return []
+
+
+def agent_folders(project: str) -> dict[AgentFiles, str]:
+    layouts = (host.agent_files for host in HOSTS if host.agent_files)
+    return {layout: os.path.join(project, *layout.folder.split("/")) for layout in layouts}
+
+
+def _file_names(folder: str) -> list[str]:
+    return sorted(name for name in os.listdir(folder) if not name.startswith("."))
+
 
 _FIXES = {
     "fence": "Start the file with a --- line, and end the header with another.",

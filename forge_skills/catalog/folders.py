@@ -4,13 +4,12 @@ import os
 import re
 from typing import NamedTuple
 
-from forge_skills.catalog.collect import exclusion_of
-from forge_skills.catalog.reading import Reader
+from forge_skills.catalog.collect import Reader, exclusion_of
 from forge_skills.catalog.walk import Contents, Walker, leads_to_markdown, list_folder
 from forge_skills.core import cache
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import Catalog, Root, Skill
-from forge_skills.core.text import from_system, is_printable_path, one_line
+from forge_skills.core.text import counted, from_system, is_printable_path, one_line
 
 _PAPERWORK = frozenset({"readme", "license", "licence", "changelog", "contributing", "code_of_conduct", "notice"})
 
@@ -202,3 +201,56 @@ def _order(path: str) -> list[list[str | int]]:
     """Name order, in which step-2 comes before step-10."""
     parts = (re.split("([0-9]+)", part) for part in path[:-3].casefold().split(os.sep))
     return [[int(piece) if place % 2 else piece for place, piece in enumerate(pieces)] for pieces in parts]
+
+
+# The names that completion offers.
+
+
+class KnownName(NamedTuple):
+    name: str
+    description: str
+    argument_hint: str = ""
+
+
+def completions(catalog: Catalog, *, for_user: bool = True) -> list[KnownName]:
+    """Skills, folders and members, sorted by name.
+
+    With `for_user`, only user-invocable ones. Without it, every name that stands for exactly one skill.
+    """
+
+    def wanted(skill: Skill) -> bool:
+        return skill.user_invocable or not for_user
+
+    folders, members = find_folders(catalog)
+    # The files beside a SKILL.md load by name, but are mostly reference material that would crowd the list.
+    quiet = {folder.path for folder in folders if folder.entry and _is_skill_md(folder.entry)}
+    found = [_completion(skill.name, skill) for skill in catalog.skills if wanted(skill)]
+    for folder in folders:
+        if folder.default is None:
+            if for_user and any(map(wanted, folder.members)):
+                found.append(KnownName(folder.name, _contents(folder)))
+        elif wanted(folder.default) and (folder.entry is None or len(folder.members) > 1):
+            found.append(_completion(folder.name, folder.default))
+    shadowed = {problem.path for problem in catalog.problems if problem.kind == "shadowed"}
+    copies = {skill.digest for skill in catalog.skills}
+    found += [
+        _completion(member.name, member)
+        for member in members
+        if wanted(member) and member.folder not in quiet and member.path not in shadowed and member.digest not in copies
+    ]
+    unique = {offer.name: offer for offer in reversed(found)}
+    hidden = {skill.name for skill in catalog.skills if not wanted(skill)}
+    return sorted((offer for offer in unique.values() if offer.name not in hidden), key=lambda o: o.name.casefold())
+
+
+def _completion(name: str, skill: Skill) -> KnownName:
+    return KnownName(name, one_line(skill.description), skill.argument_hint)
+
+
+def _contents(folder: Folder) -> str:
+    names = [member.name for member in folder.members if member.user_invocable]
+    return f"Folder of {counted(len(names), 'skill')}: {', '.join(names[:10])}"
+
+
+def _is_skill_md(skill: Skill) -> bool:
+    return os.path.basename(skill.path or "").lower() == "skill.md"

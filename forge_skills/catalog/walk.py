@@ -6,8 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from forge_skills.catalog.checkout import Checkout
-from forge_skills.catalog.links import Links
+from forge_skills.catalog.checkout import Checkout, Links
 from forge_skills.core.files import is_below, reason
 from forge_skills.core.memo import Memo, Stamp
 from forge_skills.core.model import Problem, Root

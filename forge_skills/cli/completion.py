@@ -66,7 +66,7 @@ def _split_off(context: click.Context) -> str:
 
 
 def _names(context: click.Context, typed: str, *, for_user: bool) -> list[CompletionItem]:
-    from forge_skills.catalog.completions import completions
+    from forge_skills.catalog.folders import completions
     from forge_skills.catalog.names import spelling
 
     try:

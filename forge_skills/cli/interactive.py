@@ -23,7 +23,7 @@ from prompt_toolkit.output import create_output
 from prompt_toolkit.output.vt100 import Vt100_Output
 
 from forge_skills.builder.answers import Answers, BadAnswer, Kind, with_answer
-from forge_skills.catalog.completions import KnownName, completions
+from forge_skills.catalog.folders import KnownName, completions
 from forge_skills.catalog.names import UnknownSkill, resolve, spelling
 from forge_skills.cli.output import advise
 from forge_skills.core.errors import ForgeError

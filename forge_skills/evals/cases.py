@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from forge_skills.catalog.checkout import Checkout
 from forge_skills.catalog.names import UnknownSkill, find_skill, spelling
-from forge_skills.catalog.packages import unnamed_roots, with_packages
+from forge_skills.catalog.scan import unnamed_roots, with_packages
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import is_own, reason
 from forge_skills.core.memo import Memo

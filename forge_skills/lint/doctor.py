@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import tomlkit
 
-from forge_skills.catalog.packages import unnamed_roots
 from forge_skills.catalog.roots import skill_roots
-from forge_skills.catalog.scan import survey
+from forge_skills.catalog.scan import survey, unnamed_roots
 from forge_skills.core import places
 from forge_skills.core.files import is_below
 from forge_skills.core.memo import Memo

@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection
 from typing import NamedTuple
 
-from forge_skills.catalog.links import Links
+from forge_skills.catalog.checkout import Links
 from forge_skills.catalog.locked import locked_skills
 from forge_skills.catalog.scan import Scanner
 from forge_skills.core.files import is_below

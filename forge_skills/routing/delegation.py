@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from forge_skills.catalog.packages import with_packages
+from forge_skills.catalog.scan import with_packages
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import is_below
 from forge_skills.core.model import Catalog, Skill

@@ -16,8 +16,7 @@ from pydantic import Field
 from forge_skills import __version__
 from forge_skills.catalog.load import skill_text
 from forge_skills.catalog.names import find_skill
-from forge_skills.catalog.packages import with_packages
-from forge_skills.catalog.scan import Scanner
+from forge_skills.catalog.scan import Scanner, with_packages
 from forge_skills.core import places
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import is_inside, read_bytes, reason

@@ -6,8 +6,7 @@ from bisect import bisect_left, bisect_right
 from functools import cached_property
 
 from forge_skills.catalog.names import Requirements, look_up
-from forge_skills.catalog.packages import with_packages
-from forge_skills.catalog.scan import Scanner
+from forge_skills.catalog.scan import Scanner, with_packages
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import is_below
 from forge_skills.core.model import NO_GIT, Catalog, Skill

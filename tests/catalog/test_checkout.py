@@ -10,7 +10,7 @@ from support import Folder
 
 from forge_skills import list_skills
 from forge_skills.catalog import walk
-from forge_skills.catalog.links import Links
+from forge_skills.catalog.checkout import Links
 from forge_skills.catalog.names import look_up
 
 pytestmark = pytest.mark.usefixtures("trusting")

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from forge_skills import list_skills
-from forge_skills.catalog.completions import completions
+from forge_skills.catalog.folders import completions
 from forge_skills.catalog.names import UnknownSkill, find_skill
 from forge_skills.core.model import Catalog, Skill
 

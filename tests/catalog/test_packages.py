@@ -8,8 +8,7 @@ from support import Folder
 from forge_skills import list_skills, refresh
 from forge_skills.catalog import globs
 from forge_skills.catalog.names import look_up
-from forge_skills.catalog.packages import unnamed_roots, with_packages
-from forge_skills.catalog.scan import scan
+from forge_skills.catalog.scan import scan, unnamed_roots, with_packages
 from forge_skills.core.workspace import open_workspace
 
 pytestmark = pytest.mark.usefixtures("trusting")

@@ -7,7 +7,7 @@ import pytest
 from support import Folder
 
 from forge_skills import list_skills
-from forge_skills.catalog import folders, reading
+from forge_skills.catalog import collect, folders
 from forge_skills.catalog.names import look_up
 from forge_skills.catalog.scan import scan
 from forge_skills.core import cache
@@ -32,7 +32,7 @@ def test_a_new_project_reads_no_global_skill_and_parses_no_known_one(project, ho
     project.add_skill("ours", "d")
     assert names() == ["ours", "diary"]
     copy = shutil.copytree(project.path, tmp_path.resolve() / "copy")
-    reads, parses = count_calls(monkeypatch, reading, "read_bytes"), count_calls(monkeypatch, parse, "parse_document")
+    reads, parses = count_calls(monkeypatch, collect, "read_bytes"), count_calls(monkeypatch, parse, "parse_document")
     assert names(copy) == ["ours", "diary"]
     assert (reads, parses) == ([(str(copy / ".claude/skills/ours/SKILL.md"),)], [])
 
@@ -57,7 +57,7 @@ def test_a_file_under_two_names_is_one_skill(project, home):
 def test_the_cache_is_bounded(home, tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "_MAX_PROJECTS", 3)
     monkeypatch.setattr(cache, "_MAX_SHARED_FILES", 2)
-    monkeypatch.setattr(reading, "_MAX_KEPT_BYTES", 2000)
+    monkeypatch.setattr(collect, "_MAX_KEPT_BYTES", 2000)
     for number in range(8):
         project = Folder(tmp_path / f"project{number}")
         project.write(".forge/config.toml", f'[registry]\nexclude = ["x{number}"]\n')
@@ -79,7 +79,7 @@ def test_a_big_file_is_read_once_however_many_links_lead_to_it(project, monkeypa
     for number in range(5):
         project.link(f".claude/agents/{number}.md", "../../big.md")
         project.link(f".claude/skills/{number}/SKILL.md", "../../../big.md")
-    reads = count_calls(monkeypatch, reading, "read_bytes")
+    reads = count_calls(monkeypatch, collect, "read_bytes")
     assert {problem.message for problem in list_skills().problems} == {"the header is larger than 64 KiB"}
     assert len(reads) == 1
 
@@ -93,7 +93,7 @@ def test_a_big_file_is_read_once_however_many_links_lead_to_it(project, monkeypa
     ids=["large", "long"],
 )
 def test_outsize_files_share_a_limit_that_spares_ordinary_ones(project, monkeypatch, limit, text):
-    monkeypatch.setattr(reading, limit, len(text) * 2)
+    monkeypatch.setattr(collect, limit, len(text) * 2)
     for number in range(6):
         project.write(f".claude/skills/big{number}/SKILL.md", text)
     project.add_skill("good", "d", body="A long body.\n" * 2000)
@@ -104,7 +104,7 @@ def test_outsize_files_share_a_limit_that_spares_ordinary_ones(project, monkeypa
 
 
 def test_aliases_count_as_what_they_expand_to(project, monkeypatch):
-    monkeypatch.setattr(reading, "_ALL_LONG_HEADERS", 10_000)
+    monkeypatch.setattr(collect, "_ALL_LONG_HEADERS", 10_000)
     for name in "a", "b":
         project.write(f"skills/{name}/SKILL.md", f"---\nx: &x {'w' * 400}\ndescription:\n" + "- *x\n" * 50 + "---\n")
     project.add_skill("good", "d", root="skills")
@@ -112,7 +112,7 @@ def test_aliases_count_as_what_they_expand_to(project, monkeypatch):
 
 
 def test_the_last_of_the_room_for_headers_goes_to_short_ones(project, monkeypatch):
-    monkeypatch.setattr(reading, "_ALL_HEADERS", 20_000)
+    monkeypatch.setattr(collect, "_ALL_HEADERS", 20_000)
     for number in range(9):
         project.add_skill(f"big{number}", "word " * 600)
     project.add_skill("good", "d")
@@ -142,7 +142,7 @@ def test_a_small_agent_or_policy_file_is_parsed_once_for_all_its_links(project, 
         project.add_skill(name, "d")
         project.link(f".claude/skills/{name}/agents", "../../../policy")
     agents, policies = (
-        count_calls(monkeypatch, reading.toml, "loads"),
+        count_calls(monkeypatch, collect.toml, "loads"),
         count_calls(monkeypatch, parse, "is_switched_on"),
     )
 
