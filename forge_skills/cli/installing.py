@@ -13,11 +13,9 @@ from forge_skills.core.model import Catalog
 from forge_skills.core.places import portable
 from forge_skills.core.text import counted
 from forge_skills.core.workspace import Workspace
-from forge_skills.install.adding import Installed, add_links, install, is_installed
-from forge_skills.install.choosing import Undecided, find_offer, only_offer, public_offers
-from forge_skills.install.fetch import fetch_offer
+from forge_skills.install.fetch import Undecided, fetch_offer, find_offer, only_offer, public_offers
 from forge_skills.install.lockfile import read_lock
-from forge_skills.install.operations import Outcome, select
+from forge_skills.install.operations import Installed, Outcome, add_links, install, is_installed, select
 from forge_skills.install.transaction import refreshing_once
 from forge_skills.sources.addresses import without_secrets
 from forge_skills.sources.listing import list_source

@@ -8,7 +8,7 @@ from forge_skills.cli.output import advise, can_ask, say, say_json
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import reason_with_path
 from forge_skills.core.workspace import Workspace
-from forge_skills.install.choosing import Undecided
+from forge_skills.install.fetch import Undecided
 from forge_skills.install.operations import Outcome
 from forge_skills.install.transaction import refreshing_once
 from forge_skills.sources.namesakes import place_of

@@ -1,34 +1,211 @@
 """Restoring, updating and removing skills, without losing anyone's edits."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from forge_skills.catalog.names import Requirements, look_up, spelling
 from forge_skills.catalog.scan import scan
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import is_below
+from forge_skills.core.model import Catalog
 from forge_skills.core.workspace import Workspace
 from forge_skills.install import state
-from forge_skills.install.fetch import fetch_locked, source_of
+from forge_skills.install.fetch import Fetched, fetch_locked, fetch_offer, find_offer, locked_offer, source_of
 from forge_skills.install.installed import (
     edits,
     is_exact,
+    is_linked,
     local_state,
     locked_files,
+    make_links,
     present_hashes,
+    require_linkable,
     skill_folder,
     skills_folder,
 )
-from forge_skills.install.links import is_linked, make_links
 from forge_skills.install.lockfile import Entry, read_lock
 from forge_skills.install.merging import merge_lock
-from forge_skills.install.transaction import changing, refresh_registry, swap
-from forge_skills.install.upstream import Upstream, is_current
+from forge_skills.install.transaction import changing, refresh_registry, relock, swap
+from forge_skills.sources.listing import list_source
 from forge_skills.sources.namesakes import place_of
 from forge_skills.sources.oddities import oddities, script_notes
-from forge_skills.sources.safe_paths import Refused, folder_name
+from forge_skills.sources.parallel import parallel_map
+from forge_skills.sources.records import Listing, Offer, Source
+from forge_skills.sources.resolve import configured_sources
+from forge_skills.sources.safe_paths import Refused, folded, folder_key, folder_name
 from forge_skills.sources.tree import Tree
+
+# Installing a skill that the project does not have yet. Nothing is ever overwritten.
+
+
+class Installed(NamedTuple):
+    fetched: Fetched
+    folder: str
+    warnings: list[str]
+    unlinked: list[str]  # why a link that was asked for is not there
+
+
+def install(workspace: Workspace, fetched: Fetched, catalog: Catalog, links: Sequence[str], *, hide: bool) -> Installed:
+    """With `hide`, a skill of the same name under another root of the `catalog` is no obstacle."""
+    project, name = workspace.require_project(), fetched.name
+    with changing(workspace):
+        locked = read_lock(project)
+        _require_new(project, locked, catalog, fetched, hide=hide)
+        for agent in links:
+            require_linkable(project, name, agent)
+        entry = _with_links(fetched.entry, [*links, *(locked[name].links if name in locked else ())])
+        warnings = swap(workspace, name, entry, fetched.tree, {})
+        folder = skill_folder(project, name)
+        state.remember(folder, entry, fetched.tree)
+        return Installed(fetched._replace(entry=entry), folder, warnings, make_links(project, name, entry.links))
+
+
+def is_installed(project: str, locked: dict[str, Entry], listing: Listing, offer: Offer) -> bool:
+    """Whether this very skill is in the project, at whatever version."""
+    entry, source = locked.get(offer.name), listing.source
+    if entry is None or not os.path.isdir(skill_folder(project, offer.name)):
+        return False
+    is_same_ref = entry.ref == source.ref or entry.pin.commit == offer.pin.commit  # a browser names the default branch
+    if _repository(entry.url) != _repository(source.shown) or not is_same_ref:
+        return False
+    if entry.pin.type == "index" and entry.name == offer.skill.name:  # its address changes with each version
+        return True
+    return place_of(entry.pin) == place_of(offer.pin)
+
+
+def add_links(workspace: Workspace, name: str, links: Sequence[str]) -> list[str]:
+    """Link a skill that is installed already. Return why a link is not there."""
+    project = workspace.require_project()
+    with changing(workspace):
+        entry = read_lock(project).get(name)
+        if entry is None:
+            raise ForgeError(f"Another command removed {name} meanwhile. Run this one again.")
+        for agent in links:
+            require_linkable(project, name, agent)
+        relock(project, name, _with_links(entry, links))
+        return make_links(project, name, links)
+
+
+def _with_links(entry: Entry, links: Sequence[str]) -> Entry:
+    return entry._replace(links=tuple(sorted({*entry.links, *links})))
+
+
+def _repository(url: str) -> str:
+    return url.rstrip("/").removesuffix(".git")
+
+
+def _require_new(project: str, locked: dict[str, Entry], catalog: Catalog, fetched: Fetched, *, hide: bool) -> None:
+    name, folder = fetched.name, skill_folder(project, fetched.name)
+    parent, wanted = os.path.dirname(folder), folder_key(name)
+    neighbours = os.listdir(parent) if os.path.isdir(parent) else []
+    taken = next((os.path.join(parent, other) for other in neighbours if folded(other) == wanted), None)
+    for other, entry in locked.items():
+        if folder_key(other) != wanted:
+            continue
+        is_same = (other, entry.url, entry.pin.path) == (name, fetched.entry.url, fetched.entry.pin.path)
+        if taken or not is_same:
+            verb = "update" if taken else "restore"
+            origin = f"{entry.url}#{entry.ref}" if entry.ref else entry.url
+            if entry.pin.path:
+                origin += f" ({entry.pin.path})"
+            raise ForgeError(
+                f"{other} is already installed from {origin}. "
+                f"Run `forge skill {verb} {other}`, or `forge skill remove {other}` first."
+            )
+    if taken:
+        raise ForgeError(f"{taken} already exists, and forge did not install it. Move or rename it first.")
+    for skill in catalog.skills:
+        if skill.name in (name, fetched.skill.name) and (not hide or skill.root == parent):
+            advice = "Rename it first" if skill.root == parent else "Pass --force to have this project use the new one"
+            raise ForgeError(f"A skill named {skill.name} already exists at {skill.path or skill.server}. {advice}.")
+
+
+# Asking the sources of installed skills for their latest versions.
+
+
+class Status(NamedTuple):
+    name: str
+    source: str
+    locked: str
+    latest: str | None
+    outdated: bool
+    local: str  # unchanged, edited, stale or missing
+    problem: str | None  # why the latest version is not known
+
+
+def is_current(locked: Entry, latest: Entry) -> bool:
+    """A new commit or a repacked archive is no update unless it changes this skill's files."""
+    return locked.files == latest.files and (locked.executable == latest.executable or os.name == "nt")
+
+
+class Upstream:
+    """Lists each source once, in parallel."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        entries: Mapping[str, Entry | None],
+        timeout: float,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> None:
+        self._workspace, self._entries = workspace, entries
+        known = list(configured_sources(workspace).values())
+        self._sources: dict[str, list[Source]] = {}
+        for name, entry in entries.items():
+            possible = [_source_now(workspace, entry)] if entry else known
+            self._sources[name] = [source._replace(timeout=timeout) for source in possible]
+        sources = list({source for some in self._sources.values() for source in some})
+        self._listings = dict(zip(sources, parallel_map(list_source, sources, progress=progress), strict=True))
+
+    def latest(self, name: str, choice: str = "") -> Fetched:
+        """`choice` says which of the source's skills of that name to follow, in place of the locked one."""
+        return fetch_offer(self._workspace, *self._offer(name, choice))
+
+    def status(self, name: str) -> Status:
+        entry = self._entries[name]
+        if entry is None:
+            return Status(name, "", "", None, False, "edited", "forge did not install it")
+        local = local_state(skill_folder(self._workspace.require_project(), name), entry)
+        known = Status(name, entry.source or entry.url, entry.revision, entry.revision, False, local, None)
+        try:
+            _, offer = self._offer(name)
+            pin = offer.pin
+            if (pin.commit or pin.digest) == (entry.pin.commit or entry.pin.digest):  # no need to download it
+                return known
+            latest = self.latest(name).entry
+        except Refused as error:
+            return known._replace(latest=None, problem=str(error))
+        return known._replace(latest=latest.revision, outdated=not is_current(entry, latest))
+
+    def _offer(self, name: str, choice: str = "") -> tuple[Source, Offer]:
+        if entry := self._entries[name]:
+            (source,) = self._sources[name]
+            listing = self._listings[source]
+            if isinstance(listing, ForgeError):
+                raise Refused(f"its source {source.name} cannot be read: {listing}")
+            offer = find_offer(listing, choice) if choice else locked_offer(listing, name, entry)
+            if offer.name.casefold() != name.casefold():
+                raise Refused(f"{choice} is a skill named {offer.name!r}")
+            return listing.source, offer
+        found = [
+            (listing.source, offer)
+            for source in self._sources[name]
+            if isinstance(listing := self._listings[source], Listing)
+            for offer in listing.offers
+            if offer.name == name and choice in ("", offer.skill.name, offer.pin.path)
+        ]
+        if len(found) != 1:
+            raise Refused(f"forge did not install it, and the configured sources offer {len(found)} of that name")
+        return found[0]
+
+
+def _source_now(workspace: Workspace, entry: Entry) -> Source:
+    """Follow a source that the project's settings have moved. A user's source of the same name may be unrelated."""
+    if entry.source in workspace.settings.project_sources:
+        return configured_sources(workspace)[entry.source]
+    return source_of(workspace, entry)
+
 
 _EDITS_SHOWN = 5
 

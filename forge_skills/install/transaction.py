@@ -25,8 +25,7 @@ from forge_skills.core.files import (
 )
 from forge_skills.core.lock import locked_project
 from forge_skills.core.workspace import Workspace
-from forge_skills.install.installed import present_hashes, skill_folder
-from forge_skills.install.links import own_links
+from forge_skills.install.installed import own_links, present_hashes, skill_folder
 from forge_skills.install.lockfile import LINKABLE, Entry, lock_with, parse_entry, read_lock
 from forge_skills.registry.refresh import refresh
 from forge_skills.sources.safe_paths import Refused, check_paths, folder_name

@@ -99,8 +99,7 @@ def restore(names: tuple[str, ...], force: bool, timeout: float, as_json: bool) 
 def outdated(names: tuple[str, ...], timeout: float, as_json: bool) -> int:
     """Show the skills that have a newer version. Changes nothing."""
     from forge_skills.cli.outcomes import NONE_INSTALLED
-    from forge_skills.install.operations import select
-    from forge_skills.install.upstream import Upstream
+    from forge_skills.install.operations import Upstream, select
 
     workspace = current_workspace()
     chosen = select(workspace, names)
@@ -132,8 +131,8 @@ def update(names: tuple[str, ...], force: bool, choice: str, timeout: float, as_
     """Install the latest versions, and lock them."""
     from forge_skills.cli.outcomes import change_each, choose
     from forge_skills.install import operations
-    from forge_skills.install.choosing import Undecided
-    from forge_skills.install.upstream import Upstream
+    from forge_skills.install.fetch import Undecided
+    from forge_skills.install.operations import Upstream
 
     if choice and len(names) != 1:
         raise click.UsageError("--from goes with one NAME.")
