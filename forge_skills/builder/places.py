@@ -9,7 +9,7 @@ from forge_skills.core.model import Catalog
 from forge_skills.core.places import portable
 from forge_skills.hosts.agent_files import AGENT_FORMATS
 from forge_skills.hosts.table import DEFAULT_HOST, HOST_BY_KEY, SHARED_HOST
-from forge_skills.sources.safe_paths import Refused, folder_name
+from forge_skills.sources.addresses import Refused, folder_name
 
 
 def targets(project: str, kind: Kind, answers: Answers) -> dict[str, str]:

@@ -17,13 +17,12 @@ from forge_skills.install.fetch import Undecided, fetch_offer, find_offer, only_
 from forge_skills.install.lockfile import read_lock
 from forge_skills.install.operations import Installed, Outcome, add_links, install, is_installed, select
 from forge_skills.install.transaction import refreshing_once
-from forge_skills.sources.addresses import without_secrets
+from forge_skills.sources.addresses import Refused, without_secrets
 from forge_skills.sources.listing import list_source
-from forge_skills.sources.oddities import oddities, script_notes, scripts_in
 from forge_skills.sources.parallel import run_until
 from forge_skills.sources.records import Listing, Offer, Source
 from forge_skills.sources.resolve import refuse_skill_id, source_named, split_id
-from forge_skills.sources.safe_paths import Refused
+from forge_skills.sources.tree import oddities, script_notes, scripts_in
 
 
 class Installer:

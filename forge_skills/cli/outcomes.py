@@ -11,9 +11,9 @@ from forge_skills.core.workspace import Workspace
 from forge_skills.install.fetch import Undecided
 from forge_skills.install.operations import Outcome
 from forge_skills.install.transaction import refreshing_once
-from forge_skills.sources.namesakes import place_of
+from forge_skills.sources.addresses import Refused
+from forge_skills.sources.listing import place_of
 from forge_skills.sources.records import Offer
-from forge_skills.sources.safe_paths import Refused
 
 NONE_INSTALLED = "No skills are installed from a source. `forge skill add SOURCE` installs some."
 

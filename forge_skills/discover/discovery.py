@@ -12,10 +12,10 @@ from forge_skills.discover.overlap import Overlap, overlaps
 from forge_skills.discover.profile import Profile
 from forge_skills.routing.index import Progress
 from forge_skills.sources.listing import list_source
-from forge_skills.sources.oddities import first_invisible
 from forge_skills.sources.parallel import parallel_map
 from forge_skills.sources.records import Offer, Source
 from forge_skills.sources.resolve import id_of
+from forge_skills.sources.tree import first_invisible
 
 LOCAL = "local"
 

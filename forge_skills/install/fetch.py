@@ -15,12 +15,10 @@ from forge_skills.core.model import Catalog, Skill
 from forge_skills.core.workspace import Workspace
 from forge_skills.install.lockfile import Entry, parse_entry
 from forge_skills.install.state import kept_files
-from forge_skills.sources.addresses import without_secrets
-from forge_skills.sources.listing import fetch, list_source
-from forge_skills.sources.namesakes import place_of
+from forge_skills.sources.addresses import Refused, check_paths, folder_name, without_secrets
+from forge_skills.sources.listing import fetch, list_source, place_of
 from forge_skills.sources.records import Listing, Offer, Source
 from forge_skills.sources.resolve import configured_sources, make_source
-from forge_skills.sources.safe_paths import Refused, check_paths, folder_name
 from forge_skills.sources.tree import Executable, Tree, digest_of_hashes, hashes, line_end_forms, sha256
 
 

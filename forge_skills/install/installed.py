@@ -10,7 +10,7 @@ from forge_skills.core.files import read_bytes, reason, require_inside
 from forge_skills.hosts.table import HOST_BY_KEY
 from forge_skills.install.lockfile import Entry
 from forge_skills.install.state import last_installed
-from forge_skills.sources.safe_paths import folder_name
+from forge_skills.sources.addresses import folder_name
 from forge_skills.sources.tree import MAX_BYTES, Tree, hashes, is_litter, line_end_forms, sha256, walk
 
 _UNKNOWN = "?"  # stands for the hash of a link, or of anything else that forge never installs

@@ -13,9 +13,18 @@ from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import read_bytes, reason, require_inside, write_atomically
 from forge_skills.core.text import is_printable_path
 from forge_skills.hosts.table import HOSTS
-from forge_skills.sources.addresses import check_git, is_commit, is_digest, is_web
+from forge_skills.sources.addresses import (
+    Refused,
+    check_git,
+    check_path,
+    check_paths,
+    folder_key,
+    folder_name,
+    is_commit,
+    is_digest,
+    is_web,
+)
 from forge_skills.sources.records import Pin
-from forge_skills.sources.safe_paths import Refused, check_path, check_paths, folder_key, folder_name
 
 Lock = dict[str, Any]
 VERSION = 2  # the newest; a file is written in the oldest format that can hold it

@@ -27,14 +27,12 @@ from forge_skills.install.installed import (
 from forge_skills.install.lockfile import Entry, read_lock
 from forge_skills.install.merging import merge_lock
 from forge_skills.install.transaction import changing, refresh_registry, relock, swap
-from forge_skills.sources.listing import list_source
-from forge_skills.sources.namesakes import place_of
-from forge_skills.sources.oddities import oddities, script_notes
+from forge_skills.sources.addresses import Refused, folded, folder_key, folder_name
+from forge_skills.sources.listing import list_source, place_of
 from forge_skills.sources.parallel import parallel_map
 from forge_skills.sources.records import Listing, Offer, Source
 from forge_skills.sources.resolve import configured_sources
-from forge_skills.sources.safe_paths import Refused, folded, folder_key, folder_name
-from forge_skills.sources.tree import Tree
+from forge_skills.sources.tree import Tree, oddities, script_notes
 
 # Installing a skill that the project does not have yet. Nothing is ever overwritten.
 

@@ -28,7 +28,7 @@ from forge_skills.core.workspace import Workspace
 from forge_skills.install.installed import own_links, present_hashes, skill_folder
 from forge_skills.install.lockfile import LINKABLE, Entry, lock_with, parse_entry, read_lock
 from forge_skills.registry.refresh import refresh
-from forge_skills.sources.safe_paths import Refused, check_paths, folder_name
+from forge_skills.sources.addresses import Refused, check_paths, folder_name
 from forge_skills.sources.tree import Executable, Tree
 
 Content = bytes | Mapping[str, bytes]

@@ -12,10 +12,18 @@ from forge_skills.core.cache import prune, source_cache
 from forge_skills.core.files import MAX_FILE_BYTES, remove_quietly, remove_tree
 from forge_skills.core.git import GitStopped, run_git
 from forge_skills.core.text import decode, one_line
-from forge_skills.sources.addresses import GIT_SCHEMES, check_git, is_commit, scrub, without_secrets
+from forge_skills.sources.addresses import (
+    GIT_SCHEMES,
+    Refused,
+    check_git,
+    check_path,
+    is_commit,
+    path_fault,
+    scrub,
+    without_secrets,
+)
 from forge_skills.sources.parallel import after
 from forge_skills.sources.records import FIRST_PAUSE, SLOWEST_RATE, TOO_MANY, Source
-from forge_skills.sources.safe_paths import Refused, check_path, path_fault
 from forge_skills.sources.tree import Budget, Tree, follow, originals, with_mode
 
 # What a surrounding git hook exports would aim these commands at the user's own repository.

@@ -1,23 +1,85 @@
 """Listing any type of source, and fetching one skill from it. Git's and the web's code are slow to import."""
 
 import os
+import posixpath
+from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache as once
 from typing import Any
+from urllib.parse import urlsplit
 
 from forge_skills.core import cache
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import is_inside, read_bytes
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import Skill
-from forge_skills.sources.addresses import is_local, scheme_of
-from forge_skills.sources.folder import SUBMODULE, Scanned, scan_folder, scan_source
-from forge_skills.sources.marketplace import Plugin
-from forge_skills.sources.namesakes import tell_apart
+from forge_skills.sources.addresses import Refused, is_local, scheme_of, without_secrets
+from forge_skills.sources.folder import SUBMODULE, Plugin, Scanned, scan_folder, scan_source
 from forge_skills.sources.parallel import after, parallel_map, run_until
 from forge_skills.sources.records import Listing, Offer, Pin, Source
-from forge_skills.sources.safe_paths import Refused
 from forge_skills.sources.tree import Tree, read_folder
+
+# Skills that share a name within a source: which are copies of one another, and what the others are called.
+
+
+def tell_apart(found: Sequence[Offer]) -> tuple[list[Offer], list[Offer]]:
+    """The offers, each with a name of its own, and the copies that they stand for."""
+    by_name: dict[str, list[Offer]] = {}
+    for offer in found:
+        by_name.setdefault(offer.name, []).append(offer)
+    offers, copies = [], []
+    for group in by_name.values():
+        if len(group) == 1:
+            offers += group
+            continue
+        different: dict[object, Offer] = {}
+        for offer in group:
+            identity = (offer.skill.digest or offer.pin.digest or offer.pin, offer.contents, offer.skill.internal)
+            if identity in different or _is_wrapper(offer, group):
+                copies.append(offer)
+            else:
+                different[identity] = offer
+        public = [offer for offer in different.values() if not offer.skill.internal] or list(different.values())
+        offers += _qualified(public) if len(public) > 1 else public
+    return offers, copies
+
+
+def place_of(pin: Pin) -> str:
+    """Where in its source a skill is, whatever its version, in words that can be shown."""
+    if pin.type == "index":
+        return without_secrets(pin.url)
+    folder = pin.path or "."
+    return f"{folder} in {without_secrets(pin.url)}" if pin.url else folder
+
+
+def _is_wrapper(offer: Offer, group: Sequence[Offer]) -> bool:
+    """A repository or a plugin often repeats its skill's SKILL.md at its top, where it stands for far more files."""
+    below = f"{offer.pin.path}/" if offer.pin.path else ""
+    for other in group:
+        is_below = other.pin.path.startswith(below) and other.pin.path != offer.pin.path
+        is_repeated = other.skill.digest == offer.skill.digest or posixpath.dirname(other.pin.path) == f"{below}skills"
+        if is_below and is_repeated and other.pin.url == offer.pin.url and not other.skill.internal:
+            return True
+    return False
+
+
+def _qualified(group: Sequence[Offer]) -> list[Offer]:
+    """Put before each name its plugin, else the first part of its path that the others lack, else its parent folder."""
+    words = [[offer.plugin, *(offer.pin.path or urlsplit(offer.pin.url).path).split("/")] for offer in group]
+    holders = Counter(word for some in words for word in set(some))
+    offers = []
+    taken: set[str] = set()
+    for offer, some in zip(group, words, strict=True):
+        parent = posixpath.basename(posixpath.dirname(offer.pin.path)) or "top"
+        qualifier = next((word for word in some if word and holders[word] == 1), parent)
+        while qualifier in taken:
+            qualifier += f"-{len(taken) + 1}"
+        taken.add(qualifier)
+        skill = offer.skill._replace(name=f"{qualifier}:{offer.name}", plugin=qualifier)
+        offers.append(offer._replace(skill=skill))
+    return offers
+
 
 _FOLDER_TIMEOUTS = 6  # a first scan reads every skill
 _PLUGINS_TIMEOUTS = 3  # for all of a marketplace's outside plugins together
@@ -66,8 +128,7 @@ def fetch(source: Source, pin: Pin) -> Tree:
 
 
 def _list_web(source: Source) -> Scanned:
-    from forge_skills.sources.http import Absent, NotThere
-    from forge_skills.sources.well_known import list_index
+    from forge_skills.sources.well_known import Absent, NotThere, list_index
 
     try:
         return list_index(source)

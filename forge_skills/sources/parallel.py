@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import reason_with_path
-from forge_skills.sources.safe_paths import Refused
+from forge_skills.sources.addresses import Refused
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -3,7 +3,7 @@ import shutil
 import pytest
 from skill_sources import skill_md
 
-from forge_skills.sources.oddities import oddities
+from forge_skills.sources.tree import oddities
 
 POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n"
 
