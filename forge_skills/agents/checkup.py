@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from forge_skills.agents import hook_files, read_rules
-from forge_skills.agents.commands import installed_commands
+from forge_skills.agents.hook_files import installed_commands
 from forge_skills.agents.plan import Plan, WiredHost
 from forge_skills.core.model import Catalog, Problem
 from forge_skills.core.workspace import Workspace
