@@ -2,10 +2,77 @@
 
 import gc
 import sys
+from typing import Any
 
 from forge_skills.cli import output
-from forge_skills.cli.plain import run_plain
 from forge_skills.core.errors import ForgeError
+from forge_skills.hosts.table import WIRED
+
+# Recognising the few plain command lines that run without click. Anything in doubt is left to click.
+
+_DELEGATE_SWITCHES = {"--json": "as_json", "--with-task": "with_task", "--suggest": "suggest"}
+
+
+def run_plain(arguments: list[str]) -> int | None:
+    """Run the command and return its exit code, or return None if it is not a plain form."""
+    if (hook := _hook_call(arguments)) is not None:
+        gc.disable()
+        from forge_skills.cli.hook import run_hook
+
+        return run_hook(*hook)
+    flags = {argument for argument in arguments if argument.startswith("-") and argument != "-"}
+    words = [argument for argument in arguments if argument not in flags]
+    if arguments[:2] == words == ["skill-registry", "refresh"] and flags <= {"--quiet", "--force", "--json"}:
+        gc.disable()  # the run is short and makes no cycles worth finding
+        from forge_skills.cli.refresh import run_refresh
+
+        return run_refresh(force="--force" in flags, quiet="--quiet" in flags, as_json="--json" in flags)
+    if arguments[:1] == ["delegate"] and (options := _delegate_options(arguments[1:])):
+        gc.disable()
+        from forge_skills.cli.delegate import run_delegate
+
+        return run_delegate(**options)
+    return None
+
+
+def _delegate_options(arguments: list[str]) -> dict[str, Any] | None:
+    """The arguments for run_delegate, or None for a line that needs click."""
+    options: dict[str, Any] = {"files": ()}
+    rest = iter(arguments)
+    for argument in rest:
+        flag, equals, value = argument.partition("=")
+        if argument in _DELEGATE_SWITCHES:
+            options[_DELEGATE_SWITCHES[argument]] = True
+        elif flag in ("--agent", "--subagent", "--file"):
+            value = value if equals else next(rest, "")
+            if not value:
+                return None
+            if flag == "--file":
+                options["files"] += (value,)
+            else:
+                options[flag.removeprefix("--")] = value
+        elif "task" in options or (argument.startswith("-") and argument != "-"):
+            return None
+        else:
+            options["task"] = argument
+    if "task" not in options or options.get("agent") not in (None, *WIRED):
+        return None
+    return options
+
+
+def _hook_call(arguments: list[str]) -> tuple[list[str], str | None] | None:
+    """The words and -C folder of a `hook` line without --help. click exits 2 on a bad line, which blocks the agent."""
+    folder, unknown = None, []
+    rest = iter(arguments)
+    for argument in rest:
+        if argument.startswith("-C"):
+            folder = argument[2:] or next(rest, None)
+        elif argument.startswith("-"):
+            unknown.append(argument)
+        else:
+            words = [*unknown, *rest]
+            return (words, folder) if argument == "hook" and not {"-h", "--help"} & set(words) else None
+    return None
 
 
 def main(arguments: list[str] | None = None) -> int:

@@ -8,7 +8,7 @@ import time
 import pytest
 from agents.calls import CALLS, DOUBTFUL, GIVEN, TASK, call, handed
 
-from forge_skills.cli import plain
+from forge_skills.cli import main
 from forge_skills.routing.results import BLOCK_HEADING, SUGGESTIONS_HEADING
 
 
@@ -131,9 +131,7 @@ def test_a_pasted_list_is_told_from_a_quoted_heading(extra, is_added_to, rule, h
 def test_the_command_that_agents_are_told_suggests_and_needs_no_click(agent, event, payload, options, hook):
     words = shlex.split(str(hook(agent, event, **payload)).split("`")[1])
     assert words[:2] == ["forge-skills", "delegate"]
-    assert (
-        plain._delegate_options(words[2:]) == {"files": (), "task": "TASK", "agent": agent, "suggest": True} | options
-    )
+    assert main._delegate_options(words[2:]) == {"files": (), "task": "TASK", "agent": agent, "suggest": True} | options
 
 
 def test_start_passes_on_what_the_user_must_be_told(project, home, forge, hook):

@@ -58,7 +58,7 @@ def add(
 @json_option
 def list_installed(as_json: bool) -> None:
     """Show the installed skills. Asks no source."""
-    from forge_skills.cli.outcomes import NONE_INSTALLED
+    from forge_skills.cli.installing import NONE_INSTALLED
     from forge_skills.install.operations import inventory
 
     rows = inventory(current_workspace())
@@ -78,7 +78,7 @@ def list_installed(as_json: bool) -> None:
 @json_option
 def restore(names: tuple[str, ...], force: bool, timeout: float, as_json: bool) -> int:
     """Bring back exactly the locked files and links. Merges a lock file that is in conflict."""
-    from forge_skills.cli.outcomes import change_each
+    from forge_skills.cli.installing import change_each
     from forge_skills.install import operations
 
     workspace = current_workspace()
@@ -98,7 +98,7 @@ def restore(names: tuple[str, ...], force: bool, timeout: float, as_json: bool) 
 @json_option
 def outdated(names: tuple[str, ...], timeout: float, as_json: bool) -> int:
     """Show the skills that have a newer version. Changes nothing."""
-    from forge_skills.cli.outcomes import NONE_INSTALLED
+    from forge_skills.cli.installing import NONE_INSTALLED
     from forge_skills.install.operations import Upstream, select
 
     workspace = current_workspace()
@@ -129,7 +129,7 @@ def outdated(names: tuple[str, ...], timeout: float, as_json: bool) -> int:
 @json_option
 def update(names: tuple[str, ...], force: bool, choice: str, timeout: float, as_json: bool) -> int:
     """Install the latest versions, and lock them."""
-    from forge_skills.cli.outcomes import change_each, choose
+    from forge_skills.cli.installing import change_each, choose
     from forge_skills.install import operations
     from forge_skills.install.fetch import Undecided
     from forge_skills.install.operations import Upstream
@@ -160,7 +160,7 @@ def update(names: tuple[str, ...], force: bool, choice: str, timeout: float, as_
 @json_option
 def remove(names: tuple[str, ...], force: bool, as_json: bool) -> int:
     """Delete skills, their links and their lock entries."""
-    from forge_skills.cli.outcomes import change_each
+    from forge_skills.cli.installing import change_each
     from forge_skills.install import operations
 
     workspace = current_workspace()
