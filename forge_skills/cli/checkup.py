@@ -12,8 +12,7 @@ from forge_skills.core.model import Catalog, ProblemKind
 from forge_skills.core.places import portable
 from forge_skills.core.text import counted
 from forge_skills.core.workspace import open_workspace
-from forge_skills.lint.collection import diagnose_path
-from forge_skills.lint.doctor import diagnose
+from forge_skills.lint.doctor import diagnose, diagnose_path
 from forge_skills.lint.findings import Finding, advice, by_cause, without_echoes
 
 _EXAMPLES = 3

@@ -1,7 +1,11 @@
 """The checks on skills' files, one by one and side by side."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import unquote
 
 from forge_skills.catalog.collect import is_plumbing, read_skill_file
 from forge_skills.catalog.roots import DEPENDENCY_FOLDERS
@@ -10,12 +14,92 @@ from forge_skills.core.memo import Memo
 from forge_skills.core.model import NOT_UNICODE, Catalog, Root, Skill
 from forge_skills.core.places import find_project, portable
 from forge_skills.core.text import counted, decode, from_system, one_line
-from forge_skills.lint import links
 from forge_skills.lint.findings import Finding, advice
 from forge_skills.lint.header import header_findings
 from forge_skills.lint.invisible import described, invisible_characters
 from forge_skills.lint.sharing import Sharing
 from forge_skills.skillfile import fences, parse
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+
+# A Markdown file's relative links, and whether they lead anywhere.
+
+_MAX_CHARACTERS = 2**20
+_MAX_MARKS = 20_000  # the parser's time goes on these, and on little else
+_MARKS = "[<`\n"
+_MAY_HAVE_LINKS = re.compile(r"\][(:]\s*+(?!https?:|#)")  # parsing is slow, and most skills have none
+_NOT_RELATIVE = re.compile(r"(?i)[a-z][a-z0-9+.-]*:|[/\\~#?]|www\.|[\w.@+-]+\.(com|org|net|io|dev|ai|edu|gov)(/|$)")
+_PLACEHOLDER = re.compile(
+    r"[{}<>$*|]|^\[|\.\.\.|…|%s|%\w+%[/\\]"  # a template's marks
+    r"|(^|/)path(/to/|\.md$)|YYYY|NNN|XXX"  # stand-in words
+    r"|^[\w -]*$"  # a word alone, such as URL
+)
+
+
+class Link(NamedTuple):
+    target: str  # as written, less its anchor and query
+    line: int
+
+
+def is_too_much(text: str) -> bool:
+    """Whether finding its links could take seconds."""
+    is_large = len(text) > _MAX_CHARACTERS or sum(map(text.count, _MARKS)) > _MAX_MARKS
+    return is_large and bool(_MAY_HAVE_LINKS.search(text))
+
+
+def relative_links(text: str) -> Iterator[Link]:
+    """Links and images, each once, outside code and comments. A placeholder such as `{file}` or `URL` is none."""
+    if not _MAY_HAVE_LINKS.search(text):
+        return
+    lines = text.split("\n")
+    seen = set()
+    for block in _parser().parse(text):
+        for token in block.children or ():
+            written = str(token.attrs.get("href") or token.attrs.get("src") or "")
+            target = re.sub(r"[#?].*|:\d+(-\d+)?$", "", written)
+            if target in seen or _NOT_RELATIVE.match(target) or _PLACEHOLDER.search(unquote(target)):
+                continue
+            seen.add(target)
+            first, end = block.map or (0, 0)
+            index = next((index for index in range(first, end) if written in lines[index]), first)
+            yield Link(target, index + 1)
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    class Parser(MarkdownIt):
+        def normalizeLink(self, url: str) -> str:
+            return url  # as written, not percent-encoded
+
+    return Parser("commonmark").disable(["emphasis", "entity"])
+
+
+def resolve(target: str, bases: Sequence[str]) -> Iterator[str]:
+    """The files or folders that a link names, from each of these folders."""
+    for base in dict.fromkeys(bases):
+        for relative in {unquote(target), target}:
+            path = os.path.normpath(os.path.join(base, relative))
+            if os.path.exists(path) and _has_this_case(path, base):
+                yield path
+
+
+def _has_this_case(path: str, base: str) -> bool:
+    """macOS and Windows forgive the wrong letter case, and a teammate's Linux does not."""
+    folder = os.path.commonpath([path, base])
+    for name in filter(None, path[len(folder) :].split(os.sep)):
+        try:
+            names = os.listdir(folder)
+        except OSError:
+            return True
+        if name not in names and any(other.lower() == name.lower() for other in names):
+            return False
+        folder = os.path.join(folder, name)
+    return True
+
 
 # What is in these is a sample, or is copied elsewhere before its links mean anything.
 _SAMPLE_WORDS = ("asset", "example", "template", "sample", "fixture", "eval", "test")
@@ -101,7 +185,7 @@ def _text_findings(path: str, text: str, skill: Skill, sharing: Sharing | None) 
 
 
 def _dead_links(path: str, text: str, skill: Skill, sharing: Sharing | None) -> Iterator[Finding]:
-    if links.is_too_much(text):
+    if is_too_much(text):
         message = "it is so large that its links were not checked"
         yield Finding(path, "note", message, "Split it into several files.", is_mistake=False)
         return
@@ -111,9 +195,9 @@ def _dead_links(path: str, text: str, skill: Skill, sharing: Sharing | None) -> 
     folder = os.path.dirname(os.path.realpath(path))
     # An agent tries a path from the skill's folder, and from the project's top, where it works.
     bases = [os.path.dirname(path), folder, skill.folder, find_project(folder) or folder]
-    for link in links.relative_links(body):
+    for link in relative_links(body):
         line = header_lines + link.line
-        targets = list(links.resolve(link.target, bases))
+        targets = list(resolve(link.target, bases))
         if not targets:
             fix = "Add the file or correct the path. If the link is only an example, put it in backticks."
             yield Finding(path, "warning", f"the link to {link.target} leads nowhere", fix, "dead links", line=line)

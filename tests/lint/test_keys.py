@@ -1,6 +1,6 @@
 import pytest
 
-from forge_skills.lint.keys import KEYS, mistyped_keys
+from forge_skills.lint.header import KEYS, mistyped_keys
 
 
 @pytest.mark.parametrize(
