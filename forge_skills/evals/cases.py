@@ -1,8 +1,9 @@
 """Gathering the cases: the project's own, and those in each skill's evals folder."""
 
+import json
 import os
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
 from difflib import get_close_matches
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,15 +12,146 @@ from forge_skills.catalog.checkout import Checkout
 from forge_skills.catalog.names import UnknownSkill, find_skill, spelling
 from forge_skills.catalog.scan import unnamed_roots, with_packages
 from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import is_own, reason
+from forge_skills.core.files import is_own, read_bytes, reason
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import Catalog, Skill
 from forge_skills.core.places import portable
-from forge_skills.core.text import counted
+from forge_skills.core.text import counted, decode
 from forge_skills.core.workspace import Workspace
-from forge_skills.evals.files import BrokenFile, read_json
-from forge_skills.evals.triggers import parse_triggers
+from forge_skills.hosts.settings import loads_with_comments, texts
 from forge_skills.routing.delegation import is_too_large
+
+# Reading the JSON files of cases and of the baseline. They come with a clone, so none is trusted.
+
+
+class BrokenFile(ValueError):
+    """A file cannot be used. The message says why and what to do, and leaves naming the file to the caller."""
+
+
+def read_json(path: str, project: str, limit: int) -> Any:
+    """A file's value. It may have comments and trailing commas, and `limit` bytes at most."""
+    if not is_own(path, project):
+        raise BrokenFile("it is a link that leads out of the project's files. Replace it with a real file.")
+    try:
+        source = decode(read_bytes(path, limit), "strict")
+    except OSError as error:
+        raise BrokenFile(f"it cannot be read: {reason(error)}.") from error
+    except UnicodeError as error:
+        raise BrokenFile("it is not saved as UTF-8. Save it as UTF-8.") from error
+    try:
+        return _parse(source)
+    except json.JSONDecodeError as error:
+        if not source.strip():
+            raise BrokenFile("it is empty. Write [] in it, or delete it.") from error
+        if source.lstrip().startswith("```"):
+            raise BrokenFile("it is wrapped in a Markdown code fence. Remove the ``` lines.") from error
+        place = f"line {error.lineno}, column {error.colno}"
+        if error.doc.count("\n") != source.count("\n"):
+            place += ", not counting comments"
+        raise BrokenFile(f"it is not valid JSON: {error.msg.removesuffix(' at')} at {place}.") from error
+    except (ValueError, RecursionError) as error:
+        raise BrokenFile("it is nested too deeply, or holds an enormous number.") from error
+
+
+def _parse(source: str) -> Any:
+    try:
+        return json.loads(source)
+    except json.JSONDecodeError:
+        return loads_with_comments(source)
+
+
+# The trigger files that skills' authors commit. No standard covers them, so they are recognised by shape.
+
+# Keys and labels are compared in the form that `_plain` gives them.
+_ARRAYS = ("queries", "cases", "items", "evals", "tests", "testcases")
+_LISTS = {"shouldtrigger": True, "shouldnottrigger": False}
+_TEXTS = ("query", "prompt", "question", "q")
+_FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_EXPECTATIONS = {
+    **dict.fromkeys(("trigger", "fire", "shouldtrigger"), True),
+    **dict.fromkeys(("notrigger", "nofire", "shouldnottrigger"), False),
+}
+
+
+class Trigger(NamedTuple):
+    prompt: str
+    should_trigger: bool
+    meant_for: tuple[str, ...] = ()  # the other skills that `expected_skill` names
+
+
+class TriggerFile(NamedTuple):
+    triggers: list[Trigger]
+    unlabelled: int  # entries that say nothing about triggering
+
+
+def parse_triggers(document: Any, is_own_name: Callable[[str], bool]) -> TriggerFile:
+    """Raises BrokenFile for an entry that has a label and cannot be used."""
+    triggers = []
+    unlabelled = 0
+    for number, fields in enumerate(_entries(document), 1):
+        try:
+            should_trigger = _label(fields, is_own_name)
+            if should_trigger is None:
+                unlabelled += 1
+                continue
+            named = texts(fields.get("expectedskill"))
+            others = tuple(name for name in named if _plain(name) not in ("", "none", "null") and not is_own_name(name))
+            triggers.append(Trigger(_prompt(fields), should_trigger, others))
+        except BrokenFile as error:
+            raise BrokenFile(f"case {number} {error}") from None
+    return TriggerFile(triggers, unlabelled)
+
+
+def _entries(document: Any, *, is_nested: bool = False) -> Iterator[dict[str, Any]]:
+    """Every entry as a table. One from a `should_trigger` or `should_not_trigger` list gets that list's label."""
+    if isinstance(document, list):
+        yield from map(_fields, document)
+        return
+    if not isinstance(document, dict):
+        return
+    for key, value in _fields(document).items():
+        if isinstance(value, list) and key in _ARRAYS:
+            yield from map(_fields, value)
+        elif isinstance(value, list) and key in _LISTS:
+            yield from (_fields(item) | {"shouldtrigger": _LISTS[key]} for item in value)
+        elif isinstance(value, dict) and not is_nested and (key in _ARRAYS or "trigger" in key):
+            yield from _entries(value, is_nested=True)
+
+
+def _fields(item: Any) -> dict[str, Any]:
+    if not isinstance(item, dict):
+        return {"query": item}
+    return {_plain(key): value for key, value in item.items()}
+
+
+def _label(fields: dict[str, Any], is_own_name: Callable[[str], bool]) -> bool | None:
+    if fields.get("shouldtrigger") is not None:
+        flag = _FLAGS.get(str(fields["shouldtrigger"]).strip().lower())
+        if flag is None:
+            raise BrokenFile("has a should_trigger that is neither true nor false.")
+        return flag
+    if "expectedskill" in fields:
+        return any(map(is_own_name, texts(fields["expectedskill"])))
+    for key in "expect", "expected":  # any other value describes the output
+        value = fields.get(key)
+        if isinstance(value, bool):
+            return value
+        if isinstance(value, str) and _plain(value) in _EXPECTATIONS:
+            return _EXPECTATIONS[_plain(value)]
+    return None
+
+
+def _prompt(fields: dict[str, Any]) -> str:
+    for key in _TEXTS:
+        if isinstance(prompt := fields.get(key), str):
+            return prompt
+    raise BrokenFile("has a label but no text. Put the text under query, prompt, question or q.")
+
+
+def _plain(word: str) -> str:
+    """The same for should_trigger, shouldTrigger and "Should trigger"."""
+    return "".join(filter(str.isalnum, word)).lower()
+
 
 PROJECT_CASES = ".forge/evals.json"
 MAX_CASES = 20_000

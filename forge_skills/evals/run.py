@@ -1,22 +1,183 @@
 """One run of the evals, from the files to the report."""
 
+import json
 import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from forge_skills.catalog.locked import locked_skills
-from forge_skills.catalog.names import UnknownSkill, find_skill, look_up
+from forge_skills.catalog.names import Requirements, UnknownSkill, find_skill, look_up
 from forge_skills.catalog.scan import Scanner, merged, scan
+from forge_skills.core.errors import ForgeError, WriteRefused
+from forge_skills.core.files import reason, require_inside, write_atomically
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import Catalog, Skill
 from forge_skills.core.places import portable
+from forge_skills.core.text import one_line
 from forge_skills.core.workspace import Workspace
-from forge_skills.evals.baseline import Entry, entries_of, key_of, read_baseline, write_baseline
-from forge_skills.evals.cases import Remark, Suite, with_all_packages
-from forge_skills.evals.judge import Judge, Outcome
+from forge_skills.evals.cases import BrokenFile, Case, Remark, Suite, read_json, with_all_packages
+from forge_skills.routing.delegation import CANDIDATES, Request, delegate
 from forge_skills.routing.index import Progress
+from forge_skills.routing.results import Delegation, Match
 from forge_skills.routing.rules import Rules
+
+# Routing one case, and saying what is wrong with the block that it gets.
+
+FaultKind = Literal["missing", "unwanted"]
+DEEPEST_RANK = 50
+
+
+class Fault(NamedTuple):
+    skill: str
+    kind: FaultKind
+    rank: int | None  # None past DEEPEST_RANK, and where nothing speaks for the skill
+    confidence: float
+    suggested: bool
+    manual: bool
+    taken_by: tuple[str, ...] = ()  # what was loaded in a missing skill's place
+    rule: str | None = None  # what loaded an unwanted skill, if the text did not
+
+
+class Outcome(NamedTuple):
+    case: Case
+    selected: tuple[str, ...]
+    suggested: tuple[str, ...]
+    faults: tuple[Fault, ...]  # none if it passed
+
+
+class Judge:
+    def __init__(self, workspace: Workspace, catalog: Catalog, manual: Collection[str]) -> None:
+        self._workspace, self._catalog, self._manual = workspace, catalog, manual
+        self._requirements = Requirements(catalog)
+
+    def outcome(self, case: Case) -> Outcome:
+        result = self._route(case, CANDIDATES)
+        selected, suggested = _names(result.selected), _names(result.suggested)
+        unasked = self._unasked(case, result)
+        missing = [name for name in case.expect if name not in selected]
+        unwanted = [match for match in unasked if case.skill in (None, match.skill.name)]
+
+        ranking = result.candidates
+        if len(ranking) == CANDIDATES and not set(missing) <= set(_names(ranking)):
+            # Only now, so that the verdict rests on the very request that `delegate` makes.
+            ranking = self._route(case, DEEPEST_RANK).candidates
+        ranks = {match.skill.name: rank for rank, match in enumerate(ranking, 1) if match.confidence}
+        confidences = {match.skill.name: match.confidence for match in (*ranking, *result.selected)}
+
+        def fault(name: str, kind: FaultKind) -> Fault:
+            return Fault(
+                name, kind, ranks.get(name), confidences.get(name, 0.0), name in suggested, name in self._manual
+            )
+
+        faults = [fault(name, "missing")._replace(taken_by=_names(unasked)) for name in missing]
+        faults += [fault(match.skill.name, "unwanted")._replace(rule=_rule(match)) for match in unwanted]
+        return Outcome(case, selected, suggested, tuple(faults))
+
+    def _route(self, case: Case, candidates: int) -> Delegation:
+        request = Request(case.task, files=case.files, subagent=case.subagent, candidates=candidates)
+        return delegate(self._workspace, self._catalog, request)
+
+    def _unasked(self, case: Case, result: Delegation) -> list[Match]:
+        """What the task itself loaded, less the skills that the case names and their sub-skills."""
+        welcome = {*case.expect, *case.allow}
+        pending = [match.skill for match in result.selected if match.skill.name in welcome]
+        while pending:
+            parent = pending.pop()
+            for name in parent.required_sub_skills:
+                skill = self._requirements.find(name, parent)
+                if skill and skill.name not in welcome:
+                    welcome.add(skill.name)
+                    pending.append(skill)
+        triggered = [match for match in result.selected if any(signal.kind != "sub-skill" for signal in match.signals)]
+        return [match for match in triggered if match.skill.name not in welcome]
+
+
+def _names(matches: Iterable[Match]) -> tuple[str, ...]:
+    return tuple(match.skill.name for match in matches)
+
+
+def _rule(match: Match) -> str | None:
+    return next((signal.detail for signal in match.signals if signal.kind == "rule"), None)
+
+
+# The failures that a project has accepted. An entry names no file or position, so cases may move freely.
+
+BASELINE = ".forge/evals.baseline.json"
+VERSION = 1
+_MAX_BYTES = 32 * 2**20
+
+
+class CaseKey(NamedTuple):
+    source: str  # "project" or "skill"
+    task: str
+    files: tuple[str, ...]
+    subagent: str
+
+
+class Entry(NamedTuple):
+    """One fault of one case, so that a case which already fails can still get worse."""
+
+    skill: str
+    fault: str
+    case: CaseKey
+
+
+def key_of(case: Case) -> CaseKey:
+    source = "skill" if case.skill else "project"
+    return CaseKey(source, one_line(case.task), tuple(sorted(set(case.files))), one_line(case.subagent or ""))
+
+
+def entries_of(outcome: Outcome) -> set[Entry]:
+    return {Entry(fault.skill, fault.kind, key_of(outcome.case)) for fault in outcome.faults}
+
+
+def read_baseline(project: str) -> set[Entry]:
+    path = os.path.join(project, BASELINE)
+    if not os.path.lexists(path):
+        return set()
+    try:
+        return _parse(read_json(path, project, _MAX_BYTES))
+    except BrokenFile as error:
+        raise ForgeError(f"{BASELINE}: {error} Restore it, or delete it and run `forge eval --accept`.") from error
+
+
+def write_baseline(project: str, entries: Iterable[Entry]) -> None:
+    path = os.path.join(project, BASELINE)
+    require_inside(path, project)
+    document = {
+        "version": VERSION,
+        "generated_by": "forge eval --accept",
+        "failures": [_row(entry) for entry in sorted(entries)],
+    }
+    try:
+        write_atomically(path, (json.dumps(document, ensure_ascii=False, indent=2) + "\n").encode())
+    except OSError as error:
+        raise WriteRefused(f"Cannot write {path}: {reason(error)}. Check its folder's permissions.") from error
+
+
+def _row(entry: Entry) -> dict[str, object]:
+    row = {"skill": entry.skill, "fault": entry.fault, **entry.case._asdict()}
+    return {key: value for key, value in row.items() if value or key == "task"}
+
+
+def _parse(document: Any) -> set[Entry]:
+    version = document.get("version") if isinstance(document, dict) else None
+    if isinstance(version, int) and version > VERSION:
+        raise ForgeError(f"{BASELINE} has version {version}, from a newer forge. Upgrade forge to use it.")
+    if version != VERSION or not isinstance(document.get("failures"), list):
+        raise BrokenFile('it needs a "version" and a list of "failures".')
+    return set(map(_entry, document["failures"]))
+
+
+def _entry(row: Any) -> Entry:
+    match row:
+        case {"skill": str(skill), "fault": str(fault), "source": str(source), "task": str(task)}:
+            files, subagent = row.get("files", []), row.get("subagent", "")
+            if isinstance(files, list) and all(isinstance(text, str) for text in (*files, subagent)):
+                return Entry(skill, fault, CaseKey(source, task, tuple(files), subagent))
+    raise BrokenFile("one of its failures is damaged.")
+
 
 SCOPE = "This predicts forge's routing, not which skills a model would pick."
 

@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forge_skills.evals.files import BrokenFile
-from forge_skills.evals.triggers import parse_triggers
+from forge_skills.evals.cases import BrokenFile, parse_triggers
 
 YES, NO = {"query": "yes", "should_trigger": True}, {"query": "no", "should_trigger": False}
 

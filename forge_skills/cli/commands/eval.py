@@ -12,8 +12,7 @@ from forge_skills.core.workspace import open_workspace
 
 if TYPE_CHECKING:
     from forge_skills.evals.cases import Case
-    from forge_skills.evals.judge import Fault, Outcome
-    from forge_skills.evals.run import Report
+    from forge_skills.evals.run import Fault, Outcome, Report
 
 _INDENT = 8
 _TASK_SHOWN = 200  # characters
@@ -104,8 +103,7 @@ def _explained(fault: "Fault", outcome: "Outcome") -> str:
 
 
 def _say_summary(report: "Report") -> None:
-    from forge_skills.evals.baseline import BASELINE
-    from forge_skills.evals.run import SCOPE
+    from forge_skills.evals.run import BASELINE, SCOPE
 
     failed, new = len(report.failures), len(report.regressions)
     counts = f"{len(report.outcomes) - failed:,} passed, {failed:,} failed"
