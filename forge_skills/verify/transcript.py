@@ -9,7 +9,52 @@ import re
 from typing import Any, NamedTuple
 
 from forge_skills.hosts.settings import table, tables, text
-from forge_skills.verify.scripts import script_calls
+
+# Reading the tool calls out of the JavaScript that Codex's `exec` tool runs. The script is never executed.
+
+_TOKEN = re.compile(
+    r"""
+      //[^\n]*
+    | \btools\.(?P<tool>\w+)\s*\(
+    | (?:[{,]\s*["']?(?P<key>\w+)["']?\s*:\s*)?
+      (?P<string>"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`(?:[^`\\]|\\.)*+`)
+    | (?P<bracket>[()])
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)", re.DOTALL)
+
+
+class ScriptCall(NamedTuple):
+    tool: str
+    arguments: dict[str, str]  # its string literals, by their keys where they have one
+
+
+def script_calls(script: str) -> list[ScriptCall]:
+    """Each `tools.NAME(...)`. Strings that come before a call count as its own, since variables carry them in."""
+    calls = []
+    strings: dict[str, str] = {}
+    depth = 0  # of brackets, inside a call
+    for token in _TOKEN.finditer(script):
+        if token["tool"]:
+            if depth:
+                strings = {}
+            calls.append(ScriptCall(token["tool"], strings))
+            depth = 1
+        elif token["string"]:
+            key = token["key"] if token["key"] and token["key"] not in strings else str(len(strings))
+            strings[key] = _ESCAPE.sub(_unescaped, token["string"][1:-1])
+        elif token["bracket"] and depth:
+            depth += 1 if token["bracket"] == "(" else -1
+            if not depth:
+                strings = {}
+    return calls
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    is_as_in_json = len(escape[1]) > 1 or escape[1] in "bfnrt"
+    return str(json.loads(f'"{escape[0]}"')) if is_as_in_json else escape[1]
+
 
 _CALLS = {"tool_use", "tool", "function", "function_call", "custom_tool_call", "local_shell_call"}
 # What Codex records once it has really run something, in its event stream and in its saved sessions.

@@ -5,7 +5,7 @@ import pytest
 
 from forge_skills.core.model import Skill
 from forge_skills.routing.results import Delegation, Match
-from forge_skills.verify import traces
+from forge_skills.verify import verdict
 from forge_skills.verify.transcript import Transcript
 
 
@@ -14,7 +14,7 @@ def skill(name):
 
 
 def counts(name, text):
-    found = traces.find_mention(Transcript(text), skill(name))
+    found = verdict.find_mention(Transcript(text), skill(name))
     return bool(found and not found.is_denial)
 
 
@@ -182,8 +182,8 @@ def test_an_echo_of_the_block_or_the_suggestions_is_no_evidence(echo):
     for text in map(echo, (result.block_with_suggestions, result.block, result.suggestions)):
         passed_on = json.dumps({"type": "tool_use", "name": "Bash", "input": {"command": f"echo '{text}'"}})
         for transcript in Transcript(f"{text}\nDone."), Transcript(passed_on):
-            assert not any("mock(" in piece.text for piece in traces.work(transcript))
+            assert not any("mock(" in piece.text for piece in verdict.work(transcript))
             for one in *loaded, *offered:
-                assert traces.find_read(transcript, one, "/my app") is None
-                assert traces.find_mention(transcript, one) is None
+                assert verdict.find_read(transcript, one, "/my app") is None
+                assert verdict.find_mention(transcript, one) is None
         assert counts("pg-tuning", f"{text}\nSummary: I followed pg-tuning.")

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from forge_skills.core.model import Skill
-from forge_skills.verify import traces
+from forge_skills.verify import verdict
 from forge_skills.verify.transcript import Transcript
 
 PATH = "/app/skills/go-style/SKILL.md"
@@ -18,11 +18,11 @@ def transcript(*payloads):
 
 
 def is_read(*payloads):
-    return bool(traces.find_read(transcript(*payloads), SKILL, "/app"))
+    return bool(verdict.find_read(transcript(*payloads), SKILL, "/app"))
 
 
 def wrote(*payloads):
-    return "\n".join(piece.text for piece in traces.work(transcript(*payloads)))
+    return "\n".join(piece.text for piece in verdict.work(transcript(*payloads)))
 
 
 def script(source):

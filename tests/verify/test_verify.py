@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from forge_skills.catalog.scan import scan
 from forge_skills.core.workspace import open_workspace
-from forge_skills.verify import patterns
 from forge_skills.verify.verdict import verify
 
 CHECKERS = r"""
@@ -140,7 +139,7 @@ def test_the_command_reports_every_skill_and_exits_1_on_a_violation(forge):
 
 
 def test_a_runaway_pattern_is_stopped_and_named(project, monkeypatch):
-    monkeypatch.setattr(patterns, "_SECONDS", 2.0)
+    monkeypatch.setattr("forge_skills.verify.verdict._SECONDS", 2.0)
     project.write(".forge/config.toml", "[verify.go-testing]\nforbid = ['(a+)+$']")
     verdict = judge("go-testing", "a" * 80 + "!")
     assert verdict.followed is None
