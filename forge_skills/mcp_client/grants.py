@@ -3,14 +3,73 @@
 import json
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from importlib.util import find_spec
 from typing import Any
 
-from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import read_bytes, reason
+from forge_skills.catalog.prompts import FORMAT, Snapshot, read_snapshot, snapshot_folder, snapshot_path
+from forge_skills.core import places
+from forge_skills.core.errors import ForgeError, WriteRefused
+from forge_skills.core.files import read_bytes, reason, remove_quietly, write_atomically
 from forge_skills.core.settings import Settings, Table, user_settings_path
 from forge_skills.core.text import decode
 from forge_skills.core.workspace import Workspace
+
+# Whether the optional libraries are installed.
+
+HOW_TO_INSTALL = (
+    "Install forge again with the extra [mcp]: run `pip install '.[mcp]'` in its checkout, "
+    "or `pip install 'forge-skill-registry[mcp] @ git+URL'` with the URL that you installed it from."
+)
+
+
+def has_extra() -> bool:
+    # mcp_types came with version 2 of the SDK; version 1 has the same name and another API.
+    try:
+        return all(map(find_spec, ("mcp", "mcp_types", "starlette", "uvicorn")))
+    except ImportError:
+        return False
+
+
+def require_extra() -> None:
+    if not has_extra():
+        raise ForgeError(f"This needs the MCP libraries, which are not installed. {HOW_TO_INSTALL}")
+
+
+# Writing and removing the snapshots of servers' prompts. It works without the extra, as `mcp revoke` must.
+
+
+def save_snapshot(server: str, snapshot: Snapshot) -> None:
+    """Write only what differs: every write makes the next scan of every project a slow one."""
+    if snapshot == read_snapshot(server):
+        return
+    data = json.dumps({"format": FORMAT, "server": server, **snapshot._asdict()}).encode()
+    try:
+        os.makedirs(places.cache_folder(), mode=0o700, exist_ok=True)
+        write_atomically(snapshot_path(server), data, mode=0o600, durable=False)
+    except OSError as error:
+        raise WriteRefused(
+            f"Cannot keep the prompts of {server} in {snapshot_folder()}: {reason(error)}. "
+            "Make it writable, or set XDG_CACHE_HOME."
+        ) from error
+
+
+def mark_stale(server: str, failure: str) -> Snapshot:
+    snapshot = (read_snapshot(server) or Snapshot("", ()))._replace(failure=failure)
+    save_snapshot(server, snapshot)
+    return snapshot
+
+
+def forget_all_but(servers: Collection[str]) -> None:
+    kept = set(map(snapshot_path, servers))
+    try:
+        paths = [os.path.join(snapshot_folder(), name) for name in os.listdir(snapshot_folder())]
+    except OSError:
+        return
+    for path in paths:
+        if path.endswith(".json") and path not in kept:
+            remove_quietly(path)
+
 
 _SHAPE_NAMES: dict[type, str] = {str: "a string", list: "a list of strings", dict: "an object of strings"}
 

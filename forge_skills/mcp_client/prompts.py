@@ -10,8 +10,7 @@ from forge_skills.core.model import Skill
 from forge_skills.core.settings import Settings
 from forge_skills.core.text import clean, one_line
 from forge_skills.mcp_client import limits
-from forge_skills.mcp_client.extra import require_extra
-from forge_skills.mcp_client.grants import granted
+from forge_skills.mcp_client.grants import granted, require_extra
 
 if TYPE_CHECKING:
     from mcp import types
@@ -26,8 +25,7 @@ def prompt_text(settings: Settings, skill: Skill, arguments: Mapping[str, str]) 
 
 
 async def fetch_prompt(settings: Settings, skill: Skill, arguments: Mapping[str, str]) -> str:
-    from forge_skills.mcp_client.connection import connect, failure
-    from forge_skills.mcp_client.transports import ServerFault
+    from forge_skills.mcp_client.connection import ServerFault, connect, failure
 
     server = skill.server or ""
     grant = granted(settings, [server])[server]

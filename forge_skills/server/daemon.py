@@ -14,9 +14,8 @@ from starlette.middleware import Middleware
 
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import reason
-from forge_skills.mcp_client.processes import stopping_servers_on_signals
-from forge_skills.mcp_client.resources import ResourceList
-from forge_skills.mcp_client.watch import Warn, watch_grants
+from forge_skills.mcp_client.connection import stopping_servers_on_signals
+from forge_skills.mcp_client.sync import ResourceList, Warn, watch_grants
 from forge_skills.server.guard import Guard, load_tokens
 from forge_skills.server.routes import Routes, explain
 from forge_skills.server.views import Views

@@ -14,7 +14,7 @@ from starlette.routing import Route
 from forge_skills.catalog.load import file_text
 from forge_skills.catalog.names import UnknownSkill, find_skill
 from forge_skills.core.errors import ForgeError
-from forge_skills.mcp_client.resources import ResourceList
+from forge_skills.mcp_client.sync import ResourceList
 from forge_skills.routing import delegation
 from forge_skills.server.guard import DOCS, Answer, docs_page, json_body, refusal
 from forge_skills.server.views import View, Views

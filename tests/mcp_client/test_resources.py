@@ -3,7 +3,7 @@ from contextlib import asynccontextmanager
 
 from mcp_rig import Remote
 
-from forge_skills.mcp_client import resources
+from forge_skills.mcp_client import sync
 
 THREE = [{"uri": f"doc://{name}", "name": name, "description": f"About\n{name}"} for name in "abc"]
 
@@ -30,7 +30,7 @@ def test_an_endless_list_is_cut_and_says_so(home, run):
 
 def test_what_came_before_the_deadline_is_kept(home, run, monkeypatch):
     Remote(home, resources=THREE, fault="stalls").grant()
-    connect = resources.connect
+    connect = sync.connect
 
     @asynccontextmanager
     async def expiring_after_the_first_page(grant, timeout):
@@ -45,7 +45,7 @@ def test_what_came_before_the_deadline_is_kept(home, run, monkeypatch):
             monkeypatch.setattr(connection.client, "list_resources", list_page)
             yield connection
 
-    monkeypatch.setattr(resources, "connect", expiring_after_the_first_page)
+    monkeypatch.setattr(sync, "connect", expiring_after_the_first_page)
 
     done = run("mcp", "resources", "--timeout", 600)
 

@@ -10,9 +10,15 @@ from forge_skills.core.errors import ForgeError
 from forge_skills.core.settings import user_settings_path
 from forge_skills.core.text import clean, counted, from_system
 from forge_skills.mcp_client import limits
-from forge_skills.mcp_client.extra import HOW_TO_INSTALL, has_extra, require_extra
-from forge_skills.mcp_client.grants import describe_grant, granted, offered
-from forge_skills.mcp_client.snapshots import forget_all_but
+from forge_skills.mcp_client.grants import (
+    HOW_TO_INSTALL,
+    describe_grant,
+    forget_all_but,
+    granted,
+    has_extra,
+    offered,
+    require_extra,
+)
 
 _NONE_GRANTED = "No MCP server is granted. Grant one with `forge mcp grant NAME`."
 _timeout = click.option(
@@ -120,7 +126,7 @@ def sync(servers: tuple[str, ...], timeout: float, as_json: bool) -> None:
 def resources(servers: tuple[str, ...], limit: int, timeout: float, as_json: bool) -> int:
     """List the granted servers' resources."""
     require_extra()
-    from forge_skills.mcp_client.resources import list_resources
+    from forge_skills.mcp_client.sync import list_resources
 
     listings = list_resources(granted(current_workspace().settings, list(map(from_system, servers))), limit, timeout)
     found = [resource for listing in listings for resource in listing.resources]
@@ -153,7 +159,7 @@ def read(words: tuple[str, ...], max_bytes: int, timeout: float, as_json: bool) 
     SERVER may be left out when only one is granted. Binary content is printed only with --json, as base64.
     """
     require_extra()
-    from forge_skills.mcp_client.resources import read_resource
+    from forge_skills.mcp_client.sync import read_resource
 
     *servers, uri = map(from_system, words)
     grants = granted(current_workspace().settings, servers[:1])
@@ -185,7 +191,7 @@ def serve() -> None:
     The agent gets the tools skill_search and skill_load. This is the command to put in its MCP settings.
     """
     require_extra()
-    from forge_skills.mcp_client.processes import stopping_servers_on_signals
+    from forge_skills.mcp_client.connection import stopping_servers_on_signals
     from forge_skills.server.mcp_tools import tool_server
 
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # the SDK reads stdin in a thread that Ctrl-C cannot interrupt

@@ -4,7 +4,7 @@ import click
 
 from forge_skills.cli.output import advise, current_workspace, say
 from forge_skills.mcp_client import limits
-from forge_skills.mcp_client.extra import require_extra
+from forge_skills.mcp_client.grants import require_extra
 
 
 @click.command("serve")
