@@ -1,24 +1,134 @@
 """Running the HTTP API on loopback."""
 
+import asyncio
 import os
+import re
 import socket
 import sys
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 
 import anyio
 import uvicorn
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
 
+from forge_skills.catalog.load import file_text
+from forge_skills.catalog.names import UnknownSkill, find_skill
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import reason
 from forge_skills.mcp_client.connection import stopping_servers_on_signals
 from forge_skills.mcp_client.sync import ResourceList, Warn, watch_grants
-from forge_skills.server.guard import Guard, load_tokens
-from forge_skills.server.routes import Routes, explain
-from forge_skills.server.views import Views
+from forge_skills.routing import delegation
+from forge_skills.server.guard import DOCS, Answer, Guard, docs_page, json_body, load_tokens, refusal
+from forge_skills.server.views import View, Views
+from forge_skills.skillfile.fences import split
+
+# The routes of the HTTP API.
+
+_COMPLETIONS = 50
+_MAX_PATH = 4096
+
+
+class _Task(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+    task: str
+    files: list[str] = Field([], max_length=1000)
+    command: str | None = None
+    skills: list[str] = Field([], max_length=100)
+    limit: int | None = Field(None, ge=1)
+    subagent: str | None = Field(None, max_length=200)
+
+
+class Routes:
+    def __init__(self, views: Views, resources: Mapping[str, ResourceList]) -> None:
+        self._views, self._resources = views, resources
+        self._router = ThreadPoolExecutor(1)  # more threads would only wait for the index and the interpreter's lock
+
+    def table(self) -> list[Route]:
+        return [
+            Route("/v1/skills", self.skills),
+            Route("/v1/skills/{name:path}", self.skill),
+            Route("/v1/complete", self.complete),
+            Route("/v1/delegate", self.delegate, methods=["POST"]),
+            Route("/v1/resources", self.resources),
+            Route(DOCS, lambda _request: docs_page()),
+        ]
+
+    def _view(self, request: Request) -> View:
+        return self._views.current(request.scope["audience"])
+
+    async def skills(self, request: Request) -> Response:
+        view = self._view(request)
+        problems = [problem._asdict() for problem in view.catalog.problems if problem.kind != "excluded"]
+        return Answer({"skills": [skill.as_json() for skill in view.in_order], "problems": problems})
+
+    async def skill(self, request: Request) -> Response:
+        skill = find_skill(self._view(request).catalog, request.path_params["name"])
+        body = split(file_text(skill.path)).body if skill.path else None
+        return Answer(skill.as_json() | {"body": body})
+
+    async def complete(self, request: Request) -> Response:
+        prefix = request.query_params.get("prefix", "").removeprefix("/")
+        limit = request.query_params.get("limit", str(_COMPLETIONS))
+        if not re.fullmatch("[1-9][0-9]{0,8}", limit):
+            raise HTTPException(400, "limit must be a whole number above 0.")
+        found = self._view(request).completions(prefix)
+        return Answer({"completions": found[: int(limit)], "truncated": len(found) > int(limit)})
+
+    async def delegate(self, request: Request) -> Response:
+        asked = _as_request(await json_body(request))
+        view = self._view(request)
+        result = await asyncio.get_running_loop().run_in_executor(self._router, view.delegate, asked)
+        return Answer(result.as_json() | {"block": result.block, "suggestions": result.suggestions})
+
+    async def resources(self, request: Request) -> Response:
+        listings = [] if _is_team(request) else [self._resources[server] for server in sorted(self._resources)]
+        found = [resource._asdict() for listing in listings for resource in listing.resources]
+        warnings = [listing.warning for listing in listings if listing.warning]
+        return Answer({"resources": found, "truncated": bool(warnings), "warnings": warnings})
+
+
+def _is_team(request: Request) -> bool:
+    return request.scope.get("audience") != "personal"
+
+
+def _as_request(body: object) -> delegation.Request:
+    if not isinstance(body, dict):
+        raise HTTPException(400, 'The body must be a JSON object, such as {"task": "..."}.')
+    try:
+        asked = _Task.model_validate(body)
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, fault['loc']))[:100]}: {fault['msg']}" for fault in error.errors()[:10])
+        raise HTTPException(400, "; ".join(faults) + ".") from error
+    if delegation.is_too_large(asked.task):
+        raise HTTPException(413, f"The task is larger than {delegation.MAX_TASK_BYTES // 2**20} MiB.")
+    if any(len(file) > _MAX_PATH or re.search("[\0\ud800-\udfff]", file) for file in asked.files):
+        raise HTTPException(400, f"files: A path must be valid text of at most {_MAX_PATH:,} characters, with no NUL.")
+    return delegation.Request(
+        asked.task, tuple(asked.files), asked.command, tuple(asked.skills), asked.limit, subagent=asked.subagent
+    )
+
+
+async def explain(request: Request, error: Exception) -> Response:
+    """Every error as JSON. The team gets fixed words, since forge's own messages name skills and settings."""
+    if isinstance(error, HTTPException):
+        advice = f". See {DOCS}." if error.status_code in (404, 405) else ""
+        return refusal(error.status_code, error.detail + advice, error.headers)
+    if isinstance(error, UnknownSkill):
+        return refusal(404, "No such skill. /v1/skills lists them." if _is_team(request) else str(error))
+    if isinstance(error, ForgeError):
+        hidden = "The catalog cannot be read. Its owner can run `forge doctor`."
+        return refusal(503, hidden if _is_team(request) else str(error))
+    return refusal(500, "The request failed. The server's stderr has the cause.")
+
 
 _LOOPBACK = "127.0.0.1"
 
