@@ -24,8 +24,7 @@ def command(kind: Kind, file: str | None, dry_run: bool, yes: bool) -> None:
     The file is validated and previewed, and installed in the project only once you confirm. Nothing is overwritten.
     The answers' keys are name, purpose, trigger, tools, adapters, persona, must and must_not.
     """
-    from forge_skills.builder.drafts import draft, install
-    from forge_skills.builder.places import require_room
+    from forge_skills.builder.drafts import draft, install, require_room
 
     if file is None and not can_ask():
         raise click.UsageError("The interview needs a terminal. Pass the answers with --answers FILE.")
