@@ -1,11 +1,14 @@
 """What a project needs: its stacks, its dependencies and the keywords of its current change."""
 
+import json
 import os
+import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
-from typing import NamedTuple
+from functools import cache
+from itertools import islice, pairwise
+from typing import Any, NamedTuple
 
 from forge_skills.catalog.walk import DEPENDENCY_FOLDERS
 from forge_skills.core import places
@@ -13,10 +16,211 @@ from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import is_below, is_inside, read_bytes, reason
 from forge_skills.core.text import decode
 from forge_skills.core.workspace import Workspace
-from forge_skills.discover.changes import current_change, keywords, markdown_files
-from forge_skills.discover.manifests import dependencies
-from forge_skills.discover.stacks import stack_called
-from forge_skills.routing.terms import Stack, stack_of_marker
+from forge_skills.routing.terms import STACKS, Stack, stack_of_marker, terms, without_go_as_verb
+
+# Telling from a skill's words which of the stacks that a project can reveal it is made for.
+
+STACKS = [stack for stack in STACKS if stack.markers]
+_BY_WORD = {word: stack for stack in STACKS for word in stack.words.split()}
+
+
+def stacks_in_name(name: str) -> list[Stack]:
+    words = re.findall(r"[a-z0-9+#]+", without_go_as_verb(name).lower())
+    return [_BY_WORD[word] for word in words if word in _BY_WORD]
+
+
+def stack_called(word: str) -> Stack | None:
+    """The stack of which `word` is the very name, rather than the name of one of its tools."""
+    word = word.lower()
+    stack = _BY_WORD.get(word)
+    if stack and word.removesuffix("lang") == stack.title.lower():
+        return stack
+    return None
+
+
+def is_mentioned(stack: Stack, text: str) -> bool:
+    return _pattern(stack.mention).search(without_go_as_verb(text)) is not None
+
+
+@cache
+def _pattern(mention: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<!\w)(?:{mention})(?!\w)")
+
+
+# Reading the names of a project's dependencies from its marker files. Nothing in them is run.
+
+_JSON_TABLES = ("dependencies", "devDependencies", "peerDependencies", "require", "require-dev")
+_TOML_TABLES = (
+    "dependencies",
+    "dev-dependencies",
+    "optional-dependencies",
+    "dependency-groups",
+    "packages",
+    "dev-packages",
+)
+_LINES = {
+    "go.mod": r"(?m)^(?:require)?[ \t]*([\w.~/-]+) v\d\S*[ \t]*(?://(?! indirect).*)?$",
+    "requirements": r"(?m)^([A-Za-z][\w.-]*)(?![\w.+-]*://)",
+    "setup.": r"""(?m)(?:["']|^[ \t]+)([A-Za-z][\w.-]{0,99})(?:\[[\w,]*\])? ?[<>=~]=""",
+    "Gemfile": r"""(?m)^[ \t]*gem[ (]["']([\w-]+)""",
+    ".gemspec": r"""_dependency[ (]["']([\w-]+)""",
+    "pom.xml": r"<artifactId>([\w.-]+)<",
+    "build.gradle": r"""["'][\w.-]+:([\w.-]+)[:"']""",
+    "build.sbt": r'% "([A-Za-z][\w.-]*)" %',
+    "proj": r'<PackageReference\s+Include="([\w.-]+)"',
+    "Package.swift": r'url: "[^"\n]*/([\w-]+)',
+    "pubspec.yaml": r"(?m)^  (\w+): *[\^\d]",
+    "mix.exs": r"\{:(\w+),",
+    "CMakeLists.txt": r"find_package\((\w+)",
+}
+# Parts of a package's name that say nothing about what it is for.
+_FILLER = frozenset(
+    """go golang py python js ts node rs rb php java net dotnet microsoft system org com io core api sdk lib libs cli
+    client server common utils util tools plugin plugins starter parent types dev dom extensions binary x pkg""".split()  # noqa: SIM905
+)
+
+
+def dependencies(file_name: str, text: str) -> list[str]:
+    """Each dependency as the words that a skill would call it by. A malformed file has none."""
+    try:
+        names = list(_names(file_name, text))
+    except (ValueError, RecursionError):
+        return []
+    return list(dict.fromkeys(phrase for name in names for phrase in _phrases(name[:200])))
+
+
+def _names(file_name: str, text: str) -> Iterator[str]:
+    if file_name in ("package.json", "composer.json", "vcpkg.json"):
+        yield from _from_tables(json.loads(text), _JSON_TABLES)
+    elif file_name in ("pyproject.toml", "Cargo.toml", "Pipfile"):
+        import tomllib
+
+        yield from _from_tables(tomllib.loads(text), _TOML_TABLES)
+    for part, pattern in _LINES.items():
+        if file_name.startswith(part) or file_name.endswith(part):
+            yield from re.findall(pattern, text)
+
+
+def _from_tables(table: Any, wanted: tuple[str, ...]) -> Iterator[str]:
+    """Look at any depth, since Poetry, Cargo workspaces and targets each nest these tables their own way."""
+    for key, value in table.items() if isinstance(table, dict) else ():
+        if key in ("optional-dependencies", "dependency-groups") and isinstance(value, dict):
+            value = [item for group in value.values() if isinstance(group, list) for item in group]
+        if key == "packages" and "tool" not in table and not isinstance(value, dict):
+            continue  # a build tool's list of the project's own packages
+        if key in wanted and isinstance(value, dict | list):
+            yield from (re.split(r"[^\w@./-]", item)[0] for item in value if isinstance(item, str))
+        else:
+            yield from _from_tables(value, wanted)
+
+
+def _phrases(name: str) -> Iterator[str]:
+    parts = re.sub(r"[./]v\d+$", "", name.lower()).split("/")
+    if name.startswith("@") and name[1:].partition("/")[0] != "types":
+        parts = [parts[0][1:]]  # the scope names the product: @angular/core, @playwright/test
+    for part in parts[-1:] if "." in parts[0] or name.startswith("@") else parts:
+        words = [word for word in re.split(r"[^a-z0-9]+", part) if word and word not in _FILLER]
+        if len(phrase := " ".join(words[:2])) > 1:
+            yield phrase
+
+
+# Finding the change that is being worked on, and the keywords of its spec and tasks.
+
+_HOMES = (".forge/changes", "openspec/changes", "specs")
+_MAX_FILES = 40
+_MAX_CHANGE_FOLDERS = 200
+_MAX_TEXT = 200_000
+_KEYWORDS = 30
+# What spec templates say whatever the change is.
+_BOILERPLATE = """acceptance add added change check code create criteria current description ensure existing
+    feature file functional given goal id impact implement implementation include make md modified new note overview
+    phase plan priority project proposal purpose removed requirement scenario scope spec specification status step
+    story success summary support system task todo update user work write"""
+
+
+def current_change(project: str) -> tuple[str, list[str]] | None:
+    """The change that the branch is named after, else the one edited last, with its Markdown files."""
+    changes = {}
+    for home in (os.path.join(project, *home.split("/")) for home in _HOMES):
+        with suppress(OSError):
+            loose = []
+            for name in sorted(os.listdir(home)):
+                path = os.path.join(home, name)
+                if name.lower() in ("spec.md", "tasks.md", "plan.md", "proposal.md", "design.md"):
+                    loose.append(path)  # one change, kept straight in the folder
+                elif name.lower() not in ("archive", "archived", "readme.md") and not name.startswith("."):
+                    changes[path] = markdown_files(path)
+            changes[home] = loose
+    changes = {
+        path: [f for f in files if is_inside(f, project) and os.path.isfile(f)] for path, files in changes.items()
+    }
+    branch = _branch(project)
+    latest = max(
+        (path for path, files in changes.items() if files),
+        key=lambda path: (os.path.basename(path) == branch, max(map(os.path.getmtime, changes[path])), path),
+        default=None,
+    )
+    return (latest, changes[latest]) if latest else None
+
+
+def markdown_files(path: str) -> list[str]:
+    if not os.path.isdir(path):
+        return [path] if path.lower().endswith(".md") else []
+    folders = islice(os.walk(path), _MAX_CHANGE_FOLDERS)
+    files = (
+        os.path.join(folder, name) for folder, _, names in folders for name in names if name.lower().endswith(".md")
+    )
+    return sorted(files, key=lambda file: (file.count(os.sep), file))[:_MAX_FILES]
+
+
+def keywords(texts: Iterable[str]) -> list[str]:
+    """The words that say most about the change, commonest first."""
+    weights: dict[str, float] = {}
+    room = 2 * _MAX_TEXT
+    for text in texts:
+        text = text[: min(_MAX_TEXT, room)].lower()
+        room -= len(text)
+        line_weights = _line_weights(text)
+        for number, line in enumerate(text.split("\n")):
+            for word in re.findall(r"[^\W\d_][^\W_]*(?:\+\+|#)?", line):
+                weights[word] = weights.get(word, 0) + line_weights.get(number, 1)
+    boilerplate = set(terms(_BOILERPLATE))
+    first_spellings: dict[tuple[str, ...], str] = {}
+    totals: dict[str, float] = {}
+    for word, weight in weights.items():
+        stems = tuple(dict.fromkeys(terms(word)))
+        is_label = re.fullmatch(r"(?:t|p|us|fr|sc)\d*", word)  # as in T001 and FR-2
+        if len(word) > 1 and not is_label and not boilerplate.issuperset(stems):
+            spelling = first_spellings.setdefault(stems, word)
+            totals[spelling] = totals.get(spelling, 0) + weight
+    return sorted(totals, key=lambda word: -totals[word])[:_KEYWORDS]
+
+
+def _line_weights(text: str) -> dict[int, float]:
+    """By line number: headings count double, and finished tasks half."""
+    from markdown_it import MarkdownIt  # slow to import, and many projects have no spec
+
+    # An underlined heading looks just like the end of a YAML header.
+    tokens = MarkdownIt().disable(["inline", "lheading"]).parse(text)
+    weights: dict[int, float] = {}
+    for opening, token in pairwise(tokens):
+        if token.type == "inline" and token.map:
+            if opening.type == "heading_open":
+                weights[token.map[0]] = 2
+            elif token.content.startswith("[x]"):
+                weights[token.map[0]] = 0.5
+    return weights
+
+
+def _branch(project: str) -> str:
+    """The last part of the branch's name, read without running git in a repository that is not trusted."""
+    folder = os.path.join(project, ".git")
+    with suppress(OSError, ValueError):
+        if os.path.isfile(folder):  # a linked worktree
+            folder = os.path.join(project, decode(read_bytes(folder, 4096)).removeprefix("gitdir:").strip())
+        return decode(read_bytes(os.path.join(folder, "HEAD"), 4096)).strip().rpartition("/")[2]
+    return ""
+
 
 _NOT_THE_PROJECT = DEPENDENCY_FOLDERS | {"vendor", "third_party", "target", "build", "dist", "skills"}
 _NOT_THE_PRODUCT = frozenset({"docs", "examples", "fixtures", "testdata", "test", "tests"})

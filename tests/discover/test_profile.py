@@ -6,9 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from forge_skills.core.workspace import open_workspace
-from forge_skills.discover.changes import keywords
-from forge_skills.discover.manifests import dependencies
-from forge_skills.discover.profile import read_profile
+from forge_skills.discover.profile import dependencies, keywords, read_profile
 
 MARKERS = {
     "go.mod": (
