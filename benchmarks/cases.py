@@ -16,7 +16,7 @@ import tomlkit
 
 from forge_skills import Catalog, Skill
 from forge_skills.catalog.scan import scan
-from forge_skills.core.workspace import Workspace, open_workspace
+from forge_skills.core.settings import Workspace, open_workspace
 from forge_skills.routing.delegation import Request
 
 OWN = tomllib.loads((Path(__file__).parent / "small-installs.toml").read_text("utf-8"))

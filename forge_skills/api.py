@@ -10,8 +10,7 @@ from forge_skills.core.errors import ForgeError as ForgeError
 from forge_skills.core.model import Catalog as Catalog
 from forge_skills.core.model import Problem as Problem
 from forge_skills.core.model import Skill as Skill
-from forge_skills.core.settings import Settings
-from forge_skills.core.workspace import Workspace, open_workspace
+from forge_skills.core.settings import Settings, Workspace, open_workspace
 from forge_skills.registry import check as checking
 from forge_skills.registry import refresh as refreshing
 from forge_skills.registry.refresh import Refreshed as Refreshed

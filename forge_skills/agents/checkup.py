@@ -9,7 +9,7 @@ from forge_skills.agents import hook_files, read_rules
 from forge_skills.agents.hook_files import installed_commands
 from forge_skills.agents.plan import Plan, WiredHost
 from forge_skills.core.model import Catalog, Problem
-from forge_skills.core.workspace import Workspace
+from forge_skills.core.settings import Workspace
 from forge_skills.hosts.table import HOSTS
 
 WIRED_HOSTS = {host.key: WiredHost(*host) for host in HOSTS if host.wiring}

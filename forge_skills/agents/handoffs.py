@@ -8,8 +8,8 @@ from typing import NamedTuple
 from forge_skills.agents.history import LINE_START, full_logs, log_path
 from forge_skills.core.files import read_bytes
 from forge_skills.core.model import Catalog
+from forge_skills.core.settings import Workspace
 from forge_skills.core.text import clean
-from forge_skills.core.workspace import Workspace
 from forge_skills.hosts.settings import text, texts
 from forge_skills.routing.rules import Rules
 

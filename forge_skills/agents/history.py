@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from forge_skills.catalog.worktrees import common_folder, git_folder
 from forge_skills.core import cache, places
 from forge_skills.core.files import remove_quietly, remove_tree
-from forge_skills.core.workspace import Workspace
+from forge_skills.core.settings import Workspace
 
 if TYPE_CHECKING:
     from forge_skills.routing.results import Delegation

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from forge_skills.core.errors import ForgeError, WriteRefused
 from forge_skills.core.files import read_bytes
-from forge_skills.core.workspace import Workspace, open_workspace
+from forge_skills.core.settings import Workspace, open_workspace
 from forge_skills.hosts.settings import text, texts
 from forge_skills.hosts.table import HOST_BY_KEY, Host
 from forge_skills.hosts.wiring import CLAUDE, CURSOR_KEYS, CURSOR_VARIABLE, MAX_CONTEXT, Wiring

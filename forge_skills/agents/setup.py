@@ -14,8 +14,7 @@ from forge_skills.core.config_editor import ConfigText
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import is_below
 from forge_skills.core.git import ask_git
-from forge_skills.core.settings import load_settings, project_settings_path, user_settings_path
-from forge_skills.core.workspace import Workspace
+from forge_skills.core.settings import Workspace, load_settings, project_settings_path, user_settings_path
 from forge_skills.registry.layout import IGNORE, LOCAL, REGISTRY, forge_path
 
 # Switching team mode on in config.toml, and back, and seeing that git will take the team's files.

@@ -17,9 +17,9 @@ from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import require_inside
 from forge_skills.core.model import Catalog
 from forge_skills.core.places import portable
+from forge_skills.core.settings import Workspace
 from forge_skills.core.templates import render
 from forge_skills.core.text import one_line
-from forge_skills.core.workspace import Workspace
 from forge_skills.hosts.agent_files import AGENT_FORMATS, CLAUDE_NAMES, CLAUDE_TOOLS, Limits, is_known_tool
 from forge_skills.hosts.table import DEFAULT_HOST, HOST_BY_KEY, SHARED_HOST
 from forge_skills.install.transaction import create_all

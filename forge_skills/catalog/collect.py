@@ -11,13 +11,13 @@ from typing import Any, TypeVar
 
 from forge_skills.catalog.checkout import Checkout
 from forge_skills.catalog.walk import FOREIGN_FIX, FOREIGN_LINK, Found, Walker, leads_to_markdown
-from forge_skills.core import cache, toml
+from forge_skills.core import cache, settings
 from forge_skills.core.files import MAX_FILE_BYTES, Unsuitable, read_bytes, reason
 from forge_skills.core.memo import Memo, Stamp
 from forge_skills.core.model import NO_GIT, NOT_UNICODE, Catalog, Problem, Root, Selection, Skill, Subagent
 from forge_skills.core.places import DEPENDENCY_FOLDERS
+from forge_skills.core.settings import Workspace
 from forge_skills.core.text import clean, decode, from_system, is_printable_path, one_line
-from forge_skills.core.workspace import Workspace
 from forge_skills.hosts.table import (
     DEFAULT_HOST,
     HOSTS,
@@ -193,7 +193,7 @@ def _parse_toml(path: str) -> SkillFile:
 
     data = read_bytes(path, _MAX_TOML_BYTES)
     try:
-        fields = toml.loads(decode(data))
+        fields = settings.loads(decode(data))
     except ValueError as error:
         file = SkillFile(fault=one_line(str(error)), fix="Make it simpler.", header_bytes=len(data))
         return file._replace(is_over_limit=not isinstance(error, TOMLDecodeError))

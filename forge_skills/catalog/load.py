@@ -10,8 +10,8 @@ from forge_skills.catalog.names import resolve, spelling
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import read_bytes, reason
 from forge_skills.core.model import Catalog, Skill
+from forge_skills.core.settings import Workspace
 from forge_skills.core.text import decode, from_system
-from forge_skills.core.workspace import Workspace
 
 # Filling a skill's placeholders as Claude Code does. What is filled in is text, and is never read again.
 

@@ -10,8 +10,7 @@ from forge_skills.core.files import is_below
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import Problem, Root
 from forge_skills.core.places import DEPENDENCY_FOLDERS as DEPENDENCY_FOLDERS
-from forge_skills.core.settings import Search, project_settings_path, user_settings_path
-from forge_skills.core.workspace import Workspace
+from forge_skills.core.settings import Search, Workspace, project_settings_path, user_settings_path
 from forge_skills.hosts.table import project_skill_folders, user_skill_folders
 
 # Below the top, a plain `skills` folder is more likely the application's code, and no agent loads it.

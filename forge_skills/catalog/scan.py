@@ -22,7 +22,7 @@ from forge_skills.core import cache
 from forge_skills.core.files import is_below
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import Catalog, Problem, Root, Skill, Subagent
-from forge_skills.core.workspace import Workspace
+from forge_skills.core.settings import Workspace
 from forge_skills.hosts.table import settings_variables, user_skill_folders
 
 _RECORDS: dict[str, Any] = {"skills": Skill, "problems": Problem, "roots": Root, "agents": Subagent}

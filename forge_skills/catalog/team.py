@@ -10,7 +10,7 @@ from forge_skills.catalog.scan import open_memo, project_cache
 from forge_skills.core.files import is_below, read_bytes
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import Catalog, Root
-from forge_skills.core.workspace import Workspace
+from forge_skills.core.settings import Workspace
 
 
 class Gaps(NamedTuple):

@@ -10,8 +10,8 @@ from forge_skills.cli.display import say_wrapped
 from forge_skills.cli.output import say
 from forge_skills.core.model import Catalog, ProblemKind
 from forge_skills.core.places import portable
+from forge_skills.core.settings import open_workspace
 from forge_skills.core.text import counted
-from forge_skills.core.workspace import open_workspace
 from forge_skills.lint.doctor import diagnose, diagnose_path
 from forge_skills.lint.findings import Finding, advice, by_cause, without_echoes
 

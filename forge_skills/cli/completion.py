@@ -8,7 +8,7 @@ from click.shell_completion import CompletionItem
 
 from forge_skills.catalog.scan import scan
 from forge_skills.core.errors import ForgeError
-from forge_skills.core.workspace import open_workspace
+from forge_skills.core.settings import open_workspace
 
 _MAX_HELP_LENGTH = 80
 

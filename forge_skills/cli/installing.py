@@ -12,8 +12,8 @@ from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import reason_with_path
 from forge_skills.core.model import Catalog
 from forge_skills.core.places import portable
+from forge_skills.core.settings import Workspace
 from forge_skills.core.text import counted
-from forge_skills.core.workspace import Workspace
 from forge_skills.install.fetch import Undecided, fetch_offer, find_offer, only_offer, public_offers
 from forge_skills.install.lockfile import read_lock
 from forge_skills.install.operations import Installed, Outcome, add_links, install, is_installed, select

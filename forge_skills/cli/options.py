@@ -3,8 +3,8 @@
 import click
 
 from forge_skills.cli.output import advise
+from forge_skills.core.settings import Workspace
 from forge_skills.core.text import from_system
-from forge_skills.core.workspace import Workspace
 from forge_skills.sources.records import TIMEOUT
 
 

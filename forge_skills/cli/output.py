@@ -6,8 +6,8 @@ import re
 import sys
 
 from forge_skills.core.errors import ForgeError
+from forge_skills.core.settings import Workspace, open_workspace
 from forge_skills.core.text import decode, from_system, visible
-from forge_skills.core.workspace import Workspace, open_workspace
 
 
 def use_utf8() -> None:

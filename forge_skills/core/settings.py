@@ -1,13 +1,41 @@
 """The user's and the project's config.toml, checked and merged."""
 
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from forge_skills.core import places, toml
+from forge_skills.core import places
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import is_inside, read_bytes, reason
 from forge_skills.core.text import decode
+
+# Reading TOML that may come from an untrusted repository.
+
+MAX_KEY_PARTS = 32  # tomllib's time and memory grow with the square of a dotted key's length
+
+_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
+_LONG_KEY = rf"(?m)(?:^|[\[{{,])[ \t]*+(?:{_PART}[ \t]*+\.[ \t]*+){{{MAX_KEY_PARTS}}}"
+_PASTED = {"```": "a Markdown fence", "\xa0": "a no-break space", "“": "curly quotes"}  # from a web page or a chat
+
+
+def loads(text: str) -> dict[str, Any]:
+    """Raises ValueError for text that is not TOML, or is past a limit."""
+    import tomllib
+
+    for line in text.split("\n"):
+        if line.count(".") >= MAX_KEY_PARTS and re.search(_LONG_KEY, line):
+            raise ValueError(f"a key has more than {MAX_KEY_PARTS} dotted parts")
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        for sign, name in _PASTED.items():
+            if sign in text:
+                raise ValueError(f"{error}, and it holds {name}") from error
+        raise
+    except RecursionError as error:
+        raise ValueError("its values are nested too deeply") from error
+
 
 Table = dict[str, Any]
 _Type = tuple[str, Callable[[Any], bool]]  # what a value must be, and the test of it
@@ -197,7 +225,7 @@ def _read(path: str, limit: int, warnings: list[str]) -> Table:
             return {}
         raise ForgeError(f"Cannot read {path}: {reason(error)}. Fix or remove it.") from error
     try:
-        return _checked(toml.loads(text), _SCHEMA, path, "", warnings)
+        return _checked(loads(text), _SCHEMA, path, "", warnings)
     except ValueError as error:
         raise ForgeError(f"{path} is not valid TOML: {error}. Fix or remove it.") from error
 
@@ -239,3 +267,38 @@ def _likely_key(key: str, schema: Table) -> str:
 
     close = get_close_matches(key[:100], schema, n=1)
     return f" Did you mean {close[0]}?" if close else ""
+
+
+# The place that a command acts from, with its settings.
+
+
+class Workspace(NamedTuple):
+    start: str
+    project: str | None  # None in the home folder and in /
+    settings: Settings
+    personal: bool = True  # False leaves out the user's own skills and settings, so that every machine agrees
+
+    @property
+    def marked(self) -> bool:
+        """Whether the project has `.git` or `.forge`, rather than being just the current folder."""
+        return self.project is not None and places.is_marked(self.project)
+
+    def from_top(self) -> "Workspace":
+        """The same, started at the project's top."""
+        return self._replace(start=self.project or self.start)
+
+    def require_project(self) -> str:
+        if self.project is None:
+            raise ForgeError(f"{self.start} is never a project. Change to a project's folder, or pass -C DIR.")
+        return self.project
+
+
+def open_workspace(start: str | os.PathLike[str] = ".", *, personal: bool = True) -> Workspace:
+    try:
+        folder = os.path.realpath(start)
+    except OSError as error:
+        raise ForgeError("The current folder no longer exists. Change to one that does.") from error
+    if not os.path.isdir(folder):
+        raise ForgeError(f"{folder} is not a folder. Name one that exists.")
+    project = places.find_project(folder)
+    return Workspace(folder, project, load_settings(project, personal=personal), personal)

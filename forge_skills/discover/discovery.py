@@ -9,7 +9,7 @@ from typing import NamedTuple
 from forge_skills.catalog.scan import scan
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.model import Skill
-from forge_skills.core.workspace import Workspace
+from forge_skills.core.settings import Workspace
 from forge_skills.discover.profile import STACKS, Marker, Profile, is_mentioned, stack_called, stacks_in_name
 from forge_skills.routing.index import Progress
 from forge_skills.routing.ranking import rank

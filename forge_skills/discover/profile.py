@@ -14,8 +14,8 @@ from forge_skills.catalog.walk import DEPENDENCY_FOLDERS
 from forge_skills.core import places
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import is_below, is_inside, read_bytes, reason
+from forge_skills.core.settings import Workspace
 from forge_skills.core.text import decode
-from forge_skills.core.workspace import Workspace
 from forge_skills.routing.terms import STACKS, Stack, stack_of_marker, terms, without_go_as_verb
 
 # Telling from a skill's words which of the stacks that a project can reveal it is made for.

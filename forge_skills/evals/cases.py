@@ -16,8 +16,8 @@ from forge_skills.core.files import is_own, read_bytes, reason
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import Catalog, Skill
 from forge_skills.core.places import portable
+from forge_skills.core.settings import Workspace
 from forge_skills.core.text import counted, decode
-from forge_skills.core.workspace import Workspace
 from forge_skills.hosts.settings import loads_with_comments, texts
 from forge_skills.routing.delegation import is_too_large
 

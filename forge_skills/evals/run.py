@@ -14,8 +14,8 @@ from forge_skills.core.files import reason, require_inside, write_atomically
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import Catalog, Skill
 from forge_skills.core.places import portable
+from forge_skills.core.settings import Workspace
 from forge_skills.core.text import one_line
-from forge_skills.core.workspace import Workspace
 from forge_skills.evals.cases import BrokenFile, Case, Remark, Suite, read_json, with_all_packages
 from forge_skills.routing.delegation import CANDIDATES, Request, delegate
 from forge_skills.routing.index import Progress

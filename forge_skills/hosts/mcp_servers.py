@@ -3,7 +3,7 @@
 import os
 
 from forge_skills.core import places
-from forge_skills.core.workspace import Workspace
+from forge_skills.core.settings import Workspace
 from forge_skills.hosts.settings import load, table
 from forge_skills.hosts.table import HOSTS
 

@@ -13,8 +13,8 @@ from forge_skills.core import places
 from forge_skills.core.files import is_below, is_inside
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import Root, Scope, Skill
+from forge_skills.core.settings import Workspace
 from forge_skills.core.text import one_line
-from forge_skills.core.workspace import Workspace
 from forge_skills.hosts.settings import (
     SettingsFile,
     load,

@@ -6,7 +6,7 @@ from typing import Any
 from forge_skills.core.files import is_below, is_inside
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import Root
-from forge_skills.core.workspace import Workspace
+from forge_skills.core.settings import Workspace
 from forge_skills.hosts.settings import Owner, load, parse_json, settings_files, table, texts, top_folder
 from forge_skills.hosts.table import DEFAULT_HOST, absolute_path
 

@@ -4,12 +4,12 @@ import json
 import os
 from typing import Any, Literal, NamedTuple
 
-from forge_skills.core import toml
+from forge_skills.core import settings
 from forge_skills.core.files import MAX_FILE_BYTES, list_names, read_bytes
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import Scope
+from forge_skills.core.settings import Workspace
 from forge_skills.core.text import decode
-from forge_skills.core.workspace import Workspace
 from forge_skills.hosts.table import HOST_BY_KEY, MANAGED_FOLDERS, absolute_path
 
 # A clone chooses these sizes. Each is for all of one agent's files in a project together.
@@ -133,7 +133,7 @@ def load(path: str, limit: int = MAX_FILE_BYTES) -> dict[str, Any]:
     """A TOML file, or a JSON file that may have comments and trailing commas."""
     try:
         source = decode(read_bytes(path, limit))
-        return toml.loads(source) if path.endswith(".toml") else parse_json(source)
+        return settings.loads(source) if path.endswith(".toml") else parse_json(source)
     except (OSError, ValueError):
         return {}
 

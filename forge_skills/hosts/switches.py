@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from forge_skills.core.files import is_below
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import Catalog, Skill
-from forge_skills.core.workspace import Workspace
+from forge_skills.core.settings import Workspace
 from forge_skills.hosts.name_patterns import NamePatterns
 from forge_skills.hosts.settings import (
     SettingsFile,

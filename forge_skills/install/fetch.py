@@ -12,7 +12,7 @@ from forge_skills.catalog.names import Requirements
 from forge_skills.catalog.walk import entry_point
 from forge_skills.core.files import MAX_FILE_BYTES, is_inside, read_bytes, reason
 from forge_skills.core.model import Catalog, Skill
-from forge_skills.core.workspace import Workspace
+from forge_skills.core.settings import Workspace
 from forge_skills.install.lockfile import Entry, parse_entry
 from forge_skills.install.state import kept_files
 from forge_skills.sources.addresses import Refused, check_paths, folder_name, without_secrets

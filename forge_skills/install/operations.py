@@ -9,7 +9,7 @@ from forge_skills.catalog.scan import scan
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import is_below
 from forge_skills.core.model import Catalog
-from forge_skills.core.workspace import Workspace
+from forge_skills.core.settings import Workspace
 from forge_skills.install import state
 from forge_skills.install.fetch import Fetched, fetch_locked, fetch_offer, find_offer, locked_offer, source_of
 from forge_skills.install.installed import (

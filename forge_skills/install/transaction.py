@@ -24,7 +24,7 @@ from forge_skills.core.files import (
     write_atomically,
 )
 from forge_skills.core.lock import locked_project
-from forge_skills.core.workspace import Workspace
+from forge_skills.core.settings import Workspace
 from forge_skills.install.installed import own_links, present_hashes, skill_folder
 from forge_skills.install.lockfile import LINKABLE, Entry, lock_with, parse_entry, read_lock
 from forge_skills.registry.refresh import refresh

@@ -21,9 +21,15 @@ from forge_skills.core.git import ask_git
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import NOT_UNICODE, Catalog, Root, Skill
 from forge_skills.core.places import find_project, is_marked, portable
-from forge_skills.core.settings import Settings, load_settings, project_settings_path, user_settings_path
+from forge_skills.core.settings import (
+    Settings,
+    Workspace,
+    load_settings,
+    open_workspace,
+    project_settings_path,
+    user_settings_path,
+)
 from forge_skills.core.text import from_system
-from forge_skills.core.workspace import Workspace, open_workspace
 from forge_skills.hosts.roots import is_synced
 from forge_skills.install.lockfile import read_lock
 from forge_skills.lint import reach

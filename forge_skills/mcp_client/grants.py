@@ -11,9 +11,8 @@ from forge_skills.catalog.prompts import FORMAT, Snapshot, read_snapshot, snapsh
 from forge_skills.core import places
 from forge_skills.core.errors import ForgeError, WriteRefused
 from forge_skills.core.files import read_bytes, reason, remove_quietly, write_atomically
-from forge_skills.core.settings import Settings, Table, user_settings_path
+from forge_skills.core.settings import Settings, Table, Workspace, user_settings_path
 from forge_skills.core.text import decode
-from forge_skills.core.workspace import Workspace
 
 # Whether the optional libraries are installed.
 

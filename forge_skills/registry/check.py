@@ -2,8 +2,8 @@
 
 from collections import Counter
 
+from forge_skills.core.settings import Workspace
 from forge_skills.core.text import decode
-from forge_skills.core.workspace import Workspace
 from forge_skills.registry import document
 from forge_skills.registry.contents import survey
 from forge_skills.registry.document import Row

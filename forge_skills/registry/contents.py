@@ -11,8 +11,8 @@ from forge_skills.core.files import is_below
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import NO_GIT, Catalog, Root
 from forge_skills.core.places import portable
+from forge_skills.core.settings import Workspace
 from forge_skills.core.text import counted, visible
-from forge_skills.core.workspace import Workspace
 from forge_skills.registry import document
 from forge_skills.registry.document import Row
 

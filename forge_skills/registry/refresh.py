@@ -10,9 +10,9 @@ from forge_skills.core import cache
 from forge_skills.core.errors import WriteRefused
 from forge_skills.core.files import reason, require_inside, write_atomically
 from forge_skills.core.model import Catalog
+from forge_skills.core.settings import Workspace
 from forge_skills.core.templates import template_text
 from forge_skills.core.text import decode
-from forge_skills.core.workspace import Workspace
 from forge_skills.registry.layout import FORMAT, IGNORE, LOCAL, REGISTRY, TEMPLATE, forge_path, stored
 
 Files = dict[str, bytes | None]  # bytes by file name, or None where there is no such file

@@ -9,7 +9,7 @@ from forge_skills.catalog.scan import with_packages
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import is_below
 from forge_skills.core.model import Catalog, Skill
-from forge_skills.core.workspace import Workspace
+from forge_skills.core.settings import Workspace
 from forge_skills.hosts.table import Host
 from forge_skills.routing.index import Progress
 from forge_skills.routing.ranking import Circumstances, rank_task

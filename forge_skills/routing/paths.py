@@ -5,8 +5,8 @@ import re
 
 from forge_skills.core.files import is_below
 from forge_skills.core.places import portable
+from forge_skills.core.settings import Workspace
 from forge_skills.core.text import from_system
-from forge_skills.core.workspace import Workspace
 from forge_skills.routing.terms import ENDINGS, stack_of_marker
 
 MAX_LENGTH = 400

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from forge_skills.core.files import list_names
-from forge_skills.core.workspace import Workspace
+from forge_skills.core.settings import Workspace
 from forge_skills.routing import paths
 from forge_skills.routing.terms import Stack, stack_of_marker, stacks_of_file, terms
 

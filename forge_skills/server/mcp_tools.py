@@ -21,8 +21,8 @@ from forge_skills.core import places
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import is_inside, read_bytes, reason
 from forge_skills.core.model import Catalog, Skill
+from forge_skills.core.settings import Workspace, open_workspace
 from forge_skills.core.text import decode, from_system
-from forge_skills.core.workspace import Workspace, open_workspace
 from forge_skills.mcp_client import limits
 from forge_skills.mcp_client.prompts import fetch_prompt
 from forge_skills.routing.delegation import Request, delegate

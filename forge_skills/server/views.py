@@ -10,8 +10,8 @@ from forge_skills.catalog.scan import Scanner, with_packages
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import is_below
 from forge_skills.core.model import NO_GIT, Catalog, Skill
+from forge_skills.core.settings import Workspace, open_workspace
 from forge_skills.core.text import one_line
-from forge_skills.core.workspace import Workspace, open_workspace
 from forge_skills.routing.delegation import Request, delegate
 from forge_skills.routing.results import Delegation
 from forge_skills.routing.task import read_task

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from forge_skills.core import places
 from forge_skills.core.errors import ForgeError
-from forge_skills.core.workspace import Workspace
+from forge_skills.core.settings import Workspace
 from forge_skills.sources.addresses import (
     expand_shorthand,
     is_local,

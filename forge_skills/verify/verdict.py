@@ -12,9 +12,8 @@ from forge_skills.catalog.names import find_skill, look_up, spelling
 from forge_skills.core import places
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.model import Catalog, Skill
-from forge_skills.core.settings import Table
+from forge_skills.core.settings import Table, Workspace
 from forge_skills.core.text import one_line
-from forge_skills.core.workspace import Workspace
 from forge_skills.hosts.settings import table, texts
 from forge_skills.verify.mentions import mentions
 from forge_skills.verify.transcript import Call, Said, Transcript

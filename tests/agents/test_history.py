@@ -10,7 +10,7 @@ from terminals import Terminal, needs_pty
 
 from forge_skills.agents import history
 from forge_skills.agents.handoffs import read_handoffs
-from forge_skills.core.workspace import open_workspace
+from forge_skills.core.settings import open_workspace
 from forge_skills.routing.results import Delegation
 
 

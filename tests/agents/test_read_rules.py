@@ -7,7 +7,7 @@ from forge_skills.agents.checkup import WIRED_HOSTS
 from forge_skills.agents.plan import Plan
 from forge_skills.catalog.scan import scan
 from forge_skills.cli.main import main
-from forge_skills.core.workspace import open_workspace
+from forge_skills.core.settings import open_workspace
 
 LOCAL = ".claude/settings.local.json"
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from forge_skills import ForgeError, list_skills
 from forge_skills.builder.answers import parse_answers
 from forge_skills.builder.drafts import draft, file_faults, has_rules_heading, install
+from forge_skills.core.settings import open_workspace
 from forge_skills.core.text import one_line
-from forge_skills.core.workspace import open_workspace
 from forge_skills.skillfile.parse import parse_document
 
 PIECES = [

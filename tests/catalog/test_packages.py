@@ -9,7 +9,7 @@ from forge_skills import list_skills, refresh
 from forge_skills.catalog import globs
 from forge_skills.catalog.names import look_up
 from forge_skills.catalog.scan import scan, unnamed_roots, with_packages
-from forge_skills.core.workspace import open_workspace
+from forge_skills.core.settings import open_workspace
 
 pytestmark = pytest.mark.usefixtures("trusting")
 

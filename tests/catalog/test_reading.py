@@ -11,7 +11,7 @@ from forge_skills.catalog import collect, folders
 from forge_skills.catalog.names import look_up
 from forge_skills.catalog.scan import scan
 from forge_skills.core import cache
-from forge_skills.core.workspace import open_workspace
+from forge_skills.core.settings import open_workspace
 from forge_skills.skillfile import parse
 
 pytestmark = pytest.mark.usefixtures("trusting")

@@ -7,7 +7,7 @@ from forge_skills import list_skills
 from forge_skills.catalog.scan import scan
 from forge_skills.core import memo
 from forge_skills.core.errors import OutOfTime
-from forge_skills.core.workspace import open_workspace
+from forge_skills.core.settings import open_workspace
 
 
 def descriptions():

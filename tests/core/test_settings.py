@@ -1,7 +1,7 @@
 import pytest
 
 from forge_skills import ForgeError, list_skills
-from forge_skills.core.workspace import open_workspace
+from forge_skills.core.settings import open_workspace
 
 USER = ".config/forge-skills/config.toml"
 

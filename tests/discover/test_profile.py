@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forge_skills.core.workspace import open_workspace
+from forge_skills.core.settings import open_workspace
 from forge_skills.discover.profile import dependencies, keywords, read_profile
 
 MARKERS = {

@@ -8,7 +8,7 @@ import pytest
 from rich.cells import cell_len
 
 from forge_skills.cli.main import main
-from forge_skills.core.workspace import open_workspace
+from forge_skills.core.settings import open_workspace
 from forge_skills.evals import cases
 from forge_skills.evals.run import evaluate
 

@@ -5,7 +5,7 @@ from support import Folder
 
 from forge_skills import list_skills
 from forge_skills.core.memo import Memo
-from forge_skills.core.workspace import open_workspace
+from forge_skills.core.settings import open_workspace
 from forge_skills.hosts import table
 from forge_skills.hosts.roots import configured_roots, is_synced
 

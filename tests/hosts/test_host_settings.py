@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from forge_skills.core.memo import Memo
-from forge_skills.core.workspace import open_workspace
+from forge_skills.core.settings import open_workspace
 from forge_skills.hosts import settings
 from forge_skills.hosts.settings import load, parse_json, settings_files
 

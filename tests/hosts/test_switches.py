@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from support import Folder
 
 from forge_skills.catalog.scan import scan
-from forge_skills.core.workspace import open_workspace
+from forge_skills.core.settings import open_workspace
 from forge_skills.hosts import table
 from forge_skills.hosts.name_patterns import NamePatterns
 from forge_skills.hosts.switches import switched_off

@@ -4,7 +4,7 @@ import pytest
 from skill_sources import contents, skill_md
 
 from forge_skills.core.errors import WriteRefused
-from forge_skills.core.workspace import open_workspace
+from forge_skills.core.settings import open_workspace
 from forge_skills.install.transaction import create_all
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from forge_skills.catalog.scan import scan
 from forge_skills.core import memo
-from forge_skills.core.workspace import open_workspace
+from forge_skills.core.settings import open_workspace
 from forge_skills.server.views import Views
 
 EDITED = "---\nname: edited\ndescription: Edited.\n---\n"

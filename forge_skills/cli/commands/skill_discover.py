@@ -7,8 +7,8 @@ from forge_skills.cli.display import ProgressBar, brief, say_table
 from forge_skills.cli.options import as_text, json_option, source_timeout, warn_of_replaced_sources
 from forge_skills.cli.output import advise, current_workspace, say, say_json
 from forge_skills.core.places import portable
+from forge_skills.core.settings import Workspace
 from forge_skills.core.text import from_system, one_line
-from forge_skills.core.workspace import Workspace
 
 if TYPE_CHECKING:
     from forge_skills.discover.discovery import Candidate
