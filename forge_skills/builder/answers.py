@@ -10,7 +10,7 @@ from forge_skills.core.errors import ForgeError
 from forge_skills.core.text import one_line
 from forge_skills.hosts.agent_files import AGENT_FORMATS, CLAUDE_TOOLS
 from forge_skills.hosts.table import DEFAULT_HOST, HOST_BY_KEY
-from forge_skills.skillfile.spec import MAX_DESCRIPTION, name_fault
+from forge_skills.skillfile.record import MAX_DESCRIPTION, name_fault
 
 Kind = Literal["skill", "agent"]
 MAX_ANSWERS_BYTES = 2**20

@@ -14,7 +14,7 @@ from forge_skills.core.text import from_system
 from forge_skills.hosts.table import HOSTS, Host
 from forge_skills.lint.findings import Finding
 from forge_skills.routing.globs import glob_fault
-from forge_skills.skillfile import fences, parse, spec
+from forge_skills.skillfile import fences, parse, record
 
 # Header keys that were meant to be others. A key that is merely unknown may be some agent's, so is no mistake.
 
@@ -160,21 +160,21 @@ def _name_findings(path: str, name: str) -> Iterator[Finding]:
         yield _against_spec(path, "the file is not named SKILL.md", fix)._replace(is_mistake=is_entry)
     if not name:
         return
-    if fault := spec.name_fault(name):
+    if fault := record.name_fault(name):
         yield _against_spec(path, fault, "Write it like `pdf-forms`, and give its folder the same name.")
     elif is_entry and not is_marked(folder):  # a repository's own folder is named by whoever clones it
-        for fault in spec.spec_faults({}, name, "", from_system(os.path.basename(folder))):
+        for fault in record.spec_faults({}, name, "", from_system(os.path.basename(folder))):
             yield _against_spec(path, fault, "Rename one to match the other.", "the name differs from the folder's")
 
 
 def _spec_findings(path: str, fields: dict[str, Any], description: str) -> Iterator[Finding]:
-    if len(description) > spec.MAX_DESCRIPTION:
-        fault = f"the description has {len(description):,} characters, over {spec.MAX_DESCRIPTION:,}"
+    if len(description) > record.MAX_DESCRIPTION:
+        fault = f"the description has {len(description):,} characters, over {record.MAX_DESCRIPTION:,}"
         yield _against_spec(path, fault, "Shorten it, and move the details into the body.", "a description is too long")
-    if len(str(fields.get("compatibility", ""))) > spec.MAX_COMPATIBILITY:
-        fault = f"compatibility has over {spec.MAX_COMPATIBILITY} characters"
+    if len(str(fields.get("compatibility", ""))) > record.MAX_COMPATIBILITY:
+        fault = f"compatibility has over {record.MAX_COMPATIBILITY} characters"
         yield _against_spec(path, fault, "Shorten it, and move the details into the body.")
-    for fault in spec.spec_faults({"metadata": fields.get("metadata")}, "any", "", None):
+    for fault in record.spec_faults({"metadata": fields.get("metadata")}, "any", "", None):
         fix = "Flatten it, unless one of your agents reads these lists or tables."
         yield _against_spec(path, fault, fix)._replace(is_mistake=False)
 
