@@ -11,7 +11,7 @@ from forge_skills.core.model import Catalog as Catalog
 from forge_skills.core.model import Problem as Problem
 from forge_skills.core.model import Skill as Skill
 from forge_skills.core.settings import Settings, Workspace, open_workspace
-from forge_skills.registry import check as checking
+from forge_skills.registry import document as checking
 from forge_skills.registry import refresh as refreshing
 from forge_skills.registry.refresh import Refreshed as Refreshed
 from forge_skills.routing import delegation

@@ -37,7 +37,7 @@ class _Record(NamedTuple):
 
 def registry_notes(workspace: Workspace) -> tuple[str, ...]:
     """The notes that a refresh would give. This writes nothing."""
-    from forge_skills.registry.contents import survey
+    from forge_skills.registry.document import survey
 
     if workspace.project is None:
         return ()
@@ -70,7 +70,7 @@ def refresh(
         return result._replace(notes=last.notes)
 
     from forge_skills.registry import document
-    from forge_skills.registry.contents import contents
+    from forge_skills.registry.document import contents
 
     old_text = decode(files[REGISTRY] or b"")
     if not force and (document.format_of(old_text) or 0) > FORMAT:
