@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple, get_args
 
-from forge_skills.agents.checkup import HookFile, HookStatus, hook_status, host_problems
 from forge_skills.cli.display import say_wrapped
 from forge_skills.cli.output import say
 from forge_skills.core.model import Catalog, ProblemKind
@@ -14,6 +13,7 @@ from forge_skills.core.settings import open_workspace
 from forge_skills.core.text import counted
 from forge_skills.lint.doctor import diagnose, diagnose_path
 from forge_skills.lint.findings import Finding, advice, by_cause, without_echoes
+from forge_skills.setup.checkup import HookFile, HookStatus, hook_status, host_problems
 
 _EXAMPLES = 3
 

@@ -40,7 +40,7 @@ def run_delegate(
     with ProgressBar("Indexing skills") as progress:
         result = delegate(workspace, catalog, request, progress=progress)
     if agent and not (explain or as_json):  # this is the command that hooks tell agents to run
-        from forge_skills.agents import history
+        from forge_skills.hooks import history
 
         shown = result if suggest else result._replace(suggested=())
         history.record(workspace, shown, agent=agent, event="delegate", subagent=request.subagent or "")

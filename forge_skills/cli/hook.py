@@ -8,11 +8,11 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from forge_skills.agents import watchdog
-from forge_skills.agents.hook import HookCall
 from forge_skills.cli.output import advise, discard
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.text import decode, from_system
+from forge_skills.hooks import watchdog
+from forge_skills.hooks.hook import HookCall
 from forge_skills.hosts.table import HOST_BY_KEY, WIRED
 
 _WORK_SECONDS = 3.0  # then reading and indexing stop, and the answer is made from what is known

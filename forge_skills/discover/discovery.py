@@ -10,7 +10,7 @@ from forge_skills.catalog.scan import scan
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.model import Skill
 from forge_skills.core.settings import Workspace
-from forge_skills.discover.profile import STACKS, Marker, Profile, is_mentioned, stack_called, stacks_in_name
+from forge_skills.discover.profile import MARKED_STACKS, Marker, Profile, is_mentioned, stack_called, stacks_in_name
 from forge_skills.routing.index import Progress
 from forge_skills.routing.ranking import rank
 from forge_skills.routing.terms import terms
@@ -78,7 +78,7 @@ def _terms(text: str) -> frozenset[str]:
 
 def _stack_reason(marker: Marker) -> Callable[[Skill, int], Reason | None]:
     why = f"{marker.stack.title} ({marker.file})"
-    rivals = [stack for stack in STACKS if marker.stack.family and stack.family not in ("", marker.stack.family)]
+    rivals = [stack for stack in MARKED_STACKS if marker.stack.family and stack.family not in ("", marker.stack.family)]
 
     def reason(skill: Skill, _: int) -> Reason | None:
         if marker.stack in stacks_in_name(skill.name):

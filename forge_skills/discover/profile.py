@@ -20,8 +20,8 @@ from forge_skills.routing.terms import STACKS, Stack, stack_of_marker, terms, wi
 
 # Telling from a skill's words which of the stacks that a project can reveal it is made for.
 
-STACKS = [stack for stack in STACKS if stack.markers]
-_BY_WORD = {word: stack for stack in STACKS for word in stack.words.split()}
+MARKED_STACKS = [stack for stack in STACKS if stack.markers]
+_BY_WORD = {word: stack for stack in MARKED_STACKS for word in stack.words.split()}
 
 
 def stacks_in_name(name: str) -> list[Stack]:

@@ -2,12 +2,12 @@ from collections.abc import Sequence
 
 import click
 
-from forge_skills.agents.handoffs import Handoff, read_handoffs, unused_skills
 from forge_skills.catalog.scan import scan
 from forge_skills.cli.display import say_wrapped
 from forge_skills.cli.options import json_option
 from forge_skills.cli.output import advise, current_workspace, say, say_json
 from forge_skills.core.text import counted, one_line
+from forge_skills.hooks.usage import Handoff, read_handoffs, unused_skills
 
 _SHOWN = 10
 _NAMES_SHOWN = 20

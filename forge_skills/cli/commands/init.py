@@ -2,7 +2,6 @@ import os
 
 import click
 
-from forge_skills.agents.plan import Plan
 from forge_skills.cli.output import advise, current_workspace, say
 from forge_skills.cli.refresh import summary
 from forge_skills.core.errors import WriteRefused
@@ -11,6 +10,7 @@ from forge_skills.core.text import clean
 from forge_skills.hosts.table import WIRED
 from forge_skills.registry.layout import REGISTRY, forge_path
 from forge_skills.registry.refresh import refresh
+from forge_skills.setup.plan import Plan
 
 
 @click.command("init")
@@ -35,8 +35,8 @@ def command(
     Merges the startup hook, the delegation hook and the /forge.discover, /forge.build and /forge.tune commands into
     each agent's settings, then refreshes the registry. Exits 3 if a file had to be left for you to edit.
     """
-    from forge_skills.agents.checkup import WIRED_HOSTS, hosts_in_use
-    from forge_skills.agents.setup import plan_install, plan_removal
+    from forge_skills.setup.checkup import WIRED_HOSTS, hosts_in_use
+    from forge_skills.setup.setup import plan_install, plan_removal
 
     workspace = current_workspace()
     hosts = [WIRED_HOSTS[name] for name in dict.fromkeys(names)]

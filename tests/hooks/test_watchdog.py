@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from agents.calls import TASK, call
+from hooks.calls import TASK, call
 
 # Runs a real hook whose scan does something else first, with a short fuse.
 SCRIPT = """

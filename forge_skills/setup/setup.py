@@ -5,10 +5,6 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from forge_skills.agents import hook_files, read_rules
-from forge_skills.agents.checkup import WIRED_HOSTS
-from forge_skills.agents.hook_files import installed_commands, set_commands
-from forge_skills.agents.plan import Plan, WiredHost
 from forge_skills.catalog.scan import scan
 from forge_skills.core.config_editor import ConfigText
 from forge_skills.core.errors import ForgeError
@@ -16,6 +12,10 @@ from forge_skills.core.files import is_below
 from forge_skills.core.git import ask_git
 from forge_skills.core.settings import Workspace, load_settings, project_settings_path, user_settings_path
 from forge_skills.registry.layout import IGNORE, LOCAL, REGISTRY, forge_path
+from forge_skills.setup import hook_files, read_rules
+from forge_skills.setup.checkup import WIRED_HOSTS
+from forge_skills.setup.hook_files import installed_commands, set_commands
+from forge_skills.setup.plan import Plan, WiredHost
 
 # Switching team mode on in config.toml, and back, and seeing that git will take the team's files.
 

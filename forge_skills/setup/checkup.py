@@ -5,12 +5,12 @@ import shutil
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from forge_skills.agents import hook_files, read_rules
-from forge_skills.agents.hook_files import installed_commands
-from forge_skills.agents.plan import Plan, WiredHost
 from forge_skills.core.model import Catalog, Problem
 from forge_skills.core.settings import Workspace
 from forge_skills.hosts.table import HOSTS
+from forge_skills.setup import hook_files, read_rules
+from forge_skills.setup.hook_files import installed_commands
+from forge_skills.setup.plan import Plan, WiredHost
 
 WIRED_HOSTS = {host.key: WiredHost(*host) for host in HOSTS if host.wiring}
 

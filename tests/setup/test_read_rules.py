@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from forge_skills.agents import read_rules
-from forge_skills.agents.checkup import WIRED_HOSTS
-from forge_skills.agents.plan import Plan
 from forge_skills.catalog.scan import scan
 from forge_skills.cli.main import main
 from forge_skills.core.settings import open_workspace
+from forge_skills.setup import read_rules
+from forge_skills.setup.checkup import WIRED_HOSTS
+from forge_skills.setup.plan import Plan
 
 LOCAL = ".claude/settings.local.json"
 

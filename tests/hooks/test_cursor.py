@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from agents.calls import TASK, call
+from hooks.calls import TASK, call
 
 ALLOW = {"permission": "allow"}
 FROM_CURSOR = {"cursor_version": "3.2.16", "cwd": ""}

@@ -3,7 +3,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forge_skills.agents.settings_file import JsonText
+from forge_skills.setup.settings_file import JsonText
 
 words = st.text('a"\\,:{}[] \né', max_size=4)
 values = st.recursive(

@@ -4,8 +4,6 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from forge_skills.agents.plan import Plan, WiredHost
-from forge_skills.agents.settings_file import SettingsFile, lines_to_add
 from forge_skills.core import places
 from forge_skills.core.errors import UnsafeEdit
 from forge_skills.core.files import is_below, is_inside
@@ -16,6 +14,8 @@ from forge_skills.core.settings import Workspace
 from forge_skills.core.text import counted
 from forge_skills.hosts.settings import load, settings_files, table, texts, top_folder
 from forge_skills.hosts.wiring import ReadRules
+from forge_skills.setup.plan import Plan, WiredHost
+from forge_skills.setup.settings_file import SettingsFile, lines_to_add
 
 _PROJECT_RULE = "read rule for a project"  # in the receipt, beside the rule's own fact
 

@@ -7,9 +7,9 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from forge_skills.agents.history import make_room, state_path
 from forge_skills.core import cache
 from forge_skills.core.files import remove_tree
+from forge_skills.hooks.history import make_room, state_path
 
 if TYPE_CHECKING:
     from forge_skills.routing.results import Delegation, Match

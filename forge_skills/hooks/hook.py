@@ -61,7 +61,7 @@ class HookCall:
         from forge_skills.registry.refresh import refresh
 
         if self._payload.get("source") in ("clear", "compact"):
-            from forge_skills.agents.offers import Offers
+            from forge_skills.hooks.offers import Offers
 
             Offers(self._host.key, text(self._payload.get("session_id"))).forget()
         workspace = self._workspace()
@@ -104,7 +104,7 @@ class HookCall:
         return self._reply(protocol.rewrite, given | {"prompt": f"{task}\n\n{addition}"})
 
     def prompt(self) -> Json | None:
-        from forge_skills.agents.offers import Offers
+        from forge_skills.hooks.offers import Offers
         from forge_skills.hosts.messages import split_command, typed_by_user
 
         if "prompt" not in self._wiring.hooks:
@@ -175,7 +175,7 @@ class HookCall:
         return result if workspace.settings.suggest else result._replace(suggested=())
 
     def _record(self, workspace: Workspace, result: "Delegation", subagent: str = "", *, label: str = "") -> None:
-        from forge_skills.agents import history
+        from forge_skills.hooks import history
 
         history.record(workspace, result, agent=self._host.key, event=self.event, subagent=subagent, label=label)
 

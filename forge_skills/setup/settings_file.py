@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from forge_skills.agents.plan import Plan
 from forge_skills.core.errors import UnsafeEdit
+from forge_skills.setup.plan import Plan
 
 # Editing JSON in place, so that every byte outside the edit stays and removing an addition restores the file.
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import tomlkit
 
-from forge_skills.agents.plan import Plan, WiredHost
-from forge_skills.agents.settings_file import Keys, SettingsFile, lines_to_add
 from forge_skills.core.templates import render
 from forge_skills.hosts.settings import load, table, text
+from forge_skills.setup.plan import Plan, WiredHost
+from forge_skills.setup.settings_file import Keys, SettingsFile, lines_to_add
 
 # Files that forge writes whole: slash commands, the skills that stand in for them, and a plugin.
 #

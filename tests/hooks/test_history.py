@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-from agents.calls import DOUBTFUL, TASK, call, handed
+from hooks.calls import DOUBTFUL, TASK, call, handed
 from terminals import Terminal, needs_pty
 
-from forge_skills.agents import history
-from forge_skills.agents.handoffs import read_handoffs
 from forge_skills.core.settings import open_workspace
+from forge_skills.hooks import history
+from forge_skills.hooks.usage import read_handoffs
 from forge_skills.routing.results import Delegation
 
 

@@ -6,7 +6,7 @@ import subprocess
 import time
 
 import pytest
-from agents.calls import CALLS, DOUBTFUL, GIVEN, TASK, call, handed
+from hooks.calls import CALLS, DOUBTFUL, GIVEN, TASK, call, handed
 
 from forge_skills.cli import main
 from forge_skills.routing.results import BLOCK_HEADING, SUGGESTIONS_HEADING

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from forge_skills.agents.history import LINE_START, full_logs, log_path
 from forge_skills.core.files import read_bytes
 from forge_skills.core.model import Catalog
 from forge_skills.core.settings import Workspace
 from forge_skills.core.text import clean
+from forge_skills.hooks.history import LINE_START, full_logs, log_path
 from forge_skills.hosts.settings import text, texts
 from forge_skills.routing.rules import Rules
 

@@ -2,11 +2,11 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from agents.calls import TASK
+from hooks.calls import TASK
 
-from forge_skills.agents import offers
-from forge_skills.agents.offers import Offers
 from forge_skills.core.model import Skill
+from forge_skills.hooks import offers
+from forge_skills.hooks.offers import Offers
 from forge_skills.hosts.wiring import MAX_CONTEXT
 from forge_skills.routing.results import Delegation, Match
 

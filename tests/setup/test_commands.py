@@ -2,7 +2,7 @@ import json
 import re
 import shlex
 
-from forge_skills.agents.hook_files import with_checksum
+from forge_skills.setup.hook_files import with_checksum
 
 TUNE = {
     "claude": ".claude/commands/forge.tune.md",

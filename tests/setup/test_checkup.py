@@ -3,10 +3,10 @@ import shutil
 
 import pytest
 
-from forge_skills.agents.checkup import HookFile, hook_status, host_problems
 from forge_skills.cli.main import main
 from forge_skills.core.model import Catalog
 from forge_skills.core.settings import open_workspace
+from forge_skills.setup.checkup import HookFile, hook_status, host_problems
 
 HOOK_FILES = {
     "claude": ".claude/settings.json",

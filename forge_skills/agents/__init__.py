@@ -1,1 +1,0 @@
-"""Wiring forge into coding agents, and answering their hooks."""

@@ -1,0 +1,1 @@
+"""Answering agents' hooks, and the history of what they handed out."""
