@@ -11,6 +11,7 @@ from forge_skills.core.model import Catalog as Catalog
 from forge_skills.core.model import Problem as Problem
 from forge_skills.core.model import Skill as Skill
 from forge_skills.core.settings import Settings, Workspace, open_workspace
+from forge_skills.hooks.handoff import hand_off
 from forge_skills.registry import document as checking
 from forge_skills.registry import refresh as refreshing
 from forge_skills.registry.refresh import Refreshed as Refreshed
@@ -54,7 +55,7 @@ def delegate(
     """Pick the skills that a subagent should read for `task`. The result's `block` is the text to hand it."""
     workspace = open_workspace(start)
     request = delegation.Request(task, _items(files), command, _items(skills), limit, subagent=subagent)
-    return delegation.delegate(workspace, scanning.scan(workspace), request)
+    return hand_off(workspace, request)
 
 
 def load(name: str, start: Folder = ".", *, arguments: Sequence[str] = (), all_members: bool = False) -> Loaded:

@@ -6,8 +6,9 @@ from forge_skills.catalog.scan import scan
 from forge_skills.cli.display import ProgressBar
 from forge_skills.cli.output import advise, current_workspace, read_input, say_json
 from forge_skills.core.text import from_system
+from forge_skills.hooks.handoff import hand_off
 from forge_skills.hosts.table import HOST_BY_KEY
-from forge_skills.routing.delegation import MAX_TASK_BYTES, Request, delegate
+from forge_skills.routing.delegation import MAX_TASK_BYTES, Request
 from forge_skills.routing.results import RECOMMEND, Delegation
 
 
@@ -37,13 +38,15 @@ def run_delegate(
         host=HOST_BY_KEY[agent] if agent else None,
         subagent=subagent and from_system(subagent),
     )
-    with ProgressBar("Indexing skills") as progress:
-        result = delegate(workspace, catalog, request, progress=progress)
+    origin = None
     if agent and not (explain or as_json):  # this is the command that hooks tell agents to run
-        from forge_skills.hooks import history
+        from forge_skills.hooks.history import Origin
 
-        shown = result if suggest else result._replace(suggested=())
-        history.record(workspace, shown, agent=agent, event="delegate", subagent=request.subagent or "")
+        origin = Origin(agent, "delegate", request.subagent or "")
+    with ProgressBar("Indexing skills") as progress:
+        result = hand_off(
+            workspace, request, catalog=catalog, suggest=suggest or as_json, origin=origin, progress=progress
+        )
     prompt = result.block_with_suggestions if suggest else result.block
     if with_task:
         prompt = "\n".join(filter(None, (prompt, task.rstrip("\n") + "\n")))

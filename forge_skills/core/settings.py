@@ -57,6 +57,7 @@ def _one_of(*choices: str) -> _Type:
 _TEXT = ("a string", _is_text)
 _FLAG = ("true or false", lambda value: isinstance(value, bool))
 _COUNT = ("a whole number above 0", lambda value: type(value) is int and value > 0)
+_SECONDS = ("a number of seconds above 0, and at most 600", lambda v: type(v) in (int, float) and 0 < v <= 600)
 _TEXTS = ("a list of strings", lambda value: isinstance(value, list) and all(map(_is_text, value)))
 _NAMED = ("a table of strings", lambda value: type(value) is dict and all(map(_is_text, [*value, *value.values()])))
 
@@ -64,7 +65,8 @@ _NAMED = ("a table of strings", lambda value: type(value) is dict and all(map(_i
 _SCHEMA: Table = {
     "registry": {"globals": _one_of("inline", "local"), "max-depth": _COUNT, "extra-roots": _TEXTS, "exclude": _TEXTS},
     "delegate": {"limit": _COUNT, "read-only-subagents": _TEXTS},
-    "hooks": {"prompt": _FLAG, "suggest": _FLAG, "history": _FLAG},
+    "hooks": {"prompt": _FLAG, "suggest": _FLAG, "history": _FLAG, "files": _FLAG},
+    "judge": {"use": _one_of("claude", "codex"), "command": _TEXTS, "timeout": _SECONDS, "hooks": _FLAG},
     "route": {
         "*": {
             "paths": _TEXTS,
@@ -101,6 +103,15 @@ class RouteRule(NamedTuple):
     manual: bool = False
 
 
+class JudgeSettings(NamedTuple):
+    """The user's [judge] table."""
+
+    use: str = ""
+    command: Sequence[str] = ()
+    timeout: float = 20
+    hooks: bool = False
+
+
 class Settings(NamedTuple):
     team: bool
     project_search: Search
@@ -117,6 +128,8 @@ class Settings(NamedTuple):
     read_only_subagents: Sequence[str] | None  # None for the hosts' own look-up types
     suggest: bool  # in hooks
     history: bool
+    file_hook: bool
+    judge: JudgeSettings
 
 
 def user_settings_path() -> str:
@@ -162,6 +175,8 @@ def load_settings(project: str | None, *, personal: bool = True) -> Settings:
         suggest=merged("hooks").get("suggest", True),
         # A repository has no say in whether a user who opted out is logged.
         history=user.get("hooks", {}).get("history", True) and ours.get("hooks", {}).get("history", True),
+        file_hook=merged("hooks").get("files", True),
+        judge=JudgeSettings(**user.get("judge", {})),
     )
 
 
@@ -187,6 +202,8 @@ def _read_project(project: str, warnings: list[str]) -> Table:
         warnings.append(f"{path} is ignored, since a link that git tracks leads out of the project. Copy the file in.")
         return {}
     settings = _read(path, _MAX_PROJECT_BYTES, warnings)
+    if "judge" in settings:
+        warnings.append(f"{path}: [judge] is ignored; only your own settings choose a judge.")
     if "mcp" in settings:
         warnings.append(f"{path}: [mcp] is ignored; only your own settings grant a server.")
     registry = settings.get("registry", {})

@@ -17,7 +17,8 @@ from forge_skills.core.places import portable
 from forge_skills.core.settings import Workspace
 from forge_skills.core.text import one_line
 from forge_skills.evals.cases import BrokenFile, Case, Remark, Suite, read_json, with_all_packages
-from forge_skills.routing.delegation import CANDIDATES, Request, delegate
+from forge_skills.hooks.handoff import hand_off
+from forge_skills.routing.delegation import CANDIDATES, Request
 from forge_skills.routing.index import Progress
 from forge_skills.routing.results import Delegation, Match
 from forge_skills.routing.rules import Rules
@@ -76,7 +77,7 @@ class Judge:
 
     def _route(self, case: Case, candidates: int) -> Delegation:
         request = Request(case.task, files=case.files, subagent=case.subagent, candidates=candidates)
-        return delegate(self._workspace, self._catalog, request)
+        return hand_off(self._workspace, request, catalog=self._catalog)
 
     def _unasked(self, case: Case, result: Delegation) -> list[Match]:
         """What the task itself loaded, less the skills that the case names and their sub-skills."""

@@ -6,7 +6,7 @@ A hook appends one line in one write, so parallel hooks need no lock. A full log
 import json
 import os
 import time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from forge_skills.catalog.worktrees import common_folder, git_folder
 from forge_skills.core import cache, places
@@ -50,20 +50,27 @@ _MAX_NAMES = 100
 _APPEND = os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0) | getattr(os, "O_NONBLOCK", 0)
 
 
-def record(
-    workspace: Workspace, result: "Delegation", *, agent: str, event: str, subagent: str = "", label: str = ""
-) -> None:
-    """Log a handoff, if the settings and the disk allow. `label` is the agent's own name for the call."""
+class Origin(NamedTuple):
+    """The agent's call that a handoff answers."""
+
+    agent: str
+    event: str
+    subagent: str = ""  # its type
+    label: str = ""  # the agent's own name for the call
+
+
+def record(workspace: Workspace, result: "Delegation", origin: Origin) -> None:
+    """Log a handoff, if the settings and the disk allow."""
     if not workspace.settings.history:
         return
     handoff = {
         "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
-        "agent": agent,
-        "subagent": subagent[:_MAX_LABEL],
-        "task": label[:_MAX_LABEL],
+        "agent": origin.agent,
+        "subagent": origin.subagent[:_MAX_LABEL],
+        "task": origin.label[:_MAX_LABEL],
         "selected": [match.skill.name for match in result.selected[:_MAX_NAMES]],
         "suggested": [match.skill.name for match in result.suggested],
-        "event": event,
+        "event": origin.event,
     }
     try:
         _append(log_path(workspace), f"{json.dumps(handoff, separators=(',', ':'))}\n".encode())

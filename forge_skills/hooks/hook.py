@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from forge_skills.core.errors import ForgeError, WriteRefused
 from forge_skills.core.files import read_bytes
 from forge_skills.core.settings import Workspace, open_workspace
+from forge_skills.hooks import history
 from forge_skills.hosts.settings import text, texts
 from forge_skills.hosts.table import HOST_BY_KEY, Host
 from forge_skills.hosts.wiring import CLAUDE, CURSOR_KEYS, CURSOR_VARIABLE, MAX_CONTEXT, Wiring
@@ -97,8 +98,8 @@ class HookCall:
         if self._is_duplicate(workspace):
             return None
         subagent = text(given.get(protocol.subagent_type)) or protocol.default_subagent
-        result = self._select(workspace, task, subagent=subagent)
-        self._record(workspace, result, subagent, label=text(given.get("description")))
+        origin = history.Origin(self._host.key, self.event, subagent, label=text(given.get("description")))
+        result = self._select(workspace, task, subagent=subagent, origin=origin)
         if not (addition := result.block_with_suggestions):
             return None
         return self._reply(protocol.rewrite, given | {"prompt": f"{task}\n\n{addition}"})
@@ -123,7 +124,7 @@ class HookCall:
         result = offers.make(self._select(workspace, task, command=command), MAX_CONTEXT)
         if not (addition := result.block_with_suggestions):
             return None
-        self._record(workspace, result)
+        history.record(workspace, result, history.Origin(self._host.key, self.event))
         return self._context(addition)
 
     @property
@@ -162,22 +163,24 @@ class HookCall:
         return workspace
 
     def _select(
-        self, workspace: Workspace, task: str, *, command: str | None = None, subagent: str = ""
+        self,
+        workspace: Workspace,
+        task: str,
+        *,
+        command: str | None = None,
+        subagent: str = "",
+        origin: history.Origin | None = None,
     ) -> "Delegation":
-        from forge_skills.catalog.scan import scan
         from forge_skills.core.text import clean
-        from forge_skills.routing.delegation import Request, delegate
+        from forge_skills.hooks.handoff import hand_off
+        from forge_skills.routing.delegation import Request
 
-        catalog = scan(workspace, deadline=self._deadline)
         request = Request(clean(task), command=command, host=self._host, subagent=subagent or None)
-        result = delegate(workspace, catalog, request, deadline=self._deadline)
+        result = hand_off(
+            workspace, request, suggest=workspace.settings.suggest, origin=origin, deadline=self._deadline
+        )
         self.warnings += result.warnings
-        return result if workspace.settings.suggest else result._replace(suggested=())
-
-    def _record(self, workspace: Workspace, result: "Delegation", subagent: str = "", *, label: str = "") -> None:
-        from forge_skills.hooks import history
-
-        history.record(workspace, result, agent=self._host.key, event=self.event, subagent=subagent, label=label)
+        return result
 
     def _context(self, context: str) -> Json:
         return self._reply(self._wiring.protocol.context, context)

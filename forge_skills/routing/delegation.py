@@ -1,7 +1,7 @@
 """Choosing the skills for one task: those to load, and those to suggest."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -27,6 +27,10 @@ _WITHOUT_SERVER = 0.8  # leaves a clear match loaded, and demotes a doubtful one
 _PARTIAL = "Some skills are not indexed yet, so they were matched by their names and descriptions alone."
 
 
+# Takes the task, its files and the skills that may be chosen, likeliest first. Returns names, or raises ForgeError.
+Judge = Callable[[str, Sequence[str], Sequence[Skill]], Sequence[str]]
+
+
 class Request(NamedTuple):
     task: str
     files: tuple[str, ...] = ()
@@ -49,6 +53,7 @@ def delegate(
     *,
     deadline: float | None = None,
     progress: Progress | None = None,
+    judge: Judge | None = None,
 ) -> Delegation:
     """`deadline` is a time.monotonic() value after which skills that are not indexed yet count without their bodies."""
     if is_too_large(request.task):

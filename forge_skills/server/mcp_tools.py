@@ -23,9 +23,10 @@ from forge_skills.core.files import is_inside, read_bytes, reason
 from forge_skills.core.model import Catalog, Skill
 from forge_skills.core.settings import Workspace, open_workspace
 from forge_skills.core.text import decode, from_system
+from forge_skills.hooks.handoff import hand_off
 from forge_skills.mcp_client import limits
 from forge_skills.mcp_client.prompts import fetch_prompt
-from forge_skills.routing.delegation import Request, delegate
+from forge_skills.routing.delegation import Request
 from forge_skills.routing.task import read_task
 
 _INSTRUCTIONS = (
@@ -100,7 +101,7 @@ def _search(workspace: Workspace, catalog: Catalog, query: str, subagent: str) -
     if not query.strip():
         return [_row(skill) for skill in sorted(catalog.skills, key=lambda skill: skill.name) if skill.model_invocable]
     files = [os.path.join(workspace.project or "", file) for file in read_task(query, workspace).files]
-    result = delegate(workspace, _listed(workspace, catalog, files), Request(query, subagent=subagent or None))
+    result = hand_off(workspace, Request(query, subagent=subagent or None), catalog=_listed(workspace, catalog, files))
     selected = {match.skill.name for match in result.selected}
     suggested = {match.skill.name for match in result.suggested}
     matches = {match.skill.name: match for match in (*result.selected, *result.suggested, *result.candidates)}

@@ -12,6 +12,7 @@ from forge_skills.core.files import is_below
 from forge_skills.core.model import NO_GIT, Catalog, Skill
 from forge_skills.core.settings import Workspace, open_workspace
 from forge_skills.core.text import one_line
+from forge_skills.hooks.handoff import hand_off
 from forge_skills.routing.delegation import Request, delegate
 from forge_skills.routing.results import Delegation
 from forge_skills.routing.task import read_task
@@ -30,7 +31,7 @@ class View:
         return sorted(self.catalog.skills, key=lambda skill: (not skill.in_repository, skill.name))
 
     def delegate(self, request: Request) -> Delegation:
-        return delegate(self.workspace, self.catalog, request)
+        return hand_off(self.workspace, request, catalog=self.catalog)
 
     def completions(self, prefix: str) -> list[dict[str, str]]:
         """The user-invocable skills whose names start with `prefix` in any letter case, by name."""

@@ -142,7 +142,7 @@ def test_a_small_agent_or_policy_file_is_parsed_once_for_all_its_links(project, 
         project.add_skill(name, "d")
         project.link(f".claude/skills/{name}/agents", "../../../policy")
     agents, policies = (
-        count_calls(monkeypatch, collect.toml, "loads"),
+        count_calls(monkeypatch, collect.settings, "loads"),
         count_calls(monkeypatch, parse, "is_switched_on"),
     )
 

@@ -20,7 +20,7 @@ def report(forge):
 
 
 def record(label, folder="."):
-    history.record(open_workspace(folder), Delegation((), ()), agent="claude", event="delegate", label=label)
+    history.record(open_workspace(folder), Delegation((), ()), history.Origin("claude", "delegate", label=label))
 
 
 def labels(folder="."):
