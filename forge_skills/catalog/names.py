@@ -22,37 +22,18 @@ class UnknownSkill(ForgeError):
 
 
 def find_skill(catalog: Catalog, name: str) -> Skill:
-    """The one skill that a name stands for. A folder stands for its entry point, or for its only member."""
-    found = resolve(catalog, name)
-    if isinstance(found, Skill):
-        return found
-    if found.default is None:
-        raise UnknownSkill(f"{name!r} is a folder with no entry point. Name a member: {_listed(found.members)}.")
-    return found.default
+    return Names(catalog).find(name)
 
 
 def look_up(catalog: Catalog, name: str) -> Skill | None:
-    """What `find_skill` finds, or None, without the cost of working out advice. Asking again costs next to nothing."""
     names = _latest[0]
     if names.catalog is not catalog:
-        names = _latest[0] = _Names(catalog)
-    matches = next(filter(None, names.readings(name)), ())
-    if len(matches) != 1:
-        return None
-    return matches[0] if isinstance(matches[0], Skill) else matches[0].default
+        names = _latest[0] = Names(catalog)
+    return names.get(name)
 
 
 def resolve(catalog: Catalog, name: str) -> Target:
-    """Find a skill, a folder or a folder's member, forgiving letter case, a leading slash and a missing `plugin:`.
-
-    Folders and their members come from `catalog.roots`. A caller that hides skills must drop their roots as well.
-    """
-    for matches in _Names(catalog).readings(name):
-        if len(matches) == 1:
-            return matches[0]
-        if matches:
-            raise UnknownSkill(f"{name!r} could be {_listed(matches)}. Name one of them.")
-    raise UnknownSkill(f"No skill named {name!r}. {_advice(catalog, name)}")
+    return Names(catalog).resolve(name)
 
 
 def spelling(name: str) -> str:
@@ -68,16 +49,62 @@ def _grouped(targets: Iterable[T], keys: Callable[[T], Iterable[str]]) -> dict[s
     return groups
 
 
-class _Names:
-    """One catalog's names. Each table is built when a name first needs it."""
+class Names:
+    """One catalog's names. Make one and pass it on: each table is built once, when a name first needs it.
+
+    Letter case, a leading slash and a missing `plugin:` are forgiven. Folders and their members come from
+    `catalog.roots`, so a caller that hides skills must drop their roots as well.
+    """
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
+        self._found: dict[str, Sequence[Target]] = {}
 
-    def readings(self, name: str) -> Iterator[Sequence[Target]]:
+    @cached_property
+    def listed(self) -> dict[str, Skill]:
+        """The catalog's skills by their exact names."""
+        return {skill.name: skill for skill in self.catalog.skills}
+
+    def get(self, name: str) -> Skill | None:
+        """What `find` finds, or None, without the cost of working out advice."""
+        matches = self._matches(name)
+        if len(matches) != 1:
+            return None
+        return matches[0] if isinstance(matches[0], Skill) else matches[0].default
+
+    def required(self, name: str, parent: Skill) -> Skill | None:
+        """The skill that `parent` means by a name. A plugin means its own before a namesake elsewhere."""
+        if parent.plugin and (sibling := self.listed.get(f"{parent.plugin}:{name}")):
+            return sibling
+        return self.get(name)
+
+    def find(self, name: str) -> Skill:
+        """The one skill that a name stands for. A folder stands for its entry point, or for its only member."""
+        found = self.resolve(name)
+        if isinstance(found, Skill):
+            return found
+        if found.default is None:
+            raise UnknownSkill(f"{name!r} is a folder with no entry point. Name a member: {_listed(found.members)}.")
+        return found.default
+
+    def resolve(self, name: str) -> Target:
+        """The one skill, folder or folder's member that a name stands for."""
+        matches = self._matches(name)
+        if not matches:
+            raise UnknownSkill(f"No skill named {name!r}. {self._advice(name)}")
+        if len(matches) > 1:
+            raise UnknownSkill(f"{name!r} could be {_listed(matches)}. Name one of them.")
+        return matches[0]
+
+    def _matches(self, name: str) -> Sequence[Target]:
+        if name not in self._found:
+            self._found[name] = next(filter(None, self._readings(name)), ())
+        return self._found[name]
+
+    def _readings(self, name: str) -> Iterator[Sequence[Target]]:
         """What the name could mean, likeliest reading first. A skill's own name costs no look at the disk."""
         for exact in name, name.strip().removeprefix("/"):
-            yield [self._exact[exact]] if exact in self._exact else []
+            yield [self.listed[exact]] if exact in self.listed else []
         wanted = spelling(name)
         yield self._skills.get(wanted, [])
         folders, members = self._folders.get(wanted, []), self._members.get(wanted, [])
@@ -90,9 +117,24 @@ class _Names:
         yield members
         yield _first_root(self._files.get(wanted, []))
 
-    @cached_property
-    def _exact(self) -> dict[str, Skill]:
-        return {skill.name: skill for skill in self.catalog.skills}
+    def _advice(self, name: str) -> str:
+        from difflib import get_close_matches
+
+        wanted = spelling(name)
+        if wanted.strip(".") == "" or "/" in wanted or "\\" in wanted:
+            return "Give a name, not a path. Run `forge list` to see them all."
+        for problem in self.catalog.problems:
+            if problem.kind == "skipped" and spelling(os.path.basename(os.path.dirname(problem.path))) == wanted:
+                return f"{problem.path} was skipped: {problem.message}. {problem.fix}"
+        folders, members = self._unlisted
+        targets: list[Target] = [*members, *folders, *self.catalog.skills]
+        known = {spelling(target.name.partition(":")[2]): target for target in targets if ":" in target.name}
+        known |= {spelling(target.name): target for target in targets}
+        close = get_close_matches(wanted[:200], known, n=5, cutoff=0.7)
+        close += sorted((key for key in known if key.startswith(wanted) or (wanted[2:] and wanted in key)), key=len)
+        close = close or get_close_matches(wanted[:200], known, n=3)
+        nearest = list({known[key].name: known[key] for key in close}.values())[:5]
+        return f"Did you mean {_listed(nearest)}?" if nearest else "Run `forge list` to see them all."
 
     @cached_property
     def _skills(self) -> dict[str, list[Skill]]:
@@ -100,7 +142,7 @@ class _Names:
 
     @cached_property
     def _entries(self) -> dict[str, list[Skill]]:
-        entries = (skill for skill in self.catalog.skills if os.path.basename(skill.path or "").lower() == "skill.md")
+        entries = (skill for skill in self.catalog.skills if skill.is_skill_md)
         return _grouped(entries, lambda skill: [spelling(os.path.basename(skill.folder or ""))])
 
     @cached_property
@@ -143,7 +185,7 @@ def _long_and_short(target: Target) -> list[str]:
     return [spelling(target.name), spelling(target.name.rpartition(":")[2])]
 
 
-_latest = [_Names(Catalog(()))]  # of the catalog that `look_up` was last given
+_latest = [Names(Catalog(()))]  # of the catalog that `look_up` was last given
 
 
 def _first_root(targets: Sequence[Target]) -> list[Target]:
@@ -158,39 +200,5 @@ def _listed(targets: Sequence[Target]) -> str:
     return f"{', '.join(names[:-1])} or {names[-1]}" if len(names) > 1 else names[0]
 
 
-def _advice(catalog: Catalog, name: str) -> str:
-    from difflib import get_close_matches
-
-    from forge_skills.catalog.folders import find_folders
-
-    wanted = spelling(name)
-    if wanted.strip(".") == "" or "/" in wanted or "\\" in wanted:
-        return "Give a name, not a path. Run `forge list` to see them all."
-    for problem in catalog.problems:
-        if problem.kind == "skipped" and spelling(os.path.basename(os.path.dirname(problem.path))) == wanted:
-            return f"{problem.path} was skipped: {problem.message}. {problem.fix}"
-    folders, members = find_folders(catalog)
-    targets: list[Target] = [*members, *folders, *catalog.skills]
-    known = {spelling(target.name.partition(":")[2]): target for target in targets if ":" in target.name}
-    known |= {spelling(target.name): target for target in targets}
-    close = get_close_matches(wanted[:200], known, n=5, cutoff=0.7)
-    close += sorted((key for key in known if key.startswith(wanted) or (wanted[2:] and wanted in key)), key=len)
-    close = close or get_close_matches(wanted[:200], known, n=3)
-    nearest = list({known[key].name: known[key] for key in close}.values())[:5]
-    return f"Did you mean {_listed(nearest)}?" if nearest else "Run `forge list` to see them all."
-
-
-class Requirements:
-    """Resolves each name once: a catalog may hold thousands of requirements, and any of them may be missing."""
-
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
-        self._known: dict[str, Skill | None] = {skill.name: skill for skill in catalog.skills}
-
-    def find(self, name: str, parent: Skill) -> Skill | None:
-        # A plugin means its own skill before a namesake elsewhere.
-        if parent.plugin and (sibling := self._known.get(f"{parent.plugin}:{name}")):
-            return sibling
-        if name not in self._known:
-            self._known[name] = look_up(self._catalog, name)
-        return self._known[name]
+class Requirements(Names):
+    find = Names.required  # type: ignore[assignment]

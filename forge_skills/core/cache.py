@@ -7,14 +7,14 @@ oldest of a kind that has grown too large.
 import marshal
 import os
 import sys
-import time
 from binascii import crc32
 from functools import cache
 from typing import Any
 
 from forge_skills import __version__
 from forge_skills.core import places
-from forge_skills.core.files import read_bytes, remove_tree, write_atomically
+from forge_skills.core.files import list_names, read_bytes, remove_tree
+from forge_skills.core.storage import KEEP_SECONDS, evict, make_private, make_room, write_private
 
 PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 READING_CODE = ("core", "skillfile", "hosts", "catalog")  # the packages that decide what a scan finds
@@ -23,7 +23,6 @@ _MAX_KIND_BYTES = 128 * 2**20
 _MAX_PROJECTS = 64
 _MAX_SHARED_FILES = 32
 _OWNER = "project"
-KEEP_SECONDS = 90 * 24 * 3600
 
 
 class Damaged(ValueError):
@@ -67,10 +66,9 @@ def project_cache(project: str | None, name: str) -> str:
     folder = owned_path(places.cache_folder(), "projects", owner)
     if not os.path.isdir(folder):
         try:
-            _make(folder)
-            write_atomically(os.path.join(folder, _OWNER), os.fsencode(owner), durable=False)
             _forget_deleted_projects(os.path.dirname(folder))
-            _keep_newest(os.path.dirname(folder), _MAX_PROJECTS)
+            make_room(folder, _MAX_PROJECTS, max_bytes=_MAX_KIND_BYTES)
+            write_private(os.path.join(folder, _OWNER), os.fsencode(owner))
         except OSError:
             pass
     return os.path.join(folder, name)
@@ -78,12 +76,10 @@ def project_cache(project: str | None, name: str) -> str:
 
 def shared_cache(kind: str, name: str) -> str:
     """The path of a cache file that all of a user's projects share."""
-    folder = os.path.join(places.cache_folder(), kind)
-    path = os.path.join(folder, name)
+    path = os.path.join(places.cache_folder(), kind, name)
     if not os.path.exists(path):
         try:
-            _make(folder)
-            _keep_newest(folder, _MAX_SHARED_FILES)
+            make_room(path, _MAX_SHARED_FILES, max_bytes=_MAX_KIND_BYTES)
         except OSError:
             pass
     return path
@@ -96,7 +92,7 @@ def source_cache(kind: str, owner: str) -> str:
         os.utime(folder)
     except OSError:
         os.makedirs(folder, exist_ok=True)
-        prune(os.path.dirname(folder), KEEP_SECONDS)
+        evict(os.path.dirname(folder), max_seconds=KEEP_SECONDS)
     return folder
 
 
@@ -104,16 +100,11 @@ def owned_path(top: str, kind: str, owner: str) -> str:
     return os.path.join(top, kind, digest(owner.encode("utf-8", "surrogatepass")))
 
 
-def _make(folder: str) -> None:
-    os.makedirs(places.cache_folder(), mode=0o700, exist_ok=True)
-    os.makedirs(folder, exist_ok=True)
-
-
 @cache
 def _writable(folder: str) -> str:
     """`folder`, or if that is read-only a temporary one that lasts until forge exits."""
     try:
-        _make(folder)
+        make_private(folder)
     except OSError:
         pass
     if not os.path.isdir(folder) or not os.access(folder, os.W_OK):
@@ -126,37 +117,12 @@ def _writable(folder: str) -> str:
 
 
 def prune(folder: str, seconds: float) -> None:
-    """Remove what has not been used for that long."""
-    try:
-        for name in os.listdir(folder):
-            path = os.path.join(folder, name)
-            if time.time() - os.lstat(path).st_mtime > seconds:
-                remove_tree(path)
-    except OSError:
-        pass
-
-
-def _keep_newest(folder: str, most: int) -> None:
-    """Remove the files or folders that were written longest ago, until the rest are few and small enough."""
-    with os.scandir(folder) as listing:
-        entries = sorted(listing, key=lambda entry: entry.stat().st_mtime_ns, reverse=True)
-    size = 0
-    for number, entry in enumerate(entries):
-        size += _size(entry)
-        if number >= most or (number and size > _MAX_KIND_BYTES):
-            remove_tree(entry.path)
-
-
-def _size(entry: os.DirEntry[str]) -> int:
-    if not entry.is_dir(follow_symlinks=False):
-        return entry.stat().st_size
-    with os.scandir(entry.path) as listing:
-        return sum(map(_size, listing))
+    evict(folder, max_seconds=seconds)
 
 
 def _forget_deleted_projects(projects: str) -> None:
     """Short-lived worktrees would otherwise leave a folder each."""
-    for name in os.listdir(projects):
+    for name in list_names(projects):
         owner = os.path.join(projects, name, _OWNER)
         if os.path.isfile(owner) and not os.path.exists(os.fsdecode(read_bytes(owner).replace(b"\0", b""))):
             remove_tree(os.path.join(projects, name))
@@ -191,7 +157,7 @@ def store(path: str, key: object, value: Any) -> bool:
     """Save plain data: None, numbers, text, bytes, and tuples, lists and dicts of those. False if that failed."""
     data = pack((key, value))
     try:
-        write_atomically(path, data, mode=0o600, durable=False)
+        write_private(path, data)
     except OSError:
         return False
     return True

@@ -4,8 +4,10 @@ import errno
 import os
 import stat
 import time
+from typing import Any
 
 from forge_skills.core.errors import WriteRefused
+from forge_skills.core.text import parse_json
 
 MAX_FILE_BYTES = 8 * 2**20
 _BINARY = getattr(os, "O_BINARY", 0)
@@ -33,6 +35,11 @@ def read_bytes(path: str, limit: int = MAX_FILE_BYTES) -> bytes:
         raise Unsuitable(errno.EFBIG, f"larger than {limit / 2**20:g} MiB", path)
     finally:
         os.close(descriptor)
+
+
+def read_json(path: str, limit: int = MAX_FILE_BYTES, *, comments: bool = False) -> Any:
+    """Raises OSError as `read_bytes` does, and ValueError as `parse_json` does."""
+    return parse_json(read_bytes(path, limit), comments=comments)
 
 
 def list_names(folder: str) -> list[str]:

@@ -10,6 +10,11 @@ NOT_UNICODE = "it is not saved as UTF-8, so some of its characters are unreadabl
 NO_GIT = "git could not be asked which files it ignores"  # another
 
 
+def is_skill_md(path: str) -> bool:
+    """Whether a path or a file's name is that of a SKILL.md, in any letter case."""
+    return os.path.basename(path).lower() == "skill.md"
+
+
 class Skill(NamedTuple):
     """A file skill, a plugin's skill or an MCP prompt. Paths are absolute; a prompt has none."""
 
@@ -34,6 +39,23 @@ class Skill(NamedTuple):
     digest: str = ""  # a cryptographic hash of the skill's text
     stale: bool = False  # a prompt whose server failed when last asked
     is_in_root: bool = False  # its plugin lies in a skills folder, rather than being installed
+    triggers: tuple[str, ...] = ()
+    placeholders: tuple[str, ...] = ()  # those for folders that its text has, such as CLAUDE_SKILL_DIR
+
+    @property
+    def file(self) -> str:
+        """The path, as text in every case: a prompt's is empty."""
+        return self.path or ""
+
+    @property
+    def location(self) -> str:
+        """Where a message says that it is: its file, or a prompt's server."""
+        return self.path or self.server or self.name
+
+    @property
+    def is_skill_md(self) -> bool:
+        """Whether its file is a SKILL.md, and so the folder around it is the skill's own."""
+        return is_skill_md(self.file)
 
     @property
     def folder(self) -> str | None:
@@ -45,7 +67,7 @@ class Skill(NamedTuple):
         return self.scope == "project" and (self.plugin is None or self.is_in_root)
 
     def shadowed_by(self, winner: "Skill") -> "Problem":
-        message = f"{self.name} is hidden by {winner.path or winner.server}"
+        message = f"{self.name} is hidden by {winner.location}"
         return Problem(self.path or self.name, "shadowed", message, "Rename or remove one of them.")
 
     def as_json(self) -> dict[str, object]:

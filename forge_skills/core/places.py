@@ -6,6 +6,7 @@ from forge_skills.core.files import is_below
 
 APP = "forge-skills"
 DEPENDENCY_FOLDERS = frozenset({"node_modules", "bower_components", "site-packages", "__pycache__", "__macosx", "venv"})
+_INSTALLED = frozenset({"node_modules", "bower_components", "site-packages", ".venv"})
 
 
 def home() -> str:
@@ -55,6 +56,11 @@ def repository_top(folder: str) -> str | None:
         if folder in (real_home, os.path.dirname(folder)):
             return None
     return folder
+
+
+def is_in_dependency(path: str, project: str) -> bool:
+    """Whether a path, as spelled, lies among what a package manager installs into the project."""
+    return is_below(path, project) and not _INSTALLED.isdisjoint(path[len(project) :].lower().split(os.sep))
 
 
 def portable(path: str, project: str | None = None) -> str:

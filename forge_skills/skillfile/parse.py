@@ -269,8 +269,10 @@ _CONTROLS = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _LINK_STUB = r"(?i)(?:(?=[\x21-\x7e]*$|[./])[^\s#]*[/\\]\S*|\.\.[/\\].*|[^\s#]*[/\\].*\.md|\S+\.md)\n?"
 _OPTIONAL_KEYS = frozenset(
     {"skill-type", "when-to-use", "paths", "mcp-requirements", "required-sub-skills", "argument-hint"}
-    | {"user-invocable", "disable-model-invocation", "internal"}
+    | {"user-invocable", "disable-model-invocation", "internal", "globs", "triggers", "trigger"}
 )
+_PLACEHOLDERS = ("CLAUDE_SKILL_DIR", "CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT")
+_MAX_TRIGGERS = 100
 _NULLS = ("~", "null", "Null", "NULL")
 
 
@@ -346,7 +348,9 @@ def skill_file(data: bytes, document: Document, digest: str = "") -> SkillFile:
     """`digest` saves hashing the bytes again."""
     digest = digest or content_hash(data)
     fields, text = document.fields or {}, document.text
-    details = {"line_count": text.count("\n") + (not text.endswith("\n")), "digest": digest}
+    details: dict[str, Any] = {"line_count": text.count("\n") + (not text.endswith("\n")), "digest": digest}
+    if "${CLAUDE_" in text:
+        details["placeholders"] = tuple(name for name in _PLACEHOLDERS if f"${{{name}}}" in text)
     metadata = fields.get("metadata")
     # Most skills have none of these keys, and then need neither the work nor the room in the cache.
     if not _OPTIONAL_KEYS.isdisjoint(fields) or (
@@ -388,7 +392,8 @@ def _options(fields: dict[str, Any]) -> dict[str, Any]:
     return {
         "type": one_line(text_of(_field(fields, "skill-type"))).upper() or "FLEXIBLE",
         "when_to_use": text_of(fields.get("when-to-use")),
-        "paths": _names(fields.get("paths")),
+        "paths": _names(fields.get("paths")) or _names(fields.get("globs")),  # Cursor's older name for it
+        "triggers": _names(_field(fields, "triggers") or _field(fields, "trigger"))[:_MAX_TRIGGERS],
         "required_mcp": _names(needs.get("required")),
         "recommended_mcp": _names(needs.get("recommended")),
         "required_sub_skills": _names(_field(fields, "required-sub-skills")),

@@ -56,7 +56,7 @@ def test_a_file_under_two_names_is_one_skill(project, home):
 
 def test_the_cache_is_bounded(home, tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "_MAX_PROJECTS", 3)
-    monkeypatch.setattr(cache, "_MAX_SHARED_FILES", 2)
+    monkeypatch.setattr(cache, "_MAX_SHARED_FILES", 3)
     monkeypatch.setattr(collect, "_MAX_KEPT_BYTES", 2000)
     for number in range(8):
         project = Folder(tmp_path / f"project{number}")
@@ -151,3 +151,19 @@ def test_a_small_agent_or_policy_file_is_parsed_once_for_all_its_links(project, 
     assert [agent.name for agent in catalog.agents] == ["a", "b", "c"]
     assert [skill.model_invocable for skill in catalog.skills] == [False] * 3
     assert (len(agents), len(policies)) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("lines", "field", "value"),
+    [
+        ('globs: "*.{ts,tsx}, src/**"', "paths", ("*.{ts,tsx}", "src/**")),
+        ("globs: [a]\npaths: [b]", "paths", ("b",)),
+        ("triggers: [merge pdf, split pdf]", "triggers", ("merge pdf", "split pdf")),
+        ("metadata:\n  trigger: merge pdf, split pdf", "triggers", ("merge pdf", "split pdf")),
+        ("x: ${CLAUDE_PLUGIN_ROOT} ${CLAUDE_SKILL_DIR}", "placeholders", ("CLAUDE_SKILL_DIR", "CLAUDE_PLUGIN_ROOT")),
+    ],
+)
+def test_what_routing_needs_from_a_file_is_in_the_catalog(project, lines, field, value):
+    project.write("skills/a/SKILL.md", f"---\ndescription: d\n{lines}\n---\n")
+    for _ in "cold", "warm":
+        assert getattr(list_skills().skills[0], field) == value
