@@ -1,4 +1,4 @@
-"""What version 0.1.0 stored must still open, and what it offered must remain. record.py made released.json."""
+"""What each release stored must still open, and what it offered must remain. record.py made each COMMIT.json."""
 
 import json
 import shutil
@@ -9,80 +9,147 @@ import httpx
 import pytest
 from compat import record
 
-RELEASED = json.loads(Path(__file__).with_name("released.json").read_text())
-FILES = RELEASED["files"]
+RELEASES = {path.stem: json.loads(path.read_text()) for path in sorted(Path(__file__).parent.glob("*.json"))}
+CALLS = [(commit, call) for commit, release in RELEASES.items() for call in release["json_keys"]]
+every_release = pytest.mark.parametrize("release", RELEASES, indirect=True)
+with_rules_and_history = pytest.mark.parametrize("release", sorted(RELEASES.keys() - {"830c67d"}), indirect=True)
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def top(project, home):
-    """The folder that holds the home and the project, as the release left them."""
-    record.write_files(project.path.parent, FILES)
+    """The folder that holds the home and the project."""
     return project.path.parent
 
 
-def test_the_library_keeps_its_names_arguments_and_fields():
+@pytest.fixture
+def release(request, top):
+    """A release's record, with its files in place as it left them."""
+    recorded = RELEASES[request.param]
+    record.write_files(top, recorded["files"])
+    for name, target in recorded.get("links", {}).items():
+        (top / name).symlink_to(target)
+    return recorded
+
+
+def delegate_by_installed_hook(release, project, task):
+    hooks = json.loads(release["files"]["project/.claude/settings.json"])["hooks"]
+    command = hooks["PreToolUse"][0]["hooks"][0]["command"]
+    event = json.dumps({"cwd": str(project.path), "tool_name": "Agent", "tool_input": {"prompt": task}})
+    return subprocess.check_output(command.split(), input=event, text=True)
+
+
+@every_release
+def test_the_library_keeps_its_names_arguments_and_fields(release):
     today = record.signatures()
-    for name, released in RELEASED["signatures"].items():
+    for name, released in release["signatures"].items():
         assert today[name][: len(released)] == released, name
 
 
-def test_commands_and_flags_remain():
-    assert set(RELEASED["flags"]) <= set(record.flags())
+@every_release
+def test_commands_and_flags_remain(release):
+    assert set(release["flags"]) <= set(record.flags())
 
 
-@pytest.mark.parametrize("call", RELEASED["json_keys"])
-def test_json_keys_remain(forge, call):
+@pytest.mark.parametrize(("release", "call"), CALLS, indirect=["release"])
+def test_json_keys_remain(release, forge, call):
     answer = json.loads(forge(*call.split(), "--json", stdin=record.TASK).stdout)
-    assert set(RELEASED["json_keys"][call]) <= set(record.json_keys(answer))
+    assert set(release["json_keys"][call]) <= set(record.json_keys(answer))
 
 
-def test_the_registry_and_settings_are_current_and_stay_as_they_are(top, forge):
+@every_release
+def test_the_registry_and_settings_are_current_and_stay_as_they_are(release, top, forge):
     forge("skill-registry", "refresh", "--check")
     assert forge("skill-registry", "refresh").stderr == ""
-    assert record.read_files(top) == FILES
+    assert record.read_files(top) == release["files"]
 
 
-def test_an_installed_hook_still_answers(project):
-    hooks = json.loads(FILES["project/.claude/settings.json"])["hooks"]
-    command = hooks["PreToolUse"][0]["hooks"][0]["command"]
-    event = json.dumps({"cwd": str(project.path), "tool_name": "Agent", "tool_input": {"prompt": "write Go tests"}})
-    assert "go-testing" in subprocess.check_output(command.split(), input=event, text=True)
+@every_release
+def test_an_installed_hook_still_answers(release, project):
+    assert "go-testing" in delegate_by_installed_hook(release, project, "write Go tests")
 
 
-def test_init_knows_its_files_and_adds_no_second_hook(project, forge):
+@every_release
+def test_init_knows_its_files_and_adds_no_second_hook(release, project, forge):
     assert "kept" not in forge("init", *record.HOSTS, "--team", "--allow-reads").stderr
     settings = (project / ".claude/settings.json").read_text()
     assert [settings.count(f"hook claude {name}") for name in ("start", "delegate", "prompt")] == [1, 1, 1]
 
 
-def test_everything_that_was_installed_can_be_removed(top, forge):
+@every_release
+def test_everything_that_was_installed_can_be_removed(release, top, forge):
+    theirs = {name: text for name, text in record.THEIRS.items() if name in release["files"]}
     forge("init", "--remove")
     forge("skill", "remove", "pdf")
+
     left = record.read_files(top)
-    assert {name: left[name] for name in record.THEIRS} == record.THEIRS
-    assert [
-        name for name in left.keys() - record.THEIRS.keys() if not name.startswith(("home/", "project/.forge/"))
-    ] == []
+    assert record.read_links(top) == {}
+    assert {name for name in left if not name.startswith(("home/", "project/.forge/"))} <= theirs.keys()
     assert not [name for name in left if name.startswith(("project/.forge/local/init", "project/.forge/skills/"))]
+    for name in theirs.keys() - {"project/.forge/config.toml"}:
+        assert left[name] == theirs[name]
+    assert '[sources.team]\ntype = "path"\npath = "vendor"\n' in left["project/.forge/config.toml"]
 
 
-def test_the_lock_file_restores_a_skill(top, project, forge):
+@every_release
+def test_the_lock_file_restores_a_skill_and_its_links(release, top, project, forge):
     shutil.rmtree(project / ".forge/skills")
+    for name in release.get("links", {}):
+        (top / name).unlink()
+
     forge("skill", "restore")
+
     after = record.read_files(top)
     for name in "project/.forge/skills.lock", "project/.forge/skills/pdf/SKILL.md":
-        assert after[name] == FILES[name]
+        assert after[name] == release["files"][name]
+    assert record.read_links(top) == release.get("links", {})
 
 
-def test_the_tokens_still_open_the_server():
-    tokens = json.loads(FILES["home/.config/forge-skills/tokens.json"])
+@every_release
+def test_the_tokens_still_open_the_server(release):
+    tokens = json.loads(release["files"]["home/.config/forge-skills/tokens.json"])
     with subprocess.Popen(["forge", "serve", "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
         try:
             address = server.stdout.readline().strip()
             for token in tokens.values():
                 headers = {"Authorization": f"Bearer {token}"}
-                assert (
-                    "go-testing" in httpx.get(f"{address}/v1/skills", headers=headers, trust_env=False, timeout=60).text
-                )
+                reply = httpx.get(f"{address}/v1/skills", headers=headers, trust_env=False, timeout=60)
+                assert "go-testing" in reply.text
         finally:
             server.terminate()
+
+
+@with_rules_and_history
+@pytest.mark.parametrize(
+    ("task", "loads"), [("Fix core/a.rs", True), ("Use the house style", True), ("Fix throwaway core/a.rs", False)]
+)
+def test_rules_still_count(release, forge, task, loads):
+    assert ("/house/" in forge("delegate", task).stdout) == loads
+
+
+@with_rules_and_history
+def test_the_baseline_still_excuses_its_failure(release, project, forge):
+    forge("eval")
+    (project / ".forge/evals.baseline.json").unlink()
+    assert "Water the plants" in forge("eval", code=1).stdout
+
+
+@with_rules_and_history
+def test_the_history_opens_whole_and_takes_new_lines(release, project, forge):
+    (log,) = [text for name, text in release["files"].items() if "/history/" in name]
+    logged = {key: value for key, value in json.loads(log).items() if key != "event"}  # that one is not reported
+    delegate_by_installed_hook(release, project, "write Go tests")
+
+    handoffs = json.loads(forge("history", "--json").stdout)["handoffs"]
+
+    assert sorted(handoff["selected"] for handoff in handoffs) == [["go-testing"], ["house"]]
+    assert any(logged.items() <= handoff.items() for handoff in handoffs)
+
+
+@with_rules_and_history
+def test_the_state_folder_still_has_a_version_that_its_source_has_lost(release, project, forge):
+    shutil.rmtree(project / ".forge/skills")
+    project.write("vendor/pdf/SKILL.md", record.SKILL.format("pdf", "Something else."))
+
+    forge("skill", "restore")
+
+    assert "Merge PDF files." in (project / ".forge/skills/pdf/SKILL.md").read_text()
