@@ -26,7 +26,7 @@ from forge_skills.routing.work import work_of
 #
 # They are too rare in any data to be fitted, and too clear to need it.
 
-_DOUBTFUL, _UNFIT = LOAD - 0.1, CONSIDER - 0.05  # the first may still be suggested
+DOUBTFUL, UNFIT = LOAD - 0.1, CONSIDER - 0.05  # the first may still be suggested
 _LIFTED_SPREAD = 0.05
 _SHORT_REQUEST = 30  # terms: in a longer one the model has enough to go on
 
@@ -34,20 +34,20 @@ _SHORT_REQUEST = 30  # terms: in a longer one the model has enough to go on
 def bounded(match: Match, comparison: Comparison, skill: int, verdict: Verdict) -> Match:
     opening = set(comparison.queries.request[:OPENING])
     if any(opening.issuperset(exclusion) for exclusion in comparison.traits[skill].exclusions):
-        return _at_most(match, _DOUBTFUL, "its description rules this out")
+        return _at_most(match, DOUBTFUL, "its description rules this out")
     trigger = comparison.triggers.get(skill)
     if trigger and _is_its_own(comparison, trigger):
         return at_least(match, LOAD, f'the task holds its trigger "{trigger}"')
     if _is_for_other_language(comparison, skill):
-        return _at_most(match, _UNFIT, "it is named for another language")
-    if match.confidence <= _DOUBTFUL:
+        return _at_most(match, UNFIT, "it is named for another language")
+    if match.confidence <= DOUBTFUL:
         return match
     if comparison.work.only_looks and verdict.reasons.get(CONVENTION) == max(verdict.reasons.values()):
-        return _at_most(match, _DOUBTFUL, "conventions are for changes, and this is a look-up")
+        return _at_most(match, DOUBTFUL, "conventions are for changes, and this is a look-up")
     if _has_only_everyday_words(comparison, skill) and verdict.reasons.get(WORDING) == max(verdict.reasons.values()):
-        return _at_most(match, _DOUBTFUL, "it shares only everyday words with the task")
+        return _at_most(match, DOUBTFUL, "it shares only everyday words with the task")
     if word := _everyday_name(comparison, skill):
-        return _at_most(match, _DOUBTFUL, f'"{word}" may be the everyday word')
+        return _at_most(match, DOUBTFUL, f'"{word}" may be the everyday word')
     return match
 
 

@@ -9,6 +9,7 @@ Tier = Literal["load", "recommend", "consider", "ignore"]
 LOAD, RECOMMEND, CONSIDER = 0.70, 0.50, 0.30
 BLOCK_HEADING = "## Skills to load before work"
 SUGGESTIONS_HEADING = "## Skills that may apply"
+FILE_HEADING = "## Skills for this file"
 MAX_SUGGESTED = 5
 _MAX_DESCRIPTION = 1024  # the specification's limit
 
@@ -16,7 +17,7 @@ _MAX_DESCRIPTION = 1024  # the specification's limit
 class Signal(NamedTuple):
     """One reason for a confidence."""
 
-    kind: str  # text, files, work, doubt, rule, command, mcp, forced or sub-skill
+    kind: str  # text, files, work, doubt, lead, judge, rule, command, mcp, forced or sub-skill
     detail: str
 
 
@@ -87,6 +88,11 @@ class Delegation(NamedTuple):
             "suggested": [match.as_json() | {"description": match.skill.description} for match in self.suggested],
             "files": self.files,
         }
+
+
+def location(skill: Skill) -> str:
+    """What a subagent is given to reach a skill: its path, or the command that prints it."""
+    return skill.path or _load_command(skill)
 
 
 def _suggestion(skill: Skill) -> str:

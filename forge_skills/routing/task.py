@@ -154,6 +154,7 @@ _WIDE_MARKS = str.maketrans(
     | dict.fromkeys("—–…→", " ")
 )
 _COMMENTS, _CODE_ENDS = ("# ", "// "), (";", "{", "}", "):")
+_CODE_INDENT = 4
 _SPACE_IN_PATH = "\0"
 _GLUED_PATH = r"[^!-~]*+([!-~][^.]*+(?:\.[!-~]+))[^!-~]*"  # Chinese and Japanese put no space around a path
 _DO_NOT = ("o not ", "o NOT ", "O NOT ", "on't ", "Never ", "NEVER ", "o need to ", ", not ")
@@ -244,8 +245,7 @@ def _without_code(text: str) -> tuple[str, str]:
             fence = ""
         elif fence:
             code.append(line)
-        elif start.startswith(("```", "~~~")) and start[:3] not in start.lstrip("`~"):
-            fence = start[: len(start) - len(start.lstrip("`~"))]
+        elif fence := _opening_fence(start):
             code.append(start.lstrip("`~"))
         elif line.startswith(("    ", "\t")) and (
             start.startswith(_COMMENTS) or " = " in line or line.endswith(_CODE_ENDS)
@@ -256,6 +256,42 @@ def _without_code(text: str) -> tuple[str, str]:
     if not "".join(prose).strip():  # the whole task was fenced
         return "\n".join(code), ""
     return "\n".join(prose), "\n".join(code)
+
+
+def own_lines(lines: Sequence[str]) -> set[int]:
+    """The places of the lines that the writer says, rather than shows: outside code, and outside quotations."""
+    margin = min((_indent(line) for line in lines[1:] if line.strip()), default=0)  # of a prompt from a script
+    own: set[int] = set()
+    fence = ""
+    quoted: list[int] = []  # since a quotation mark that is still open
+    for place, line in enumerate(lines):
+        start = line.lstrip()
+        if fence:
+            if start.startswith(fence):
+                fence = ""
+            continue
+        if fence := _opening_fence(start):
+            continue
+        if not start.startswith(">") and _indent(line) < margin + _CODE_INDENT:
+            own.add(place)
+        is_odd = sum(map(line.count, '"“”')) % 2 == 1
+        if quoted and is_odd:
+            own.difference_update(quoted[1:], [place])
+            quoted = []
+        elif quoted or (is_odd and re.search(r'(?:^|[\s:(])["“]', line)):
+            quoted.append(place)
+    return own
+
+
+def _opening_fence(start: str) -> str:
+    """The fence that a line opens, or ""."""
+    if not start.startswith(("```", "~~~")) or start[:3] in start.lstrip("`~"):
+        return ""
+    return start[: len(start) - len(start.lstrip("`~"))]
+
+
+def _indent(line: str) -> int:
+    return len(line[: len(line) - len(line.lstrip())].expandtabs(_CODE_INDENT))
 
 
 def _trimmed(word: str) -> str:
