@@ -11,6 +11,10 @@ from forge_skills.core.model import Scope
 from forge_skills.core.settings import Workspace
 from forge_skills.core.text import decode
 from forge_skills.hosts.table import HOST_BY_KEY, MANAGED_FOLDERS, absolute_path
+from forge_skills.hosts.values import table as table
+from forge_skills.hosts.values import tables as tables
+from forge_skills.hosts.values import text as text
+from forge_skills.hosts.values import texts as texts
 
 # A clone chooses these sizes. Each is for all of one agent's files in a project together.
 MAX_PROJECT_JSON_BYTES = 2**20
@@ -162,24 +166,3 @@ def plugin_switches(settings: dict[str, Any]) -> dict[str, bool]:
     """Whether each plugin is on, by `name@marketplace`. Codex has tables where the others have `enabledPlugins`."""
     codex = {key: table(entry).get("enabled", True) is True for key, entry in table(settings, "plugins").items()}
     return codex | {key: is_on is True for key, is_on in table(settings, "enabledPlugins").items()}
-
-
-def table(value: object, *keys: str) -> dict[str, Any]:
-    """The table found by following `keys`, or an empty one."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, dict) else {}
-
-
-def tables(value: object) -> list[dict[str, Any]]:
-    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)]
-
-
-def texts(value: object) -> list[str]:
-    """The usable strings in a value that is one string or a list."""
-    items = value if isinstance(value, list) else [value]
-    return [item for item in items if isinstance(item, str) and item and "\0" not in item]
-
-
-def text(value: object) -> str:
-    return "".join(texts([value]))

@@ -1,0 +1,202 @@
+"""What forge asks of a wired agent, and the answers that hold unless the agent's own module says otherwise.
+
+A hook loads this and one agent's module after every tool call, so they import what is slow only where it is used.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
+
+from forge_skills.hosts.table import HOST_BY_KEY, WIRED, Host
+from forge_skills.hosts.tools import Tool, ToolUse, use_of
+from forge_skills.hosts.values import table, text
+
+if TYPE_CHECKING:
+    from forge_skills.core.model import Skill
+
+Json = dict[str, Any]
+
+MAX_CONTEXT = 9500  # characters: past about 10,000, Claude Code shows the model only a preview
+
+
+class Hook(NamedTuple):
+    """The agent's event that one of forge's hooks is installed on."""
+
+    event: str
+    matcher: str = ""
+    user_only: bool = False  # the agent blocks when the command is missing, which would stop a teammate without forge
+    committed_event: str = ""  # what a project gets in place of a user-only event
+    borrowed: bool = False  # Copilot runs this entry too, and would block in the same way
+    optional: bool = False  # an install without it is whole: it came with a later release
+    on_request: bool = False  # installed only when the user asks for it
+
+
+class Exchange(NamedTuple):
+    """The JSON that a host exchanges with a hook."""
+
+    envelope: str = "hookSpecificOutput"  # the object that a reply goes in, or "" for the top level
+    context: str = "additionalContext"
+    tool_name: str = "tool_name"
+    tool_input: str = "tool_input"
+    rewrite: str = ""  # the reply's key for a new tool input, or "" if a subagent's task is out of reach
+    tools: tuple[str, ...] = ()  # the tools that start a subagent, in lower case
+    subagent_keys: tuple[str, ...] = ()  # these mark the event sent as a subagent starts, which has no task
+    started_type: str = "agent_type"  # that event's key for the subagent's type
+    subagent_type: str = "subagent_type"  # the tool input's key for it
+    default_subagent: str = ""  # the type that starts when the input names none
+    go_ahead: dict[str, dict[str, object]] | None = None  # by hook: what a host that takes no silence must be told
+
+
+class ReadRules(NamedTuple):
+    """The list in a host's settings that lets subagents read a folder outside the project."""
+
+    keys: tuple[str, ...]
+    form: Literal["permission", "folder"]
+    local_file: str = ""  # the project's uncommitted settings, if the host has such a file
+
+
+class Wiring(NamedTuple):
+    """What `forge init` installs. Files are named from the host's project folder or user folder."""
+
+    signs: tuple[str, ...]  # paths in a project that show the host is in use
+    hook_file: str
+    hook_form: Literal["grouped", "flat", "typed", "script"]
+    hooks: dict[str, Hook]  # by forge's name: start, delegate, prompt or tool
+    protocol: Exchange
+    command_form: Literal["md", "toml", "skill"] = "skill"
+    command_spelling: str = "/forge-{}"  # how a user types one of forge's commands
+    arguments: str = "the words that the user gave with this request, if any"
+    read_rules: ReadRules | None = None
+    read_advice: str = ""  # for a host that guards outside files and has no such list
+    shared_roots: tuple[str, ...] = ()  # the roots under home, beside its own, that such a host reads unasked
+    next_step: str = ""
+    project_step: str = ""  # one that hooks installed with --user do not need
+    local_hook_file: str = ""  # an uncommitted one, to which a user may have moved a project's hooks
+
+    def in_project(self) -> "Wiring":
+        """The same, with only the hooks that are safe to commit."""
+        hooks = {}
+        for name, hook in self.hooks.items():
+            if not hook.user_only:
+                hooks[name] = hook
+            elif hook.committed_event:
+                hooks[name] = Hook(hook.committed_event)
+        return self._replace(hooks=hooks)
+
+
+class Actor(NamedTuple):
+    """Who a hook's event is about."""
+
+    session: str
+    subagent: str = ""  # its id, which is empty for the lead and where the agent marks no subagent
+    subagent_type: str = ""
+
+
+class Agent(Protocol):
+    """A coding agent that forge can wire itself into. Its module has one, named AGENT."""
+
+    host: Host
+    wiring: Wiring
+    tools: dict[str, Tool]  # those that read or change files, or load skills, by name
+
+    # Hooks
+
+    marks_subagents: bool = True  # a tool hook can tell a subagent's call from the lead's
+
+    def caller(self, payload: Json) -> "Agent":
+        """The agent to answer, which may be another that runs this one's hooks."""
+        return self
+
+    def is_calling(self, payload: Json) -> bool:
+        """Whether it is this agent that runs a hook which was installed for another."""
+        return False
+
+    def folder(self, payload: Json) -> str:
+        """Where the agent is working now, or "" if it does not say."""
+        return text(payload.get("cwd"))
+
+    def session_folder(self, payload: Json) -> str:
+        """Where the session began, or "" if the agent does not say."""
+        return ""
+
+    def actor(self, payload: Json) -> Actor:
+        return Actor(text(payload.get("session_id")), text(payload.get("agent_id")), text(payload.get("agent_type")))
+
+    def delegation_id(self, payload: Json) -> str:
+        """At a delegation, the value that `delegated_by` will give for its subagent. Empty if there is no such tie."""
+        return ""
+
+    def delegated_by(self, payload: Json) -> str:
+        """At a subagent's tool call, the `delegation_id` of the call that started it, or ""."""
+        return ""
+
+    def tool_input(self, payload: Json) -> object:
+        given = payload.get(self.wiring.protocol.tool_input)
+        if isinstance(given, str) and given.lstrip().startswith("{"):  # JSON inside the JSON
+            try:
+                return json.loads(given)
+            except (ValueError, RecursionError):
+                pass
+        return given
+
+    def tool_failed(self, payload: Json) -> bool:
+        """Most agents run the tool hook only after a success."""
+        return False
+
+    def tool_use(self, payload: Json) -> ToolUse:
+        """What the call that a tool hook is told of has done."""
+        tool = self.tools.get(text(payload.get(self.wiring.protocol.tool_name)))
+        if tool is None or self.tool_failed(payload):
+            return ToolUse()
+        given = self.tool_input(payload)
+        arguments = {tool.keys[0]: given} if isinstance(given, str) else table(given)
+        return use_of(tool, arguments, os.path.abspath(self.folder(payload)))
+
+    def judge_arguments(self, instructions_file: str) -> list[str] | None:
+        """What makes its program answer a question on stdin in plain text, or None if it cannot be a judge.
+
+        The answer comes from a cheap model, without tools, hooks or a project's settings.
+        """
+        return None
+
+    # Its own list of skills
+
+    lists_folders_of: tuple[str, ...] = ()  # the other hosts whose skills folders it reads, by key
+    listing_characters: int = sys.maxsize  # past this, its list leaves descriptions out
+
+    def described(self, skills: "Sequence[Skill]") -> set[str]:
+        """The names of the skills whose descriptions the lead is sure to find in the agent's own list."""
+        listed = [skill for skill in skills if skill.model_invocable and self.lists(skill)]
+        size = sum(len(skill.name) + len(skill.description) + len(skill.when_to_use) for skill in listed)
+        if size > self.listing_characters:
+            return set()
+        return {skill.name for skill in listed}
+
+    def lists(self, skill: "Skill") -> bool:
+        """Whether the agent finds the skill by itself, as a session starts."""
+        if skill.path is None or skill.root is None or os.path.basename(skill.path) != "SKILL.md":
+            return False
+        if skill.plugin:
+            return skill.root.startswith(self.host.user_folder.path() + os.sep)
+        if "nested" in self.host.drops and os.path.dirname(skill.folder or "") != skill.root:
+            return False
+        for host in self.host, *(HOST_BY_KEY[key] for key in self.lists_folders_of):
+            if skill.scope == "project" and skill.root.endswith(host.project_skills(os.sep)):
+                return True
+            if skill.root == os.path.join(host.user_folder.path(), "skills"):
+                return True
+        return False
+
+
+def agent_for(key: str) -> Agent:
+    """`key` is one of WIRED."""
+    name = f"forge_skills.hosts.{key}"
+    __import__(name)  # importlib would cost a hook more than the module does
+    agent: Agent = sys.modules[name].AGENT
+    return agent
+
+
+def all_agents() -> list[Agent]:
+    return [agent_for(key) for key in WIRED]

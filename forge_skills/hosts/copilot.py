@@ -1,0 +1,87 @@
+"""Copilot CLI."""
+
+import os
+
+from forge_skills.hosts.base import Actor, Agent, Exchange, Hook, Json, Wiring
+from forge_skills.hosts.table import HOST_BY_KEY
+from forge_skills.hosts.tools import Tool
+from forge_skills.hosts.values import table, text
+
+_TOOLS = {
+    "view": Tool("read", "path"),
+    "edit": Tool("change", "path"),
+    "create": Tool("change", "path"),
+    "apply_patch": Tool("patch", "input", "patch"),
+    "bash": Tool("shell", "command"),
+    "powershell": Tool("shell", "command"),
+    "skill": Tool("skill", "skill"),
+}
+
+
+class Copilot(Agent):
+    host = HOST_BY_KEY["copilot"]
+    tools = _TOOLS
+    wiring = Wiring(
+        signs=(
+            ".github/copilot-instructions.md",
+            ".github/instructions",
+            ".github/agents",
+            ".github/hooks",
+            ".github/skills",
+        ),
+        hook_file="hooks/forge.json",
+        hook_form="typed",
+        hooks={
+            "start": Hook("sessionStart"),
+            "delegate": Hook(
+                "preToolUse",
+                matcher="task",
+                user_only=True,
+                committed_event="userPromptSubmitted",
+            ),
+            "prompt": Hook("userPromptSubmitted", on_request=True),
+            "tool": Hook("postToolUse", matcher="|".join(_TOOLS), optional=True),
+        },
+        protocol=Exchange(
+            envelope="",
+            tool_name="toolName",
+            tool_input="toolArgs",
+            rewrite="modifiedArgs",
+            tools=("task",),
+            subagent_keys=("agentName", "agentId"),
+            started_type="agentName",
+            subagent_type="agent_type",
+        ),
+        read_advice="allow those folders when it asks, or start it with --add-dir",
+        shared_roots=(".agents/skills",),
+        project_step="trust the project's folder when it asks, or the project's hooks do not run.",
+    )
+    lists_folders_of = ("claude", "agents")
+    listing_characters = 12000
+
+    def is_calling(self, payload: Json) -> bool:
+        """It sets a variable for hooks alone.
+
+        A project's settings could have Claude Code set it too, so Claude Code's own mark counts for more.
+        """
+        return bool(os.environ.get("COPILOT_PROJECT_DIR")) and "CLAUDECODE" not in os.environ
+
+    def session_folder(self, payload: Json) -> str:
+        return os.environ.get("COPILOT_PROJECT_DIR", "")
+
+    def actor(self, payload: Json) -> Actor:
+        subagent_type = text(payload.get("agentType")) or text(payload.get("agentName"))
+        return Actor(text(payload.get("sessionId")), text(payload.get("agentId")), subagent_type)
+
+    def delegation_id(self, payload: Json) -> str:
+        """Only the event that fires in the subagent has one. In a call of the task tool, the id is the caller's."""
+        return "" if "toolName" in payload else self.actor(payload).subagent
+
+    def delegated_by(self, payload: Json) -> str:
+        return self.actor(payload).subagent
+
+    def tool_failed(self, payload: Json) -> bool:
+        return text(table(payload, "toolResult").get("resultType")) not in ("", "success")
+
+
+AGENT = Copilot()
