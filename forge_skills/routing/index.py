@@ -10,157 +10,19 @@ and even an empty bucket is stored, so damage can never pass for a word that no 
 
 import io
 import os
-import re
 import time
 from binascii import crc32
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import accumulate
-from typing import Any, BinaryIO, NamedTuple, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 from forge_skills.core import cache, places
-from forge_skills.core.files import list_names, read_bytes, remove_quietly, write_atomically
+from forge_skills.core.files import list_names, read_bytes, remove_quietly
 from forge_skills.core.model import Skill
+from forge_skills.core.storage import evict, write_private
 from forge_skills.core.text import decode
-from forge_skills.routing.terms import folded, is_everyday, terms, usual_shares, words
-from forge_skills.routing.work import CHANGE, LOOK_UP, kinds_in, kinds_in_name
-
-# What the index keeps of a skill: its terms by field, and what its description says about when it applies.
-
-# Tags are indexed beside terms, so that a skill is found by a trait even when it shares no word with the task.
-TRIGGER, NAME, KIND, INSISTENT = '"', "=", "kind:", "trait:insistent"
-
-_MAX_BODY, _MAX_DESCRIPTION = 256 * 1024, 4 * 1024  # characters: more adds time and no evidence
-_MAX_PHRASES = 40
-_GIT_TERMS, _MANY_MENTIONS = ("git", "gh", "pr"), 15
-# Only indexing needs these, so they are compiled on first use.
-_DISCLAIMER = (
-    r"(?i)(?:\b(?:(?:do not|don['’]t|never|should not be|must not be|not to be) "
-    r"(?:use|trigger|load|invoke|activate|apply)d?"
-    r"|(?:does not|doesn['’]t) (?:cover|handle|apply|support)|not (?:for|when|intended|meant|suitable)"
-    r"|except|exclud(?:ing|es)|but not|never (?:for|on|with)|not applicable|(?:does not|doesn['’]t) work"
-    r"|(?:(?<=[.;,] )|(?<=\())not(?! only| just)"
-    r"|(?<=[.;] )(?:skip|avoid) (?:it |this |this skill )?(?:for|when|if))\b(?P<subject>(?:[^.\n]|\.\w)*)"
-    r"|(?<=[.;] )for (?P<other>[^.\n]{1,200}?),? (?<!that )(?<!who )(?<!which )(?<!to )(?:see|use) (?!when|this|it\b)"
-    r"(?:[^.\n]|\.\w)*"
-    r"|(?<=[.;] )(?:use|see) (?!when|this|it\b)\S+ (?:instead )?for (?P<instead>[^.\n]{1,200}?) instead"
-    r"|(?<=[.;] )(?P<scope>[^.\n]{1,80}?) (?:is|are) (?:out of scope|not (?:supported|covered)))"
-)
-_REFERRAL = r"(?i)\([^()]*\)|(?:[—–;→]|--| - |, (?:use|see)\b|\b(?:use|see) \S+ instead).*"
-_WHEN_TO_USE = r"(?i)\n#{1,6} [^\n]{0,60}?(?:when to use|use when|use cases|trigger)[^\n]*((?:\n(?!#)[^\n]*){1,40})"
-_QUOTED = r"\"([^\"\n]{3,80})\"|“([^”\n]{3,80})”|「([^」\n]{2,80})」|(?<!\w)'([^'\n]{3,80})'(?!\w)"
-_TRIGGER_CUE = r"(?i)\b(?:trigger|say|ask|mention|phrase|request|types|invoke|when)"
-_CONVENTION = (
-    r"(?i)\b(?:conventions?|standards|guidelines|guidance|best.?practices|style guide|idiom\w*|patterns|rules)\b"
-)
-_WHEN_CHANGING = (
-    r"(?i)\b(?:when|whenever|before|for)\b[^.\n]{0,40}?\b(?:writ|edit|modify|chang|touch|work|implement|refactor)ing\b"
-)
-_INSISTENT = (
-    r"\b(?:MUST|ALWAYS|MANDATORY|CRITICAL|BEFORE)\b"
-    r"|(?i:\b(?:mandatory|always (?:use|load|apply|when)|(?:any|every|all) (?:task|code|change|feature|work)))"
-)
-_PLACE = r"(?<![\w/.:*-])(?:[\w.*-]++/[\w.*/-]*|\*?\.[a-z]\w{0,9}\b|[\w*-]++(?:\.[\w-]++){0,4}\.[a-z]{1,6}\b)"
-
-
-class Traits(NamedTuple):
-    name: list[str]  # the terms of its name, less its plugin's or its server's
-    stated: list[str]  # the terms of its description, less the everyday ones
-    named_kinds: list[str]  # the kinds of work in its name
-    kinds: list[str]  # and in the start of its description
-    is_convention: bool  # it speaks of conventions or standards
-    is_for_changes: bool  # it says "when writing", or the like
-    is_insistent: bool  # it says that it must always be used
-    about_git: float  # from 0 to 1, by how often it mentions git and pull requests
-    places: list[str]  # the folders, files and endings that its description names
-    triggers: list[str]  # folded phrases that call for it
-    exclusions: list[list[str]]  # the terms of each thing that its description rules out
-
-
-class Profile(NamedTuple):
-    name: list[str]
-    description: list[str]
-    body: list[str]
-    tags: list[str]
-    traits: Traits
-
-
-def profile_of(skill: Skill, body: str) -> Profile:
-    """A description's "Do not use for" names other skills' subjects, so its terms are left out.
-
-    The body's "When to use" section is written in the words of tasks, so it counts four times.
-    """
-    whole = f"{skill.description[:_MAX_DESCRIPTION]}\n{skill.when_to_use[:_MAX_DESCRIPTION]}"
-    description = re.sub(_DISCLAIMER, " ", whole)
-    name = skill.name.removeprefix("mcp__") if skill.server else skill.name
-    own_name = skill.name.rpartition("__" if skill.server else ":")[2]
-    stated = terms(description)
-    first_sentence = re.split(r"\.\s|:\s|\n", description, maxsplit=1)[0]
-    body_terms = _body_terms(body)
-    traits = Traits(
-        name=terms(own_name),
-        stated=[term for term in dict.fromkeys(stated) if not is_everyday(term)],
-        named_kinds=_special(kinds_in_name(own_name)),
-        kinds=_special(kinds_in(words(first_sentence[:120]))),
-        is_convention=bool(re.search(_CONVENTION, f"{own_name} {description}")),
-        is_for_changes=bool(re.search(_WHEN_CHANGING, description)),
-        is_insistent=bool(re.search(_INSISTENT, description)),
-        about_git=min(1.0, sum(map(body_terms.count, _GIT_TERMS)) / _MANY_MENTIONS),
-        places=[place.rstrip(".") for place in re.findall(_PLACE, description)[:_MAX_PHRASES]],
-        triggers=_triggers(description, re.sub(_DISCLAIMER, " ", f". {skill.when_to_use[:_MAX_DESCRIPTION]}")),
-        exclusions=_exclusions(whole, {*stated, *terms(name)}) if description != whole else [],
-    )
-    tags = [TRIGGER + max(terms(trigger), key=len) for trigger in traits.triggers]
-    tags += [NAME + term for term in traits.name]
-    tags += [KIND + kind for kind in traits.named_kinds]
-    if traits.is_insistent:
-        tags.append(INSISTENT)
-    return Profile(terms(name), stated, body_terms, list(dict.fromkeys(tags)), traits)
-
-
-def _body_terms(body: str) -> list[str]:
-    body = f"\n{body[:_MAX_BODY]}"
-    usage = [found[1] for found in re.finditer(_WHEN_TO_USE, body) if body.count("\n```", 0, found.start()) % 2 == 0]
-    return terms(body) + terms("\n".join(usage[:10])) * 3
-
-
-def _special(kinds: Iterable[str]) -> list[str]:
-    return [kind for kind in kinds if kind not in (CHANGE, LOOK_UP)]
-
-
-def _triggers(description: str, when_to_use: str) -> list[str]:
-    """The phrases that are quoted after a word such as "says", and the short items of `when_to_use`."""
-    phrases = []
-    if cue := re.search(_TRIGGER_CUE, description):
-        phrases += ["".join(groups) for groups in re.findall(_QUOTED, description[cue.start() :])]
-    phrases += ["".join(groups) for groups in re.findall(_QUOTED, when_to_use)]
-    for item in re.split(r"[,;:\n]|\.\s| or ", when_to_use):
-        if len(item.split()) <= 6 and not usual_shares().keys() >= set(terms(item)):
-            phrases.append(item)
-    phrases = [folded(phrase).strip(" -*.,!?…\"'") for phrase in phrases]
-    return [phrase for phrase in dict.fromkeys(phrases) if _is_telling(phrase)][:_MAX_PHRASES]
-
-
-def _is_telling(phrase: str) -> bool:
-    """One common word, such as "review", turns up in too many tasks to be a trigger."""
-    found = terms(phrase)
-    if " " in phrase:
-        return bool(found)
-    return any(term not in usual_shares() for term in found)
-
-
-def _exclusions(description: str, own: set[str]) -> list[list[str]]:
-    found = []
-    for disclaimer in re.finditer(_DISCLAIMER, description):
-        subject = re.sub(_REFERRAL, "", "".join(disclaimer.groups("")))
-        for item in re.split(r",| or | nor ", subject):
-            telling = [term for term in dict.fromkeys(terms(item)) if not is_everyday(term)]
-            if not own.issuperset(telling):
-                found.append(telling)
-            if len(telling) == 2 and telling[-1] not in own and telling[-1] not in usual_shares():
-                found.append(telling[-1:])  # "schema migrations" rules out any migration
-    return found[:_MAX_PHRASES]
-
+from forge_skills.routing.profiles import NAME, TRIGGER, Profile, Traits, profile_of
 
 T = TypeVar("T")
 Progress = Callable[[int, int], None]  # skills indexed, skills to index
@@ -175,7 +37,7 @@ _SMALL_SEGMENT, _MAX_SMALL_SEGMENTS = 40, 12
 _TERMS_A_BUCKET = 8
 _MAX_ORDERED_TERMS = 3000
 _DAY = 24 * 3600
-_INDEXING_CODE = tuple(f"routing/{name}.py" for name in ("index", "terms", "work"))
+_INDEXING_CODE = "routing"  # the whole package, so that no module can be forgotten
 
 
 def pack(name: int, description: int, body: int) -> int:
@@ -294,7 +156,7 @@ class _Store:
 
     def __init__(self, damaged: Collection[str]) -> None:
         self._folder = os.path.join(places.cache_folder(), "index")
-        self._version = cache.code_digest(*cache.READING_CODE) + cache.code_digest(*_INDEXING_CODE)
+        self._version = cache.code_digest(*cache.READING_CODE) + cache.code_digest(_INDEXING_CODE)
         self._damaged = damaged
         self._seen: set[str] = set()
         self._open: list[_Segment] = []
@@ -312,7 +174,7 @@ class _Store:
             self._complete(index, deadline, progress)
             names = [os.path.basename(segment.path) for segment in index.segments if segment.path]
             cache.store(list_path, self._version, names)
-            self._prune(keep={*names, os.path.basename(list_path)})
+            evict(self._folder, most=MAX_FILES, max_bytes=MAX_BYTES, keep={*names, os.path.basename(list_path)})
         return index
 
     def _complete(self, index: Index, deadline: float | None, progress: Progress | None) -> None:
@@ -375,26 +237,12 @@ class _Store:
         name = f"{self._version}-{cache.content_hash(''.join(profiles).encode(errors='replace'))}"
         path = os.path.join(self._folder, name)
         try:
-            os.makedirs(places.cache_folder(), mode=0o700, exist_ok=True)
-            write_atomically(path, data, mode=0o600, durable=False)
+            write_private(path, data)
         except OSError:
             return _Segment(io.BytesIO(data))
         self._seen.discard(name)
         saved = self._segments([name])
         return saved[0] if saved else _Segment(io.BytesIO(data), path)
-
-    def _prune(self, keep: Collection[str]) -> None:
-        """Remove the files that were used longest ago, until the rest are within the bounds."""
-        try:
-            files = [(entry.stat(), entry) for entry in os.scandir(self._folder)]
-        except OSError:
-            return
-        files.sort(key=lambda file: -file[0].st_mtime)
-        size = 0
-        for count, (status, entry) in enumerate(files):
-            size += status.st_size
-            if (size > MAX_BYTES or count >= MAX_FILES) and entry.name not in keep:
-                remove_quietly(entry.path)
 
 
 def _open_segment(path: str) -> _Segment:

@@ -9,7 +9,8 @@ from itertools import pairwise
 from math import exp, log, log1p, sqrt
 from typing import NamedTuple
 
-from forge_skills.routing.index import STATED, Traits, unpack
+from forge_skills.routing.index import STATED, unpack
+from forge_skills.routing.profiles import Traits
 from forge_skills.routing.results import CONSIDER, LOAD, RECOMMEND
 from forge_skills.routing.scorer import GENERIC, OPENING, Comparison, Passage, Query, Scores
 from forge_skills.routing.terms import ACTION_WORDS, KIND_WORDS, terms, usual_shares

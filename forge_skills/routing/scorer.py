@@ -7,7 +7,8 @@ from itertools import chain, pairwise
 from math import log, log1p, sqrt
 from typing import NamedTuple
 
-from forge_skills.routing.index import INSISTENT, KIND, NAME, NAMED, STATED, TRIGGER, Index, Postings, unpack
+from forge_skills.routing.index import NAMED, STATED, Index, Postings, unpack
+from forge_skills.routing.profiles import INSISTENT, KIND, NAME, TRIGGER
 from forge_skills.routing.task import Subject, Task, split_terms
 from forge_skills.routing.terms import GENERIC_NAME_WORDS, folded, holds_phrase, terms, usual_shares
 from forge_skills.routing.work import Work
