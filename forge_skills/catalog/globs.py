@@ -6,17 +6,15 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from forge_skills.catalog.walk import Contents, list_folder
+from forge_skills.core.budget import is_glob
 from forge_skills.core.files import is_below
 from forge_skills.core.memo import Memo
+from forge_skills.core.model import is_skill_md
 from forge_skills.core.places import DEPENDENCY_FOLDERS
 
 MAX_FOLDERS = 20_000  # for all the globs of one settings file
 MAX_LEVELS = 8  # that ** stands for
 _NAMES_PER_FOLDER = 20  # matching this many names costs about as much as listing a folder
-
-
-def is_glob(text: str) -> bool:
-    return "*" in text or "?" in text or "[" in text
 
 
 class Globs:
@@ -30,7 +28,13 @@ class Globs:
         return self._work > MAX_FOLDERS
 
     def expand(self, pattern: str) -> list[str]:
-        """The folders that match, sorted. A plain path stands for itself, whether or not it exists."""
+        """The folders that match, sorted. A plain path stands for itself, whether or not it exists.
+
+        A pattern that ends in /SKILL.md names the folders that have one.
+        """
+        if is_skill_md(pattern):
+            folders = self.expand(os.path.dirname(pattern))
+            return [folder for folder in folders if self._has_skill_md(folder)]
         top = self._base if is_below(pattern, self._base) else os.path.splitdrive(pattern)[0] + os.sep
         if not is_glob(pattern[len(top) :]):
             return [pattern]
@@ -60,6 +64,10 @@ class Globs:
             folders = [path for path in inner if path not in found and _is_open(os.path.basename(path), "*")]
             found |= dict.fromkeys(folders)
         return list(found)
+
+    def _has_skill_md(self, folder: str) -> bool:
+        contents = self._contents(folder)
+        return any(map(is_skill_md, (*contents.files, *contents.links)))
 
     def _contents(self, folder: str) -> Contents:
         try:

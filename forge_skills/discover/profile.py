@@ -1,6 +1,5 @@
 """What a project needs: its stacks, its dependencies and the keywords of its current change."""
 
-import json
 import os
 import re
 from collections import deque
@@ -10,12 +9,13 @@ from functools import cache
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
-from forge_skills.catalog.walk import DEPENDENCY_FOLDERS
+from forge_skills.catalog.worktrees import current_branch
 from forge_skills.core import places
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import is_below, is_inside, read_bytes, reason
+from forge_skills.core.places import DEPENDENCY_FOLDERS
 from forge_skills.core.settings import Workspace
-from forge_skills.core.text import decode
+from forge_skills.core.text import decode, parse_json
 from forge_skills.routing.terms import STACKS, Stack, stack_of_marker, terms, without_go_as_verb
 
 # Telling from a skill's words which of the stacks that a project can reveal it is made for.
@@ -49,7 +49,7 @@ def _pattern(mention: str) -> re.Pattern[str]:
 
 # Reading the names of a project's dependencies from its marker files. Nothing in them is run.
 
-_JSON_TABLES = ("dependencies", "devDependencies", "peerDependencies", "require", "require-dev")
+_JSON_TABLES = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies", "require", "require-dev")
 _TOML_TABLES = (
     "dependencies",
     "dev-dependencies",
@@ -60,7 +60,7 @@ _TOML_TABLES = (
 )
 _LINES = {
     "go.mod": r"(?m)^(?:require)?[ \t]*([\w.~/-]+) v\d\S*[ \t]*(?://(?! indirect).*)?$",
-    "requirements": r"(?m)^([A-Za-z][\w.-]*)(?![\w.+-]*://)",
+    "requirements": r"(?m)^[ \t]*([A-Za-z][\w.-]*)(?![\w.+-]*://)",
     "setup.": r"""(?m)(?:["']|^[ \t]+)([A-Za-z][\w.-]{0,99})(?:\[[\w,]*\])? ?[<>=~]=""",
     "Gemfile": r"""(?m)^[ \t]*gem[ (]["']([\w-]+)""",
     ".gemspec": r"""_dependency[ (]["']([\w-]+)""",
@@ -81,17 +81,24 @@ _FILLER = frozenset(
 
 
 def dependencies(file_name: str, text: str) -> list[str]:
-    """Each dependency as the words that a skill would call it by. A malformed file has none."""
+    """Each dependency as the words that a skill would call it by."""
+    phrases: list[str] = []
+    for name in dependency_names(file_name, text):
+        phrases += _phrases(name[:200])
+    return list(dict.fromkeys(phrases))
+
+
+def dependency_names(file_name: str, text: str) -> list[str]:
+    """The packages that a marker file depends on directly, spelled as it spells them. A malformed file has none."""
     try:
-        names = list(_names(file_name, text))
-    except (ValueError, RecursionError):
+        return list(dict.fromkeys(filter(None, _names(file_name, text))))
+    except (ValueError, RecursionError):  # tomllib sets no limit to nesting
         return []
-    return list(dict.fromkeys(phrase for name in names for phrase in _phrases(name[:200])))
 
 
 def _names(file_name: str, text: str) -> Iterator[str]:
     if file_name in ("package.json", "composer.json", "vcpkg.json"):
-        yield from _from_tables(json.loads(text), _JSON_TABLES)
+        yield from _from_tables(parse_json(text), _JSON_TABLES)
     elif file_name in ("pyproject.toml", "Cargo.toml", "Pipfile"):
         import tomllib
 
@@ -109,7 +116,7 @@ def _from_tables(table: Any, wanted: tuple[str, ...]) -> Iterator[str]:
         if key == "packages" and "tool" not in table and not isinstance(value, dict):
             continue  # a build tool's list of the project's own packages
         if key in wanted and isinstance(value, dict | list):
-            yield from (re.split(r"[^\w@./-]", item)[0] for item in value if isinstance(item, str))
+            yield from (re.split(r"[^\w@./-]", item.strip())[0] for item in value if isinstance(item, str))
         else:
             yield from _from_tables(value, wanted)
 
@@ -154,7 +161,7 @@ def current_change(project: str) -> tuple[str, list[str]] | None:
     changes = {
         path: [f for f in files if is_inside(f, project) and os.path.isfile(f)] for path, files in changes.items()
     }
-    branch = _branch(project)
+    branch = current_branch(project).rpartition("/")[2]
     latest = max(
         (path for path, files in changes.items() if files),
         key=lambda path: (os.path.basename(path) == branch, max(map(os.path.getmtime, changes[path])), path),
@@ -210,16 +217,6 @@ def _line_weights(text: str) -> dict[int, float]:
             elif token.content.startswith("[x]"):
                 weights[token.map[0]] = 0.5
     return weights
-
-
-def _branch(project: str) -> str:
-    """The last part of the branch's name, read without running git in a repository that is not trusted."""
-    folder = os.path.join(project, ".git")
-    with suppress(OSError, ValueError):
-        if os.path.isfile(folder):  # a linked worktree
-            folder = os.path.join(project, decode(read_bytes(folder, 4096)).removeprefix("gitdir:").strip())
-        return decode(read_bytes(os.path.join(folder, "HEAD"), 4096)).strip().rpartition("/")[2]
-    return ""
 
 
 _NOT_THE_PROJECT = DEPENDENCY_FOLDERS | {"vendor", "third_party", "target", "build", "dist", "skills"}
