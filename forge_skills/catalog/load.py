@@ -1,4 +1,7 @@
-"""Choosing what a name loads, and reading it. Nothing in a skill is ever executed."""
+"""Loading a skill by its name, with its placeholders filled as Claude Code fills them.
+
+What is filled in is text, and is never read again. Nothing in a skill is ever executed.
+"""
 
 import os
 import re
@@ -6,14 +9,12 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from forge_skills.catalog.folders import find_folders
-from forge_skills.catalog.names import resolve, spelling
+from forge_skills.catalog.names import Names, spelling
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import read_bytes, reason
 from forge_skills.core.model import Catalog, Skill
 from forge_skills.core.settings import Workspace
 from forge_skills.core.text import decode, from_system
-
-# Filling a skill's placeholders as Claude Code does. What is filled in is text, and is never read again.
 
 MAX_NAMES = 100
 FOLDER_NAMES = ("CLAUDE_SKILL_DIR", "CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT")
@@ -99,7 +100,7 @@ class Loaded(NamedTuple):
 
 def choose(catalog: Catalog, name: str, *, all_members: bool = False) -> Loaded:
     """The skills that a name loads, or those to choose from. No text is read yet."""
-    found = resolve(catalog, name)
+    found = Names(catalog).resolve(name)
     if isinstance(found, Skill):
         if all_members:
             folders, _ = find_folders(catalog)
@@ -126,9 +127,10 @@ def skill_text(
     if not text.endswith("\n"):
         text += "\n"
     if arguments or "$" in text:
-        text = _filled(text, arguments, _folders(skill, text, workspace))
+        used = [name for name in FOLDER_NAMES if name in text]
+        text = _filled(text, arguments, placeholder_values(skill, used, workspace))
     folder, file = os.path.split(from_system(skill.path))
-    which = "" if file.lower() == "skill.md" else f"File: {file}\n"  # members share a folder, and may have no header
+    which = "" if skill.is_skill_md else f"File: {file}\n"  # members share a folder, and may have no header
     return f"Base directory for this skill: {folder}\n{which}\n{text}"
 
 
@@ -139,16 +141,16 @@ def file_text(path: str) -> str:
         raise ForgeError(f"Cannot read {path}: {reason(error)}. Run `forge doctor`.") from error
 
 
-def _folders(skill: Skill, text: str, workspace: Workspace | None) -> dict[str, str]:
-    """By placeholder. They have forward slashes, which every shell takes, since skills put them in commands."""
+def placeholder_values(skill: Skill, names: Sequence[str], workspace: Workspace | None) -> dict[str, str]:
+    """The folders that some placeholders stand for. Skills put them in commands, so they have forward slashes."""
     folders = {"CLAUDE_SKILL_DIR": skill.folder}
     if workspace:
         folders["CLAUDE_PROJECT_DIR"] = workspace.project or workspace.start
-    if workspace and "CLAUDE_PLUGIN_ROOT" in text:
+    if workspace and "CLAUDE_PLUGIN_ROOT" in names:
         from forge_skills.hosts.plugins import plugin_folder
 
         folders["CLAUDE_PLUGIN_ROOT"] = plugin_folder(skill, workspace)
-    return {name: from_system(folder).replace(os.sep, "/") for name, folder in folders.items() if folder}
+    return {name: from_system(folder).replace(os.sep, "/") for name in names if (folder := folders.get(name))}
 
 
 def _filled(text: str, arguments: Sequence[str] | Mapping[str, str], folders: dict[str, str]) -> str:

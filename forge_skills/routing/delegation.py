@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
+from forge_skills.catalog.names import Names
 from forge_skills.catalog.scan import with_packages
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import is_below
@@ -15,12 +16,18 @@ from forge_skills.hosts.table import Host
 from forge_skills.routing.index import Progress
 from forge_skills.routing.prompt import Named, Sections, look_up_names, read_prompt
 from forge_skills.routing.ranking import DOUBTFUL, UNFIT, Circumstances, rank_task
-from forge_skills.routing.results import CONSIDER, LOAD, MAX_SUGGESTED, Delegation, Match, Signal
+from forge_skills.routing.results import (
+    CONSIDER,
+    LOAD,
+    MAX_SUGGESTED,
+    Delegation,
+    Identity,
+    Match,
+    Signal,
+    skill_identity,
+)
 from forge_skills.routing.rules import Rules
 from forge_skills.routing.task import Task, read_task
-
-if TYPE_CHECKING:
-    from forge_skills.catalog.names import Requirements
 
 MAX_TASK_BYTES = 2**20
 CANDIDATES = 10
@@ -67,13 +74,17 @@ def delegate(
     """
     if is_too_large(request.task):
         raise ForgeError("The task is larger than 1 MiB. Pass a shorter one.")
-    prompt = read_prompt(request.task, partial(_look_up, catalog))
+    names = Names(catalog)
+    prompt = read_prompt(request.task, names.get)
     task = read_task(prompt.task, workspace, request.files)
     if task.files and workspace.project:
         files = [os.path.join(workspace.project, file) for file in task.files]
         catalog = with_packages(workspace, catalog, files, deadline=deadline)
+    if catalog is not names.catalog:  # the files' packages have skills of their own, which the line may name
+        names = Names(catalog)
+        prompt = read_prompt(request.task, names.get)
     rules = Rules(workspace.settings, catalog, prompt.task, task.files, request.subagent or "")
-    choice = _Choice(workspace, catalog, request, rules)
+    choice = _Choice(workspace, names, request, rules)
     given = Circumstances(
         project=workspace.project,
         subagent=request.subagent or "",
@@ -95,10 +106,25 @@ def delegate(
     return choice.result(prompt.sections)._replace(files=task.files)
 
 
-def _look_up(catalog: Catalog, name: str) -> Skill | None:
-    from forge_skills.catalog.names import look_up
+def off_limits(workspace: Workspace, catalog: Catalog, host: Host | None, subagent: str | None = None) -> set[str]:
+    """The names of the skills that no model may choose, whatever the task: for manual use, or switched off."""
+    names = {skill.name for skill in catalog.skills if not skill.model_invocable}
+    if host:
+        from forge_skills.catalog.roots import main_of
+        from forge_skills.hosts.switches import switched_off
 
-    return look_up(catalog, name)
+        names |= switched_off(host, workspace, catalog, subagent, main_of(workspace))
+    return names
+
+
+def with_placeholders(match: Match, workspace: Workspace) -> Match:
+    """An agent fills in ${CLAUDE_SKILL_DIR} and its kin only when its own tool loads a skill, never at a read."""
+    if not match.skill.placeholders:
+        return match
+    from forge_skills.catalog.load import placeholder_values
+
+    values = placeholder_values(match.skill, match.skill.placeholders, workspace)
+    return match._replace(placeholders=tuple(values.items()))
 
 
 def _eligible(catalog: Catalog, task: Task, given: Circumstances, deadline: float | None) -> list[Skill]:
@@ -116,20 +142,16 @@ def _shown(names: Sequence[str]) -> str:
 class _Choice:
     """The matches and warnings of one delegation, as each signal adds to them."""
 
-    def __init__(self, workspace: Workspace, catalog: Catalog, request: Request, rules: Rules) -> None:
-        self._workspace, self._catalog, self._request, self._rules = workspace, catalog, request, rules
+    def __init__(self, workspace: Workspace, names: Names, request: Request, rules: Rules) -> None:
+        self._workspace, self._names, self._request, self._rules = workspace, names, request, rules
         self.limit = workspace.settings.limit if request.limit is None else request.limit
-        self.barred = rules.barred() | {skill.name for skill in catalog.skills if not skill.model_invocable}
-        self._forced = list(map(self._find, request.skills))
+        self._ruled_out = rules.barred()
+        self.barred = self._ruled_out | off_limits(workspace, names.catalog, request.host, request.subagent)
+        self._forced = list(map(names.find, request.skills))
         self._by_rule: set[str] = set()
         self._matches: dict[str, Match] = {}
         self.named: list[str] | None = None  # the lead's or the judge's choice, if there is one
         self.warnings: list[str] = []
-        if request.host:
-            from forge_skills.catalog.roots import main_of
-            from forge_skills.hosts.switches import switched_off
-
-            self.barred |= switched_off(request.host, workspace, catalog, request.subagent, main_of(workspace))
 
     def add(self, skill: Skill, confidence: float, *signals: Signal) -> None:
         old = self._matches.get(skill.name, Match(skill, 0.0))
@@ -160,7 +182,7 @@ class _Choice:
         except ForgeError as error:
             self.warnings.append(f"The judge gave no answer, so words chose. {error}")
             return
-        self.add_line(look_up_names(names, self._rules.find), "judge")
+        self.add_line(look_up_names(names, self._names.get), "judge")
 
     def add_by_words(self, matches: Sequence[Match]) -> None:
         """Once a lead or a judge has chosen, what words would have loaded is only suggested."""
@@ -177,7 +199,7 @@ class _Choice:
         for command, names in self._workspace.settings.commands.items():
             if asked and command.removeprefix("/").casefold() == asked:
                 for name in names:
-                    if skill := self._usable(self._rules.find(name), name, f"The command {command}"):
+                    if skill := self._usable(self._names.get(name), name, f"The command {command}"):
                         self.add(skill, _BY_COMMAND, Signal("command", f"[commands] maps {command} to it"))
                         self._by_rule.add(skill.name)
         for ruling in self._rules.rulings:
@@ -189,24 +211,39 @@ class _Choice:
         for skill in self._forced:
             self.add(skill, 1.0, Signal("forced", "asked for by name"))
 
-    def result(self, present: Sections) -> Delegation:
+    def result(self, sections: Sections) -> Delegation:
+        """What the subagent lacks, given the `sections` that its prompt has."""
         ranked = sorted(map(self._with_servers, self._matches.values()), key=lambda match: -match.confidence)
-        selected = self._with_sub_skills(self._chosen(ranked))
-        loaded = {match.skill.name: match for match in selected}
-        selected = [match for match in selected if not present.loads(match.skill)]
+        needed = self._with_sub_skills(self._chosen(ranked))
+        doubtful = [match for match in ranked if match.confidence >= CONSIDER]
+        skills = [match.skill for match in (*needed, *doubtful)]
+        held = {skill_identity(skill) for skill in skills if sections.loads(skill)}
+        selected = self._new(needed, held)
+        held |= {skill_identity(skill) for skill in skills if sections.offers(skill)}
+        suggested = self._new(doubtful, held, MAX_SUGGESTED)
         for match in selected:
             if missing := self._missing_servers(match.skill):
                 self.warnings.append(f"{match.skill.name} needs the MCP server {missing}, which is not configured.")
-        doubtful = [match for match in ranked if match.skill.name not in loaded and match.confidence >= CONSIDER]
-        doubtful = [match for match in doubtful if not present.offers(match.skill)]
+        loaded = {match.skill.name: match for match in needed}
         candidates = [loaded.get(match.skill.name, match) for match in ranked]
         candidates.sort(key=lambda match: -match.confidence)
         return Delegation(
-            selected=tuple(selected),
+            selected=selected,
             candidates=tuple(candidates[: self._request.candidates]),
             warnings=tuple(dict.fromkeys(self.warnings)),
-            suggested=tuple(doubtful[:MAX_SUGGESTED]),
+            suggested=suggested,
+            already_listed=tuple(filter(sections.loads, self._names.catalog.skills)) if sections.block else (),
+            ruled_out=tuple(filter(None, map(self._names.get, sorted(self._ruled_out)))),
         )
+
+    def _new(self, matches: Sequence[Match], held: set[Identity], most: int | None = None) -> tuple[Match, ...]:
+        """The matches whose text is not `held` yet, ready to hand over. They are then held too."""
+        new: list[Match] = []
+        for match in matches:
+            if len(new) != most and skill_identity(match.skill) not in held:
+                held.add(skill_identity(match.skill))
+                new.append(with_placeholders(match, self._workspace))
+        return tuple(new)
 
     def _chosen(self, ranked: list[Match]) -> list[Match]:
         """Forced skills, the rules', the named and the words'. The settings' limit cuts only the last of these."""
@@ -222,27 +259,18 @@ class _Choice:
                 chosen.setdefault(name, by_name[name])
         return list(chosen.values())
 
-    def _find(self, name: str) -> Skill:
-        from forge_skills.catalog.names import find_skill
-
-        return find_skill(self._catalog, name)
-
     def _is_barred(self, skill: Skill) -> bool:
         """A name may stand for a folder's member that the catalog does not list, so that is not among `barred`."""
         if skill.name in self.barred or not skill.model_invocable:
             return True
-        if skill.name in self._listed:
+        if skill.name in self._names.listed:
             return False
-        return any(is_below(skill.path or "", folder) for folder in self._barred_folders)
-
-    @cached_property
-    def _listed(self) -> set[str]:
-        return {skill.name for skill in self._catalog.skills}
+        return any(is_below(skill.file, folder) for folder in self._barred_folders)
 
     @cached_property
     def _barred_folders(self) -> list[str]:
-        paths = [skill.path for skill in self._catalog.skills if skill.path and skill.name in self.barred]
-        return [os.path.dirname(path) for path in paths if os.path.basename(path).lower() == "skill.md"]
+        skills = self._names.catalog.skills
+        return [os.path.dirname(skill.file) for skill in skills if skill.is_skill_md and skill.name in self.barred]
 
     def _usable(self, skill: Skill | None, name: str, asker: str) -> Skill | None:
         if skill is None:
@@ -291,13 +319,7 @@ class _Choice:
                     stack.append((own.get(skill.name, Match(skill, match.confidence, (signal,))), False))
         return ordered
 
-    @cached_property
-    def _requirements(self) -> "Requirements":
-        from forge_skills.catalog.names import Requirements
-
-        return Requirements(self._catalog)
-
     def _required_by(self, parent: Skill) -> Iterator[Skill]:
         for name in parent.required_sub_skills:
-            if skill := self._usable(self._requirements.find(name, parent), name, parent.name):
+            if skill := self._usable(self._names.required(name, parent), name, parent.name):
                 yield skill

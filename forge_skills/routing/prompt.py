@@ -158,12 +158,12 @@ def _without_sections(lines: list[str]) -> tuple[list[str], Sections]:
     section: list[str] = []  # the one that is being read
     for line in _unescaped(lines):
         text = line.strip(" \t>")
-        if heading := _heading_of(text):
+        if section and _continues(section[-1], line):  # first, since a description may end in a heading
+            section.append(text)
+        elif heading := _heading_of(text):
             section = taken[heading]
             section.append(text)
             kept.append(text.partition(heading)[0])
-        elif section and _continues(section[-1], line):
-            section.append(text)
         else:
             section = []
             kept.append(line)

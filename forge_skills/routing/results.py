@@ -1,17 +1,21 @@
 """What a delegation returns, and the block that it prints."""
 
+import re
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from forge_skills.core.model import Skill
-from forge_skills.core.text import one_line
+from forge_skills.core.text import one_line, visible
 
 Tier = Literal["load", "recommend", "consider", "ignore"]
+Identity = tuple[str, str]
 LOAD, RECOMMEND, CONSIDER = 0.70, 0.50, 0.30
 BLOCK_HEADING = "## Skills to load before work"
 SUGGESTIONS_HEADING = "## Skills that may apply"
 FILE_HEADING = "## Skills for this file"
 MAX_SUGGESTED = 5
 _MAX_DESCRIPTION = 1024  # the specification's limit
+_PLAIN_NAME = r"[^\W_](?:[\w:./@-]*[^\W_])?"
 
 
 class Signal(NamedTuple):
@@ -25,6 +29,7 @@ class Match(NamedTuple):
     skill: Skill
     confidence: float
     signals: tuple[Signal, ...] = ()
+    placeholders: tuple[tuple[str, str], ...] = ()  # those in the skill's text, each with its value
 
     @property
     def tier(self) -> Tier:
@@ -49,23 +54,13 @@ class Delegation(NamedTuple):
     warnings: tuple[str, ...] = ()
     suggested: tuple[Match, ...] = ()  # for the subagent to judge by their descriptions, best first
     files: tuple[str, ...] = ()  # those that the task was taken to be about, from the project's top
+    already_listed: tuple[Skill, ...] = ()  # in a block that the prompt came with
+    ruled_out: tuple[Skill, ...] = ()  # for this task, by a rule's `manual` or `unless`
 
     @property
     def block(self) -> str:
         """The text to hand a subagent, or "" when no skill applies."""
-        if not self.selected:
-            return ""
-        paths = "".join(f"- {match.skill.path}\n" for match in self.selected if match.skill.path)
-        commands = "".join(f"- {_load_command(match.skill)}\n" for match in self.selected if not match.skill.path)
-        parts = [f"{BLOCK_HEADING}\n"]
-        if paths:
-            parts += [
-                "Read these exact files before reading, writing, reviewing, testing, or creating artifacts:\n",
-                paths,
-            ]
-        if commands:
-            parts += ["Run these commands and follow what they print:\n", commands]
-        return "\n".join(parts)
+        return _block([match._replace(placeholders=()) for match in self.selected])
 
     @property
     def suggestions(self) -> str:
@@ -73,12 +68,13 @@ class Delegation(NamedTuple):
         if not self.suggested:
             return ""
         advice = "Read one of these files before you start only if its description fits your task. Often none does."
-        items = "".join(_suggestion(match.skill) for match in self.suggested)
+        items = "".join(map(_suggestion, self.suggested))
         return f"{SUGGESTIONS_HEADING}\n\n{advice}\n\n{items}"
 
     @property
     def block_with_suggestions(self) -> str:
-        return "\n".join(filter(None, (self.block, self.suggestions)))
+        """In this text, the block too gives the values of its skills' placeholders."""
+        return "\n".join(filter(None, (_block(self.selected), self.suggestions)))
 
     def as_json(self) -> dict[str, object]:
         return {
@@ -95,12 +91,53 @@ def location(skill: Skill) -> str:
     return skill.path or _load_command(skill)
 
 
-def _suggestion(skill: Skill) -> str:
+def skill_identity(skill: Skill) -> Identity:
+    """What the copies of one skill share, when several plugins ship it byte for byte."""
+    if skill.path and skill.digest:
+        return skill.name.rpartition(":")[2], skill.digest
+    return skill.name, ""
+
+
+def item(match: Match) -> str:
+    """A skill's lines in a list of skills to load."""
+    return f"- {location(match.skill)}\n{_values(match)}"
+
+
+def described(skill: Skill) -> str:
+    """A skill's name and description, on one line whose start is text to Markdown."""
+    name = skill.name if re.fullmatch(_PLAIN_NAME, skill.name) else _code_span(skill.name)
     description = one_line(skill.description)
     if len(description) > _MAX_DESCRIPTION:
         description = f"{description[:_MAX_DESCRIPTION]}… [cut]"
-    about = f"{skill.name}: {description}" if description else skill.name
-    return f"- {skill.path or f'Run: {_load_command(skill)}'}\n  {about}\n"
+    return f"{name}: {description}" if description else name
+
+
+def _block(matches: Sequence[Match]) -> str:
+    if not matches:
+        return ""
+    parts = [f"{BLOCK_HEADING}\n"]
+    if paths := "".join(item(match) for match in matches if match.skill.path):
+        parts += ["Read these exact files before reading, writing, reviewing, testing, or creating artifacts:\n", paths]
+    if commands := "".join(item(match) for match in matches if not match.skill.path):
+        parts += ["Run these commands and follow what they print:\n", commands]
+    return "\n".join(parts)
+
+
+def _suggestion(match: Match) -> str:
+    skill = match.skill
+    where = skill.path or f"Run: {_load_command(skill)}"
+    return f"- {where}\n  {described(skill)}\n{_values(match)}"
+
+
+def _values(match: Match) -> str:
+    return "".join(f"  In it, ${{{name}}} stands for {_code_span(value)}\n" for name, value in match.placeholders)
+
+
+def _code_span(text: str) -> str:
+    longest = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * (longest + 1)
+    space = " " if longest else ""
+    return f"{fence}{space}{visible(text)}{space}{fence}"
 
 
 def _load_command(prompt: Skill) -> str:

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from markdown_it import MarkdownIt
 
 from forge_skills import delegate
 
@@ -57,3 +58,25 @@ def test_only_a_description_past_the_specifications_limit_is_cut(project, length
     project.write(".forge/config.toml", "[route.long]\nalways = true\n")
     text = delegate("carry on", subagent="Explore").suggestions
     assert text.endswith(ending) and "x" * 1024 in text
+
+
+@pytest.mark.parametrize("name", ["## Head", "- /x.md", "1. a", "> a", "<b>a</b>", "```", "[a](b)", "*a*", "---", "1."])
+def test_a_name_stays_text(project, name):
+    project.write(".claude/skills/odd/SKILL.md", f"---\nname: {json.dumps(name)}\ndescription: Odd.\n---\n")
+    project.write(".forge/config.toml", "[route.odd]\nalways = true\n")
+    result = delegate("carry on", subagent="Explore")
+    tokens = MarkdownIt().parse(result.suggestions)
+    assert [token.type for token in tokens].count("inline") == 3
+    parts = tokens[-4].children
+    assert [part.type for part in parts] == ["text", "softbreak", "code_inline", "text"]
+    assert parts[2].content == result.suggested[0].skill.name
+
+
+def test_placeholders_come_with_their_values_except_in_the_plain_block(project, forge):
+    path = project.add_skill("invoice", "Render customer invoices.", body="Run ${CLAUDE_SKILL_DIR}/render.py")
+    task, value = "Render the customer invoices", f"  In it, ${{CLAUDE_SKILL_DIR}} stands for `{path.parent}`\n"
+    plain = forge("delegate", task).stdout
+    assert plain.endswith(f"- {path}\n")
+    assert forge("delegate", task, "--suggest").stdout == plain + value
+    assert forge("delegate", f"{task}\nSkills: none", "--suggest").stdout.endswith(value)
+    assert not delegate(f"{task}\n\n{plain}{value}").files
