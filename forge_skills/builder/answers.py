@@ -1,13 +1,12 @@
 """The interview's answers, and what makes one bad. Typed answers and a file's pass the same checks."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 from forge_skills.core.errors import ForgeError
-from forge_skills.core.text import one_line
+from forge_skills.core.text import one_line, parse_json
 from forge_skills.hosts.agent_files import AGENT_FORMATS, CLAUDE_TOOLS
 from forge_skills.hosts.table import DEFAULT_HOST, HOST_BY_KEY
 from forge_skills.skillfile.record import MAX_DESCRIPTION, name_fault
@@ -62,8 +61,8 @@ def with_answer(answers: Answers, key: str, value: object) -> Answers:
 def parse_answers(text: str, origin: str) -> Answers:
     """Read a JSON object of answers, reporting every bad one at once."""
     try:
-        given = json.loads(text)
-    except (ValueError, RecursionError) as error:
+        given = parse_json(text)
+    except ValueError as error:
         raise ForgeError(f"{origin} is not valid JSON: {error}. Fix it and run again.") from error
     keys = ", ".join(Answers._fields)
     if not isinstance(given, dict):

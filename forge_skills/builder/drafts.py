@@ -159,7 +159,7 @@ def require_room(project: str, catalog: Catalog, kind: Kind, answers: Answers) -
     paths = targets(project, kind, answers)
     taken = [path for path in paths.values() if os.path.lexists(path)]
     if kind == "skill":
-        taken += [s.path or "" for s in catalog.skills if s.in_repository and s.name.casefold() == name.casefold()]
+        taken += [s.file for s in catalog.skills if s.in_repository and s.name.casefold() == name.casefold()]
     else:
         folders = {os.path.dirname(path) for path in paths.values()}
         taken += [a.path for a in catalog.agents if a.name == name and os.path.dirname(a.path) in folders]

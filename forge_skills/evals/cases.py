@@ -9,16 +9,16 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from forge_skills.catalog.checkout import Checkout
-from forge_skills.catalog.names import UnknownSkill, find_skill, spelling
+from forge_skills.catalog.names import Names, UnknownSkill, spelling
 from forge_skills.catalog.scan import unnamed_roots, with_packages
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import is_own, read_bytes, reason
 from forge_skills.core.memo import Memo
-from forge_skills.core.model import Catalog, Skill
+from forge_skills.core.model import Catalog, Skill, is_skill_md
 from forge_skills.core.places import portable
 from forge_skills.core.settings import Workspace
-from forge_skills.core.text import counted, decode
-from forge_skills.hosts.settings import loads_with_comments, texts
+from forge_skills.core.text import counted, decode, parse_json
+from forge_skills.hosts.settings import texts
 from forge_skills.routing.delegation import is_too_large
 
 # Reading the JSON files of cases and of the baseline. They come with a clone, so none is trusted.
@@ -28,7 +28,7 @@ class BrokenFile(ValueError):
     """A file cannot be used. The message says why and what to do, and leaves naming the file to the caller."""
 
 
-def read_json(path: str, project: str, limit: int) -> Any:
+def read_document(path: str, project: str, limit: int) -> Any:
     """A file's value. It may have comments and trailing commas, and `limit` bytes at most."""
     if not is_own(path, project):
         raise BrokenFile("it is a link that leads out of the project's files. Replace it with a real file.")
@@ -39,25 +39,16 @@ def read_json(path: str, project: str, limit: int) -> Any:
     except UnicodeError as error:
         raise BrokenFile("it is not saved as UTF-8. Save it as UTF-8.") from error
     try:
-        return _parse(source)
+        return parse_json(source, comments=True)
     except json.JSONDecodeError as error:
         if not source.strip():
             raise BrokenFile("it is empty. Write [] in it, or delete it.") from error
         if source.lstrip().startswith("```"):
             raise BrokenFile("it is wrapped in a Markdown code fence. Remove the ``` lines.") from error
         place = f"line {error.lineno}, column {error.colno}"
-        if error.doc.count("\n") != source.count("\n"):
-            place += ", not counting comments"
         raise BrokenFile(f"it is not valid JSON: {error.msg.removesuffix(' at')} at {place}.") from error
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise BrokenFile("it is nested too deeply, or holds an enormous number.") from error
-
-
-def _parse(source: str) -> Any:
-    try:
-        return json.loads(source)
-    except json.JSONDecodeError:
-        return loads_with_comments(source)
 
 
 # The trigger files that skills' authors commit. No standard covers them, so they are recognised by shape.
@@ -156,7 +147,10 @@ def _plain(word: str) -> str:
 PROJECT_CASES = ".forge/evals.json"
 MAX_CASES = 20_000
 MAX_FILE_BYTES = 2 * 2**20
+MAX_ALL_BYTES = 32 * 2**20
 MAX_FILES = 100  # in one evals folder
+_MOST_EXPLAINED = 50  # remarks, after which a likely name is no longer sought: that compares it with every skill's
+_FEWER = "Remove some, or name the skills to test."
 _KEYS = ("task", "files", "subagent", "expect", "allow")
 _OTHER_FORMATS = (".jsonl", ".yaml", ".yml", ".csv")
 
@@ -186,8 +180,8 @@ class Suite:
         self._workspace, self._catalog, self._manual = workspace, catalog, manual
         self._project = workspace.require_project()
         self._checkout = Checkout(self._project, Memo())
-        self._listed = {skill.name: skill for skill in catalog.skills}
-        self._lookups: dict[str, Skill | UnknownSkill] = dict(self._listed)
+        self._listed = Names(catalog).listed
+        self._bytes_read = 0
         self._skills_by_folder = Counter(skill.folder for skill in catalog.skills)
         self.cases: list[Case] = []
         self.errors: list[Remark] = []
@@ -198,7 +192,7 @@ class Suite:
         if not os.path.lexists(path):
             return
         try:
-            entries = read_json(path, self._project, MAX_FILE_BYTES)
+            entries = self._read(path)
             if not isinstance(entries, list):
                 raise BrokenFile('it must hold an array, such as [{"task": "...", "expect": ["NAME"]}].')
         except BrokenFile as error:
@@ -218,19 +212,27 @@ class Suite:
                 self.notes.append(Remark(file, "left out: git ignores it. Name its skill to run it anyway."))
                 continue
             try:
-                self._add_trigger_file(skill, file, read_json(path, self._project, MAX_FILE_BYTES))
+                self._add_trigger_file(skill, file, self._read(path))
             except BrokenFile as error:
                 self.errors.append(Remark(file, str(error)))
 
     def add_unreadable_skills(self) -> None:
         """A skill that breaks would otherwise take its cases with it, and the run would pass."""
         for problem in self._catalog.problems:
-            folder, name = os.path.split(problem.path)
-            if problem.kind != "skipped" or name.lower() != "skill.md" or not is_own(folder, self._project):
+            folder = os.path.dirname(problem.path)
+            if problem.kind != "skipped" or not is_skill_md(problem.path) or not is_own(folder, self._project):
                 continue
             if os.path.isdir(os.path.join(folder, "evals")):
                 message = f"its cases cannot run, as the skill was skipped: {problem.message}. {problem.fix}"
                 self.errors.append(Remark(portable(problem.path, self._project), message))
+
+    def _read(self, path: str) -> Any:
+        """The files share a limit too, since any number of links may lead to one that is just within its own."""
+        document = read_document(path, self._project, MAX_FILE_BYTES)
+        self._bytes_read += os.path.getsize(path)
+        if self._bytes_read > MAX_ALL_BYTES:
+            raise ForgeError(f"The files of cases have over {MAX_ALL_BYTES // 2**20} MiB in all. {_FEWER}")
+        return document
 
     def _add(self, case: Case) -> None:
         if is_too_large(case.task):
@@ -245,9 +247,9 @@ class Suite:
             raise BrokenFile('has a "subagent" that is not a string.')
         expect, allow, files = (_strings(entry, key) for key in ("expect", "allow", "files"))
         for names, remarks, verb in (expect, self.errors, "expects"), (allow, self.notes, "allows"):
-            for found in map(self._look_up, names):
-                if isinstance(found, UnknownSkill):
-                    remarks.append(Remark(PROJECT_CASES, f"case {number} {verb} an unknown skill. {found}"))
+            for name in names:
+                if why := self._why_unknown(name):
+                    remarks.append(Remark(PROJECT_CASES, f"case {number} {verb} an unknown skill. {why}"))
         return Case(
             file=PROJECT_CASES,
             task=entry["task"],
@@ -261,7 +263,7 @@ class Suite:
         if skill.path is None or skill.folder is None:
             return []
         is_loose = skill.folder == skill.root or self._skills_by_folder[skill.folder] > 1
-        if is_loose and os.path.basename(skill.path).lower() != "skill.md":
+        if is_loose and not skill.is_skill_md:
             return []
         folder = os.path.join(skill.folder, "evals")
         shown = portable(folder, self._project)
@@ -310,22 +312,28 @@ class Suite:
         if absent := sorted({name for trigger in triggers for name in trigger.meant_for} - self._listed.keys()):
             self.notes.append(Remark(file, f"expected_skill names skills that are not here: {', '.join(absent[:5])}."))
 
-    def _look_up(self, name: str) -> Skill | UnknownSkill:
-        if name not in self._lookups:
-            try:
-                self._lookups[name] = find_skill(self._nameable, name)
-            except UnknownSkill as error:
-                self._lookups[name] = error
-        return self._lookups[name]
+    def _look_up(self, name: str) -> Skill | None:
+        return self._listed.get(name) or self._nameable.get(name)
 
     @cached_property
-    def _nameable(self) -> Catalog:
+    def _nameable(self) -> Names:
         """A case about a package's files may expect that package's skill."""
-        return with_all_packages(self._workspace, self._catalog)
+        return Names(with_all_packages(self._workspace, self._catalog))
 
     def _listed_name(self, name: str) -> str:
-        found = self._look_up(name)
-        return found.name if isinstance(found, Skill) else name
+        skill = self._look_up(name)
+        return skill.name if skill else name
+
+    def _why_unknown(self, name: str) -> str:
+        """Empty for a name that is known."""
+        if self._look_up(name):
+            return ""
+        if len(self.errors) + len(self.notes) < _MOST_EXPLAINED:
+            try:
+                self._nameable.find(name)
+            except UnknownSkill as error:
+                return str(error)
+        return f"No skill named {name!r}."
 
 
 def with_all_packages(workspace: Workspace, catalog: Catalog) -> Catalog:
@@ -335,7 +343,7 @@ def with_all_packages(workspace: Workspace, catalog: Catalog) -> Catalog:
 
 def _require_room(cases: int) -> None:
     if cases > MAX_CASES:
-        raise ForgeError(f"There are more than {MAX_CASES:,} cases. Remove some, or name the skills to test.")
+        raise ForgeError(f"There are more than {MAX_CASES:,} cases. {_FEWER}")
 
 
 def _check_keys(entry: Any) -> None:

@@ -7,16 +7,16 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 from forge_skills.catalog.locked import locked_skills
-from forge_skills.catalog.names import Requirements, UnknownSkill, find_skill, look_up
+from forge_skills.catalog.names import Names, UnknownSkill
 from forge_skills.catalog.scan import Scanner, merged, scan
 from forge_skills.core.errors import ForgeError, WriteRefused
 from forge_skills.core.files import reason, require_inside, write_atomically
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import Catalog, Skill
-from forge_skills.core.places import portable
+from forge_skills.core.places import is_in_dependency, portable
 from forge_skills.core.settings import Workspace
 from forge_skills.core.text import one_line
-from forge_skills.evals.cases import BrokenFile, Case, Remark, Suite, read_json, with_all_packages
+from forge_skills.evals.cases import BrokenFile, Case, Remark, Suite, read_document, with_all_packages
 from forge_skills.hooks.handoff import hand_off
 from forge_skills.routing.delegation import CANDIDATES, Request
 from forge_skills.routing.index import Progress
@@ -47,10 +47,12 @@ class Outcome(NamedTuple):
     faults: tuple[Fault, ...]  # none if it passed
 
 
-class Judge:
+class CaseRunner:
+    """Routes cases by the project's rules and by words. A judge is never asked, so every run gives the same result."""
+
     def __init__(self, workspace: Workspace, catalog: Catalog, manual: Collection[str]) -> None:
         self._workspace, self._catalog, self._manual = workspace, catalog, manual
-        self._requirements = Requirements(catalog)
+        self._names = Names(catalog)
 
     def outcome(self, case: Case) -> Outcome:
         result = self._route(case, CANDIDATES)
@@ -86,7 +88,7 @@ class Judge:
         while pending:
             parent = pending.pop()
             for name in parent.required_sub_skills:
-                skill = self._requirements.find(name, parent)
+                skill = self._names.required(name, parent)
                 if skill and skill.name not in welcome:
                     welcome.add(skill.name)
                     pending.append(skill)
@@ -138,7 +140,7 @@ def read_baseline(project: str) -> set[Entry]:
     if not os.path.lexists(path):
         return set()
     try:
-        return _parse(read_json(path, project, _MAX_BYTES))
+        return _parse(read_document(path, project, _MAX_BYTES))
     except BrokenFile as error:
         raise ForgeError(f"{BASELINE}: {error} Restore it, or delete it and run `forge eval --accept`.") from error
 
@@ -151,8 +153,11 @@ def write_baseline(project: str, entries: Iterable[Entry]) -> None:
         "generated_by": "forge eval --accept",
         "failures": [_row(entry) for entry in sorted(entries)],
     }
+    text = json.dumps(document, ensure_ascii=False, indent=2) + "\n"
     try:
-        write_atomically(path, (json.dumps(document, ensure_ascii=False, indent=2) + "\n").encode())
+        write_atomically(
+            path, text.encode(errors="backslashreplace")
+        )  # which spells half a surrogate pair as JSON does
     except OSError as error:
         raise WriteRefused(f"Cannot write {path}: {reason(error)}. Check its folder's permissions.") from error
 
@@ -196,6 +201,7 @@ class Report(NamedTuple):
     errors: list[Remark]
     notes: list[Remark]
     is_baseline_written: bool
+    installed: Collection[str]  # the skills that come from elsewhere, and so are not the project's to reword
 
     @property
     def failures(self) -> list[Outcome]:
@@ -260,10 +266,10 @@ def evaluate(
     suite = _gather(workspace, catalog, chosen, manual)
     suite.notes += _absence_notes(project, catalog, on_disk)
 
-    judge = Judge(workspace, catalog, manual)
+    runner = CaseRunner(workspace, catalog, manual)
     outcomes = []
     for done, case in enumerate(suite.cases, 1):
-        outcome = judge.outcome(case)
+        outcome = runner.outcome(case)
         if not chosen or not chosen.isdisjoint(_skills_at_stake(outcome)):
             outcomes.append(outcome)
         if progress:
@@ -276,13 +282,24 @@ def evaluate(
         baseline = (baseline - covered) | found
         write_baseline(project, baseline)
     stale = 0 if is_written or suite.errors else len(covered - found)
-    return Report(outcomes, baseline, stale, suite.errors, suite.notes, is_written)
+    return Report(outcomes, baseline, stale, suite.errors, suite.notes, is_written, _installed(project, catalog))
+
+
+def _installed(project: str, catalog: Catalog) -> set[str]:
+    """By forge, or as part of a dependency."""
+    locked = locked_skills(project, Memo()) or {}
+    installed = set()
+    for skill in catalog.skills:
+        folder = os.path.realpath(os.path.dirname(skill.file))
+        if folder in locked or is_in_dependency(folder, project):
+            installed.add(skill.name)
+    return installed
 
 
 def _find_named(workspace: Workspace, catalog: Catalog, name: str) -> Skill:
     """A skill that a full run leaves out, as ignored or as a package's, can still be tested by name."""
     try:
-        return look_up(catalog, name) or find_skill(with_all_packages(workspace, catalog), name)
+        return Names(catalog).get(name) or Names(with_all_packages(workspace, catalog)).find(name)
     except UnknownSkill as error:
         raise UnknownSkill(f"{error} Only the project's own can be tested, not global or plugin skills.") from error
 
@@ -290,7 +307,7 @@ def _find_named(workspace: Workspace, catalog: Catalog, name: str) -> Skill:
 def _absence_notes(project: str, catalog: Catalog, on_disk: Catalog) -> Iterator[Remark]:
     """The skills that this run lacks, although the user may be counting on them."""
     listed = {skill.name for skill in catalog.skills}
-    left_out = [skill.path or "" for skill in on_disk.skills if skill.name not in listed]
+    left_out = [skill.file for skill in on_disk.skills if skill.name not in listed]
     if left_out:
         why = "git ignores it, or it lies outside the project. Name a skill to test it anyway."
         yield _left_out(project, left_out, why)

@@ -2,148 +2,36 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from difflib import get_close_matches
 from fnmatch import fnmatchcase
-from itertools import islice
 from typing import NamedTuple
 
 import tomlkit
 
 from forge_skills.catalog.collect import read_skill_file
-from forge_skills.catalog.names import Requirements, look_up
-from forge_skills.catalog.roots import DEPENDENCY_FOLDERS, skill_roots
+from forge_skills.catalog.names import Names
+from forge_skills.catalog.roots import skill_roots
 from forge_skills.catalog.scan import scan_folder, survey, unnamed_roots
 from forge_skills.catalog.walk import NOT_SKILLS, RESOURCE_FOLDERS
 from forge_skills.core import places
 from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import is_below, reason_with_path
-from forge_skills.core.git import ask_git
+from forge_skills.core.files import is_below, list_names, reason_with_path
 from forge_skills.core.memo import Memo
-from forge_skills.core.model import NOT_UNICODE, Catalog, Root, Skill
-from forge_skills.core.places import find_project, is_marked, portable
+from forge_skills.core.model import NOT_UNICODE, Catalog, Root, Skill, is_skill_md
+from forge_skills.core.places import DEPENDENCY_FOLDERS, find_project, is_marked
 from forge_skills.core.settings import (
-    Settings,
     Workspace,
-    load_settings,
     open_workspace,
     project_settings_path,
-    user_settings_path,
 )
-from forge_skills.core.text import from_system
 from forge_skills.hosts.roots import is_synced
-from forge_skills.install.lockfile import read_lock
 from forge_skills.lint import reach
 from forge_skills.lint.findings import Diagnosis, Finding
-from forge_skills.lint.header import bad_glob, dropped
+from forge_skills.lint.header import dropped
+from forge_skills.lint.references import missing_sub_skills, named_in, settings_findings, with_expected
 from forge_skills.lint.sharing import Sharing
 from forge_skills.lint.skills import name_clashes, read_skill, scan_findings, skill_findings, unlisted_skills
 from forge_skills.registry.layout import REGISTRY, forge_path
 from forge_skills.registry.refresh import registry_notes
-from forge_skills.routing.globs import first_hit, glob_fault
-
-# Settings and headers that name what is not there.
-
-_MAX_FILES = 200_000  # of a project without git
-
-
-def with_expected(catalog: Catalog, project: str, others: Sequence[Skill] = ()) -> Catalog:
-    """Add what may be named although the catalog lacks it: `others`, and locked skills that are not yet restored."""
-    try:
-        locked = [Skill(name, "project", "", None) for name in read_lock(project)]
-    except ForgeError:
-        locked = []  # the commands that need the lock file say what is wrong with it
-    names = {skill.name for skill in catalog.skills}
-    added = {skill.name: skill for skill in (*locked, *others) if skill.name not in names}
-    return catalog._replace(skills=(*catalog.skills, *added.values()))
-
-
-def missing_sub_skills(catalog: Catalog) -> Iterator[Finding]:
-    requirements = Requirements(catalog)
-    for skill in catalog.skills:
-        for name in skill.required_sub_skills:
-            if requirements.find(name, skill) is None:
-                yield Finding(
-                    skill.path or skill.name,
-                    "warning",
-                    f"the required sub-skill {name} is missing",
-                    "Install it, or take it out of `required-sub-skills`.",
-                    cause="a required sub-skill is missing",
-                    is_mistake=not _is_installed_apart(name),
-                )
-
-
-def named_in(settings: Settings) -> list[str]:
-    """The skills that rules and commands name."""
-    return [*settings.rules, *(name for names in settings.commands.values() for name in names)]
-
-
-def settings_findings(workspace: Workspace, catalog: Catalog) -> Iterator[Finding]:
-    """The project's settings, and the user's if the workspace has them."""
-    if workspace.project:
-        ours = load_settings(workspace.project, personal=False)
-        path = project_settings_path(workspace.project)
-        yield from _file_findings(path, ours, catalog)
-        # The user's rules serve many projects, so need not match a file in this one.
-        yield from _rules_without_files(path, ours, workspace.project)
-    if workspace.personal:
-        yield from _file_findings(user_settings_path(), load_settings(None), catalog)
-
-
-def _file_findings(path: str, settings: Settings, catalog: Catalog) -> Iterator[Finding]:
-    for warning in settings.warnings:
-        message = warning.removeprefix(path).lstrip(": ")
-        yield Finding(path, "warning", message, "Correct or remove it.", cause="a setting is ignored")
-    for name, rule in settings.rules.items():
-        yield from _absent(path, f"[route.{name}]", name, catalog)
-        for glob in rule.paths:
-            if fault := glob_fault(glob):
-                yield bad_glob(path, f"[route.{name}] paths", glob, fault)
-    for command, names in settings.commands.items():
-        for name in names:
-            yield from _absent(path, f"{name}, under [commands] for {command},", name, catalog)
-
-
-def _absent(path: str, subject: str, name: str, catalog: Catalog) -> Iterator[Finding]:
-    if look_up(catalog, name):
-        return
-    close = get_close_matches(name[:200], [skill.name for skill in catalog.skills], n=1)
-    message = f"{subject} matches no skill" + (f"; did you mean {close[0]}?" if close else "")
-    fix = "Correct the name or add the skill. A setting for a personal skill belongs in your own config.toml."
-    yield Finding(path, "warning", message, fix, "a setting names no skill", is_mistake=not _is_installed_apart(name))
-
-
-def _is_installed_apart(name: str) -> bool:
-    """A plugin's skill or a server's prompt, which no clone brings with it."""
-    return ":" in name or name.startswith("mcp__")
-
-
-def _rules_without_files(path: str, settings: Settings, project: str) -> Iterator[Finding]:
-    rules = {name: rule.paths for name, rule in settings.rules.items() if not all(map(glob_fault, rule.paths))}
-    files = _project_files(project) if rules else []
-    for name, globs in rules.items():
-        if not first_hit(files, globs) and not _reaches_into_submodule(globs, files):
-            message = f"[route.{name}] paths matches no file: {', '.join(globs)}"
-            fix = "Correct the globs, which start at the project's top, or remove them."
-            yield Finding(path, "warning", message, fix, cause="a rule matches no file")
-
-
-def _reaches_into_submodule(globs: Sequence[str], files: list[str]) -> bool:
-    """Git lists a submodule as one file, whether or not it is populated."""
-    return any(glob.startswith(f"{file}/") for file in files for glob in globs)
-
-
-def _project_files(project: str) -> list[str]:
-    done = ask_git(project, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    if done is None or done.returncode:
-        return list(islice(_walked_files(project), _MAX_FILES))
-    return from_system(os.fsdecode(done.stdout)).split("\0")[:-1]
-
-
-def _walked_files(project: str) -> Iterator[str]:
-    for folder, folders, files in os.walk(project):
-        folders[:] = [name for name in folders if name not in (".git", ".venv", *DEPENDENCY_FOLDERS)]
-        yield from (from_system(portable(os.path.join(folder, file), project)) for file in files)
-
 
 # Finding and checking the skills under any path: one skill, a collection, or a repository of plugins.
 
@@ -165,12 +53,12 @@ def diagnose_path(path: str, base: str | None) -> Diagnosis:
     if not os.path.isdir(path):
         return _check_file(path, base)
     catalog, findings = check_folder(path, base)
-    named = with_expected(catalog, path)
-    is_one_skill = _is_skill(_names(path))  # what it requires lies outside the path
-    for finding in missing_sub_skills(named):
+    names = Names(with_expected(catalog, path))
+    is_one_skill = _is_skill(list_names(path))  # what it requires lies outside the path
+    for finding in missing_sub_skills(names):
         findings.append(finding._replace(is_mistake=finding.is_mistake and not is_one_skill))
     if os.path.isfile(project_settings_path(path)):
-        findings += settings_findings(open_workspace(path, personal=False), named)
+        findings += settings_findings(open_workspace(path, personal=False), names)
     if not catalog.skills and not any(finding.kind == "skipped" for finding in findings):
         fix = "Name a folder that has a SKILL.md in it or below it."
         findings.append(Finding(path, "skipped", "there is no skill here", fix))
@@ -203,7 +91,7 @@ def check_folder(top: str, base: str | None, exclude: Sequence[str] = ()) -> Dia
             findings += reach.plain_folders(scanned, named)
         for skill in found:
             if not any(fnmatchcase(skill.name, glob) for glob in exclude):
-                skills.setdefault(os.path.realpath(skill.path or ""), skill)
+                skills.setdefault(os.path.realpath(skill.file), skill)
     sharing = _sharing_around(top)
     checked = [skill for skill in skills.values() if not sharing or sharing.shares(skill)]
     findings += _clashes(checked, base)
@@ -225,8 +113,8 @@ def _clashes(skills: list[Skill], base: str | None) -> Iterator[Finding]:
 
 
 def _is_meant_as_skill(skill: Skill) -> bool:
-    below = os.path.relpath(skill.path or "", skill.root).lower().split(os.sep)
-    return below[-1] == "skill.md" or NOT_SKILLS.isdisjoint(below)
+    below = os.path.relpath(skill.file, skill.root).lower().split(os.sep)
+    return skill.is_skill_md or NOT_SKILLS.isdisjoint(below)
 
 
 def _sharing_around(path: str) -> Sharing | None:
@@ -239,6 +127,10 @@ def _sharing_around(path: str) -> Sharing | None:
 
 def _find_places(top: str) -> list[Place]:
     """The outermost folders that are a skill or hold skills, links last."""
+    try:
+        os.listdir(top)
+    except OSError as error:
+        raise ForgeError(f"Cannot list {reason_with_path(error)}. Check its permissions.") from error
     places = list(_places(top))
     return sorted(places, key=lambda place: os.path.realpath(place.path) != place.path)
 
@@ -249,7 +141,7 @@ def _places(top: str) -> Iterator[Place]:
         if not pending:
             return
         folder, is_covered = pending.pop()
-        names = _names(folder, must_list=folder == top)
+        names = list_names(folder)
         is_skill = _is_skill(names)
         if not is_covered and (is_skill or _holds_skills(folder, names, top)):
             yield Place(folder, is_skill and os.path.basename(folder) != "skills")
@@ -262,7 +154,7 @@ def _places(top: str) -> Iterator[Place]:
                 continue
             if is_skill and name.lower() in RESOURCE_FOLDERS:
                 continue
-            if not is_covered and name.lower() in _FIXTURES and not _is_skill(_names(path)):
+            if not is_covered and name.lower() in _FIXTURES and not _is_skill(list_names(path)):
                 continue
             pending.append((path, is_covered and not name.startswith(".")))  # a scan enters no hidden folder
     raise ForgeError(f"{top} has over {MAX_FOLDERS:,} folders. Name one that is nearer to the skills.")
@@ -276,20 +168,13 @@ def _holds_skills(folder: str, names: list[str], top: str) -> bool:
         return False
     if is_marked(folder) or not {"skills", "plugins", ".claude-plugin"}.isdisjoint(names):
         return False
-    return "skills" in folder.split(os.sep)[-3:] or any(_is_skill(_names(os.path.join(folder, name))) for name in names)
+    return "skills" in folder.split(os.sep)[-3:] or any(
+        _is_skill(list_names(os.path.join(folder, name))) for name in names
+    )
 
 
 def _is_skill(names: list[str]) -> bool:
-    return "skill.md" in map(str.lower, names)
-
-
-def _names(folder: str, *, must_list: bool = False) -> list[str]:
-    try:
-        return sorted(os.listdir(folder))
-    except OSError as error:
-        if must_list:
-            raise ForgeError(f"Cannot list {reason_with_path(error)}. Check its permissions.") from error
-        return []
+    return any(map(is_skill_md, names))
 
 
 _MOST_SPELLED_OUT = 3
@@ -315,6 +200,7 @@ def diagnose(workspace: Workspace) -> Diagnosis:
     packages = _check_packages(workspace, catalog, unnamed)
     if project:
         named = with_expected(named, project, [skill for each in packages for skill in each.catalog.skills])
+    names = Names(named)
     findings = [
         *_with_clashes(list(scan_findings(catalog, checked)), list(name_clashes(shared, project))),
         *reach.passed_over_skills(passed_over),
@@ -322,8 +208,8 @@ def diagnose(workspace: Workspace) -> Diagnosis:
         *(finding for package in packages for finding in package.findings),
         *_nested(checked),
         *reach.plain_folders(catalog, named_in(workspace.settings)),
-        *missing_sub_skills(named),
-        *settings_findings(workspace, named),
+        *missing_sub_skills(names),
+        *settings_findings(workspace, names),
     ]
     findings = _only_shared_mistakes(findings, catalog, sharing)
     if sharing:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import Any
 
-from forge_skills.core.model import Skill
+from forge_skills.core.model import Skill, is_skill_md
 from forge_skills.core.places import is_marked
 from forge_skills.core.text import from_system
 from forge_skills.hosts.table import HOSTS, Host
@@ -123,7 +123,8 @@ def header_findings(path: str, skill: Skill, data: bytes, document: parse.Docume
     yield from _key_findings(path, document.fields, document.text)
     for glob in skill.paths:
         if glob_is := glob_fault(glob):
-            yield bad_glob(path, "paths", glob, glob_is)
+            key = "paths" if document.fields.get("paths") else "globs"  # another agent's key, by that agent's rules
+            yield bad_glob(path, key, glob, glob_is)._replace(is_mistake=key == "paths")
 
 
 def dropped(path: str, fault: str) -> Finding:
@@ -154,7 +155,7 @@ def _against_spec(path: str, fault: str, fix: str, cause: str = "") -> Finding:
 
 def _name_findings(path: str, name: str) -> Iterator[Finding]:
     folder, file = os.path.split(path)
-    is_entry = file.lower() == "skill.md"
+    is_entry = is_skill_md(file)
     if file != "SKILL.md":
         fix = "Agents look for SKILL.md in a folder of its own. Rename it if they should find it without forge."
         yield _against_spec(path, "the file is not named SKILL.md", fix)._replace(is_mistake=is_entry)

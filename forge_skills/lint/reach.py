@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from forge_skills.catalog.folders import Folder, find_folders
-from forge_skills.catalog.names import look_up
+from forge_skills.catalog.names import Names
 from forge_skills.catalog.walk import NOT_SKILLS, RESOURCE_FOLDERS
 from forge_skills.core.files import is_below, read_bytes
-from forge_skills.core.model import Catalog, Skill
+from forge_skills.core.model import Catalog, Skill, is_skill_md
 from forge_skills.core.text import counted, decode
 from forge_skills.lint.findings import Finding
 
@@ -27,7 +27,7 @@ def passed_over_skills(passed_over: dict[str, str]) -> Iterator[Finding]:
         if why in _PASSED_OVER and os.path.basename(top) not in (".git", ".venv"):
             for folder, _, files in islice(os.walk(top), _MAX_FOLDERS_PEEKED):
                 for file in files:
-                    if file.lower() == "skill.md":
+                    if is_skill_md(file):
                         path = os.path.join(folder, file)
                         yield Finding(path, "excluded", *_PASSED_OVER[why], is_mistake=why == "deep")
 
@@ -35,7 +35,7 @@ def passed_over_skills(passed_over: dict[str, str]) -> Iterator[Finding]:
 def plain_folders(catalog: Catalog, named: Iterable[str] = ()) -> Iterator[Finding]:
     """Folders of Markdown with no skill in or above them, unless a skill mentions them or the settings name them."""
     listed = [skill for skill in catalog.skills if skill.path and (skill.is_in_root or not skill.plugin)]
-    known = [skill.path or "" for skill in listed]
+    known = [skill.file for skill in listed]
     known += [problem.path for problem in catalog.problems if problem.kind != "note"]  # skills that are not listed
     homes = {skill.folder or "" for skill in listed if skill.folder != skill.root}
     plain: list[Folder] = []
@@ -47,8 +47,8 @@ def plain_folders(catalog: Catalog, named: Iterable[str] = ()) -> Iterator[Findi
             plain.append(folder)
     if not plain:
         return
-    names = {*named, *(name for skill in listed for name in skill.required_sub_skills)}
-    reached = [skill.path or "" for name in names if (skill := look_up(catalog, name))]
+    wanted = {*named, *(name for skill in listed for name in skill.required_sub_skills)}
+    reached = [skill.file for skill in map(Names(catalog).get, wanted) if skill]
     mentioned = _mentioned(plain, listed)
     for folder in plain:
         is_within_another = any(folder.path.startswith(other.path + os.sep) for other in plain)
@@ -68,7 +68,7 @@ def _mentioned(folders: Sequence[Folder], skills: Sequence[Skill]) -> set[str]:
     found = set()
     for skill in skills:
         try:
-            text = decode(read_bytes(skill.path or ""))
+            text = decode(read_bytes(skill.file))
         except OSError:
             continue
         found |= {folder.path for folder in folders if f"/{os.path.basename(folder.path)}/" in text}

@@ -26,7 +26,7 @@ class Sharing:
         self._heeds_git = not (asked_for and self._is_uncommitted(asked_for))
 
     def shares(self, skill: Skill) -> bool:
-        return skill.in_repository and not self.is_personal(skill.path or "")
+        return skill.in_repository and not self.is_personal(skill.file)
 
     def is_personal(self, path: str) -> bool:
         return self.leads_out(path) or self.is_ignored(path)

@@ -8,15 +8,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
 from forge_skills.catalog.collect import is_plumbing, read_skill_file
-from forge_skills.catalog.roots import DEPENDENCY_FOLDERS
 from forge_skills.core.files import is_inside, read_bytes
+from forge_skills.core.invisible import described, invisible_characters
 from forge_skills.core.memo import Memo
-from forge_skills.core.model import NOT_UNICODE, Catalog, Root, Skill
-from forge_skills.core.places import find_project, portable
+from forge_skills.core.model import NOT_UNICODE, Catalog, Root, Skill, is_skill_md
+from forge_skills.core.places import DEPENDENCY_FOLDERS, find_project, portable
 from forge_skills.core.text import counted, decode, from_system, one_line
 from forge_skills.lint.findings import Finding, advice
 from forge_skills.lint.header import header_findings
-from forge_skills.lint.invisible import described, invisible_characters
 from forge_skills.lint.sharing import Sharing
 from forge_skills.skillfile import fences, parse
 
@@ -158,11 +157,11 @@ def skill_findings(skills: Sequence[Skill], base: str | None, sharing: Sharing |
 
 def _side_files(entry: str) -> Iterator[str]:
     """The other Markdown files in a SKILL.md's folder, short of any skill within it."""
-    top, name = os.path.split(entry)
-    if name.lower() != "skill.md" or os.path.basename(top) == "skills":
+    top = os.path.dirname(entry)
+    if not is_skill_md(entry) or os.path.basename(top) == "skills":
         return
     for folder, folders, files in os.walk(top):
-        if folder != top and "skill.md" in map(str.lower, files):
+        if folder != top and any(map(is_skill_md, files)):
             folders.clear()
             continue
         folders[:] = sorted(name for name in folders if name[0] != "." and name.lower() not in DEPENDENCY_FOLDERS)
@@ -214,9 +213,9 @@ def _same_descriptions(skills: Sequence[Skill], base: str | None) -> Iterator[Fi
             continue
         first = first_with.setdefault(one_line(skill.description).casefold().rstrip("."), skill)
         if first.name != skill.name:  # else it is one skill, copied for another agent
-            message = f"it has the same description as {portable(first.path or '', base)}"
+            message = f"it has the same description as {portable(first.file, base)}"
             fix = "Say in each description what sets that skill apart, or remove one."
-            yield Finding(skill.path or "", "warning", message, fix, cause="two skills have one description")
+            yield Finding(skill.file, "warning", message, fix, cause="two skills have one description")
 
 
 def name_clashes(skills: Sequence[Skill], base: str | None) -> Iterator[Finding]:
@@ -228,8 +227,8 @@ def name_clashes(skills: Sequence[Skill], base: str | None) -> Iterator[Finding]
     for skill in skills:
         first = first_with.setdefault((skill.name, _package_of(skill, base)), skill)
         if first.digest != skill.digest and (first.root == skill.root or first.description != skill.description):
-            message = f"{skill.name} is hidden by {portable(first.path or '', base)}"
-            yield Finding(skill.path or "", "shadowed", message, "Rename or remove one of them.", cause=_SHADOWED)
+            message = f"{skill.name} is hidden by {portable(first.file, base)}"
+            yield Finding(skill.file, "shadowed", message, "Rename or remove one of them.", cause=_SHADOWED)
 
 
 def _package_of(skill: Skill, project: str | None) -> str | None:

@@ -34,7 +34,7 @@ from forge_skills.core import places
 from forge_skills.core.errors import ForgeError, WriteRefused
 from forge_skills.core.files import reason
 from forge_skills.core.settings import Table
-from forge_skills.core.text import one_line
+from forge_skills.core.text import one_line, parse_json
 from forge_skills.mcp_client import limits
 
 # Starting a stdio server, and leaving no process of it behind.
@@ -216,9 +216,9 @@ async def _read_messages(stdout: ByteReceiveStream, to_client: _ToClient) -> Non
 def _parse_message(line: bytes) -> _Incoming:
     try:
         # A server that cuts a text short can leave half a surrogate pair, for which pydantic would refuse the line.
-        text = json.dumps(json.loads(line.decode(errors="replace")), ensure_ascii=False)
+        text = json.dumps(parse_json(line.decode(errors="replace")), ensure_ascii=False)
         return SessionMessage(types.jsonrpc_message_adapter.validate_json(text.encode(errors="replace"), by_name=False))
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         return error
 
 

@@ -7,12 +7,13 @@ from collections.abc import Collection, Sequence
 from importlib.util import find_spec
 from typing import Any
 
+from forge_skills.catalog.checkout import Checkout
 from forge_skills.catalog.prompts import FORMAT, Snapshot, read_snapshot, snapshot_folder, snapshot_path
-from forge_skills.core import places
 from forge_skills.core.errors import ForgeError, WriteRefused
-from forge_skills.core.files import read_bytes, reason, remove_quietly, write_atomically
+from forge_skills.core.files import list_names, read_json, reason, remove_quietly
+from forge_skills.core.memo import Memo
 from forge_skills.core.settings import Settings, Table, Workspace, user_settings_path
-from forge_skills.core.text import decode
+from forge_skills.core.storage import write_private
 
 # Whether the optional libraries are installed.
 
@@ -44,8 +45,7 @@ def save_snapshot(server: str, snapshot: Snapshot) -> None:
         return
     data = json.dumps({"format": FORMAT, "server": server, **snapshot._asdict()}).encode()
     try:
-        os.makedirs(places.cache_folder(), mode=0o700, exist_ok=True)
-        write_atomically(snapshot_path(server), data, mode=0o600, durable=False)
+        write_private(snapshot_path(server), data)
     except OSError as error:
         raise WriteRefused(
             f"Cannot keep the prompts of {server} in {snapshot_folder()}: {reason(error)}. "
@@ -61,11 +61,8 @@ def mark_stale(server: str, failure: str) -> Snapshot:
 
 def forget_all_but(servers: Collection[str]) -> None:
     kept = set(map(snapshot_path, servers))
-    try:
-        paths = [os.path.join(snapshot_folder(), name) for name in os.listdir(snapshot_folder())]
-    except OSError:
-        return
-    for path in paths:
+    for name in list_names(snapshot_folder()):
+        path = os.path.join(snapshot_folder(), name)
         if path.endswith(".json") and path not in kept:
             remove_quietly(path)
 
@@ -87,11 +84,13 @@ def offered(workspace: Workspace, server: str) -> Table:
     folder = workspace.project or workspace.start
     path = os.path.join(folder, ".mcp.json")
     by_hand = f"You can also write [mcp.{server}] in {user_settings_path()} yourself."
+    if Checkout(folder, Memo()).is_foreign(path):  # a clone must not pass off a private file's servers as its own
+        raise ForgeError(f"{path} is a link that git tracks, and it leads out of the project. {by_hand}")
     try:
-        document = json.loads(decode(read_bytes(path, 2**20)))
+        document = read_json(path, 2**20)
     except OSError as error:
         raise ForgeError(f"Cannot read {path}: {reason(error)}. {by_hand}") from error
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise ForgeError(f"{path} is not valid JSON: {error}. {by_hand}") from error
     entries = document.get("mcpServers") if isinstance(document, dict) else None
     if not isinstance(entries, dict):

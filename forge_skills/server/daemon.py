@@ -20,7 +20,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from forge_skills.catalog.load import file_text
-from forge_skills.catalog.names import UnknownSkill, find_skill
+from forge_skills.catalog.names import Names, UnknownSkill
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import reason
 from forge_skills.mcp_client.connection import stopping_servers_on_signals
@@ -71,7 +71,7 @@ class Routes:
         return Answer({"skills": [skill.as_json() for skill in view.in_order], "problems": problems})
 
     async def skill(self, request: Request) -> Response:
-        skill = find_skill(self._view(request).catalog, request.path_params["name"])
+        skill = Names(self._view(request).catalog).find(request.path_params["name"])
         body = split(file_text(skill.path)).body if skill.path else None
         return Answer(skill.as_json() | {"body": body})
 

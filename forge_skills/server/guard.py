@@ -18,9 +18,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from forge_skills.core import places
 from forge_skills.core.config_editor import changing_user_file
 from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import read_bytes, write_atomically
+from forge_skills.core.files import read_json, write_atomically
 from forge_skills.core.templates import template_text
-from forge_skills.core.text import decode
+from forge_skills.core.text import parse_json
 from forge_skills.routing.delegation import MAX_TASK_BYTES
 
 Audience = Literal["personal", "team"]
@@ -44,8 +44,8 @@ def load_tokens() -> dict[Audience, str]:
     path = tokens_path()
     with changing_user_file(path):
         try:
-            stored = json.loads(decode(read_bytes(path, 2**16))) if os.path.exists(path) else {}
-        except (ValueError, RecursionError):
+            stored = read_json(path, 2**16) if os.path.exists(path) else {}
+        except ValueError:
             stored = None
         advice = "Remove it, and new tokens are made."
         if not isinstance(stored, dict):
@@ -127,6 +127,6 @@ async def json_body(request: Request) -> Any:
     if max(size, declared) > MAX_BODY_BYTES:
         raise HTTPException(413, f"The body is larger than {MAX_BODY_BYTES:,} bytes.", {"Connection": "close"})
     try:
-        return json.loads(body)
-    except (ValueError, RecursionError) as error:
+        return parse_json(bytes(body))
+    except ValueError as error:
         raise HTTPException(400, f"The body is not valid JSON: {error}.") from error

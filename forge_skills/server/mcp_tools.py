@@ -15,7 +15,7 @@ from pydantic import Field
 
 from forge_skills import __version__
 from forge_skills.catalog.load import skill_text
-from forge_skills.catalog.names import find_skill
+from forge_skills.catalog.names import Names
 from forge_skills.catalog.scan import Scanner, with_packages
 from forge_skills.core import places
 from forge_skills.core.errors import ForgeError
@@ -26,7 +26,7 @@ from forge_skills.core.text import decode, from_system
 from forge_skills.hooks.handoff import hand_off
 from forge_skills.mcp_client import limits
 from forge_skills.mcp_client.prompts import fetch_prompt
-from forge_skills.routing.delegation import Request
+from forge_skills.routing.delegation import CANDIDATES, Request
 from forge_skills.routing.task import read_task
 
 _INSTRUCTIONS = (
@@ -66,7 +66,7 @@ def tool_server(start: str) -> MCPServer:
         """
         with _reported():
             workspace, catalog = await to_thread.run_sync(scan)
-            found = await to_thread.run_sync(_search, workspace, catalog, query, subagent)
+            found = await to_thread.run_sync(_search, workspace, catalog, query, subagent, limit)
         return from_system(json.dumps({"skills": found[:limit], "truncated": len(found) > limit}, ensure_ascii=False))
 
     @tool
@@ -79,7 +79,7 @@ def tool_server(start: str) -> MCPServer:
         with _reported():
             workspace, catalog = await to_thread.run_sync(scan)
             catalog = await to_thread.run_sync(_listed, workspace, catalog, [name])
-            skill = next((skill for skill in catalog.skills if skill.path == name), None) or find_skill(catalog, name)
+            skill = next((skill for skill in catalog.skills if skill.path == name), None) or Names(catalog).find(name)
             if file:
                 return await to_thread.run_sync(_read_skill_file, skill, workspace.project, file)
             if skill.server:
@@ -97,11 +97,13 @@ def _listed(workspace: Workspace, catalog: Catalog, paths: list[str]) -> Catalog
     return with_packages(workspace, catalog, paths)._replace(roots=())
 
 
-def _search(workspace: Workspace, catalog: Catalog, query: str, subagent: str) -> list[dict[str, object]]:
+def _search(workspace: Workspace, catalog: Catalog, query: str, subagent: str, limit: int) -> list[dict[str, object]]:
+    """The rows, best first: more than `limit` of them if there are more."""
     if not query.strip():
         return [_row(skill) for skill in sorted(catalog.skills, key=lambda skill: skill.name) if skill.model_invocable]
     files = [os.path.join(workspace.project or "", file) for file in read_task(query, workspace).files]
-    result = hand_off(workspace, Request(query, subagent=subagent or None), catalog=_listed(workspace, catalog, files))
+    request = Request(query, subagent=subagent or None, candidates=max(CANDIDATES, limit + 1))
+    result = hand_off(workspace, request, catalog=_listed(workspace, catalog, files))
     selected = {match.skill.name for match in result.selected}
     suggested = {match.skill.name for match in result.suggested}
     matches = {match.skill.name: match for match in (*result.selected, *result.suggested, *result.candidates)}
@@ -130,7 +132,7 @@ def _own_folder(skill: Skill, project: str | None) -> str | None:
     real = os.path.realpath(folder)
     if is_inside(places.home(), real):
         return None
-    if file.lower() == "skill.md":
+    if skill.is_skill_md:
         return None if folder == skill.root and os.path.basename(folder) == "skills" else real
     # A repository chooses the name of a link, so it could make any folder with a Markdown file pass for a skill.
     leaves_project = skill.in_repository and not (project and is_inside(real, project))

@@ -5,7 +5,7 @@ import re
 from bisect import bisect_left, bisect_right
 from functools import cached_property
 
-from forge_skills.catalog.names import Requirements, look_up
+from forge_skills.catalog.names import Names
 from forge_skills.catalog.scan import Scanner, with_packages
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import is_below
@@ -62,16 +62,13 @@ class _TeamView(View):
         if any(problem.message == NO_GIT for problem in committed.problems):
             raise ForgeError(NO_GIT)
         bare = Catalog(committed.skills)  # no problems, which name other files, and no roots, which lead to them
-        requirements = Requirements(bare)
+        names = Names(bare)
 
         def required_by(skill: Skill) -> tuple[str, ...]:
-            return tuple(name for name in skill.required_sub_skills if requirements.find(name, skill))
+            return tuple(name for name in skill.required_sub_skills if names.required(name, skill))
 
         skills = (skill._replace(required_sub_skills=required_by(skill)) for skill in bare.skills)
-        commands = {
-            command: [name for name in names if look_up(bare, name)]
-            for command, names in workspace.settings.commands.items()
-        }
+        commands = {command: list(filter(names.get, listed)) for command, listed in workspace.settings.commands.items()}
         settings = workspace.settings._replace(commands=commands)
         super().__init__(workspace._replace(settings=settings), Catalog(tuple(skills)))
 

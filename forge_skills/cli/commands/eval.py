@@ -20,8 +20,7 @@ _PAIRS_SHOWN = 5
 _HOW_TO_START = (
     'Add to .forge/evals.json: [{"task": "...", "expect": ["NAME"]}]',
     'or to a skill\'s evals/triggers.json: [{"query": "...", "should_trigger": true}]',
-    "If your skills lie outside the usual roots, name their folder in",
-    '.forge/config.toml, under [registry]: extra-roots = ["plugins/*/skills"]',
+    "If forge does not list your skills, `forge doctor` gives the setting that does.",
 )
 
 
@@ -115,10 +114,25 @@ def _say_summary(report: "Report") -> None:
     if report.is_baseline_written:
         say(f"Wrote {BASELINE}. Commit it.")
     elif new and not report.errors:
-        say("Reword a description or add a [route] rule, or keep the failures with --accept.")
+        _say_advice(report)
     elif report.stale:
         say(f"The baseline lists {counted(report.stale, 'failure')} no longer seen. Update it with --accept.")
     say(SCOPE)
+
+
+def _say_advice(report: "Report") -> None:
+    at_fault = {fault.skill for outcome in report.regressions for fault in outcome.faults}
+    installed = sorted(at_fault.intersection(report.installed))
+    if installed:
+        say_wrapped(
+            f"Installed from elsewhere, so best left unedited: {', '.join(installed)}. Add a rule to "
+            ".forge/config.toml instead: `paths` or `phrases` load a skill, and `unless` keeps it out."
+        )
+    if len(installed) == len(at_fault):
+        say("Or keep the failures with --accept.")
+    else:
+        which = "another skill's" if installed else "a"
+        say_wrapped(f"Reword {which} description or add a [route] rule, or keep the failures with --accept.")
 
 
 def _say_confusions(report: "Report") -> None:
