@@ -51,11 +51,15 @@ def delegate(
     skills: Sequence[str] = (),
     limit: int | None = None,
     subagent: str | None = None,
+    judge: bool = False,
 ) -> Delegation:
-    """Pick the skills that a subagent should read for `task`. The result's `block` is the text to hand it."""
+    """Pick the skills that a subagent should read for `task`. The result's `block` is the text to hand it.
+
+    With `judge`, the task is sent to the model that the user's settings name, which then chooses.
+    """
     workspace = open_workspace(start)
     request = delegation.Request(task, _items(files), command, _items(skills), limit, subagent=subagent)
-    return hand_off(workspace, request)
+    return hand_off(workspace, request, judge_seconds=workspace.settings.judge.timeout if judge else None)
 
 
 def load(name: str, start: Folder = ".", *, arguments: Sequence[str] = (), all_members: bool = False) -> Loaded:

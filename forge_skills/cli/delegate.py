@@ -21,6 +21,7 @@ def run_delegate(
     limit: int | None = None,
     agent: str | None = None,
     subagent: str | None = None,
+    judge: bool = False,
     suggest: bool = False,
     with_task: bool = False,
     explain: bool = False,
@@ -45,7 +46,13 @@ def run_delegate(
         origin = Origin(agent, "delegate", request.subagent or "")
     with ProgressBar("Indexing skills") as progress:
         result = hand_off(
-            workspace, request, catalog=catalog, suggest=suggest or as_json, origin=origin, progress=progress
+            workspace,
+            request,
+            catalog=catalog,
+            suggest=suggest or as_json,
+            origin=origin,
+            judge_seconds=workspace.settings.judge.timeout if judge else None,
+            progress=progress,
         )
     prompt = result.block_with_suggestions if suggest else result.block
     if with_task:

@@ -1,5 +1,6 @@
 """The one way from a task to its skills, for the command line, hooks, library, servers and evals."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from forge_skills.catalog.scan import scan
@@ -31,7 +32,12 @@ def hand_off(
     """
     if catalog is None:
         catalog = scan(workspace, deadline=deadline)
-    result = delegate(workspace, catalog, request, deadline=deadline, progress=progress)
+    judge = None
+    if judge_seconds is not None:
+        from forge_skills.hooks.judge import ask_judge
+
+        judge = partial(ask_judge, workspace, judge_seconds)
+    result = delegate(workspace, catalog, request, deadline=deadline, progress=progress, judge=judge)
     if not suggest:
         result = result._replace(suggested=())
     if origin:

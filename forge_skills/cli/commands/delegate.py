@@ -36,6 +36,7 @@ class _TaskCommand(click.Command):
     help="Leave out the skills that are switched off in this agent.",
 )
 @click.option("--subagent", metavar="TYPE", help="The type of subagent that gets the task, such as Explore.")
+@click.option("--judge", is_flag=True, help="Let a model choose. It is sent the task, and draws on your plan.")
 @click.option("--suggest", is_flag=True, help="After the block, offer the doubtful skills with their descriptions.")
 @click.option("--with-task", is_flag=True, help="Append the task, making a whole prompt.")
 @click.option("--explain", is_flag=True, help="Show each candidate's confidence and signals on stderr.")
@@ -44,5 +45,7 @@ def command(**options: Any) -> int:
     """Print the paths of the skills that a subagent should read.
 
     TASK is the subagent's task, or - to read it from stdin. When no skill applies, stdout is empty.
+
+    A line `Skills: NAME, NAME` or `Skills: none` in the task makes the choice, beside the project's rules.
     """
     return run_delegate(**options)
