@@ -25,7 +25,7 @@ _EVENTS = {"start": HookCall.start, "delegate": HookCall.delegate, "prompt": Hoo
 def run_hook(words: Sequence[str], folder: str | None = None) -> int:
     """`folder` takes the place of the one that the agent names."""
     host = HOST_BY_KEY.get(words[0]) if len(words) == 2 else None
-    if host is None or host.wiring is None or words[1] not in _EVENTS:
+    if host is None or host.key not in WIRED or words[1] not in _EVENTS:
         _send("", [f"forge hook: Usage: forge [-C DIR] hook {'|'.join(WIRED)} {'|'.join(_EVENTS)}"])
         return 0
     call = HookCall(host, words[1], deadline=time.monotonic() + _WORK_SECONDS, folder=folder)

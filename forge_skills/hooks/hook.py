@@ -8,9 +8,9 @@ from forge_skills.core.errors import ForgeError, WriteRefused
 from forge_skills.core.files import read_bytes
 from forge_skills.core.settings import Workspace, open_workspace
 from forge_skills.hooks import history
+from forge_skills.hosts.base import MAX_CONTEXT, Wiring, agent_for
 from forge_skills.hosts.settings import text, texts
-from forge_skills.hosts.table import HOST_BY_KEY, Host
-from forge_skills.hosts.wiring import CLAUDE, CURSOR_KEYS, CURSOR_VARIABLE, MAX_CONTEXT, Wiring
+from forge_skills.hosts.table import Host
 
 if TYPE_CHECKING:
     from forge_skills.routing.results import Delegation
@@ -129,8 +129,7 @@ class HookCall:
 
     @property
     def _wiring(self) -> Wiring:
-        assert self._host.wiring
-        return self._host.wiring
+        return agent_for(self._host.key).wiring
 
     def _is_for_a_subagent(self) -> bool:
         """An input that names no tool is taken at the word of the hook's matcher."""
@@ -195,11 +194,7 @@ class HookCall:
 
 def _caller(host: Host, payload: Json) -> Host:
     """The agent that is calling, which may be running a hook that was installed for another."""
-    if host.wiring is not CLAUDE:
-        return host
-    # A variable passes to all that an agent starts, so it counts only when there is no input to go by.
-    is_cursor = payload.keys() & CURSOR_KEYS if payload else CURSOR_VARIABLE in os.environ
-    return HOST_BY_KEY["cursor"] if is_cursor else host
+    return agent_for(host.key).caller(payload).host
 
 
 def _named_folder(payload: Json) -> str:

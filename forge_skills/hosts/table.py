@@ -5,8 +5,6 @@ import sys
 from typing import NamedTuple
 
 from forge_skills.core import places
-from forge_skills.hosts import wiring
-from forge_skills.hosts.wiring import Wiring
 
 
 class UserFolder(NamedTuple):
@@ -38,7 +36,6 @@ class Host(NamedTuple):
     user_folder: UserFolder
     agent_files: AgentFiles | None = None
     drops: tuple[str, ...] = ()  # the faults, as lint.header names them, that make it ignore a skill
-    wiring: Wiring | None = None
     reads_ignored_files: bool = True  # those that git ignores
     look_up_subagents: tuple[str, ...] = ()  # its built-in types of subagent that only look things up
 
@@ -56,7 +53,6 @@ HOSTS = (  # in order of precedence
         user_folder=UserFolder(".claude", variable="CLAUDE_CONFIG_DIR"),
         agent_files=AgentFiles(".claude/agents"),
         drops=("nested",),
-        wiring=wiring.CLAUDE,
         look_up_subagents=("Explore", "claude-code-guide"),
     ),
     Host("agents", title="the shared .agents folder", project_folder=".agents", user_folder=UserFolder(".agents")),
@@ -67,7 +63,6 @@ HOSTS = (  # in order of precedence
         user_folder=UserFolder(".codex", variable="CODEX_HOME"),
         agent_files=AgentFiles(".codex/agents", suffix=".toml"),
         drops=("bom", "no-header"),
-        wiring=wiring.CODEX,
         look_up_subagents=("explorer",),
     ),
     Host(
@@ -77,7 +72,6 @@ HOSTS = (  # in order of precedence
         user_folder=UserFolder("", variable="GEMINI_CLI_HOME", below=".gemini"),
         agent_files=AgentFiles(".gemini/agents"),
         drops=("no-name", "nested", "no-header"),
-        wiring=wiring.GEMINI,
         look_up_subagents=("codebase_investigator", "cli_help"),
         reads_ignored_files=False,
     ),
@@ -88,7 +82,6 @@ HOSTS = (  # in order of precedence
         user_folder=_in_config("opencode"),
         agent_files=AgentFiles(".opencode/agents"),
         drops=("yaml", "no-name", "no-header"),
-        wiring=wiring.OPENCODE,
         look_up_subagents=("explore",),
     ),
     Host(
@@ -98,7 +91,6 @@ HOSTS = (  # in order of precedence
         user_folder=UserFolder(".copilot", variable="COPILOT_HOME"),
         agent_files=AgentFiles(".github/agents", suffix=".agent.md"),
         drops=("colon", "yaml", "no-header"),
-        wiring=wiring.COPILOT,
         look_up_subagents=("explore",),
     ),
     Host(
@@ -107,7 +99,6 @@ HOSTS = (  # in order of precedence
         project_folder=".cursor",
         user_folder=UserFolder(".cursor"),
         agent_files=AgentFiles(".cursor/agents"),
-        wiring=wiring.CURSOR,
         look_up_subagents=("explore",),
     ),
     Host("pi", title="Pi", project_folder=".pi", user_folder=UserFolder(".pi/agent")),
@@ -120,7 +111,7 @@ HOSTS = (  # in order of precedence
     Host("roo", title="Roo Code", project_folder=".roo", user_folder=UserFolder(".roo")),
 )
 HOST_BY_KEY = {host.key: host for host in HOSTS}
-WIRED = tuple(host.key for host in HOSTS if host.wiring)
+WIRED = ("claude", "codex", "gemini", "opencode", "copilot", "cursor")  # each has a module of that name
 LOOK_UP_SUBAGENTS = tuple(name for host in HOSTS for name in host.look_up_subagents)
 DEFAULT_HOST = HOST_BY_KEY["claude"]  # every new skill and subagent is written for it
 SHARED_HOST = HOST_BY_KEY["agents"]  # a new skill is copied to its folder, where a project has one

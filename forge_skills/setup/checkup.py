@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from forge_skills.core.model import Catalog, Problem
 from forge_skills.core.settings import Workspace
-from forge_skills.hosts.table import HOSTS
+from forge_skills.hosts.base import all_agents
 from forge_skills.setup import hook_files, read_rules
 from forge_skills.setup.hook_files import installed_commands
 from forge_skills.setup.plan import Plan, WiredHost
 
-WIRED_HOSTS = {host.key: WiredHost(*host) for host in HOSTS if host.wiring}
+WIRED_HOSTS = {agent.host.key: WiredHost.of(agent.host, agent.wiring) for agent in all_agents()}
 
 
 class HookFile(NamedTuple):

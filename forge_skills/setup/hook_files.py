@@ -167,7 +167,7 @@ def installed_hooks(plan: Plan, host: WiredHost, path: str) -> tuple[str, ...]:
         script = plan.peek(path)
         return tuple(name for name in host.wiring.hooks if f'ask("{name}"' in script or f"ask('{name}'" in script)
     wirings = host.wiring, host.wiring.in_project()  # one hook may have either of two events
-    found = (name for each in wirings for name in each.hooks if _installed(path, host._replace(wiring=each), name))
+    found = (name for each in wirings for name in each.hooks if _installed(path, WiredHost.of(host, each), name))
     return tuple(dict.fromkeys(found))
 
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from forge_skills.core import places
 from forge_skills.core.errors import UnsafeEdit, WriteRefused
 from forge_skills.core.files import is_below, read_bytes, reason, remove_quietly, require_inside, write_atomically
+from forge_skills.hosts.base import Wiring
 from forge_skills.hosts.settings import load, texts
 from forge_skills.hosts.table import Host
-from forge_skills.hosts.wiring import Wiring
 
 _RECEIPT_FORMAT = 1
 _RECEIPT_IGNORED = b"/.gitignore\n/init.json\n"
@@ -22,6 +22,12 @@ class WiredHost(Host):
     """A host that `forge init` can wire."""
 
     wiring: Wiring
+
+    @classmethod
+    def of(cls, host: Host, wiring: Wiring) -> "WiredHost":
+        wired = cls(*host)
+        wired.wiring = wiring._replace(hooks={name: hook for name, hook in wiring.hooks.items() if not hook.optional})
+        return wired
 
 
 class Change(NamedTuple):
@@ -58,7 +64,7 @@ class Plan:
 
     def fitted(self, host: WiredHost) -> WiredHost:
         """The host, with only the hooks that belong where this plan writes."""
-        return host._replace(wiring=host.wiring.in_project()) if self.project else host
+        return WiredHost.of(host, host.wiring.in_project()) if self.project else host
 
     def shown(self, path: str) -> str:
         return places.portable(path, self.project)

@@ -12,8 +12,8 @@ from forge_skills.core.memo import Memo
 from forge_skills.core.model import Catalog, Problem, Root, Skill
 from forge_skills.core.settings import Workspace
 from forge_skills.core.text import counted
+from forge_skills.hosts.base import ReadRules
 from forge_skills.hosts.settings import load, settings_files, table, texts, top_folder
-from forge_skills.hosts.wiring import ReadRules
 from forge_skills.setup.plan import Plan, WiredHost
 from forge_skills.setup.settings_file import SettingsFile, lines_to_add
 
