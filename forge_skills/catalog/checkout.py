@@ -8,60 +8,11 @@ from typing import NamedTuple
 
 from forge_skills.catalog.worktrees import common_folder, git_folder
 from forge_skills.core import places
-from forge_skills.core.files import is_below
+from forge_skills.core.files import holds, is_below
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import Selection
 from forge_skills.core.places import repository_top
 from forge_skills.core.text import composed
-
-# Following a path's links one by one, to learn both where it leads and which links lead there.
-
-_MAX_HOPS = 64  # more than any system follows
-
-
-class Route(NamedTuple):
-    real: str  # empty if the links never end
-    links: frozenset[str] = frozenset()  # each one on the way, under its folder's real path
-
-
-class Links:
-    """Reads each link once, since thousands of paths may share a long chain of them."""
-
-    def __init__(self) -> None:
-        self._steps: dict[str, Route] = {}
-
-    def route(self, path: str) -> Route:
-        """`path` is absolute, and need not exist."""
-        return self._follow("", path, hops=0)
-
-    def _follow(self, folder: str, target: str, hops: int) -> Route:
-        drive, names = os.path.splitdrive(target.removeprefix("\\\\?\\").replace("/", os.sep))
-        real = drive + os.sep if names.startswith(os.sep) else folder
-        links: frozenset[str] = frozenset()
-        for name in names.split(os.sep):
-            if name == "..":
-                real = os.path.dirname(real)
-            elif name not in ("", "."):
-                real, passed = self._step(real.rstrip(os.sep) + os.sep + name, hops)
-                if passed:
-                    links |= passed
-                if not real:
-                    break
-        return Route(real, links)
-
-    def _step(self, path: str, hops: int) -> Route:
-        if path not in self._steps:
-            try:
-                target = os.readlink(path)
-            except (OSError, ValueError):
-                self._steps[path] = Route(path)
-            else:
-                self._steps[path] = Route("", frozenset([path]))  # what a loop finds when it comes round
-                if hops < _MAX_HOPS:
-                    real, links = self._follow(os.path.dirname(path), target, hops + 1)
-                    self._steps[path] = Route(real, links | {path})
-        return self._steps[path]
-
 
 # What git tracks and what it would commit. Each answer stamps the files that it rests on, so warm runs need no git.
 
@@ -126,7 +77,7 @@ class Repository:
 
     def flattened_links(self) -> set[str]:
         """The links that git has checked out as plain files, as it does by default on Windows."""
-        if not self._index.links or self._settings.get("core.symlinks") != "false":
+        if not self._index.links or self._is_on("core.symlinks", default=True):
             return set()
         paths = map(self._absolute, self._index.links)
         return {path for path in paths if self._memo.stamp(path) and not os.path.islink(path) and os.path.isfile(path)}
@@ -210,7 +161,13 @@ class Repository:
 
     @cached_property
     def _ignores_case(self) -> bool:
-        return self._settings.get("core.ignorecase") == "true"
+        return self._is_on("core.ignorecase", default=False)
+
+    def _is_on(self, key: str, *, default: bool) -> bool:
+        """A flag in any of git's spellings."""
+        if key not in self._settings:
+            return default
+        return not re.fullmatch(r"(?i)false|no|off|[+-]?(0x)?0+[kmg]?|", self._settings[key])
 
     @cached_property
     def _settings(self) -> dict[str, str]:
@@ -218,11 +175,11 @@ class Repository:
         theirs = os.path.join(places.from_variable("XDG_CONFIG_HOME", ".config"), "git")
         files = [os.path.join(theirs, "config"), os.path.join(theirs, "ignore"), os.path.join("~", ".gitconfig")]
         files.append(os.path.join(common_folder(self._git_folder or self.top), "info", "exclude"))
-        fields = os.fsdecode(self._ask("config", "-z", "--show-origin")).split("\0")
+        fields = os.fsdecode(self._ask("config", "-z", "--show-origin", "--list")).split("\0")
         settings = {}
         for origin, entry in zip(fields[::2], fields[1::2], strict=False):
-            key, _, value = entry.partition("\n")
-            settings[key] = value
+            key, has_value, value = entry.partition("\n")
+            settings[key] = value if has_value else "true"
             if origin.startswith("file:"):
                 files.append(origin.removeprefix("file:"))
         for file in filter(None, [*files, settings.get("core.excludesfile")]):
@@ -270,7 +227,7 @@ class Checkout:
 
     def __init__(self, folder: str, memo: Memo) -> None:
         self.folder, self._memo = folder, memo
-        self.links = Links()
+        self.links = memo.links
 
     @cached_property
     def repository(self) -> Repository | None:
@@ -295,14 +252,14 @@ class Checkout:
         return self.repository is not None and self.repository.has_failed
 
     def holds(self, real: str) -> bool:
-        return is_below(real, self.folder) and ".git" not in real[len(self.folder) :].lower().split(os.sep)
+        return holds(self.folder, real)
 
     def is_foreign(self, path: str) -> bool:
         """Whether a link that came with the clone leads this path out of the checkout."""
-        real, links = self.links.route(path)
-        if not links or self.holds(real) or (repository := self.repository) is None:
+        route = self.links.route(path)
+        if not route.links or self.holds(route.real) or (repository := self.repository) is None:
             return False
-        return any(is_below(link, repository.top) and repository.tracks_link(link) for link in sorted(links))
+        return any(is_below(link, repository.top) and repository.tracks_link(link) for link in sorted(route.links))
 
     def expect(self, folders: Collection[str]) -> None:
         """Name the folders that will be walked and judged, so that git is asked once."""
@@ -314,18 +271,20 @@ class Checkout:
 
     def selects(self, path: str, only: Selection) -> bool:
         """Whether a file is among those that a root is limited to."""
-        real, links = self.links.route(path)
+        route = self.links.route(path)
         if only == "committed":
-            return self.shares_links(path) and self._is_shared(real, is_walked=not links)
+            return self.shares_links(path) and self._is_shared(route.real, is_walked=not route.links)
         if only == "ignored":
-            ours = filter(self.holds, [real] if self.holds(real) else sorted(links))
+            ours = filter(self.holds, [route.real] if self.holds(route.real) else sorted(route.links))
             return not all(self.would_commit(each) for each in ours)
         return True
 
     def shares_links(self, path: str) -> bool:
         """Whether a path leads to the same place in a teammate's clone."""
-        real, links = self.links.route(path)
-        return self.holds(real) and all(self._travels(link) and self.would_commit(link) for link in sorted(links))
+        route = self.links.route(path)
+        if not self.holds(route.real):
+            return False
+        return all(self._travels(link) and self.would_commit(link) for link in sorted(route.links))
 
     def _travels(self, link: str) -> bool:
         """Whether a link works wherever the checkout lies, and whatever its folder is called."""

@@ -8,7 +8,7 @@ from forge_skills.catalog.collect import Reader, exclusion_of
 from forge_skills.catalog.walk import Contents, Walker, leads_to_markdown, list_folder
 from forge_skills.core import cache
 from forge_skills.core.memo import Memo
-from forge_skills.core.model import Catalog, Root, Skill
+from forge_skills.core.model import Catalog, Root, Skill, is_skill_md
 from forge_skills.core.text import counted, from_system, is_printable_path, one_line
 
 _PAPERWORK = frozenset({"readme", "license", "licence", "changelog", "contributing", "code_of_conduct", "notice"})
@@ -190,7 +190,7 @@ def _up_to_root(folder: str, root: Root) -> list[str]:
 
 
 def _is_resource(folder: str, root: Root, entries: dict[str, str | None]) -> bool:
-    return any(os.path.basename(entries.get(up) or "").lower() == "skill.md" for up in _up_to_root(folder, root))
+    return any(is_skill_md(entries.get(up) or "") for up in _up_to_root(folder, root))
 
 
 def _is_excluded(name: str, root: Root) -> bool:
@@ -223,7 +223,7 @@ def completions(catalog: Catalog, *, for_user: bool = True) -> list[KnownName]:
 
     folders, members = find_folders(catalog)
     # The files beside a SKILL.md load by name, but are mostly reference material that would crowd the list.
-    quiet = {folder.path for folder in folders if folder.entry and _is_skill_md(folder.entry)}
+    quiet = {folder.path for folder in folders if folder.entry and folder.entry.is_skill_md}
     found = [_completion(skill.name, skill) for skill in catalog.skills if wanted(skill)]
     for folder in folders:
         if folder.default is None:
@@ -250,7 +250,3 @@ def _completion(name: str, skill: Skill) -> KnownName:
 def _contents(folder: Folder) -> str:
     names = [member.name for member in folder.members if member.user_invocable]
     return f"Folder of {counted(len(names), 'skill')}: {', '.join(names[:10])}"
-
-
-def _is_skill_md(skill: Skill) -> bool:
-    return os.path.basename(skill.path or "").lower() == "skill.md"

@@ -13,7 +13,7 @@ from forge_skills.core.files import read_bytes
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import Problem, Skill
 from forge_skills.core.settings import Settings
-from forge_skills.core.text import clean, one_line
+from forge_skills.core.text import clean, one_line, parse_json
 
 FORMAT = 1
 _MAX_NAME = 100
@@ -61,12 +61,12 @@ def read_snapshot(server: str, memo: Memo | None = None) -> Snapshot | None:
     """The server's snapshot, or None if it is absent, damaged or of another format."""
     memo, path = memo or Memo(), snapshot_path(server)
     try:
-        stored = json.loads(memo.read(path, read_bytes)) if memo.stamp(path) else {}
+        stored = parse_json(memo.read(path, read_bytes)) if memo.stamp(path) else {}
         if stored["format"] != FORMAT:
             return None
         prompts = tuple(_stored_prompt(*fields) for fields in stored["prompts"])
         return Snapshot(str(stored["grant"]), prompts, str(stored["failure"]))
-    except (OSError, ValueError, TypeError, KeyError, RecursionError):
+    except (OSError, ValueError, TypeError, KeyError):
         return None
 
 

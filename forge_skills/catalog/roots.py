@@ -105,15 +105,15 @@ def package_roots(workspace: Workspace, folders: Iterable[str], main: str | None
     """The roots that exist in each of some folders, and among the main checkout's ignored files in the same place."""
     groups = []
     for folder in folders:
-        groups.append([_project_root(workspace, path) for path in _roots_in(folder)])
+        groups.append([_project_root(workspace, path) for path in roots_in(folder)])
         if main and workspace.project:
             twin = main + folder[len(workspace.project) :]
-            ours = (_project_root(workspace, folder + path[len(twin) :]) for path in _roots_in(twin))
+            ours = (_project_root(workspace, folder + path[len(twin) :]) for path in roots_in(twin))
             groups.append([_in_main_checkout(root, main) for root in ours])
     return list(filter(None, groups))
 
 
-def _roots_in(folder: str) -> list[str]:
+def roots_in(folder: str) -> list[str]:
     """A hook asks this of every folder that a prompt mentions, and nearly none has a root."""
     try:
         if os.stat(folder).st_size < _MAX_NAMES_LISTED and _AGENT_FOLDERS.isdisjoint(os.listdir(folder)):

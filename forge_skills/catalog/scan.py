@@ -45,8 +45,8 @@ class Scanner:
 
     def __init__(self, *, deadline: float | None = None) -> None:
         self._fresh, self._deadline = False, deadline
-        self._kept: dict[str, tuple[Memo, Any]] = {}  # by cache file
-        self._kept_before: dict[str, tuple[Memo, Any]] = {}
+        self._kept: dict[str, tuple[Memo, Any] | None] = {}  # by cache file; None for what was made just now
+        self._kept_before: dict[str, tuple[Memo, Any] | None] = {}
         self._parts: list[Catalog] = []
         self._catalog = Catalog(())
         self.project_part = Part(Catalog(()), 0)  # of the latest scan
@@ -66,6 +66,11 @@ class Scanner:
         if parts != self._parts:  # quick, since a part that is unchanged is the same object
             self._parts, self._catalog = parts, merged(parts)
         return self._catalog
+
+    @property
+    def cache_files(self) -> list[str]:
+        """Where all that was found since the latest scan began is kept. One of them changes when that does."""
+        return list(self._kept)
 
     def roots(self, workspace: Workspace, main: str | None) -> Roots:
         def find(memo: Memo) -> list[list[tuple[Any, ...]]]:
@@ -108,8 +113,8 @@ class Scanner:
 
     def _cached(self, path: str, inputs: object, make: Callable[[Memo], Any], unpack: Callable[[Any], Any]) -> Any:
         """What `make` gives, as plain data, for as long as the inputs and all that it read stay the same."""
-        if path in self._kept_before and not self._fresh:
-            memo, value = self._kept_before[path]
+        if (kept := self._kept_before.get(path)) and not self._fresh:
+            memo, value = kept
             if memo.result(inputs) is not None:
                 self._kept[path] = memo, value
                 return value
@@ -118,6 +123,7 @@ class Scanner:
         if packed is None:
             packed = make(memo)
             memo.save(inputs, packed)
+            self._kept[path] = None
             return unpack(packed)
         value = unpack(packed)
         self._kept[path] = memo, value
@@ -228,7 +234,12 @@ def _unpacked(packed: dict[str, Any]) -> Part:
 
 
 def with_packages(
-    workspace: Workspace, catalog: Catalog, files: Iterable[str], *, deadline: float | None = None
+    workspace: Workspace,
+    catalog: Catalog,
+    files: Iterable[str],
+    *,
+    deadline: float | None = None,
+    scanner: Scanner | None = None,
 ) -> Catalog:
     """Add the skills of every folder from the project's top down to each absolute path. The nearest wins a name.
 
@@ -241,7 +252,8 @@ def with_packages(
     groups = package_roots(workspace, folders, main_of(workspace)) if folders else []
     if not groups:
         return catalog
-    return merged([*map(Scanner(deadline=deadline).scan_roots, groups), catalog])
+    scanner = scanner or Scanner(deadline=deadline)
+    return merged([*map(scanner.scan_roots, groups), catalog])
 
 
 def unnamed_roots(workspace: Workspace) -> list[str]:

@@ -3,11 +3,12 @@
 import os
 from typing import NamedTuple
 
-from forge_skills.catalog.checkout import Checkout, Links
+from forge_skills.catalog.checkout import Checkout
 from forge_skills.catalog.collect import Collector
 from forge_skills.catalog.locked import Hashes, installed_folder, lock_path
 from forge_skills.catalog.scan import open_memo, project_cache
 from forge_skills.core.files import is_below, read_bytes
+from forge_skills.core.links import Links
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import Catalog, Root
 from forge_skills.core.settings import Workspace

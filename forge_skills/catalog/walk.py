@@ -6,10 +6,11 @@ from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from forge_skills.catalog.checkout import Checkout, Links
+from forge_skills.catalog.checkout import Checkout
 from forge_skills.core.files import is_below, reason
+from forge_skills.core.links import TOO_MANY_LINKS, real_path
 from forge_skills.core.memo import Memo, Stamp
-from forge_skills.core.model import Problem, Root
+from forge_skills.core.model import Problem, Root, is_skill_md
 from forge_skills.core.places import DEPENDENCY_FOLDERS as DEPENDENCY_FOLDERS
 from forge_skills.hosts.table import POLICY_FOLDER
 
@@ -73,7 +74,7 @@ def entry_point(folder_name: str, files: tuple[str, ...]) -> str | None:
 
 
 def leads_to_markdown(path: str) -> bool:
-    return not os.path.islink(path) or os.path.realpath(path).lower().endswith((".md", ".markdown", ".mdx"))
+    return not os.path.islink(path) or real_path(path).lower().endswith((".md", ".markdown", ".mdx"))
 
 
 class Walker:
@@ -82,7 +83,7 @@ class Walker:
     def __init__(self, memo: Memo, problems: list[Problem], checkout: Checkout | None = None) -> None:
         self._memo, self._problems = memo, problems
         self._checkouts = {checkout.folder: checkout} if checkout else {}
-        self._links = Links()
+        self._links = memo.links
         self._depth_left: dict[object, int] = {}
         self._files: set[object] = set()
         self._foreign_folders = 0
@@ -140,13 +141,17 @@ class Walker:
         return True
 
     def _explain_absence(self, path: str) -> None:
+        fix = "Check the path's links and permissions."
+        if self._memo.leads_nowhere(path):
+            self._skip(path, f"cannot be reached: {TOO_MANY_LINKS}", fix)
+            return
         try:
             os.stat(path)
         except (FileNotFoundError, NotADirectoryError):
             pass
         except OSError as error:
             self._memo.distrust(path)
-            self._skip(path, f"cannot be reached: {reason(error)}", "Check the path's links and permissions.")
+            self._skip(path, f"cannot be reached: {reason(error)}", fix)
 
     def _visit(self, place: _Place, root: Root, queue: deque[_Place]) -> Iterator[Found]:
         contents = self._memo.read(place.path, list_folder, Contents)
@@ -157,16 +162,16 @@ class Walker:
             files = tuple(file for file in files if self.may_read(place.path + os.sep + file, root))
         name = os.path.basename(place.path)
         entry = entry_point(name, files)
-        is_skill_md = entry is not None and entry.lower() == "skill.md"
+        has_skill_md = entry is not None and is_skill_md(entry)
         # A stray SKILL.md directly in a folder of skills must not turn its neighbours into its resources.
-        encloses = place.depth > 0 or (is_skill_md and name != "skills")
+        encloses = place.depth > 0 or (has_skill_md and name != "skills")
         in_skill = place.in_skill or (encloses and entry is not None)
-        in_skill_md = place.in_skill_md or (encloses and is_skill_md)
+        in_skill_md = place.in_skill_md or (encloses and has_skill_md)
 
         others = () if in_skill_md else [file for file in files if file != entry and _may_be_skill(file)]
         for file in (entry, *others) if entry else others:
             path = place.path + os.sep + file
-            is_entry = file == entry and (is_skill_md or (encloses and not place.in_skill_md))
+            is_entry = file == entry and (has_skill_md or (encloses and not place.in_skill_md))
             has_policy = file == entry and POLICY_FOLDER in folders
             found: Found | None = Found(path, is_entry, file in linked, has_policy, plugin=place.plugin)
             if found and root.checkout and (place.is_linked or file in linked or root.only == "ignored"):
@@ -201,8 +206,7 @@ class Walker:
             return None
         if not checkout.is_foreign(found.path):
             return found
-        names = {os.path.basename(path).lower() for path in (found.path, checkout.links.route(found.path).real)}
-        if found.is_entry and names == {"skill.md"}:
+        if found.is_entry and is_skill_md(found.path) and is_skill_md(checkout.links.route(found.path).real):
             return found._replace(is_foreign=True)
         # The names of the files that lie further out are private too.
         folder = os.path.dirname(found.path)
@@ -233,12 +237,12 @@ class Walker:
     def _with_links(self, place: _Place, root: Root, contents: Contents) -> Contents:
         """Add each link to the files or to the folders, by what it leads to."""
         linked_files, linked_folders = [], []
-        holds_skill = place.in_skill or any(name.lower() == "skill.md" for name in contents.files)
+        holds_skill = place.in_skill or any(map(is_skill_md, contents.files))
         for name in contents.links:
             path = place.path + os.sep + name
             stamp = self._memo.stamp(path)
             if stamp is None:
-                may_be_skill = name.lower() == "skill.md" or not (holds_skill or name.startswith("."))
+                may_be_skill = is_skill_md(name) or not (holds_skill or name.startswith("."))
                 if may_be_skill and self._is_ours_to_mend(path, place, root):
                     self._skip(path, "a link that leads nowhere", "Point the link at a skill, or remove it.")
             elif not stat.S_ISDIR(stamp.mode):
@@ -263,4 +267,4 @@ def _may_be_skill(name: str) -> bool:
 
 def _identity(path: str, stamp: Stamp | None) -> object:
     # Some network and FAT drives have no inode numbers.
-    return (stamp.device, stamp.inode) if stamp and stamp.inode else os.path.realpath(path)
+    return (stamp.device, stamp.inode) if stamp and stamp.inode else real_path(path)

@@ -36,7 +36,7 @@ class ConfigText:
         found: Table | None = _parse(self._text).get(name)
         return found
 
-    def set(self, table: str, key: str, value: str | Table) -> None:
+    def set(self, table: str, key: str, value: str | list[str] | Table) -> None:
         if isinstance(value, dict):
             self.remove(table, key)
         text = self._text + self._newline if self._text else ""
@@ -45,7 +45,11 @@ class ConfigText:
             _parse(text)
         except UnsafeEdit:  # the table is there already, in a form that cannot be extended from below
             document = self._document()
-            document[table][key] = value
+            present = document[table].get(key)
+            if isinstance(value, list) and isinstance(present, list):
+                _change_in_place(present, value)
+            else:
+                document[table][key] = value
             text = document.as_string()
         self._accept(text, table, key, value)
 
@@ -63,7 +67,7 @@ class ConfigText:
             text = _with_comments_restored(self._text, document.as_string())
         self._accept(text, table, key, None)
 
-    def _section(self, table: str, key: str, value: str | Table) -> str:
+    def _section(self, table: str, key: str, value: str | list[str] | Table) -> str:
         return tomlkit.dumps({table: {key: value}}).replace("\n", self._newline)
 
     def _document(self) -> tomlkit.TOMLDocument:
@@ -73,7 +77,7 @@ class ConfigText:
                 return document
         raise UnsafeEdit("its TOML would not survive a rewrite")
 
-    def _accept(self, text: str, table: str, key: str, value: str | Table | None) -> None:
+    def _accept(self, text: str, table: str, key: str, value: str | list[str] | Table | None) -> None:
         """Take the new text, once a second parser agrees that only the key has changed."""
         before, after = _parse(self._text), _parse(text)
         before.setdefault(table, {}).pop(key, None)
@@ -110,6 +114,13 @@ def change_user_settings(table: str, key: str, value: Table | None) -> None:
         except UnsafeEdit as error:
             raise ForgeError(f"Cannot change [{table}.{key}] in {path} safely: {error}. Edit it by hand.") from error
         write_atomically(path, str(config).encode(), mode=None if exists else 0o600)  # a grant may hold a key
+
+
+def _change_in_place(present: list[str], wanted: list[str]) -> None:
+    """This keeps the comments between the items. New ones go last."""
+    for item in [item for item in present if item not in wanted]:
+        present.remove(item)
+    present.extend([item for item in wanted if item not in present])
 
 
 def _parse(text: str) -> Table:

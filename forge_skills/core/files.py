@@ -4,9 +4,11 @@ import errno
 import os
 import stat
 import time
+from functools import lru_cache
 from typing import Any
 
 from forge_skills.core.errors import WriteRefused
+from forge_skills.core.links import NOWHERE, TOO_MANY_LINKS, real_path
 from forge_skills.core.text import parse_json
 
 MAX_FILE_BYTES = 8 * 2**20
@@ -16,7 +18,7 @@ _ABANDONED_AFTER_SECONDS = 600
 
 
 class Unsuitable(OSError):
-    """The file is too large, or is not a regular file."""
+    """The file is too large, is not a regular file, or is not where it seems to be."""
 
 
 def read_bytes(path: str, limit: int = MAX_FILE_BYTES) -> bytes:
@@ -86,8 +88,9 @@ def _replace(source: str, target: str) -> None:
     return os.replace(source, target)
 
 
+@lru_cache(maxsize=256)
 def _sweep(folder: str) -> None:
-    """Remove the temporary files of runs that were killed."""
+    """Remove the temporary files of runs that were killed. Once a run is enough, however much it writes there."""
     try:
         for name in os.listdir(folder):
             if name.endswith(TEMPORARY):
@@ -130,21 +133,36 @@ def is_below(path: str, folder: str) -> bool:
 
 def is_inside(path: str, folder: str) -> bool:
     """Whether `path` is `folder` or lies in it, once links are resolved."""
-    return is_below(os.path.realpath(path), os.path.realpath(folder))
+    real = real_path(path)
+    return real != NOWHERE and is_below(real, real_path(folder))
 
 
 def is_own(path: str, project: str) -> bool:
     """Whether a path still lies among the project's own files once links are resolved."""
-    return is_inside(path, project) and not is_inside(path, os.path.join(project, ".git"))
+    return holds(real_path(project), real_path(path))
+
+
+def holds(project: str, real: str) -> bool:
+    """Whether a real path is among a project's own files, which those in a git folder are not."""
+    return real != NOWHERE and is_below(real, project) and ".git" not in real[len(project) :].lower().split(os.sep)
+
+
+def read_own(path: str, project: str, limit: int = MAX_FILE_BYTES) -> bytes:
+    """Read a file that forge keeps in a project. It may have come with a clone, so no link may lead it elsewhere."""
+    if not is_own(path, project):
+        raise Unsuitable(errno.EPERM, "a link leads it out of the project's own files", path)
+    return read_bytes(path, limit)
 
 
 def require_inside(path: str, project: str) -> None:
     """Refuse a place to write that a link leads out of the project, or into its git folder."""
-    if not is_own(path, project):
-        raise WriteRefused(
-            f"{path} leads to {os.path.realpath(path)}, outside the project's own files. "
-            "Replace the link with a real folder or file."
-        )
+    if is_own(path, project):
+        return
+    real = real_path(path)
+    fault = f"leads to {real}, outside the project's own files"
+    if real == NOWHERE:
+        fault = f"leads nowhere: {TOO_MANY_LINKS}"
+    raise WriteRefused(f"{path} {fault}. Replace the link with a real folder or file.")
 
 
 def reason_with_path(error: OSError) -> str:

@@ -36,6 +36,11 @@ def first_invisible(text: str) -> str | None:
     return None
 
 
+def spell_out(text: str) -> str:
+    """Write every invisible character as its escape, needed or not."""
+    return _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
 def _first_needless(line: str) -> str | None:
     is_right_to_left = any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in set(line) if letter.isalpha())
     padded = f" {line} "

@@ -4,8 +4,10 @@ A scan looks at the disk only through a Memo, which stamps each path. If every s
 does the scan's result. If not, the scan runs again and rereads only the paths whose stamps changed.
 """
 
+import errno
 import marshal
 import os
+import stat
 import time
 from collections.abc import Callable
 from functools import cached_property
@@ -13,6 +15,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from forge_skills.core import cache
 from forge_skills.core.errors import OutOfTime
+from forge_skills.core.links import NOWHERE, TOO_MANY_LINKS, Links
 
 T = TypeVar("T")
 
@@ -31,10 +34,10 @@ class Stamp(NamedTuple):
     ctime_ns: int
 
 
-def _stamp(path: str) -> tuple[int, ...] | None:
+def _stamp(path: str, look: Callable[[str], os.stat_result] = os.stat) -> tuple[int, ...] | None:
     """A Stamp's values as they are stored, which is all that a warm run needs."""
     try:
-        s = os.stat(path)
+        s = look(path)
     except (OSError, ValueError):
         return None
     return s.st_mode, s.st_dev, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns
@@ -55,6 +58,7 @@ class Memo:
         old: tuple[dict[str, Stamp | None], dict[str, str], bytes, object, Any] = stored or ({}, {}, b"", None, None)
         self._old_stamps, self._old_real_paths, self._packed_values, self._old_inputs, self.last_result = old
         self.is_first = path is not None and not fresh and self.last_result is None  # no run has finished here yet
+        self.links = Links()
         self._real_paths: dict[str, str] = {}
         self._stamps: dict[str, Stamp | None] = {}
         self._values: dict[str, Any] = {}
@@ -67,22 +71,36 @@ class Memo:
         for path, stamp in self._old_stamps.items():
             if _stamp(path) != stamp:
                 return None
+        links = Links()  # a server asks one memo again and again
         for path, real in self._old_real_paths.items():
-            if os.path.realpath(path) != real:
+            if links.real_path(path) != real:
                 return None
         return self.last_result
 
     def stamp(self, path: str) -> Stamp | None:
         """The state of a path, following links, or None if there is nothing there."""
-        if path not in self._stamps:
+        if path in self._stamps:
+            return self._stamps[path]
+        # The system takes milliseconds over a winding chain of links, so it is never sent along one.
+        folder = path.rpartition(os.sep)[0]
+        if not self._stamps.get(folder) and self.leads_nowhere(folder):
+            return None
+        values = _stamp(path, os.lstat)
+        if values and (stat.S_ISLNK(values[0]) or os.name == "nt"):  # a junction does not show as a link
+            if self.leads_nowhere(path):
+                return None
             values = _stamp(path)
-            self._stamps[path] = Stamp._make(values) if values else None
-        return self._stamps[path]
+        stamp = self._stamps[path] = Stamp._make(values) if values else None
+        return stamp
+
+    def leads_nowhere(self, path: str) -> bool:
+        """Whether a path's links loop, or are past the limit."""
+        return self.links.route(path).real == NOWHERE and self.real_path(path) == NOWHERE
 
     def real_path(self, path: str) -> str:
         """Where a path leads. No stamp shows that a folder above it was moved away and linked back."""
         if path not in self._real_paths:
-            self._real_paths[path] = os.path.realpath(path)
+            self._real_paths[path] = self.links.real_path(path)
         return self._real_paths[path]
 
     def read(self, path: str, reader: Callable[[str], T], record: Callable[..., T] | None = None) -> T:
@@ -91,6 +109,8 @@ class Memo:
         The reader is a named function. It returns plain data, or a named tuple of plain data whose class is `record`.
         """
         stamp = self.stamp(path)
+        if path not in self._stamps:
+            raise OSError(errno.ELOOP, TOO_MANY_LINKS, path)
         key = f"{reader.__name__} {path}"
         known = self._values if key in self._values else self._old_values
         if key in known and (known is self._values or self._old_stamps[path] == stamp):

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from forge_skills.core import places
 from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import is_inside, read_bytes, reason
+from forge_skills.core.files import is_below, is_inside, read_bytes, reason
+from forge_skills.core.links import NOWHERE, TOO_MANY_LINKS, Links, real_path
 from forge_skills.core.text import decode
 
 # Reading TOML that may come from an untrusted repository.
@@ -43,11 +44,21 @@ _Type = tuple[str, Callable[[Any], bool]]  # what a value must be, and the test 
 # Every hook reads a clone's settings, so they have tighter limits than the user's.
 _MAX_USER_BYTES, _MAX_PROJECT_BYTES = 2**20, 2**18
 _MAX_ENTRIES, _MAX_ENTRY_CHARACTERS = 1000, 400  # of extra-roots, and of exclude
+_MAX_DEPTH = 32  # a larger max-depth counts as this
 _MAX_WARNINGS = 50
+_USERS_ALONE = {"judge": "choose a judge", "mcp": "grant a server"}
 
 
 def _is_text(value: object) -> bool:
     return isinstance(value, str) and "\0" not in value  # no system call takes a NUL
+
+
+def _is_texts(value: object) -> bool:
+    return isinstance(value, list) and all(map(_is_text, value))
+
+
+def _is_command(value: Any) -> bool:
+    return _is_texts(value) and bool(value and value[0].strip())
 
 
 def _one_of(*choices: str) -> _Type:
@@ -58,7 +69,8 @@ _TEXT = ("a string", _is_text)
 _FLAG = ("true or false", lambda value: isinstance(value, bool))
 _COUNT = ("a whole number above 0", lambda value: type(value) is int and value > 0)
 _SECONDS = ("a number of seconds above 0, and at most 600", lambda v: type(v) in (int, float) and 0 < v <= 600)
-_TEXTS = ("a list of strings", lambda value: isinstance(value, list) and all(map(_is_text, value)))
+_TEXTS = ("a list of strings", _is_texts)
+_COMMAND = ('a program and its arguments, such as ["ollama", "run", "qwen3"]', _is_command)
 _NAMED = ("a table of strings", lambda value: type(value) is dict and all(map(_is_text, [*value, *value.values()])))
 
 # "*" stands for a name of the user's choosing.
@@ -66,7 +78,7 @@ _SCHEMA: Table = {
     "registry": {"globals": _one_of("inline", "local"), "max-depth": _COUNT, "extra-roots": _TEXTS, "exclude": _TEXTS},
     "delegate": {"limit": _COUNT, "read-only-subagents": _TEXTS},
     "hooks": {"prompt": _FLAG, "suggest": _FLAG, "history": _FLAG, "files": _FLAG},
-    "judge": {"use": _one_of("claude", "codex"), "command": _TEXTS, "timeout": _SECONDS, "hooks": _FLAG},
+    "judge": {"use": _one_of("claude", "codex"), "command": _COMMAND, "timeout": _SECONDS, "hooks": _FLAG},
     "route": {
         "*": {
             "paths": _TEXTS,
@@ -142,7 +154,7 @@ def project_settings_path(project: str) -> str:
 
 def load_settings(project: str | None, *, personal: bool = True) -> Settings:
     warnings: list[str] = []
-    user = _read(user_settings_path(), _MAX_USER_BYTES, warnings) if personal else {}
+    user = _read_user(warnings) if personal else {}
     ours = _read_project(project, warnings) if project else {}
 
     def merged(section: str) -> Table:
@@ -187,13 +199,25 @@ def _merged_rules(user: Table, ours: Table) -> dict[str, RouteRule]:
 
 def _project_roots(project: str, roots: list[str], warnings: list[str]) -> tuple[str, ...]:
     inside = []
+    links = Links()
     for root in roots:
         path = os.path.normpath(os.path.join(project, os.path.expanduser(root.replace("\\", "/"))))
-        if is_inside(path, project):
+        real = links.real_path(path)
+        if is_below(real, project):
             inside.append(path)
+        elif real == NOWHERE:
+            warnings.append(f"{project_settings_path(project)}: the root {root} is ignored, since {TOO_MANY_LINKS}.")
         else:
             warnings.append(f"{project_settings_path(project)}: the root {root} is outside the project, so is ignored.")
     return tuple(inside)
+
+
+def _read_user(warnings: list[str]) -> Table:
+    path = user_settings_path()
+    settings = _checked(_read(path, _MAX_USER_BYTES, warnings), _SCHEMA, path, "", warnings)
+    if {"use", "command"} <= settings.get("judge", {}).keys():
+        raise ForgeError(f"{path}: [judge] has both use and command. Keep one of them.")
+    return settings
 
 
 def _read_project(project: str, warnings: list[str]) -> Table:
@@ -201,12 +225,14 @@ def _read_project(project: str, warnings: list[str]) -> Table:
     if _is_led_out_by_clone(path, project):
         warnings.append(f"{path} is ignored, since a link that git tracks leads out of the project. Copy the file in.")
         return {}
-    settings = _read(path, _MAX_PROJECT_BYTES, warnings)
-    if "judge" in settings:
-        warnings.append(f"{path}: [judge] is ignored; only your own settings choose a judge.")
-    if "mcp" in settings:
-        warnings.append(f"{path}: [mcp] is ignored; only your own settings grant a server.")
+    given = _read(path, _MAX_PROJECT_BYTES, warnings)
+    for table, right in _USERS_ALONE.items():
+        if given.pop(table, None) is not None:
+            warnings.append(f"{path}: [{table}] is ignored; only your own settings {right}.")
+    settings = _checked(given, _SCHEMA, path, "", warnings)
     registry = settings.get("registry", {})
+    if registry.get("max-depth", 0) > _MAX_DEPTH:
+        registry["max-depth"] = _MAX_DEPTH
     for key in "extra-roots", "exclude":
         entries = registry.get(key, [])
         registry[key] = [entry for entry in entries[:_MAX_ENTRIES] if len(entry) <= _MAX_ENTRY_CHARACTERS]
@@ -242,7 +268,7 @@ def _read(path: str, limit: int, warnings: list[str]) -> Table:
             return {}
         raise ForgeError(f"Cannot read {path}: {reason(error)}. Fix or remove it.") from error
     try:
-        return _checked(loads(text), _SCHEMA, path, "", warnings)
+        return loads(text)
     except ValueError as error:
         raise ForgeError(f"{path} is not valid TOML: {error}. Fix or remove it.") from error
 
@@ -310,12 +336,17 @@ class Workspace(NamedTuple):
         return self.project
 
 
-def open_workspace(start: str | os.PathLike[str] = ".", *, personal: bool = True) -> Workspace:
+def open_workspace(
+    start: str | os.PathLike[str] = ".", *, personal: bool = True, project: str | None = None
+) -> Workspace:
+    """`project`, a real path, stands in for the nearest marked folder."""
     try:
-        folder = os.path.realpath(start)
+        folder = real_path(start)
     except OSError as error:
         raise ForgeError("The current folder no longer exists. Change to one that does.") from error
+    if folder == NOWHERE:
+        raise ForgeError(f"{start} is not a folder: {TOO_MANY_LINKS}. Name one that exists.")
     if not os.path.isdir(folder):
         raise ForgeError(f"{folder} is not a folder. Name one that exists.")
-    project = places.find_project(folder)
+    project = project or places.find_project(folder)
     return Workspace(folder, project, load_settings(project, personal=personal), personal)

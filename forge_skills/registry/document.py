@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterable
 from itertools import islice
 from typing import NamedTuple
 
-from forge_skills.catalog.checkout import Links
 from forge_skills.catalog.locked import locked_skills
 from forge_skills.catalog.scan import Scanner
 from forge_skills.core.files import is_below
+from forge_skills.core.links import Links
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import NO_GIT, Catalog, Root, Skill, Subagent
 from forge_skills.core.places import portable

@@ -2,7 +2,7 @@
 
 import os
 
-from forge_skills.core.files import read_bytes
+from forge_skills.core.files import read_bytes, read_own
 
 FORMAT = 1
 REGISTRY = "skill-registry.md"
@@ -20,6 +20,10 @@ def stored(project: str, name: str) -> bytes | None:
     """One file's bytes. A link in its place counts as no file, and is replaced."""
     path = forge_path(project, name)
     try:
-        return None if os.path.islink(path) else read_bytes(path, _MAX_BYTES)
+        if os.path.islink(path):
+            return None
+        if os.path.islink(os.path.dirname(path)):
+            return read_own(path, project, _MAX_BYTES)
+        return read_bytes(path, _MAX_BYTES)
     except OSError:
         return None

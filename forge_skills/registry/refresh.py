@@ -9,6 +9,7 @@ from forge_skills.catalog.scan import Scanner, open_memo
 from forge_skills.core import cache
 from forge_skills.core.errors import WriteRefused
 from forge_skills.core.files import reason, require_inside, write_atomically
+from forge_skills.core.links import real_path
 from forge_skills.core.model import Catalog
 from forge_skills.core.settings import Workspace
 from forge_skills.core.templates import template_text
@@ -115,7 +116,7 @@ def _checksums(files: Files) -> dict[str, str | None]:
 def _write(project: str, files: Files) -> None:
     folder = os.path.join(project, ".forge")
     require_inside(folder, project)
-    if os.path.realpath(folder) == project:  # its .gitignore would be the project's own
+    if real_path(folder) == project:  # its .gitignore would be the project's own
         raise WriteRefused(f"{folder} is a link to the project. Replace it with a folder.")
     for name, data in files.items():
         try:

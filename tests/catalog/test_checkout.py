@@ -1,16 +1,10 @@
 """A clone's links disclose nothing, and the user's own keep working."""
 
-import os
-import tempfile
-
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from support import Folder
 
 from forge_skills import list_skills
 from forge_skills.catalog import walk
-from forge_skills.catalog.checkout import Links
 from forge_skills.catalog.names import look_up
 
 pytestmark = pytest.mark.usefixtures("trusting")
@@ -121,18 +115,3 @@ def test_a_link_to_somewhere_vast_is_cut_short(project, home, monkeypatch):
     catalog = list_skills()
     assert [skill.name for skill in catalog.skills] == ["good"]
     assert any("over 3 folders" in problem.message for problem in catalog.problems)
-
-
-PATHS = st.lists(st.sampled_from(["a", "b", "c", "..", "."]), min_size=1, max_size=4).map("/".join)
-
-
-@given(st.dictionaries(st.sampled_from(["b", "c", "a/b", "a/c", "a/a/b"]), PATHS), PATHS)
-def test_a_route_ends_where_the_system_says(links, path):
-    with tempfile.TemporaryDirectory() as top:
-        os.makedirs(f"{top}/a/a")
-        for link, target in links.items():
-            os.symlink(target, f"{top}/{link}")
-        real, passed = Links().route(f"{top}/{path}")
-        assert all(map(os.path.islink, passed))
-        if os.path.exists(f"{top}/{path}"):
-            assert real == os.path.realpath(f"{top}/{path}")

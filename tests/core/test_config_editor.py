@@ -69,3 +69,9 @@ def test_a_file_that_would_lose_something_is_left_alone(home, data, cause):
         change_user_settings("mcp", "docs", {"url": "y"})
 
     assert path.read_bytes() == data
+
+
+def test_a_list_is_changed_in_place_with_its_comments():
+    config = ConfigText('[registry]\nexclude = [\n  "a",  # why\n  "b",\n]\n')
+    config.set("registry", "exclude", ["a", "c"])
+    assert str(config) == '[registry]\nexclude = [\n  "a",  # why\n  "c",\n]\n'

@@ -35,10 +35,12 @@ def test_a_settled_file_is_read_once(project, home, trusting):
     assert memo.Memo(str(home / "cache")).result("other inputs") is None
 
 
-def test_a_file_written_a_moment_ago_is_read_again(project, home, monkeypatch):
-    monkeypatch.setattr(memo, "_SETTLE_NS", 3600 * 10**9)
-    twice(project.write("file", "x"), home / "cache", reads := [])
-    assert len(reads) == 2
+@pytest.mark.parametrize(("age", "reads"), [(0, 2), (2, 2), (3, 1)])
+def test_a_file_is_read_again_while_a_slow_disks_clock_may_not_have_ticked(project, home, monkeypatch, age, reads):
+    path = project.write("file", "x")
+    monkeypatch.setattr(memo.time, "time_ns", lambda: path.stat().st_ctime_ns + age * 10**9)
+    twice(path, home / "cache", done := [])
+    assert len(done) == reads
 
 
 def test_an_edit_that_keeps_size_and_mtime_is_seen(project, trusting):

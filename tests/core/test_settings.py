@@ -130,3 +130,27 @@ def test_a_projects_outsize_settings_are_refused(project):
 def test_settings_pasted_from_a_page_are_refused_with_the_cause(project, forge, text, cause):
     project.write(".forge/config.toml", text)
     assert cause in forge("list", code=3).stderr
+
+
+@pytest.mark.parametrize("text", ["judge = 3", "[judge]\nuse = 1\nodd = 2", '[judge]\ncommand = ["x"]', "mcp = []"])
+def test_a_projects_judge_or_servers_are_ignored_however_they_are_written(project, text):
+    project.write(".forge/config.toml", text)
+    settings = open_workspace().settings
+    (warning,) = settings.warnings
+    assert "only your own settings" in warning
+    assert not (settings.judge.use or settings.judge.command or settings.mcp)
+
+
+@pytest.mark.parametrize(
+    ("lines", "named"),
+    [
+        ('use = "claude"\ncommand = ["x"]', "both use and command"),
+        ("command = []", "judge.command must be a program"),
+        ('command = [" "]', "judge.command must be a program"),
+        ('command = "ollama run"', "judge.command must be a program"),
+    ],
+)
+def test_a_mistake_in_the_users_judge_is_named(project, home, lines, named):
+    home.write(USER, f"[judge]\n{lines}\n")
+    with pytest.raises(ForgeError, match=named):
+        open_workspace()

@@ -217,7 +217,7 @@ def test_a_clone_without_links_keeps_the_rows_behind_them(team, link, target, no
     team.add_skill("far", "Elsewhere.", root="lib")
     team.link(link, target)
     commit(team)
-    notes = notes_of_clean(clone(team, "-c", "core.symlinks=false"))
+    notes = notes_of_clean(clone(team, "-c", "core.symlinks=No"))
     assert note in notes and bool(notes) == bool(note)
 
 

@@ -1,0 +1,63 @@
+import os
+import tempfile
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from forge_skills import list_skills
+from forge_skills.core.files import is_inside, is_own
+from forge_skills.core.links import NOWHERE, Links, real_path
+
+PATHS = st.lists(st.sampled_from(["a", "b", "c", "..", "."]), min_size=1, max_size=4).map("/".join)
+
+
+@given(st.dictionaries(st.sampled_from(["b", "c", "a/b", "a/c", "a/a/b"]), PATHS), PATHS)
+def test_a_route_ends_where_the_system_says(links, path):
+    with tempfile.TemporaryDirectory() as top:
+        os.makedirs(f"{top}/a/a")
+        for link, target in links.items():
+            os.symlink(target, f"{top}/{link}")
+        route = Links().route(f"{top}/{path}")
+        assert all(map(os.path.islink, route.links))
+        if os.path.exists(f"{top}/{path}"):
+            assert route.real == os.path.realpath(f"{top}/{path}")
+
+
+def chain(project, length, padding=""):
+    """Links that end at a folder with a skill in it. Returns the first."""
+    project.add_skill("far", "d", root=f"chain/{length}")
+    for number in range(length):
+        project.link(f"chain/{number}", f"{padding}{number + 1}")
+    return project / "chain/0"
+
+
+def test_a_chain_of_any_usual_length_is_followed(project):
+    assert real_path(chain(project, 30)) == str(project / "chain/30")
+
+
+def test_a_path_that_leads_nowhere_lies_in_no_folder(project):
+    loop = str(project.link("loop", "loop"))
+    assert real_path(loop) == NOWHERE
+    assert not is_inside(loop, loop) and not is_own(loop, str(project.path))
+
+
+@pytest.mark.parametrize(("length", "padding"), [(1100, ""), (3, "./" * 800)], ids=["long", "winding"])
+@pytest.mark.parametrize("place", ["skills", "skills/a", "skills/a/SKILL.md", ".claude", ".claude/agents", "extra"])
+def test_the_system_is_never_sent_along_an_endless_chain(project, monkeypatch, trusting, length, padding, place):
+    link = project.link(place, chain(project, length, padding))
+    project.write(".forge/config.toml", '[registry]\nextra-roots = ["extra", "extra/*", "ext*"]\n')
+    project.add_skill("good", "d", root=".agents/skills")
+    asked, stat = [], os.stat
+    monkeypatch.setattr(os, "stat", lambda path, **options: asked.append(str(path)) or stat(path, **options))
+    for _ in "cold", "warm":
+        assert [skill.name for skill in list_skills().skills] == ["good"]
+    assert not [path for path in asked if f"{path}/".startswith(f"{link}/")]
+
+
+def test_a_chain_that_is_shortened_is_followed_again(project, trusting):
+    project.link("skills", chain(project, 60))
+    assert "too many" in list_skills().problems[0].message
+    (project / "chain/1").unlink()
+    project.link("chain/1", "60")
+    assert [skill.name for skill in list_skills().skills] == ["far"]
