@@ -12,7 +12,6 @@ from forge_skills.core.model import Problem as Problem
 from forge_skills.core.model import Skill as Skill
 from forge_skills.core.settings import Settings, Workspace, open_workspace
 from forge_skills.hooks.handoff import hand_off
-from forge_skills.registry import document as checking
 from forge_skills.registry import refresh as refreshing
 from forge_skills.registry.refresh import Refreshed as Refreshed
 from forge_skills.routing import delegation
@@ -29,7 +28,7 @@ def refresh(start: Folder = ".", *, force: bool = False) -> Refreshed:
 
 def check(start: Folder = ".") -> list[str]:
     """Return how the registry's project rows differ from the project. An empty list means that they agree."""
-    return checking.differences(open_workspace(start))
+    return refreshing.differences(open_workspace(start))
 
 
 def list_skills(start: Folder = ".") -> Catalog:
@@ -72,8 +71,10 @@ def load(name: str, start: Folder = ".", *, arguments: Sequence[str] = (), all_m
     return chosen._replace(text=text_of(workspace.settings, chosen.skills, _items(arguments), workspace))
 
 
-def _items(value: Folder | Sequence[Folder]) -> tuple[str, ...]:
-    """One string or path is one item, not a sequence of letters."""
+def _items(value: Folder | Sequence[Folder] | None) -> tuple[str, ...]:
+    """One string or path is one item, not a sequence of letters. None and an empty string are no items."""
+    if not value:
+        return ()
     if isinstance(value, str | os.PathLike):
         value = [value]
     return tuple(os.fspath(item) for item in value)

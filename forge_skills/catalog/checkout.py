@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
+from forge_skills.catalog.locked import lock_path, locked_skills
 from forge_skills.catalog.worktrees import common_folder, git_folder
 from forge_skills.core import places
-from forge_skills.core.files import holds, is_below
+from forge_skills.core.files import forge_path, holds, is_below
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import Selection
 from forge_skills.core.places import repository_top
@@ -241,8 +242,8 @@ class Checkout:
     @cached_property
     def _committer(self) -> Repository | None:
         """The repository, unless the project merely lies in a folder that it ignores."""
-        repository, forge_folder = self.repository, os.path.join(self.folder, ".forge")
-        if repository and repository.top != self.folder and not repository.has_files_in(forge_folder):
+        repository = self.repository
+        if repository and repository.top != self.folder and not repository.has_files_in(forge_path(self.folder)):
             return None
         return repository
 
@@ -311,7 +312,5 @@ class Checkout:
     @cached_property
     def locked(self) -> dict[str, dict[str, str]] | None:
         """As `locked_skills` gives them, if teammates get the lock file."""
-        from forge_skills.catalog.locked import lock_path, locked_skills  # loads json, which few scans need
-
         skills = locked_skills(self.folder, self._memo)
         return skills if skills == {} or self.would_commit(lock_path(self.folder)) else {}

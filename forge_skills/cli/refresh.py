@@ -4,7 +4,7 @@ from forge_skills.cli.output import advise, current_workspace, say, say_json
 from forge_skills.core.errors import WriteRefused
 from forge_skills.core.model import NOT_UNICODE, Catalog
 from forge_skills.core.text import counted
-from forge_skills.registry.layout import LOCAL, REGISTRY
+from forge_skills.registry import LOCAL, REGISTRY
 from forge_skills.registry.refresh import Refreshed, refresh
 
 

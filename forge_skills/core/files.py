@@ -147,11 +147,34 @@ def holds(project: str, real: str) -> bool:
     return real != NOWHERE and is_below(real, project) and ".git" not in real[len(project) :].lower().split(os.sep)
 
 
+def forge_path(project: str, *names: str) -> str:
+    """A path in the project's .forge folder. Open it with `read_own` or `write_own` alone."""
+    return os.path.join(project, ".forge", *names)
+
+
 def read_own(path: str, project: str, limit: int = MAX_FILE_BYTES) -> bytes:
-    """Read a file that forge keeps in a project. It may have come with a clone, so no link may lead it elsewhere."""
+    """Read a file of the project's. It may have come with a clone, so no link may lead it or its folders elsewhere."""
     if not is_own(path, project):
         raise Unsuitable(errno.EPERM, "a link leads it out of the project's own files", path)
     return read_bytes(path, limit)
+
+
+def write_own(path: str, project: str, data: bytes | None) -> None:
+    """Replace a file that forge keeps in a project, or with None remove it. Raises WriteRefused.
+
+    A link in the file's place is replaced, and one that leads its folder elsewhere is refused.
+    """
+    folder = os.path.dirname(path)
+    require_inside(folder, project)
+    if real_path(folder) == real_path(project):  # its .gitignore would be the project's own
+        raise WriteRefused(f"{folder} is a link to the project. Replace it with a folder.")
+    try:
+        if data is not None:
+            write_atomically(path, data)
+        elif os.path.lexists(path):
+            os.unlink(path)
+    except OSError as error:
+        raise WriteRefused(f"Cannot write {path}: {reason(error)}. Make {folder} a folder you can write to.") from error
 
 
 def require_inside(path: str, project: str) -> None:

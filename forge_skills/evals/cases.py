@@ -12,7 +12,7 @@ from forge_skills.catalog.checkout import Checkout
 from forge_skills.catalog.names import Names, UnknownSkill, spelling
 from forge_skills.catalog.scan import unnamed_roots, with_packages
 from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import is_own, read_bytes, reason
+from forge_skills.core.files import is_own, read_own, reason
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import Catalog, Skill, is_skill_md
 from forge_skills.core.places import portable
@@ -30,10 +30,8 @@ class BrokenFile(ValueError):
 
 def read_document(path: str, project: str, limit: int) -> Any:
     """A file's value. It may have comments and trailing commas, and `limit` bytes at most."""
-    if not is_own(path, project):
-        raise BrokenFile("it is a link that leads out of the project's files. Replace it with a real file.")
     try:
-        source = decode(read_bytes(path, limit), "strict")
+        source = decode(read_own(path, project, limit), "strict")
     except OSError as error:
         raise BrokenFile(f"it cannot be read: {reason(error)}.") from error
     except UnicodeError as error:

@@ -9,8 +9,8 @@ from typing import Any, Literal, NamedTuple
 from forge_skills.catalog.locked import locked_skills
 from forge_skills.catalog.names import Names, UnknownSkill
 from forge_skills.catalog.scan import Scanner, merged, scan
-from forge_skills.core.errors import ForgeError, WriteRefused
-from forge_skills.core.files import reason, require_inside, write_atomically
+from forge_skills.core.errors import ForgeError
+from forge_skills.core.files import write_own
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import Catalog, Skill
 from forge_skills.core.places import is_in_dependency, portable
@@ -146,20 +146,14 @@ def read_baseline(project: str) -> set[Entry]:
 
 
 def write_baseline(project: str, entries: Iterable[Entry]) -> None:
-    path = os.path.join(project, BASELINE)
-    require_inside(path, project)
     document = {
         "version": VERSION,
         "generated_by": "forge eval --accept",
         "failures": [_row(entry) for entry in sorted(entries)],
     }
     text = json.dumps(document, ensure_ascii=False, indent=2) + "\n"
-    try:
-        write_atomically(
-            path, text.encode(errors="backslashreplace")
-        )  # which spells half a surrogate pair as JSON does
-    except OSError as error:
-        raise WriteRefused(f"Cannot write {path}: {reason(error)}. Check its folder's permissions.") from error
+    data = text.encode(errors="backslashreplace")  # which spells half a surrogate pair as JSON does
+    write_own(os.path.join(project, BASELINE), project, data)
 
 
 def _row(entry: Entry) -> dict[str, object]:

@@ -14,7 +14,7 @@ from forge_skills.catalog.scan import scan_folder, survey, unnamed_roots
 from forge_skills.catalog.walk import NOT_SKILLS, RESOURCE_FOLDERS
 from forge_skills.core import places
 from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import is_below, list_names, reason_with_path
+from forge_skills.core.files import forge_path, is_below, list_names, reason_with_path
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import NOT_UNICODE, Catalog, Root, Skill, is_skill_md
 from forge_skills.core.places import DEPENDENCY_FOLDERS, find_project, is_marked
@@ -30,7 +30,7 @@ from forge_skills.lint.header import dropped
 from forge_skills.lint.references import missing_sub_skills, named_in, settings_findings, with_expected
 from forge_skills.lint.sharing import Sharing
 from forge_skills.lint.skills import name_clashes, read_skill, scan_findings, skill_findings, unlisted_skills
-from forge_skills.registry.layout import REGISTRY, forge_path
+from forge_skills.registry import REGISTRY
 from forge_skills.registry.refresh import registry_notes
 
 # Finding and checking the skills under any path: one skill, a collection, or a repository of plugins.

@@ -16,8 +16,8 @@ from forge_skills.core.model import NO_GIT, Catalog, Root, Skill, Subagent
 from forge_skills.core.places import portable
 from forge_skills.core.settings import Workspace
 from forge_skills.core.templates import render
-from forge_skills.core.text import counted, decode, from_system, one_line, visible
-from forge_skills.registry.layout import FORMAT, LOCAL, REGISTRY, TEMPLATE, stored
+from forge_skills.core.text import counted, from_system, one_line, visible
+from forge_skills.registry import FORMAT, LOCAL, REGISTRY, TEMPLATE
 
 # Matches a table's heading row, or the rule below it.
 _HEADING = re.compile(r"\| *Name *\| *(Scope *\| *)?Description *\| *Path *\|$|[|: -]+$")
@@ -85,12 +85,17 @@ def rows_as_written(lines: Iterable[str]) -> list[Row]:
     """Undo `Row.line`, padded or not. Hooks need this, and a Markdown reader's time on a clone's text has no bound."""
     rows = []
     for line in islice(lines, _MAX_READ_BACK):
-        cells = [one_line(_unescaped(part)) for part in re.split(r"(?<!\\)\|", line, maxsplit=6)[1:-1]]
+        cells = list(map(one_line, _cells(line)[1:-1]))
         if len(cells) == 4 and cells[1] in ("project", "global"):
             rows.append(Row(*cells))
         elif len(cells) == 3:
             rows.append(Row(cells[0], "", cells[1], cells[2]))
     return rows
+
+
+def _cells(line: str) -> list[str]:
+    """With the empty ones before the first bar and after the last."""
+    return [_unescaped(part).strip() for part in re.split(r"(?<!\\)\|", line, maxsplit=6)]
 
 
 def _unescaped(text: str) -> str:
@@ -121,6 +126,28 @@ def personal_rows_lost(old: str, new: str, catalog: Catalog) -> int:
     names = {skill.name for skill in catalog.skills}
     gone = rows_as_written(set(table_lines(old)) - set(table_lines(new)))
     return sum(row.is_personal and row.name not in names for row in gone)
+
+
+def is_respaced(old: str, new: str) -> bool:
+    """Whether a Markdown formatter could have made `old` of `new`, by padding, wrapping and adding escapes."""
+    old_lines, new_lines = table_lines(old), table_lines(new)
+    if len(old_lines) != len(new_lines):
+        return False
+    for was, wanted in zip(old_lines, new_lines, strict=True):
+        if was != wanted and (was.count("\\") < wanted.count("\\") or _cells(was) != _cells(wanted)):
+            return False
+    return _outline(old) == _outline(new)
+
+
+def _outline(text: str) -> list[str]:
+    """The words around the tables' bodies. A table's heading, and the rule below it, count as a word each."""
+    words = []
+    for line in map(str.strip, text.split("\n")):
+        if not line.startswith("|"):
+            words += line.split()
+        elif _HEADING.match(line):
+            words.append(re.sub("[ :-]", "", line))
+    return words
 
 
 def format_of(text: str) -> int | None:
@@ -254,14 +281,8 @@ def _named(folders: Collection[str | None], project: str, noun: str) -> str:
 # Comparing the registry's project rows with the project, without writing.
 
 
-def differences(workspace: Workspace, *, force: bool = False) -> list[str]:
-    """One line for each project skill or agent that the registry has wrong."""
-    project = workspace.require_project()
-    data = stored(project, REGISTRY)
-    if data is None:
-        return [f"missing: .forge/{REGISTRY}"]
-    text = decode(data)
-    rows = survey(workspace, text, force=force).ours
+def row_differences(text: str, rows: list[Row]) -> list[str]:
+    """One line for each project skill or agent that a registry's text has wrong."""
     wanted = {row.line(): row for row in rows}
     lines = Counter(table_lines(text))
 

@@ -8,14 +8,14 @@ from typing import NamedTuple
 from forge_skills.catalog.scan import Scanner, open_memo
 from forge_skills.core import cache
 from forge_skills.core.errors import WriteRefused
-from forge_skills.core.files import reason, require_inside, write_atomically
-from forge_skills.core.links import real_path
+from forge_skills.core.files import forge_path, is_own, read_own, write_own
 from forge_skills.core.model import Catalog
 from forge_skills.core.settings import Workspace
 from forge_skills.core.templates import template_text
 from forge_skills.core.text import decode
-from forge_skills.registry.layout import FORMAT, IGNORE, LOCAL, REGISTRY, TEMPLATE, forge_path, stored
+from forge_skills.registry import FORMAT, IGNORE, LOCAL, REGISTRY, TEMPLATE
 
+_MAX_BYTES = 2**25
 Files = dict[str, bytes | None]  # bytes by file name, or None where there is no such file
 
 
@@ -36,13 +36,31 @@ class _Record(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
+def stored(project: str, name: str) -> bytes | None:
+    """The bytes of one of the registry's files. A link in its place counts as no file, and is replaced."""
+    path = forge_path(project, name)
+    try:
+        return None if os.path.islink(path) else read_own(path, project, _MAX_BYTES)
+    except OSError:
+        return None
+
+
 def registry_notes(workspace: Workspace) -> tuple[str, ...]:
     """The notes that a refresh would give. This writes nothing."""
     from forge_skills.registry.document import survey
 
-    if workspace.project is None:
-        return ()
-    return survey(workspace, decode(stored(workspace.project, REGISTRY) or b"")).notes
+    return survey(workspace, decode(stored(workspace.require_project(), REGISTRY) or b"")).notes
+
+
+def differences(workspace: Workspace, *, force: bool = False) -> list[str]:
+    """How the registry's project rows differ from the project. This writes nothing."""
+    from forge_skills.registry.document import row_differences, survey
+
+    data = stored(workspace.require_project(), REGISTRY)
+    if data is None:
+        return [f"missing: .forge/{REGISTRY}"]
+    text = decode(data)
+    return row_differences(text, survey(workspace, text, force=force).ours)
 
 
 def refresh(
@@ -71,12 +89,11 @@ def refresh(
         return result._replace(notes=last.notes)
 
     from forge_skills.registry import document
-    from forge_skills.registry.document import contents
 
     old_text = decode(files[REGISTRY] or b"")
     if not force and (document.format_of(old_text) or 0) > FORMAT:
         raise WriteRefused(f"A newer forge wrote {result.path}. Upgrade forge, or pass --force.")
-    found = contents(workspace, catalog, scanner.project_part.catalog.roots, old_text, watch)
+    found = document.contents(workspace, catalog, scanner.project_part.catalog.roots, old_text, watch)
     rows = cache.digest_of((form, list(map(tuple, found.ours)), list(map(tuple, found.theirs))))
     written = files
     if not (is_untouched and rows == last.rows):
@@ -84,7 +101,9 @@ def refresh(
         written = _new_files(project, files, texts, force=force)
         if unasked and old_text and not found.is_certain:  # a guess must not dirty the tree behind the user's back
             written[REGISTRY], rows = files[REGISTRY], ""
-        _write(project, {name: data for name, data in written.items() if data != files[name]})
+        for name, data in written.items():
+            if data != files[name]:
+                write_own(forge_path(project, name), project, data)
         if old_text and not team and last.checksums.get(REGISTRY) != checksums[REGISTRY]:  # someone else wrote it
             result = result._replace(foreign_rows=document.personal_rows_lost(old_text, texts[REGISTRY], catalog))
     # What was written, not what is there now: another run may have replaced it already.
@@ -93,45 +112,27 @@ def refresh(
 
 
 def _new_files(project: str, files: Files, texts: dict[str, str], *, force: bool) -> Files:
+    from forge_skills.registry.document import format_of, is_respaced
+
     written = files | {name: text.encode() for name, text in texts.items()}
+    # A formatter, or git with its line ends, would only change it back.
+    if not force and is_respaced(decode(files[REGISTRY] or b""), texts[REGISTRY]):
+        written[REGISTRY] = files[REGISTRY]
     if LOCAL in texts:
-        written[IGNORE] = _ignoring_local(forge_path(project, IGNORE), files[IGNORE])
-        if not force and decode(files[REGISTRY] or b"") == texts[REGISTRY]:
-            written[REGISTRY] = files[REGISTRY]  # where git checks out CRLF, writing LF would show as a change
-    elif _is_registry(files[LOCAL]):
+        written[IGNORE] = _ignoring_local(project, files[IGNORE])
+    elif format_of(decode(files[LOCAL] or b"")):
         written[LOCAL] = None  # left over from team mode
     return written
-
-
-def _is_registry(data: bytes | None) -> bool:
-    from forge_skills.registry.document import format_of
-
-    return bool(data and format_of(decode(data)))
 
 
 def _checksums(files: Files) -> dict[str, str | None]:
     return {name: None if data is None else cache.digest(data) for name, data in files.items()}
 
 
-def _write(project: str, files: Files) -> None:
-    folder = os.path.join(project, ".forge")
-    require_inside(folder, project)
-    if real_path(folder) == project:  # its .gitignore would be the project's own
-        raise WriteRefused(f"{folder} is a link to the project. Replace it with a folder.")
-    for name, data in files.items():
-        try:
-            if data is None:
-                os.unlink(forge_path(project, name))
-            else:
-                write_atomically(forge_path(project, name), data)
-        except OSError as error:
-            message = f"Cannot write {forge_path(project, name)}: {reason(error)}."
-            raise WriteRefused(f"{message} Make .forge a folder you can write to.") from error
-
-
-def _ignoring_local(path: str, rules: bytes | None) -> bytes:
+def _ignoring_local(project: str, rules: bytes | None) -> bytes:
     """Add a line to the user's ignore rules. They stay bytes, as git reads them, so that none is lost."""
-    if rules is None and os.path.isfile(path) and not os.path.islink(path):
+    path = forge_path(project, IGNORE)
+    if rules is None and is_own(path, project) and os.path.isfile(path) and not os.path.islink(path):
         raise WriteRefused(f"Cannot read {path}, which must list {LOCAL}. Check its permissions and size.")
     rules = rules or b""
     if LOCAL.encode() in [line.strip().removeprefix(b"/") for line in rules.removeprefix(BOM_UTF8).splitlines()]:

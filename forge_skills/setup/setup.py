@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from forge_skills.catalog.scan import scan
 from forge_skills.core.config_editor import ConfigText
 from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import is_below
+from forge_skills.core.files import forge_path, is_below
 from forge_skills.core.git import ask_git
 from forge_skills.core.settings import Workspace, load_settings, project_settings_path, user_settings_path
-from forge_skills.registry.layout import IGNORE, LOCAL, REGISTRY, forge_path
+from forge_skills.registry import IGNORE, LOCAL, REGISTRY
 from forge_skills.setup import hook_files, read_rules
 from forge_skills.setup.checkup import WIRED_HOSTS
 from forge_skills.setup.hook_files import installed_commands, set_commands

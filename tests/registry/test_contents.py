@@ -11,8 +11,7 @@ from support import Folder
 import forge_skills
 from forge_skills.core import git
 from forge_skills.core.settings import open_workspace
-from forge_skills.registry.document import differences
-from forge_skills.registry.refresh import refresh, registry_notes
+from forge_skills.registry.refresh import differences, refresh, registry_notes
 
 pytestmark = pytest.mark.usefixtures("trusting")
 REGISTRY, LOCAL = ".forge/skill-registry.md", ".forge/skill-registry.local.md"

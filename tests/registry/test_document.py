@@ -5,6 +5,7 @@ from markdown_it import MarkdownIt
 
 from forge_skills import Catalog, Skill
 from forge_skills.core.text import one_line
+from forge_skills.registry import REGISTRY
 from forge_skills.registry.document import (
     Row,
     cell,
@@ -14,7 +15,6 @@ from forge_skills.registry.document import (
     rows_as_written,
     table_lines,
 )
-from forge_skills.registry.layout import REGISTRY
 
 PIECES = [
     *"\\|`*_~<>[]()!&#;@ \n\r\ta1/:.\x1b\u2028",

@@ -208,3 +208,58 @@ def test_a_link_from_forge_to_the_project_cannot_edit_its_gitignore(project, for
     rules = project.write(".gitignore", "build/\n")
     forge(*REFRESH, code=3)
     assert rules.read_text() == "build/\n"
+
+
+@pytest.mark.parametrize("command", [(*REFRESH, "--check"), REFRESH, ("doctor",), ("eval",), ("list",)])
+def test_a_link_at_the_forge_folder_shows_nothing_of_another_project(project, home, forge, command):
+    other = Folder(home / "other")
+    other.write(".forge/config.toml", "[route.private]\nalways = true\n")
+    other.write(".forge/evals.json", '[{"task": "private", "expect": ["private"]}]')
+    other.add_skill("private-row", "d")
+    other.add_skill("private-lock", "d", root="../source")
+    forge("-C", other.path, "skill", "add", home / "source", "--all")
+    shutil.rmtree(other / ".forge/skills")
+    project.add_skill("pdf", "d")
+    project.link(".forge", other / ".forge")
+    project.git("add", "-A")
+
+    done = forge(*command, code=None)
+
+    assert "private" not in done.stdout + done.stderr
+
+
+def formatted(text):
+    text = text.replace("|---", "| ------ ").replace(" | ", "    | ").replace("_", r"\_")
+    return text.replace(" Before you delegate,", "\nBefore you\ndelegate,") + "\n"
+
+
+@pytest.mark.parametrize("settings", ["", TEAM])
+def test_a_registry_that_was_only_formatted_is_left_alone(project, settings):
+    project.write(".forge/config.toml", settings)
+    project.add_skill("db", "Name the data base in snake_case | kebab-case.")
+    project.write(".claude/agents/reviewer.md", "---\nname: reviewer\ndescription: Reviews.\n---\n")
+    forge_skills.refresh()
+    plain = (project / REGISTRY).read_text()
+    project.write(REGISTRY, formatted(plain))
+
+    assert not forge_skills.refresh().changed and not forge_skills.check()
+    assert (project / REGISTRY).read_text() == formatted(plain)
+    assert forge_skills.refresh(force=True).changed
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("data base", "database"),
+        (r"\<b>", "<b>"),
+        ("never a", "always a"),
+        ("| Scope ", ""),
+    ],
+)
+def test_an_edit_to_a_formatted_registry_is_undone(project, old, new):
+    project.add_skill("db", "Query the data base for <b> tags.")
+    forge_skills.refresh()
+    plain = (project / REGISTRY).read_text()
+    project.write(REGISTRY, formatted(plain.replace(old, new)))
+    assert forge_skills.refresh().changed
+    assert (project / REGISTRY).read_text() == plain

@@ -69,6 +69,17 @@ def test_search_is_live_and_leaves_out_skills_that_are_for_users_only(project, c
     assert ([skill["name"] for skill in found["skills"]], found["truncated"]) == (["a"], True)
 
 
+@pytest.mark.parametrize(("limit", "found", "is_cut"), [(25, 25, True), (40, 30, False)])
+def test_search_gives_as_many_matches_as_its_limit_allows(project, call, limit, found, is_cut):
+    for number in range(30):
+        project.add_skill(f"db{number}", f"Tune PostgreSQL queries, part {number}.")
+        project.add_skill(f"web{number}", f"Lay out web forms, part {number}.")
+
+    answer = json.loads(call("skill_search", query="tune the PostgreSQL queries", limit=limit))
+
+    assert (len(answer["skills"]), answer["truncated"]) == (found, is_cut)
+
+
 def test_a_prompt_is_loaded_with_its_arguments(home, run, call):
     Remote(home).grant()
     run("mcp", "sync")

@@ -5,10 +5,11 @@ import click
 from forge_skills.cli.output import advise, current_workspace, say
 from forge_skills.cli.refresh import summary
 from forge_skills.core.errors import WriteRefused
+from forge_skills.core.files import forge_path
 from forge_skills.core.settings import open_workspace
 from forge_skills.core.text import clean
 from forge_skills.hosts.table import WIRED
-from forge_skills.registry.layout import REGISTRY, forge_path
+from forge_skills.registry import REGISTRY
 from forge_skills.registry.refresh import refresh
 from forge_skills.setup.plan import Plan
 

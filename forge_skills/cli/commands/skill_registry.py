@@ -2,8 +2,8 @@ import click
 
 from forge_skills.cli.output import advise, current_workspace, say, say_json
 from forge_skills.cli.refresh import run_refresh
-from forge_skills.registry.document import differences
-from forge_skills.registry.layout import REGISTRY
+from forge_skills.registry import REGISTRY
+from forge_skills.registry.refresh import differences
 
 
 @click.group("skill-registry")
