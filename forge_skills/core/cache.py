@@ -14,7 +14,8 @@ from typing import Any
 from forge_skills import __version__
 from forge_skills.core import places
 from forge_skills.core.files import list_names, read_bytes, remove_tree
-from forge_skills.core.storage import KEEP_SECONDS, evict, make_private, make_room, write_private
+from forge_skills.core.storage import KEEP_SECONDS as KEEP_SECONDS
+from forge_skills.core.storage import evict, make_private, make_room, write_private
 
 PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 READING_CODE = ("core", "skillfile", "hosts", "catalog")  # the packages that decide what a scan finds

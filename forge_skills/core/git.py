@@ -115,7 +115,7 @@ def run_git(
 
 
 def _as_options(settings: Sequence[str]) -> list[str]:
-    options = []
+    options: list[str] = []
     for setting in settings:
         options += "-c", setting
     return options
