@@ -3,20 +3,31 @@
 A hook loads this and one agent's module after every tool call, so they import what is slow only where it is used.
 """
 
-import json
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
+from forge_skills.hosts.settings import (
+    Layers,
+    SettingsFile,
+    folders_to_start,
+    json_table,
+    load,
+    table,
+    text,
+    within_limits,
+)
 from forge_skills.hosts.table import HOST_BY_KEY, WIRED, Host
 from forge_skills.hosts.tools import Tool, ToolUse, use_of
-from forge_skills.hosts.values import table, text
 
 if TYPE_CHECKING:
-    from forge_skills.core.model import Skill
+    from forge_skills.core.memo import Memo
+    from forge_skills.core.model import Catalog, Skill
+    from forge_skills.core.settings import Workspace
 
 Json = dict[str, Any]
+Blockers = dict[str, str]  # what stops forge's hooks, such as "disableAllHooks is true", by the file that says it
 
 MAX_CONTEXT = 9500  # characters: past about 10,000, Claude Code shows the model only a preview
 
@@ -105,8 +116,16 @@ class Agent(Protocol):
 
     marks_subagents: bool = True  # a tool hook can tell a subagent's call from the lead's
 
+    own_messages: tuple[str, ...] = ()  # how those begin that it sends itself, and that a prompt hook gets too
+    nudges: tuple[str, ...] = ()  # such messages, whole
+    preambles: tuple[str, ...] = ()  # the elements that it puts before what the user typed
+
     def caller(self, payload: Json) -> "Agent":
         """The agent to answer, which may be another that runs this one's hooks."""
+        return self
+
+    def runner(self) -> "Agent":
+        """The agent whose settings count, which may be another that takes this one's form of reply."""
         return self
 
     def is_calling(self, payload: Json) -> bool:
@@ -135,10 +154,7 @@ class Agent(Protocol):
     def tool_input(self, payload: Json) -> object:
         given = payload.get(self.wiring.protocol.tool_input)
         if isinstance(given, str) and given.lstrip().startswith("{"):  # JSON inside the JSON
-            try:
-                return json.loads(given)
-            except (ValueError, RecursionError):
-                pass
+            return json_table(given)
         return given
 
     def tool_failed(self, payload: Json) -> bool:
@@ -160,6 +176,59 @@ class Agent(Protocol):
         The answer comes from a cheap model, without tools, hooks or a project's settings.
         """
         return None
+
+    # Settings
+
+    preloads: bool = False  # a subagent's file may list `skills` that it starts with
+    names_roots: bool = False  # its settings may add folders of skills
+
+    def settings_paths(self, folders: Sequence[str], main_checkout: str | None, memo: "Memo") -> list[SettingsFile]:
+        """Where its settings may be, each overriding those before it. `folders` are the project's, top first."""
+        return []
+
+    def settings_files(
+        self, workspace: "Workspace", memo: "Memo", folders: Sequence[str], main_checkout: str | None = None
+    ) -> list[SettingsFile]:
+        """Those that exist and count."""
+        files = self.settings_paths(folders, main_checkout, memo)
+        if not workspace.personal:
+            files = [file for file in files if file.owner == "shared"]
+        return within_limits(files, memo)
+
+    def layers(self, workspace: "Workspace", main_checkout: str | None = None) -> Layers:
+        """Its settings, when it is started in `workspace.start`."""
+        from forge_skills.core.memo import Memo
+
+        files = self.settings_files(workspace, Memo(), folders_to_start(workspace), main_checkout)
+        return {file: load(file.path) for file in files}
+
+    def for_subagent(self, layers: Layers, subagent: str, header: Json) -> Layers:
+        """The settings as they hold for a type of subagent, whose own file has this `header`."""
+        return layers
+
+    def denied(self, layers: Layers, catalog: "Catalog") -> "Iterable[Skill]":
+        """The skills that these settings switch off. It is asked apart about an administrator's."""
+        return ()
+
+    def disabled(self, layers: Layers, catalog: "Catalog") -> "Iterable[Skill]":
+        """The skills that are off by all of its settings taken together."""
+        return ()
+
+    def named_roots(self, settings: Json) -> list[str]:
+        """The folders of skills that one file of its settings adds."""
+        return []
+
+    def inline_settings(self) -> Json:
+        """Those that a variable holds."""
+        return {}
+
+    def hook_blockers(self, workspace: "Workspace") -> Blockers:
+        """What keeps it from running forge's hooks."""
+        return {}
+
+    def fault_in(self, hook_file: str) -> str:
+        """Why it would drop a whole file of settings that forge can read, or ""."""
+        return ""
 
     # Its own list of skills
 
@@ -188,6 +257,16 @@ class Agent(Protocol):
             if skill.root == os.path.join(host.user_folder.path(), "skills"):
                 return True
         return False
+
+
+def spellings(skill: "Skill") -> set[str]:
+    """Its name, with and without its plugin's."""
+    return {skill.name, skill.name.rpartition(":")[2]}
+
+
+def covers_tool(pattern: str, tool: str) -> bool:
+    start, star, end = pattern.partition("*")
+    return tool.startswith(start) and tool[len(start) :].endswith(end) if star else pattern == tool
 
 
 def agent_for(key: str) -> Agent:

@@ -1,17 +1,31 @@
 """Claude Code."""
 
-import json
 import os
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from forge_skills.core.files import read_bytes
-from forge_skills.hosts.base import Agent, Exchange, Hook, Json, ReadRules, Wiring, agent_for
-from forge_skills.hosts.table import HOST_BY_KEY
+from forge_skills.core.files import is_below, read_json
+from forge_skills.hosts.base import Agent, Blockers, Exchange, Hook, Json, ReadRules, Wiring, agent_for, covers_tool
+from forge_skills.hosts.settings import (
+    Layers,
+    SettingsFile,
+    deciding_file,
+    load,
+    names_in,
+    owned_by,
+    plugin_switches,
+    shared_and_local,
+    table,
+    text,
+    texts,
+)
+from forge_skills.hosts.table import HOST_BY_KEY, MANAGED_FOLDERS, folder_in_root, is_claudes_root
 from forge_skills.hosts.tools import Tool
-from forge_skills.hosts.values import table, text
 
 if TYPE_CHECKING:
-    from forge_skills.core.model import Skill
+    from forge_skills.core.memo import Memo
+    from forge_skills.core.model import Catalog, Skill
+    from forge_skills.core.settings import Workspace
 
 _TOOLS = {
     "Read": Tool("read", "file_path"),
@@ -23,6 +37,30 @@ _TOOLS = {
     "PowerShell": Tool("shell", "command"),
     "Skill": Tool("skill", "skill"),
 }
+_OWN_MESSAGES = (
+    "<task-notification",
+    "<teammate-message",
+    "<cross-session-message",
+    "<agent-message",
+    "<channel source=",
+    "<local-command-",
+    "<command-name>",
+    "<command-message>",
+    "<bash-input>",
+    "<bash-stdout>",
+    "<bash-stderr>",
+    "<tick>",
+    "<user-prompt-submit-hook>",
+    "[SYSTEM NOTIFICATION",
+    "[Request interrupted",
+    "[Cross-session",
+    "Another Claude session sent a message",
+    "Caveat: The messages below were generated",
+    "Stop hook feedback:",
+    "Base directory for this skill:",
+    "This session is being continued from a previous conversation",
+)
+_PLUGINS_ONLY = "strictPluginOnlyCustomization"
 
 
 class ClaudeCode(Agent):
@@ -47,11 +85,18 @@ class ClaudeCode(Agent):
         local_hook_file="settings.local.json",
     )
     listing_characters = 8000  # a hundredth of the usual context window
+    own_messages = _OWN_MESSAGES
+    preambles = ("system-reminder", "ide_opened_file", "ide_selection")
+    preloads = True
 
     def caller(self, payload: Json) -> Agent:
         """Cursor runs these hooks too, and takes only its own form of reply."""
         cursor = agent_for("cursor")
         return cursor if cursor.is_calling(payload) else self
+
+    def runner(self) -> Agent:
+        copilot = agent_for("copilot")
+        return copilot if copilot.is_calling({}) else self
 
     def session_folder(self, payload: Json) -> str:
         return os.environ.get("CLAUDE_PROJECT_DIR", "")
@@ -66,7 +111,7 @@ class ClaudeCode(Agent):
         if not session or not subagent:
             return ""
         try:
-            record = json.loads(read_bytes(os.path.join(session, "subagents", f"agent-{subagent}.meta.json")))
+            record = read_json(os.path.join(session, "subagents", f"agent-{subagent}.meta.json"))
         except (OSError, ValueError):
             return ""
         return text(table(record).get("toolUseId"))
@@ -76,10 +121,124 @@ class ClaudeCode(Agent):
         isolated = ["--safe-mode", "--setting-sources", "user", "--strict-mcp-config", "--no-session-persistence"]
         return ["-p", *isolated, "--tools", "", "--model", "haiku", "--system-prompt-file", instructions_file]
 
+    def settings_paths(self, folders: Sequence[str], main_checkout: str | None, memo: "Memo") -> list[SettingsFile]:
+        files = [SettingsFile(os.path.join(self.host.user_folder.path(), "settings.json"), "user")]
+        files += shared_and_local(folders, ".claude", main_checkout)
+        files.append(SettingsFile(os.path.join(MANAGED_FOLDERS["claude"], "managed-settings.json"), "administrator"))
+        drop_ins = os.path.join(MANAGED_FOLDERS["claude"], "managed-settings.d")
+        for name in memo.read(drop_ins, names_in):
+            if name.endswith(".json"):
+                files.append(SettingsFile(os.path.join(drop_ins, name), "administrator"))
+        return files
+
+    def settings_files(
+        self, workspace: "Workspace", memo: "Memo", folders: Sequence[str], main_checkout: str | None = None
+    ) -> list[SettingsFile]:
+        files = super().settings_files(workspace, memo, folders, main_checkout)
+        return [file for file in files if not memo.read(file.path, self.fault_in)]
+
+    def fault_in(self, hook_file: str) -> str:
+        try:
+            read_json(hook_file)
+        except OSError:
+            pass
+        except ValueError:
+            if load(hook_file):
+                return "it has a comment or a trailing comma"
+        return ""
+
+    def denied(self, layers: Layers, catalog: "Catalog") -> "Iterator[Skill]":
+        from forge_skills.core.budget import NameMatcher
+
+        states: dict[str, object] = {}
+        rules: list[str] = []
+        for settings in layers.values():
+            states |= table(settings, "skillOverrides")
+            rules += texts(table(settings, "permissions").get("deny"))
+        hidden = {name for name, state in states.items() if state in ("off", "user-invocable-only")}
+        patterns = list(filter(None, map(_denied_by, rules)))
+        if not hidden and not patterns:
+            return
+        names = {skill: _names_of(skill) for skill in catalog.skills}
+        matcher = NameMatcher(name for known in names.values() for name in known)
+        denied = {name for pattern in patterns for name in matcher.matching(pattern.replace("[", "[[]"))}
+        for skill, known in names.items():
+            is_hidden = skill.plugin is None and known & hidden  # skillOverrides does not reach a plugin's skill
+            if is_hidden or known & denied:
+                yield skill
+
+    def disabled(self, layers: Layers, catalog: "Catalog") -> "Iterator[Skill]":
+        yield from _in_disabled_skills_folders(layers, catalog)
+        if _locking_file(layers, "skills"):
+            for skill in catalog.skills:
+                is_installed = skill.plugin and not skill.is_in_root
+                if skill.path and not is_installed and not is_below(skill.path, MANAGED_FOLDERS["claude"]):
+                    yield skill
+
+    def hook_blockers(self, workspace: "Workspace") -> Blockers:
+        layers = self.layers(workspace)
+        blockers = {}
+        if file := deciding_file(layers, "disableAllHooks", value=True):
+            blockers[file.path] = "disableAllHooks is true"
+        if file := deciding_file(owned_by(layers, "administrator"), "allowManagedHooksOnly", value=True):
+            blockers[file.path] = "allowManagedHooksOnly is true"
+        if file := _locking_file(layers, "hooks"):
+            blockers[file.path] = f"{_PLUGINS_ONLY} covers hooks"
+        return blockers
+
     def lists(self, skill: "Skill") -> bool:
         """A skill with `paths` is listed only once a file that they cover has been opened."""
         is_own_plugin = skill.is_in_root
         return not skill.paths and (is_own_plugin or super().lists(skill))
+
+
+def _locking_file(layers: Layers, kind: str) -> SettingsFile | None:
+    """The administrator's file by which "skills" or "hooks" may come from plugins alone."""
+    for file, settings in owned_by(layers, "administrator").items():
+        if settings.get(_PLUGINS_ONLY) is True or kind in texts(settings.get(_PLUGINS_ONLY)):
+            return file
+    return None
+
+
+def _denied_by(rule: str) -> str | None:
+    """The pattern for the names that a deny rule covers, if it is about skills."""
+    if rule == "Skill(*)" or covers_tool(rule, "Skill"):
+        return "*"
+    if not (rule.startswith("Skill(") and rule.endswith(")")):
+        return None
+    name = rule[len("Skill(") : -1].removeprefix("/")
+    if name.startswith("skill:"):  # a rule on the tool's parameter, where * may stand anywhere
+        return name.removeprefix("skill:").strip()
+    if name.endswith((" *", ":*")):  # these stand for any name that starts so
+        return name[:-2] + "*"
+    return None if "*" in name or "?" in name else name
+
+
+def _names_of(skill: "Skill") -> set[str]:
+    """Claude Code names a skill by its folder, whatever the header says."""
+    plugin, colon, bare = skill.name.rpartition(":")
+    folder = os.path.basename(os.path.dirname(skill.file)) if skill.is_skill_md else bare
+    return {skill.name, bare, folder, plugin + colon + folder}
+
+
+def _in_disabled_skills_folders(layers: Layers, catalog: "Catalog") -> "Iterator[Skill]":
+    """A plugin that lies in a skills folder is on, unless its manifest or a setting for NAME@skills-dir says not."""
+    states = plugin_switches(*layers.values())
+    any_is_off = any(key.endswith("@skills-dir") and not is_on for key, is_on in states.items())
+    folders: dict[str, list[Skill]] = {}
+    for skill in catalog.skills:
+        # Without such a setting, a look at every skill's folder would cost each hook too much.
+        if (any_is_off or skill.is_in_root) and skill.path and skill.root and is_claudes_root(skill.root):
+            folders.setdefault(folder_in_root(skill.path, skill.root), []).append(skill)
+    if not folders:
+        return
+    from forge_skills.core.memo import Memo
+    from forge_skills.hosts.plugins import skills_folder_manifest
+
+    for folder, skills in folders.items():
+        manifest = skills_folder_manifest(folder, Memo())
+        if manifest.name and not states.get(f"{manifest.name}@skills-dir", manifest.is_on_by_default):
+            yield from skills
 
 
 AGENT = ClaudeCode()

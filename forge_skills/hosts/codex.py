@@ -1,12 +1,29 @@
 """Codex."""
 
 import json
+import os
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
-from forge_skills.hosts.base import Agent, Exchange, Hook, Wiring
-from forge_skills.hosts.table import HOST_BY_KEY
+from forge_skills.hosts.base import Agent, Blockers, Exchange, Hook, Wiring
+from forge_skills.hosts.settings import Layers, SettingsFile, deciding_file, load, owned_by, table, tables, text
+from forge_skills.hosts.table import HOST_BY_KEY, MANAGED_FOLDERS
 from forge_skills.hosts.tools import Tool
 
+if TYPE_CHECKING:
+    from forge_skills.core.memo import Memo
+    from forge_skills.core.model import Catalog, Skill
+    from forge_skills.core.settings import Workspace
+
 _TOOLS = {"Bash": Tool("shell", "command"), "apply_patch": Tool("patch", "command")}
+_OWN_MESSAGES = (
+    "<subagent_notification>",
+    "<turn_aborted>",
+    "<user_shell_command>",
+    "<hook_prompt",
+    "<codex_internal_context",
+    "<codex_delegation>",
+)
 _OFF_FOR_A_JUDGE = ("hooks", "plugins", "apps", "shell_tool", "view_image", "goals", "sleep_tool", "image_generation")
 _JUDGE_SETTINGS = (
     "project_doc_max_bytes=0",
@@ -36,6 +53,8 @@ class Codex(Agent):
     )
     lists_folders_of = ("agents",)
     listing_characters = 0  # it lists names and paths alone
+    own_messages = _OWN_MESSAGES
+    preambles = ("environment_context",)
 
     def judge_arguments(self, instructions_file: str) -> list[str]:
         arguments = ["exec", "--ephemeral", "--ignore-user-config", "--skip-git-repo-check"]
@@ -46,6 +65,49 @@ class Codex(Agent):
         for setting in *_JUDGE_SETTINGS, instructions:
             arguments += ["-c", setting]
         return arguments
+
+    def settings_paths(self, folders: Sequence[str], main_checkout: str | None, memo: "Memo") -> list[SettingsFile]:
+        files = [SettingsFile(os.path.join(self.host.user_folder.path(), "config.toml"), "user")]
+        for folder in folders:
+            files.append(SettingsFile(os.path.join(folder, ".codex", "config.toml"), "shared"))
+        for name in "config.toml", "managed_config.toml":
+            files.append(SettingsFile(os.path.join(MANAGED_FOLDERS["codex"], name), "administrator"))
+        return files
+
+    def denied(self, layers: Layers, catalog: "Catalog") -> "Iterator[Skill]":
+        """It ignores a project's [[skills.config]], even in a project that it trusts."""
+        states: dict[object, object] = {}  # by a skill's name, or by its file's identity
+        for file, settings in owned_by(layers, "user", "administrator").items():
+            for entry in tables(table(settings, "skills").get("config")):
+                if named := text(entry.get("path")):
+                    path = os.path.join(os.path.dirname(file.path), os.path.expanduser(named))
+                    states[_identity(os.path.join(path, "SKILL.md")) or _identity(path)] = entry.get("enabled")
+                else:
+                    states[text(entry.get("name"))] = entry.get("enabled")
+        off = {named for named, enabled in states.items() if enabled is False and named}
+        has_files = any(not isinstance(named, str) for named in off)
+        for skill in catalog.skills:
+            if skill.name in off or (has_files and _identity(skill.file) in off):
+                yield skill
+
+    def hook_blockers(self, workspace: "Workspace") -> Blockers:
+        requirements = SettingsFile(os.path.join(MANAGED_FOLDERS["codex"], "requirements.toml"), "administrator")
+        required = {requirements: load(requirements.path)} if workspace.personal else {}
+        blockers = {}
+        if file := deciding_file(self.layers(workspace) | required, "features", "hooks", value=False):
+            blockers[file.path] = "features.hooks is false"
+        if file := deciding_file(required, "allow_managed_hooks_only", value=True):
+            blockers[file.path] = "allow_managed_hooks_only is true"
+        return blockers
+
+
+def _identity(path: str) -> tuple[object, ...] | None:
+    """One stat finds a file by any of its links, at a fraction of the cost of resolving its path."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return (status.st_dev, status.st_ino) if status.st_ino else (os.path.realpath(path),)
 
 
 AGENT = Codex()

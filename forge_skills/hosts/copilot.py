@@ -1,11 +1,18 @@
 """Copilot CLI."""
 
 import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from forge_skills.hosts.base import Actor, Agent, Exchange, Hook, Json, Wiring
+from forge_skills.hosts.base import Actor, Agent, Blockers, Exchange, Hook, Json, Wiring, spellings
+from forge_skills.hosts.settings import Layers, SettingsFile, deciding_file, shared_and_local, table, text, texts
 from forge_skills.hosts.table import HOST_BY_KEY
 from forge_skills.hosts.tools import Tool
-from forge_skills.hosts.values import table, text
+
+if TYPE_CHECKING:
+    from forge_skills.core.memo import Memo
+    from forge_skills.core.model import Catalog, Skill
+    from forge_skills.core.settings import Workspace
 
 _TOOLS = {
     "view": Tool("read", "path"),
@@ -58,6 +65,8 @@ class Copilot(Agent):
     )
     lists_folders_of = ("claude", "agents")
     listing_characters = 12000
+    names_roots = True
+    own_messages = ("<system_notification>",)
 
     def is_calling(self, payload: Json) -> bool:
         """It sets a variable for hooks alone.
@@ -82,6 +91,22 @@ class Copilot(Agent):
 
     def tool_failed(self, payload: Json) -> bool:
         return text(table(payload, "toolResult").get("resultType")) not in ("", "success")
+
+    def settings_paths(self, folders: Sequence[str], main_checkout: str | None, memo: "Memo") -> list[SettingsFile]:
+        names = "config.json", "settings.json"  # older clients keep their settings in the first
+        files = [SettingsFile(os.path.join(self.host.user_folder.path(), name), "user") for name in names]
+        return files + shared_and_local(folders, os.path.join(".github", "copilot"), main_checkout)
+
+    def denied(self, layers: Layers, catalog: "Catalog") -> "list[Skill]":
+        off = {name for settings in layers.values() for name in texts(settings.get("disabledSkills"))}
+        return [skill for skill in catalog.skills if off and spellings(skill) & off]
+
+    def named_roots(self, settings: Json) -> list[str]:
+        return texts(settings.get("skillDirectories"))
+
+    def hook_blockers(self, workspace: "Workspace") -> Blockers:
+        file = deciding_file(self.layers(workspace), "disableAllHooks", value=True)
+        return {file.path: "disableAllHooks is true"} if file else {}
 
 
 AGENT = Copilot()

@@ -3,9 +3,9 @@
 import os
 
 from forge_skills.hosts.base import Actor, Agent, Exchange, Hook, Json, Wiring
+from forge_skills.hosts.settings import text, texts
 from forge_skills.hosts.table import HOST_BY_KEY
 from forge_skills.hosts.tools import Tool
-from forge_skills.hosts.values import text, texts
 
 _TOOLS = {
     "Read": Tool("read", "file_path", "path"),
@@ -38,6 +38,7 @@ class Cursor(Agent):
     )
     marks_subagents = False
     lists_folders_of = ("claude", "codex", "agents")
+    own_messages = ("<system_notification>",)
 
     def is_calling(self, payload: Json) -> bool:
         """A variable passes to all that an agent starts, so it counts only when there is no input to go by."""

@@ -1,11 +1,18 @@
 """Gemini CLI."""
 
 import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from forge_skills.hosts.base import Agent, Exchange, Hook, Json, ReadRules, Wiring
-from forge_skills.hosts.table import HOST_BY_KEY
+from forge_skills.hosts.base import Agent, Blockers, Exchange, Hook, Json, ReadRules, Wiring, spellings
+from forge_skills.hosts.settings import Layers, SettingsFile, deciding_file, table, texts
+from forge_skills.hosts.table import HOST_BY_KEY, MANAGED_FOLDERS
 from forge_skills.hosts.tools import Tool
-from forge_skills.hosts.values import table
+
+if TYPE_CHECKING:
+    from forge_skills.core.memo import Memo
+    from forge_skills.core.model import Catalog, Skill
+    from forge_skills.core.settings import Workspace
 
 _TOOLS = {
     "read_file": Tool("read", "file_path", "absolute_path"),
@@ -14,6 +21,10 @@ _TOOLS = {
     "replace": Tool("change", "file_path"),
     "run_shell_command": Tool("shell", "command", folder_key="dir_path"),
     "activate_skill": Tool("skill", "name"),
+}
+_MANAGED = {  # each file, by the variable that names another in its place
+    "GEMINI_CLI_SYSTEM_DEFAULTS_PATH": "system-defaults.json",
+    "GEMINI_CLI_SYSTEM_SETTINGS_PATH": "settings.json",
 }
 
 
@@ -39,12 +50,42 @@ class Gemini(Agent):
     )
     marks_subagents = False
     lists_folders_of = ("agents",)
+    nudges = ("Please continue.", "System: Please continue.")
+    preambles = ("hook_context",)
 
     def session_folder(self, payload: Json) -> str:
         return os.environ.get("GEMINI_PROJECT_DIR", "")
 
     def tool_failed(self, payload: Json) -> bool:
         return bool(table(payload, "tool_response").get("error"))
+
+    def settings_paths(self, folders: Sequence[str], main_checkout: str | None, memo: "Memo") -> list[SettingsFile]:
+        files = [SettingsFile(os.path.join(self.host.user_folder.path(), "settings.json"), "user")]
+        for folder in folders:
+            files.append(SettingsFile(os.path.join(folder, ".gemini", "settings.json"), "shared"))
+        for variable, name in _MANAGED.items():
+            path = os.environ.get(variable) or os.path.join(MANAGED_FOLDERS["gemini"], name)
+            files.append(SettingsFile(path, "administrator"))
+        return files
+
+    def denied(self, layers: Layers, catalog: "Catalog") -> "Sequence[Skill]":
+        if deciding_file(layers, "skills", "enabled", value=False):
+            return catalog.skills
+        off: set[str] = set()
+        for settings in layers.values():
+            off.update(map(str.lower, texts(table(settings, "skills").get("disabled"))))
+        return [skill for skill in catalog.skills if off and not off.isdisjoint(map(str.lower, spellings(skill)))]
+
+    def hook_blockers(self, workspace: "Workspace") -> Blockers:
+        layers = self.layers(workspace)
+        blockers = {}
+        for file, settings in layers.items():
+            for name in texts(table(settings, "hooksConfig").get("disabled")):
+                if " hook gemini " in name:  # a hook without a name goes by its command
+                    blockers[file.path] = f"hooksConfig.disabled lists `{name}`"
+        if deciding := deciding_file(layers, "hooksConfig", "enabled", value=False):
+            blockers[deciding.path] = "hooksConfig.enabled is false"
+        return blockers
 
 
 AGENT = Gemini()

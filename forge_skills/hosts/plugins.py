@@ -15,12 +15,12 @@ from forge_skills.core.memo import Memo
 from forge_skills.core.model import Root, Scope, Skill
 from forge_skills.core.settings import Workspace
 from forge_skills.core.text import one_line
+from forge_skills.hosts.base import agent_for
 from forge_skills.hosts.settings import (
     SettingsFile,
     load,
     names_in,
     plugin_switches,
-    settings_files,
     table,
     tables,
     text,
@@ -122,7 +122,7 @@ def _claude(workspace: Workspace, projects: list[str], memo: Memo) -> Iterator[_
     installed = memo.read(os.path.join(store, "installed_plugins.json"), _installs)
     if not installed:
         return
-    for key, scope in _enabled(settings_files("claude", workspace, memo, projects), memo).items():
+    for key, scope in _enabled(agent_for("claude").settings_files(workspace, memo, projects), memo).items():
         install = _install_for(projects, list(map(_Install._make, installed.get(key, ()))))
         if install is None:
             continue
@@ -167,7 +167,7 @@ def _codex(workspace: Workspace, projects: list[str], memo: Memo) -> Iterator[_P
     markets = memo.read(store, names_in)
     if not markets:
         return
-    for key, scope in _enabled(settings_files("codex", workspace, memo, projects), memo).items():
+    for key, scope in _enabled(agent_for("codex").settings_files(workspace, memo, projects), memo).items():
         name, _, market = key.partition("@")
         # Only names that are there are joined, so a project's settings cannot spell a path.
         if market in markets and name in memo.read(os.path.join(store, market), names_in):
@@ -199,7 +199,9 @@ def _copilot(workspace: Workspace, projects: list[str], memo: Memo) -> Iterator[
     if not installed and not live_markets:
         return
     on_unless_named = [key for key, (_, is_on) in installed.items() if is_on]
-    for key, scope in _enabled(settings_files("copilot", workspace, memo, projects), memo, on_unless_named).items():
+    for key, scope in _enabled(
+        agent_for("copilot").settings_files(workspace, memo, projects), memo, on_unless_named
+    ).items():
         name, _, market = key.partition("@")
         folders = [installed[key][0]] if key in installed else []
         if market in live_markets and (listed := _listed(live_markets[market], name, _COPILOT_FOLDERS, memo)):

@@ -1,13 +1,14 @@
 """The skill roots that agents' own settings name."""
 
 import os
-from typing import Any
+from collections.abc import Iterator
 
 from forge_skills.core.files import is_below, is_inside
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import Root
 from forge_skills.core.settings import Workspace
-from forge_skills.hosts.settings import Owner, load, parse_json, settings_files, table, texts, top_folder
+from forge_skills.hosts.base import Agent, Json, all_agents
+from forge_skills.hosts.settings import Owner, load, top_folder
 from forge_skills.hosts.table import DEFAULT_HOST, absolute_path
 
 MAX_NAMED_ROOTS = 64  # in one file
@@ -15,17 +16,15 @@ _MAX_PATH_CHARACTERS = 1024
 
 
 def configured_roots(workspace: Workspace, memo: Memo) -> list[Root]:
-    """OpenCode's `skills.paths` and Copilot's `skillDirectories`. They come after the fixed roots.
+    """They come after the fixed roots.
 
     Only a project's shared settings give project roots, so nobody's own settings change a committed registry.
     A cached scan must count `table.settings_variables()` among its inputs.
     """
     named: list[tuple[str, Owner]] = []
-    for host, reader in ("opencode", _opencode_paths), ("copilot", _copilot_paths):
-        for file in settings_files(host, workspace, memo, top_folder(workspace)):
-            named += [(entry, file.owner) for entry in memo.read(file.path, reader)]
-    if workspace.personal and (inline := os.environ.get("OPENCODE_CONFIG_CONTENT")):
-        named += [(entry, "user") for entry in _paths_in(parse_json(inline))]
+    for agent in all_agents():
+        if agent.names_roots:
+            named += _named_by(agent, workspace, memo)
 
     roots: dict[str, Root] = {}
     for entry, owner in sorted(named, key=lambda item: item[1] != "shared"):
@@ -34,6 +33,22 @@ def configured_roots(workspace: Workspace, memo: Memo) -> list[Root]:
             root = Root(path, "project" if owner == "shared" else "global", search.max_depth, search.exclude)
             roots.setdefault(path, root)
     return list(roots.values())
+
+
+def _named_by(agent: Agent, workspace: Workspace, memo: Memo) -> Iterator[tuple[str, Owner]]:
+    def entries(settings: Json) -> list[str]:
+        named = agent.named_roots(settings)[:MAX_NAMED_ROOTS]
+        return [entry for entry in named if len(entry) <= _MAX_PATH_CHARACTERS]
+
+    def read_named_roots(path: str) -> list[str]:
+        return entries(load(path))
+
+    for file in agent.settings_files(workspace, memo, top_folder(workspace)):
+        for entry in memo.read(file.path, read_named_roots):
+            yield entry, file.owner
+    if workspace.personal:
+        for entry in entries(agent.inline_settings()):
+            yield entry, "user"
 
 
 def _folder(entry: str, owner: Owner, project: str | None, memo: Memo) -> str | None:
@@ -53,22 +68,3 @@ def is_synced(folder: str) -> bool:
     """Whether a skill's folder is `~/.claude/skills/synced/<id>/NAME`, which Claude Code fills and loads itself."""
     synced = os.path.join(DEFAULT_HOST.user_folder.path(), "skills", "synced")
     return os.path.normcase(os.path.dirname(os.path.dirname(folder))) == os.path.normcase(synced)
-
-
-def _opencode_paths(path: str) -> list[str]:
-    return _paths_in(load(path))
-
-
-def _paths_in(settings: dict[str, Any]) -> list[str]:
-    skills = settings.get("skills")
-    if isinstance(skills, list):  # the newer form, which mixes folders and addresses
-        return _bounded([entry for entry in texts(skills) if "://" not in entry])
-    return _bounded(texts(table(skills).get("paths")))
-
-
-def _copilot_paths(path: str) -> list[str]:
-    return _bounded(texts(load(path).get("skillDirectories")))
-
-
-def _bounded(entries: list[str]) -> list[str]:
-    return [entry for entry in entries[:MAX_NAMED_ROOTS] if len(entry) <= _MAX_PATH_CHARACTERS]

@@ -3,7 +3,7 @@
 import os
 from typing import Any, Literal
 
-from forge_skills.hosts.values import text, texts
+from forge_skills.hosts.settings import text, texts
 
 _PATCH_FILE_LINES = ("*** Add File: ", "*** Update File: ", "*** Move to: ")
 

@@ -110,10 +110,9 @@ def off_limits(workspace: Workspace, catalog: Catalog, host: Host | None, subage
     """The names of the skills that no model may choose, whatever the task: for manual use, or switched off."""
     names = {skill.name for skill in catalog.skills if not skill.model_invocable}
     if host:
-        from forge_skills.catalog.roots import main_of
-        from forge_skills.hosts.switches import switched_off
+        from forge_skills.catalog.subagents import switched_off
 
-        names |= switched_off(host, workspace, catalog, subagent, main_of(workspace))
+        names |= switched_off(workspace, catalog, host, subagent)
     return names
 
 

@@ -12,8 +12,8 @@ from forge_skills.core.memo import Memo
 from forge_skills.core.model import Catalog, Problem, Root, Skill
 from forge_skills.core.settings import Workspace
 from forge_skills.core.text import counted
-from forge_skills.hosts.base import ReadRules
-from forge_skills.hosts.settings import load, settings_files, table, texts, top_folder
+from forge_skills.hosts.base import ReadRules, agent_for
+from forge_skills.hosts.settings import load, table, texts, top_folder
 from forge_skills.setup.plan import Plan, WiredHost
 from forge_skills.setup.settings_file import SettingsFile, lines_to_add
 
@@ -207,7 +207,7 @@ def _open_folders(host: WiredHost, rules: ReadRules, workspace: Workspace) -> It
     if workspace.project:
         yield start
     folders = [workspace.project, start] if workspace.project else []
-    for file in settings_files(host.key, workspace, Memo(), folders):
+    for file in agent_for(host.key).settings_files(workspace, Memo(), folders):
         if file.owner != "shared" or os.path.dirname(os.path.dirname(file.path)) == start:
             entries = filter(None, (_folder(rules, entry) for entry in _entries(rules, file.path)))
             yield from (os.path.normpath(os.path.join(start, entry)) for entry in entries)

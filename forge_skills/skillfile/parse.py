@@ -392,11 +392,11 @@ def _options(fields: dict[str, Any]) -> dict[str, Any]:
     return {
         "type": one_line(text_of(_field(fields, "skill-type"))).upper() or "FLEXIBLE",
         "when_to_use": text_of(fields.get("when-to-use")),
-        "paths": _names(fields.get("paths")) or _names(fields.get("globs")),  # Cursor's older name for it
-        "triggers": _names(_field(fields, "triggers") or _field(fields, "trigger"))[:_MAX_TRIGGERS],
-        "required_mcp": _names(needs.get("required")),
-        "recommended_mcp": _names(needs.get("recommended")),
-        "required_sub_skills": _names(_field(fields, "required-sub-skills")),
+        "paths": names_of(fields.get("paths")) or names_of(fields.get("globs")),  # Cursor's older name for it
+        "triggers": names_of(_field(fields, "triggers") or _field(fields, "trigger"))[:_MAX_TRIGGERS],
+        "required_mcp": names_of(needs.get("required")),
+        "recommended_mcp": names_of(needs.get("recommended")),
+        "required_sub_skills": names_of(_field(fields, "required-sub-skills")),
         "argument_hint": one_line(text_of(fields.get("argument-hint"))),
         "user_invocable": _flag(fields.get("user-invocable"), default=True),
         "model_invocable": not _flag(fields.get("disable-model-invocation"), default=False),
@@ -446,7 +446,7 @@ def _flag(value: object, *, default: bool) -> bool:
     return value.lower() in ("true", "yes", "on", "1")
 
 
-def _names(value: object) -> tuple[str, ...]:
+def names_of(value: object) -> tuple[str, ...]:
     """A list written as a YAML list, as mappings with a `name`, or on one line with commas."""
     if not value:
         return ()

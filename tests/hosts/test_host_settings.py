@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from forge_skills.core.memo import Memo
 from forge_skills.core.settings import open_workspace
 from forge_skills.hosts import settings
-from forge_skills.hosts.settings import load, parse_json, settings_files
+from forge_skills.hosts.base import agent_for
+from forge_skills.hosts.settings import json_table, load
 
 TRICKY_TEXT = st.text('/*"\\,]}\n a')
 
@@ -26,12 +27,12 @@ def test_a_large_file_may_have_comments_too(home):
 def test_text_that_looks_like_a_comment_stays(values, remark):
     gap = f"/* {remark.replace('*', '* ')} */"
     items = "".join(f"{json.dumps(value)}, {gap} // {remark!r}\n" for value in values)
-    assert parse_json(f'{{"a": [{items}],}}') == {"a": values}
+    assert json_table(f'{{"a": [{items}],}}') == {"a": values}
 
 
 @pytest.mark.parametrize("piece", ["/*", '"\\', '\\"', ", ", "[", "/", " "])
 def test_a_long_damaged_file_is_absent(piece):
-    assert parse_json("{," + piece * 100_000) == {}
+    assert json_table("{," + piece * 100_000) == {}
 
 
 def test_a_long_dotted_key_is_refused(home):
@@ -44,6 +45,6 @@ def test_a_projects_files_share_one_size_limit_and_the_users_are_outside_it(home
     project.write(".claude/settings.json", padding + "{}")
     smaller = project.write(".claude/settings.local.json", padding)
 
-    files = settings_files("claude", open_workspace(), Memo(), [str(project.path)])
+    files = agent_for("claude").settings_files(open_workspace(), Memo(), [str(project.path)])
 
     assert [file.path for file in files if file.owner != "administrator"] == [str(user), str(smaller)]

@@ -1,16 +1,12 @@
 import json
-import re
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from support import Folder
 
 from forge_skills.catalog.scan import scan
+from forge_skills.catalog.subagents import preloaded, switched_off
 from forge_skills.core.settings import open_workspace
 from forge_skills.hosts import table
-from forge_skills.hosts.name_patterns import NamePatterns
-from forge_skills.hosts.switches import switched_off
 
 ALL = {"pdf", "pdf-forms", "go"}
 
@@ -23,7 +19,7 @@ def skills(project):
 
 def off(agent, start=".", subagent=None, personal=True):
     workspace = open_workspace(start, personal=personal)
-    return switched_off(table.HOST_BY_KEY[agent], workspace, scan(workspace), subagent)
+    return switched_off(workspace, scan(workspace), table.HOST_BY_KEY[agent], subagent)
 
 
 def deny(*rules):
@@ -97,7 +93,7 @@ SWITCHES = {  # an agent's file in a project, an administrator's, and what turns
 }
 
 
-@pytest.mark.parametrize("agent", SWITCHES)
+@pytest.mark.parametrize("agent", ["claude", "gemini", "opencode", "copilot"])
 @pytest.mark.parametrize("folder", [".", "apps", "apps/web"])
 def test_settings_count_from_the_top_down_to_the_start_folder_for_that_agent_alone(project, agent, folder):
     file, _, switch, _ = SWITCHES[agent]
@@ -117,11 +113,63 @@ def test_a_project_cannot_undo_an_administrators_denial(project, tmp_path, monke
     assert off(agent, personal=False) == set()
 
 
-def test_a_worktree_keeps_the_main_checkouts_local_denials(home):
-    home.write("main/.claude/settings.json", deny("Skill(go)"))
-    home.write("main/.claude/settings.local.json", deny("Skill(pdf)"))
+def test_a_worktree_keeps_the_main_checkouts_local_denials(home, project):
+    project.git("add", "-A")
+    project.git("commit", "-qm", "skills")
+    project.git("worktree", "add", "-q", home / "linked")
+    project.write(".claude/settings.json", deny("Skill(go)"))
+    project.write(".claude/settings.local.json", deny("Skill(pdf)"))
+    assert off("claude", home / "linked") == {"pdf"}
+
+
+def test_codex_takes_switches_from_the_user_and_none_from_a_project(home, project):
+    project.write(".codex/config.toml", SWITCHES["codex"][2])
+    assert off("codex") == set()
+    home.write(".codex/config.toml", SWITCHES["codex"][2])
+    project.write(".codex/config.toml", SWITCHES["codex"][3])
+    assert off("codex") == {"pdf"}
+
+
+def test_claudes_overrides_do_not_reach_a_plugins_skill(home):
+    home.write(".gemini/extensions/kit/gemini-extension.json", "{}")
+    home.add_skill("lint", "D.", root=".gemini/extensions/kit/skills")
+    home.write(".claude/settings.json", '{"skillOverrides": {"kit:lint": "off", "lint": "off", "go": "off"}}')
+    assert off("claude") == {"go"}
+
+
+@pytest.mark.parametrize(("text", "denied"), [("// ours\n{}", set()), ("{} /* ours */", set()), ("\ufeff{}", {"go"})])
+def test_claude_drops_a_file_of_settings_that_has_comments(project, text, denied):
+    project.write(".claude/settings.json", text.replace("{}", deny("Skill(go)")))
+    assert off("claude") == denied
+
+
+@pytest.mark.parametrize(("value", "denied"), [(True, ALL), (["skills"], ALL), (["hooks"], set())])
+def test_an_administrator_may_allow_claude_only_plugins_skills(home, tmp_path, monkeypatch, value, denied):
+    monkeypatch.setitem(table.MANAGED_FOLDERS, "claude", str(tmp_path / "managed"))
+    managed, lock = Folder(tmp_path / "managed"), json.dumps({"strictPluginOnlyCustomization": value})
+    managed.add_skill("policy", "Ours.")
+    home.write(".claude/settings.json", lock)
+    assert off("claude") == set()
+    managed.write("managed-settings.json", lock)
+    assert off("claude") == denied
+
+
+@pytest.mark.parametrize("rules", ["permission:\n  skill:\n    pdf*: deny", 'permission: {"skill": {"pdf*": "deny"}}'])
+def test_an_opencode_subagents_own_file_may_hide_skills_from_it(project, rules):
+    project.write(".opencode/agents/docs.md", f"---\ndescription: Docs.\n{rules}\n---\n")
+    assert off("opencode", subagent="docs") == {"pdf", "pdf-forms"}
+    assert off("opencode") == off("claude", subagent="docs") == set()
+
+
+@pytest.mark.parametrize("names", ["[pdf, go]", "pdf, go", "\n  - pdf\n  - go"])
+@pytest.mark.parametrize("file", ["project/.claude/agents/team/any.md", "home/.claude/agents/printer.md"])
+def test_a_subagents_file_names_the_skills_that_it_starts_with(tmp_path, file, names):
+    Folder(tmp_path).write(file, f"---\nname: printer\ndescription: Paper.\nskills: {names}\n---\n")
     workspace = open_workspace()
-    assert switched_off(table.DEFAULT_HOST, workspace, scan(workspace), main_checkout=str(home / "main")) == {"pdf"}
+    catalog = scan(workspace)
+    assert preloaded(workspace, catalog, None, "printer") == ["pdf", "go"]
+    assert preloaded(workspace, catalog, None, "../agents/printer") == []
+    assert preloaded(workspace, catalog, table.HOST_BY_KEY["gemini"], "printer") == []
 
 
 def test_claudes_managed_settings_may_be_in_several_files(tmp_path, monkeypatch):
@@ -206,10 +254,3 @@ def test_a_denied_skill_is_not_loaded_suggested_or_pulled_in(project, forge):
     block = forge("delegate", "--agent", "claude", "--suggest", "Write the quarterly report as a pdf").stdout
     assert "/go/" in block
     assert "/pdf/" not in block
-
-
-@given(st.lists(st.text("ab*?[]", max_size=5), max_size=6), st.text("ab[]", max_size=5))
-def test_patterns_match_as_their_expressions_would(patterns, name):
-    expressions = [re.escape(pattern).replace(r"\*", ".*").replace(r"\?", ".") for pattern in patterns]
-    matching = [position for position, expression in enumerate(expressions) if re.fullmatch(expression, name)]
-    assert NamePatterns(patterns).last_match([name]) == max(matching, default=None)
