@@ -22,6 +22,7 @@ from forge_skills.routing.delegation import Request
 OWN = tomllib.loads((Path(__file__).parent / "small-installs.toml").read_text("utf-8"))
 OWN_BRIEFS = OWN.pop("briefs")
 REAL_SETS = ("prompt", "plan", "commit")
+FITTING, TESTING = "field", "field-test"  # the folders of real tasks. Of the second, print only totals.
 
 
 class Case(NamedTuple):
@@ -52,11 +53,11 @@ def thin_skill(name: str, description: str) -> str:
     return f"---\nname: {name}\ndescription: {json.dumps(description, ensure_ascii=False)}\n---\n"
 
 
-def load_real(data: Path, *, with_rules: bool = False) -> tuple[list[Case], Pools]:
+def load_real(data: Path, folder: str = FITTING, *, with_rules: bool = False) -> tuple[list[Case], Pools]:
     """The real projects' tasks. `with_rules` keeps the projects that have skills of their own, and adds their rules."""
     popular = {skill["id"]: skill["text"] for skill in json_lines(data / "routing/skills.jsonl.gz")}
     pools = {}
-    for project in json_lines(data / "field/projects.jsonl.gz"):
+    for project in json_lines(data / folder / "projects.jsonl.gz"):
         files = {
             f"project/{path}": text for path, text in (dict.fromkeys(project["files"], "") | project["texts"]).items()
         }
@@ -76,7 +77,7 @@ def load_real(data: Path, *, with_rules: bool = False) -> tuple[list[Case], Pool
             files=tuple(row.get("files", ())),
             subagent=row.get("subagent"),
         )
-        for row in json_lines(data / "field/tasks.jsonl.gz")
+        for row in json_lines(data / folder / "tasks.jsonl.gz")
         if row["pool"] in pools
     ]
     return cases, pools

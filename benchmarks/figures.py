@@ -1,11 +1,24 @@
 """Scoring answers against their cases' labels."""
 
+import random
+import statistics
 from collections import defaultdict
 from typing import NamedTuple
 
-from cases import Case, folder_of
+from cases import Case, Pools, folder_of, installed, request_of
 
 from forge_skills import Delegation
+from forge_skills.routing.delegation import Judge, delegate
+
+RESAMPLES = 1000
+TOTALS = {
+    "f1": "F1",
+    "precision": "Precision",
+    "recall": "Recall",
+    "reach": "Reach",
+    "offered": "Skills offered a task",
+    "clean": "Needs no skill: gets no wrong one",
+}
 
 
 class Answer(NamedTuple):
@@ -20,6 +33,15 @@ class Answer(NamedTuple):
 def answer_of(case: Case, result: Delegation) -> Answer:
     lists = result.candidates, result.selected, result.suggested
     return Answer(case, *([folder_of(match.skill) for match in matches] for matches in lists))
+
+
+def answers_to(cases: list[Case], pools: Pools, judge: Judge | None = None) -> list[Answer]:
+    """What forge, as it is installed, says of each case."""
+    answers = []
+    for workspace, catalog, mine in installed(cases, pools):
+        for case in mine:
+            answers.append(answer_of(case, delegate(workspace, catalog, request_of(case, workspace), judge=judge)))
+    return answers
 
 
 def figures(answers: list[Answer]) -> dict[str, float]:
@@ -48,6 +70,40 @@ def figures(answers: list[Answer]) -> dict[str, float]:
         "right": exact / len(answers),
         "avoided": avoided / len(answers),
     }
+
+
+def intervals(answers: list[Answer]) -> dict[str, tuple[float, float]]:
+    """Each figure's 95% interval. Whole projects are resampled, since the tasks of one resemble each other."""
+    projects = defaultdict(list)
+    for answer in answers:
+        projects[answer.case.pool].append(answer)
+    rng = random.Random(0)
+    samples = defaultdict(list)
+    for _ in range(RESAMPLES):
+        drawn = rng.choices(list(projects.values()), k=len(projects))
+        for key, value in figures([answer for project in drawn for answer in project]).items():
+            samples[key].append(value)
+    cuts = {key: statistics.quantiles(values, n=40) for key, values in samples.items()}
+    return {key: (points[0], points[-1]) for key, points in cuts.items()}
+
+
+def print_totals(columns: dict[str, list[Answer]]) -> None:
+    """A Markdown table with a column for each list of answers. It names no task, skill or project."""
+    table = [_totals(answers) for answers in columns.values()]
+    print(f"| | {' | '.join(columns)} |\n|---|{'---:|' * len(columns)}")
+    for label in table[0]:
+        print(f"| {label} | {' | '.join(column[label] for column in table)} |")
+
+
+def _totals(answers: list[Answer]) -> dict[str, str]:
+    measured, spread, sets = figures(answers), intervals(answers), by_set(answers)
+    totals = {"Tasks": f"{len(answers):,}", "Projects": str(len({answer.case.pool for answer in answers}))}
+    for key, label in TOTALS.items():
+        low, high = spread[key]
+        totals[label] = f"{measured[key]:.2f} ({low:.2f} to {high:.2f})"
+    for name, label in ("plan", "Steps of plans: F1"), ("commit", "Commit messages: F1"):
+        totals[label] = f"{figures(sets[name])['f1']:.2f}" if name in sets else ""
+    return totals
 
 
 def by_set(answers: list[Answer]) -> dict[str, list[Answer]]:

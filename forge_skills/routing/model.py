@@ -43,7 +43,7 @@ class Verdict(NamedTuple):
     doubts: dict[str, float]  # what each takes off the log odds
 
 
-def judge(features: Features, weights: Mapping[str, Values]) -> Verdict:
+def weigh(features: Features, weights: Mapping[str, Values]) -> Verdict:
     """There must be at least one reason."""
     reasons = {name: weights[name]["bias"] + _sum(values, weights[name]) for name, values in features.reasons.items()}
     passages = [_sum(values, weights[PASSAGE]) for values in features.passages]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from forge_skills.core.model import Skill
 from forge_skills.routing.index import Index, Progress, consult, unpack
-from forge_skills.routing.model import CONVENTION, KIND, TOPIC, WORDING, FeatureMaker, Verdict, judge
+from forge_skills.routing.model import CONVENTION, KIND, TOPIC, WORDING, FeatureMaker, Verdict, weigh
 from forge_skills.routing.results import CONSIDER, LOAD, Match, Signal
 from forge_skills.routing.scorer import OPENING, Comparison, Passage
 from forge_skills.routing.task import Task, subject_of
@@ -112,7 +112,7 @@ def _everyday_name(comparison: Comparison, skill: int) -> str | None:
     return said[place] if is_strange or (is_product and not is_destination) else None
 
 
-# Saying why the model judged a skill as it did.
+# Saying why the model weighed a skill as it did.
 
 _WORDS_SHOWN = 8
 _NOTABLE_REASON, _NOTABLE_DOUBT = 2.0, 0.3  # in log odds: behind the best reason, and taken off
@@ -229,7 +229,7 @@ def _best_matches(comparison: Comparison, given: Circumstances, most: int) -> li
     for position in comparison.traits:
         features = maker.features(position, is_elsewhere=skills[position].name in given.elsewhere)
         if features.reasons:
-            verdict = verdicts[position] = judge(features, WEIGHTS)
+            verdict = verdicts[position] = weigh(features, WEIGHTS)
             matches[position] = bounded(Match(skills[position], verdict.confidence), comparison, position, verdict)
     for position in _called(skills, comparison.task.mentions.asked):
         if skills[position].name not in given.without:
