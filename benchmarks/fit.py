@@ -20,7 +20,7 @@ from forge_skills.routing import weights
 from forge_skills.routing.index import consult
 from forge_skills.routing.model import CONVENTION, DOUBTS, KIND, PASSAGE, TOPIC, WORDING, FeatureMaker, Features
 from forge_skills.routing.ranking import Circumstances, compare
-from forge_skills.routing.rules import Rules
+from forge_skills.routing.rules import is_read_only_subagent
 from forge_skills.routing.task import read_task
 
 # Real tasks, small sets and silence count for more. Sets whose labels are known to be incomplete count for less.
@@ -57,8 +57,8 @@ def measure(cases, pools):
         def question(index, workspace=workspace, catalog=catalog, mine=mine, manual=manual):
             for case in mine:
                 task = read_task(request_of(case, workspace).task, workspace, case.files)
-                rules = Rules(workspace.settings, catalog, task.text, task.files, case.subagent or "")
-                given = Circumstances(workspace.project, case.subagent or "", rules.is_read_only, manual)
+                is_read_only = is_read_only_subagent(workspace.settings, case.subagent or "")
+                given = Circumstances(workspace.project, case.subagent or "", is_read_only, manual)
                 comparison = compare(index, task, given)
                 maker = FeatureMaker(comparison)
                 for position in comparison.traits:

@@ -75,12 +75,12 @@ def project_cache(project: str | None, name: str) -> str:
     return os.path.join(folder, name)
 
 
-def shared_cache(kind: str, name: str) -> str:
-    """The path of a cache file that all of a user's projects share."""
+def shared_cache(kind: str, name: str, *, most: int = _MAX_SHARED_FILES) -> str:
+    """The path of a cache file that all of a user's projects share. Of its kind, `most` are kept."""
     path = os.path.join(places.cache_folder(), kind, name)
     if not os.path.exists(path):
         try:
-            make_room(path, _MAX_SHARED_FILES, max_bytes=_MAX_KIND_BYTES)
+            make_room(path, most, max_bytes=_MAX_KIND_BYTES)
         except OSError:
             pass
     return path

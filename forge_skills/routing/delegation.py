@@ -1,7 +1,7 @@
 """Choosing the skills for one task: those to load, and those to suggest."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -26,7 +26,7 @@ from forge_skills.routing.results import (
     Signal,
     skill_identity,
 )
-from forge_skills.routing.rules import Rules
+from forge_skills.routing.rules import Rules, Ruling, is_read_only_subagent
 from forge_skills.routing.task import Task, read_task
 
 MAX_TASK_BYTES = 2**20
@@ -88,9 +88,8 @@ def delegate(
     given = Circumstances(
         project=workspace.project,
         subagent=request.subagent or "",
-        is_read_only=rules.is_read_only,
+        is_read_only=is_read_only_subagent(workspace.settings, request.subagent or ""),
         without=choice.barred,
-        elsewhere=rules.elsewhere(),
     )
     if prompt.line:
         choice.add_line(prompt.line, "lead")
@@ -104,6 +103,14 @@ def delegate(
         choice.add_by_words(ranking.matches)
     choice.add_by_rules()
     return choice.result(prompt.sections)._replace(files=task.files)
+
+
+def for_files(workspace: Workspace, catalog: Catalog, request: Request) -> Delegation:
+    """Only what `paths` loads for the request's files, which are spelled from the project's top."""
+    rules = Rules(workspace.settings, catalog, files=request.files, subagent=request.subagent or "")
+    choice = _Choice(workspace, Names(catalog), request, rules)
+    choice.add_rulings(rules.by_files())
+    return choice.result(Sections())._replace(suggested=(), files=request.files)
 
 
 def off_limits(workspace: Workspace, catalog: Catalog, host: Host | None, subagent: str | None = None) -> set[str]:
@@ -201,14 +208,17 @@ class _Choice:
                     if skill := self._usable(self._names.get(name), name, f"The command {command}"):
                         self.add(skill, _BY_COMMAND, Signal("command", f"[commands] maps {command} to it"))
                         self._by_rule.add(skill.name)
-        for ruling in self._rules.rulings:
+        self.add_rulings([*self._rules.by_task(), *self._rules.by_files()])
+        self.warnings += self._rules.warnings()
+        for skill in self._forced:
+            self.add(skill, 1.0, Signal("forced", "asked for by name"))
+
+    def add_rulings(self, rulings: Iterable[Ruling]) -> None:
+        for ruling in rulings:
             if not self._is_barred(ruling.skill):
                 self.add(ruling.skill, ruling.confidence, ruling.signal)
                 if ruling.confidence >= LOAD:
                     self._by_rule.add(ruling.skill.name)
-        self.warnings += self._rules.warnings()
-        for skill in self._forced:
-            self.add(skill, 1.0, Signal("forced", "asked for by name"))
 
     def result(self, sections: Sections) -> Delegation:
         """What the subagent lacks, given the `sections` that its prompt has."""

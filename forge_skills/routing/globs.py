@@ -1,9 +1,9 @@
-"""Matching a task's files against `paths` globs."""
+"""Matching files against `paths` globs. The hook for a file imports this alone, so its imports must stay cheap."""
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
-from typing import NamedTuple
+
+from forge_skills.core.budget import Budget
 
 MAX_LENGTH = 1024
 MAX_GLOBS = 100  # in one list
@@ -11,18 +11,62 @@ MAX_WILDCARDS = 6  # each one multiplies the time that a failing match can take
 MAX_ALTERNATIVES = 64
 
 
-class Hit(NamedTuple):
-    path: str
-    glob: str
+class GlobMatcher:
+    """Tries lists of globs on some paths from the project's top. A glob that the budget refuses matches none."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._paths = list(paths)
+        self._lowered = [path.lower() for path in self._paths]
+        self._text = "\n".join(self._lowered)
+        self._places: dict[tuple[str, bool], list[int]] = {}
+        self.budget = Budget()
+
+    def hits(self, globs: Sequence[str], *, in_header: bool = False) -> dict[str, str]:
+        """The paths that the globs select, in order, each with its glob. As in .gitignore, the last match decides.
+
+        Globs `in_header` are read as Claude Code reads them: in any letter case, and covering all of a matching folder.
+        """
+        deciding: dict[int, str] = {}
+        for glob in globs[:MAX_GLOBS] if self._paths else ():
+            key = glob.removeprefix("!"), in_header
+            if key not in self._places:
+                self._places[key] = self._matching(*key)
+            if self.budget.allows(5 * len(self._places[key])):
+                deciding |= dict.fromkeys(self._places[key], glob)
+        return {self._paths[place]: glob for place, glob in sorted(deciding.items()) if not glob.startswith("!")}
+
+    def _matching(self, glob: str, in_header: bool) -> list[int]:
+        places = self._likely_places(glob)
+        if not places or not self.budget.allows_compiling(glob) or glob_fault(glob):
+            return []
+        paths = self._lowered if in_header else self._paths
+        found = []
+        for alternative in _alternatives(glob.lower() if in_header else glob):
+            if not self.budget.allows_compiling(alternative):
+                break
+            pattern = _compiled(alternative, in_header)
+            stops = re.findall(r"\*+(.)", alternative)
+            for place in places:
+                if not self.budget.allows(_steps(paths[place], stops)):
+                    return []
+                if pattern.match(paths[place]):
+                    found.append(place)
+        return found
+
+    def _likely_places(self, glob: str) -> list[int]:
+        """Most globs can be ruled out by their plain text, which spares importing wcmatch and compiling them."""
+        if not self.budget.allows(100 + len(self._text) // 64):
+            return []
+        before_brackets = re.split(r"[\[{\\]", glob[:MAX_LENGTH].lower().removeprefix("./"), maxsplit=1)[0]
+        longest = max(re.split(r"[*?]+", before_brackets), key=len).strip("/")
+        if longest not in self._text or not self.budget.allows(len(self._paths)):
+            return []
+        return [place for place, path in enumerate(self._lowered) if longest in path]
 
 
-def first_hit(paths: Iterable[str], globs: Sequence[str]) -> Hit | None:
-    """The first path that the globs select. As in .gitignore, the last glob that matches a path decides."""
-    for path in paths:
-        deciding = next((glob for glob in reversed(globs[:MAX_GLOBS]) if _matches(path, glob.removeprefix("!"))), None)
-        if deciding and not deciding.startswith("!"):
-            return Hit(path, deciding)
-    return None
+def first_hit(paths: Iterable[str], globs: Sequence[str]) -> str | None:
+    """The first path that a rule's globs select."""
+    return next(iter(GlobMatcher(paths).hits(globs)), None)
 
 
 def glob_fault(glob: str) -> str | None:
@@ -42,7 +86,7 @@ def glob_fault(glob: str) -> str | None:
         return "looks like several globs in one string"
     if ".." in plain.split("/"):
         return "leads out of the project"
-    alternatives = _alternatives(plain) if "{" in plain else [plain]
+    alternatives = _alternatives(plain)
     if not alternatives:
         return f"has more than {MAX_ALTERNATIVES} alternatives"
     if any(len(re.findall(r"\*+", alternative)) > MAX_WILDCARDS for alternative in alternatives):
@@ -50,22 +94,18 @@ def glob_fault(glob: str) -> str | None:
     return None
 
 
-def _matches(path: str, glob: str) -> bool:
-    # Most globs can be ruled out by their plain text, which spares importing wcmatch and compiling them.
-    if not all(part in path for part in _plain_parts(glob)):
-        return False
-    return any(pattern.match(path) for pattern in _patterns(glob))
-
-
-@lru_cache(maxsize=4096)
-def _plain_parts(glob: str) -> list[str]:
-    """Pieces of text that every matching path holds."""
-    before_brackets = re.split(r"[\[{\\]", glob.removeprefix("./"), maxsplit=1)[0]
-    return re.split(r"[*?/]+", before_brackets)
+def _steps(path: str, stops: Sequence[str]) -> int:
+    """The most that a match can cost. Each wildcard may end wherever the path has the character that follows it."""
+    ways = 1
+    for stop in stops:
+        ways *= len(path) if stop in "?[\\" else max(1, path.count(stop))
+    return 30 + ways * len(path) // 16
 
 
 def _alternatives(glob: str) -> list[str]:
     """Empty if there are too many."""
+    if "{" not in glob:
+        return [glob]
     import bracex
 
     try:
@@ -74,19 +114,14 @@ def _alternatives(glob: str) -> list[str]:
         return []
 
 
-@lru_cache(maxsize=4096)
-def _patterns(glob: str) -> list[re.Pattern[str]]:
+def _compiled(glob: str, in_header: bool) -> re.Pattern[str]:
     from wcmatch import glob as wcmatch
 
-    if glob_fault(glob):
-        return []
-    anchored = []
-    for alternative in _alternatives(glob):
-        pattern = alternative.removeprefix("./").strip("/")
-        if "/" not in alternative.rstrip("/"):
-            pattern = f"**/{pattern}"
-        anchored.append(pattern)
-        if "*" not in pattern.rpartition("/")[2]:  # a plain folder covers what is in it
-            anchored.append(f"{pattern}/**")
-    expressions, _ = wcmatch.translate(anchored, flags=wcmatch.GLOBSTAR | wcmatch.DOTGLOB | wcmatch.FORCEUNIX)
-    return [re.compile(expression) for expression in expressions]
+    pattern = glob.removeprefix("./").strip("/")
+    if "/" not in (glob.removesuffix("/**") if in_header else glob).rstrip("/"):
+        pattern = f"**/{pattern}"
+    patterns = [pattern]
+    if in_header or "*" not in pattern.rpartition("/")[2]:  # a folder covers what is in it
+        patterns.append(f"{pattern}/**")
+    expressions, _ = wcmatch.translate(patterns, flags=wcmatch.GLOBSTAR | wcmatch.DOTGLOB | wcmatch.FORCEUNIX)
+    return re.compile("|".join(expressions))

@@ -195,8 +195,7 @@ class _Store:
                     break
             segment = self._save(profiles)
             index.add(segment)
-            # Work that cannot be kept would have to be done again by every hook.
-            if deadline is not None and (segment.path is None or time.monotonic() > deadline):
+            if deadline is not None and time.monotonic() > deadline:
                 break
             self._adopt(index)  # other runs may be building beside this one
         if progress and total:

@@ -98,8 +98,7 @@ class FeatureMaker:
                 scores = comparison.passage_scores(part.terms, _KEPT_IN_PART)
                 self._add_passage(part, scores, scores.order[:_KEPT_IN_PART])
 
-    def features(self, skill: int, *, is_elsewhere: bool = False) -> Features:
-        """`is_elsewhere` says that the skill has `paths`, and that the task's files are not among them."""
+    def features(self, skill: int) -> Features:
         traits = self._comparison.traits[skill]
         reasons = {
             WORDING: self._wording(skill, traits),
@@ -108,7 +107,7 @@ class FeatureMaker:
             KIND: self._kind(skill, traits),
         }
         present = {name: values for name, values in reasons.items() if values}
-        return Features(present, self._passage_values[skill], self._doubts(skill, traits, is_elsewhere))
+        return Features(present, self._passage_values[skill], self._doubts(skill, traits))
 
     def _add_passage(self, passage: Passage, scores: Scores, skills: list[int]) -> None:
         rarity, whole = self._scorer.rarity, self._whole
@@ -232,12 +231,11 @@ class FeatureMaker:
             "length": log1p(len(queries.request)),
         }
 
-    def _doubts(self, skill: int, traits: Traits, is_elsewhere: bool) -> Values:
+    def _doubts(self, skill: int, traits: Traits) -> Values:
         work, files = self._work, self._subject.files
         not_its_kind = 1 - max([work.kinds.get(kind, 0.0) for kind in traits.named_kinds], default=0.0)
         actions = _ACTIONS.intersection(traits.name)
-        if files and any(place.startswith(".") or place.endswith("/") for place in traits.places):
-            is_elsewhere = is_elsewhere or not self._subject.share_in(traits.places)
+        names_places = any(place.startswith(".") or place.endswith("/") for place in traits.places)
         return {
             "read_only": work.is_read_only * not_its_kind,
             "look_up": (work.first == LOOK_UP) * not_its_kind,
@@ -247,7 +245,7 @@ class FeatureMaker:
             "other_action": bool(actions) and actions.isdisjoint(self._queries.request[:_FIRST_TERMS]),
             "takes_arguments": bool(self._comparison.index.skills[skill].argument_hint),
             "about_git": traits.about_git * bool(files),
-            "elsewhere": is_elsewhere,
+            "elsewhere": bool(files) and names_places and not self._subject.share_in(traits.places),
         }
 
     def _name_subject_in(self, skill: int, query: Query) -> float:

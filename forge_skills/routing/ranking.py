@@ -183,7 +183,6 @@ class Circumstances(NamedTuple):
     subagent: str = ""
     is_read_only: bool = False
     without: Collection[str] = ()  # the names of skills that may not be offered
-    elsewhere: Collection[str] = ()  # and of those whose `paths` miss the task's files
 
 
 class Ranking(NamedTuple):
@@ -227,7 +226,7 @@ def _best_matches(comparison: Comparison, given: Circumstances, most: int) -> li
     skills, maker = comparison.index.skills, FeatureMaker(comparison)
     matches, verdicts = {}, {}
     for position in comparison.traits:
-        features = maker.features(position, is_elsewhere=skills[position].name in given.elsewhere)
+        features = maker.features(position)
         if features.reasons:
             verdict = verdicts[position] = weigh(features, WEIGHTS)
             matches[position] = bounded(Match(skills[position], verdict.confidence), comparison, position, verdict)

@@ -1,6 +1,10 @@
 import pytest
 
 from forge_skills import delegate
+from forge_skills.catalog.scan import scan
+from forge_skills.core.settings import open_workspace
+from forge_skills.routing.delegation import Request, for_files
+from forge_skills.routing.rules import scopes
 
 
 @pytest.fixture
@@ -99,11 +103,36 @@ def test_a_mistake_in_a_rule_is_named_and_stops_nothing(rules, forge, line, name
     assert "/birch/" in done.stdout
 
 
-def test_globs_that_take_too_long_are_given_up_with_a_warning(rules, monkeypatch):
-    monkeypatch.setattr("forge_skills.routing.rules._GLOB_SECONDS", -1)
-    rules('[route.alder]\npaths = ["*.go"]\n[route.birch]\nalways = true\n')
-    result = delegate("mend a.go")
+@pytest.mark.parametrize(
+    "flood", ['paths = ["*a*a*a*a*a*b"]', f"phrases = {[letters * n for n in range(1, 50) for letters in 'aA']}"]
+)
+def test_globs_and_phrases_that_take_too_long_are_given_up_with_a_warning(rules, flood):
+    rules(f"[route.alder]\n{flood}\n[route.birch]\nalways = true\n")
+    result = delegate(f"mend {'a' * 500_000}", files=[f"b{'a' * 200}.go"])
     assert names(result.selected) == ["birch"] and "too long" in result.warnings[0]
+
+
+@pytest.mark.parametrize("in_header", [False, True])
+def test_paths_never_lower_a_skill_for_other_files(project, rules, in_header):
+    before = delegate("merge the PDF files in app/export.ts").candidates[0]
+    if in_header:
+        project.add_skill("pdf", "Merge PDF files.", header="paths: ['print/**']\n")
+    else:
+        rules('[route.pdf]\npaths = ["print/**"]\n')
+    assert delegate("merge the PDF files in app/export.ts").candidates[0].confidence == before.confidence
+
+
+def test_for_a_file_alone_only_paths_count(project, rules):
+    project.add_skill("header", "Ours.", header="paths: ['PDF/*']\nrequired-sub-skills: [cedar]\n")
+    rules('[route.alder]\npaths = ["*.go"]\n[route.birch]\nalways = true\n')
+    workspace = open_workspace()
+    catalog = scan(workspace)
+    result = for_files(workspace, catalog, Request("", ("pdf/merge/files.go",)))
+    assert (names(result.selected), result.suggested) == (["alder", "cedar", "header"], ())
+    assert [(scope.skill.name, scope.in_header) for scope in scopes(workspace.settings, catalog)] == [
+        ("alder", False),
+        ("header", True),
+    ]
 
 
 def test_a_glob_that_a_whole_collection_shares_leaves_the_choice_to_the_text(project):

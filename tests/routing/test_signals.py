@@ -3,7 +3,7 @@ import json
 import pytest
 
 from forge_skills import ForgeError, delegate
-from forge_skills.routing.globs import first_hit
+from forge_skills.routing.globs import GlobMatcher, first_hit
 
 MANUAL = "disable-model-invocation: true\n"
 
@@ -55,7 +55,7 @@ def test_globs_select_what_git_would_ignore(project, globs):
 
 
 def test_unlike_in_git_a_final_star_stops_at_a_folders_own_files():
-    assert first_hit(["a/b/c.py", "a/d.py"], ["a/*"]).path == "a/d.py"
+    assert first_hit(["a/b/c.py", "a/d.py"], ["a/*"]) == "a/d.py"
 
 
 def test_a_files_language_decides_between_skills_but_is_no_task(project):
@@ -134,3 +134,26 @@ def test_a_sub_skill_is_a_skill_named_in_any_case_or_by_its_folder(project):
     result = delegate("deploy the app")
     assert [match.skill.name for match in result.selected] == ["vault", "basics", "deploy"]
     assert ["setup" in warning for warning in result.warnings] == [True]
+
+
+@pytest.mark.parametrize(
+    ("glob", "path"),
+    [
+        ("SRC/*.Go", "src/A.go"),
+        ("src/*", "src/a/b.go"),
+        ("src/*/", "src/a/b.go"),
+        ("**/*.xcodeproj", "ios/App.xcodeproj/project.pbxproj"),
+        ("test_*", "a/test_data/b.json"),
+        ("api/**", "services/api/b.go"),
+    ],
+)
+def test_a_headers_glob_covers_what_it_does_in_claude_code_and_a_rules_does_not(glob, path):
+    matcher = GlobMatcher([path, "lib/other.c"])
+    assert matcher.hits([glob], in_header=True) == {path: glob}
+    assert matcher.hits([glob]) == {}
+
+
+def test_a_glob_that_would_backtrack_for_ever_is_refused_and_the_next_still_matches():
+    matcher = GlobMatcher(["b" + "a" * 250])
+    assert matcher.hits(["*a*a*a*a*a*b"]) == {} and matcher.budget.has_refused
+    assert matcher.hits(["b*"])
