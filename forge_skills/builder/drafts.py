@@ -15,6 +15,7 @@ from forge_skills.builder.answers import Answers, BadAnswer, Kind, sentence
 from forge_skills.catalog.collect import is_plumbing
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import require_inside
+from forge_skills.core.links import real_path
 from forge_skills.core.model import Catalog
 from forge_skills.core.places import portable
 from forge_skills.core.settings import Workspace
@@ -143,7 +144,7 @@ def targets(project: str, kind: Kind, answers: Answers) -> dict[str, str]:
         }
     first_host: dict[str, str] = {}
     for key, path in paths.items():  # one host's folder is often a link to another's
-        first_host.setdefault(os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path)), key)
+        first_host.setdefault(os.path.join(real_path(os.path.dirname(path)), os.path.basename(path)), key)
     return {key: paths[key] for key in first_host.values()}
 
 

@@ -1,23 +1,25 @@
 """What `forge skill add` and `forge skill-discover --install` share: choosing skills, and saying what arrived."""
 
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
+from forge_skills.catalog.names import Names
 from forge_skills.catalog.scan import scan
 from forge_skills.cli.display import ProgressBar, brief, say_table
 from forge_skills.cli.output import advise, can_ask, say, say_json
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import reason_with_path
-from forge_skills.core.model import Catalog
+from forge_skills.core.model import Skill
 from forge_skills.core.places import portable
 from forge_skills.core.settings import Workspace
 from forge_skills.core.text import counted
-from forge_skills.install.fetch import Undecided, fetch_offer, find_offer, only_offer, public_offers
-from forge_skills.install.lockfile import read_lock
-from forge_skills.install.operations import Installed, Outcome, add_links, install, is_installed, select
-from forge_skills.install.transaction import refreshing_once
+from forge_skills.install.fetch import Fetched, Undecided, fetch_offer, find_offer, only_offer, public_offers
+from forge_skills.install.installed import make_links, skill_folder
+from forge_skills.install.lockfile import Entry
+from forge_skills.install.operations import Outcome, Plan, add_links, install, is_installed, missing_skills, select
+from forge_skills.install.transaction import Batch, changing
 from forge_skills.sources.addresses import Refused, without_secrets
 from forge_skills.sources.listing import list_source, place_of
 from forge_skills.sources.parallel import run_until
@@ -27,33 +29,58 @@ from forge_skills.sources.tree import oddities, script_notes, scripts_in
 
 # Changing several skills in turn, and telling the user what came of each.
 
+T = TypeVar("T")
+Step = tuple[str, Callable[[], Plan]]  # what to call a skill, and how to plan its change
 NONE_INSTALLED = "No skills are installed from a source. `forge skill add SOURCE` installs some."
+_BATCH_BYTES = 2**26  # of files that wait in memory
 
 
 def change_each(
-    workspace: Workspace, verb: str, names: Sequence[str], act: Callable[[str], Outcome], *, as_json: bool
+    workspace: Workspace, verb: str, names: Iterable[str], plan: Callable[[str], Plan], *, as_json: bool
 ) -> int:
-    """One skill's failure does not stop the others. Return the exit code."""
-    outcomes = []
-    with refreshing_once(workspace, len(names)) as warnings:
-        for name in names:
-            outcome = attempt(verb, name, act)
-            outcomes.append(outcome)
-            if outcome.state != "failed" and not as_json:
-                say(outcome.message)
-            advise(*outcome.notes)
-    advise(*warnings)
+    """Return the exit code."""
+    outcomes = _run(workspace, verb, [(name, partial(plan, name)) for name in names], as_json=as_json)
     if as_json:
         say_json({"skills": [outcome._asdict() for outcome in outcomes]})
     elif not outcomes:
         say(NONE_INSTALLED)
-    return exit_code(outcomes)
+    return _exit_code(outcomes)
 
 
-def attempt(verb: str, name: str, act: Callable[[str], Outcome]) -> Outcome:
+def _run(workspace: Workspace, verb: str, steps: Sequence[Step], *, as_json: bool) -> list[Outcome]:
+    """Plan many changes, then make them in one batch. One skill's failure does not stop the others."""
+    outcomes = []
+    label = "warning: " if verb == "install" else ""
+    for plans in _planned(verb, steps):
+        with changing(workspace) as batch:
+            for name, plan in plans:
+                outcome = _attempt(verb, name, partial(plan.apply, batch)) if isinstance(plan, Plan) else plan
+                outcomes.append(outcome)
+                if outcome.state != "failed" and not as_json:
+                    say(*outcome.message.split("\n") if verb == "install" else [outcome.message])
+                advise(*(label + note for note in outcome.notes))
+        advise(*(label + warning for warning in batch.warnings))
+    return outcomes
+
+
+def _planned(verb: str, steps: Sequence[Step]) -> Iterator[list[tuple[str, Plan | Outcome]]]:
+    """Each step's plan or failure, as many at a time as fit in memory."""
+    plans, size = [], 0
+    for name, step in steps:
+        plan = _attempt(verb, name, step)
+        plans.append((name, plan))
+        if isinstance(plan, Plan) and plan.tree:
+            size += sum(map(len, plan.tree.values()))
+        if size > _BATCH_BYTES:
+            yield plans
+            plans, size = [], 0
+    yield plans
+
+
+def _attempt(verb: str, name: str, act: Callable[[], T]) -> T | Outcome:
     """Turn a failure into an outcome, and print it."""
     try:
-        return act(name)
+        return act()
     except Refused as error:
         advice = f"It was left as it is. Check its source, or drop it with `forge skill remove {name}`."
         if verb == "install":
@@ -67,7 +94,7 @@ def attempt(verb: str, name: str, act: Callable[[str], Outcome]) -> Outcome:
     return Outcome(name, "failed", message)
 
 
-def exit_code(outcomes: Sequence[Outcome]) -> int:
+def _exit_code(outcomes: Sequence[Outcome]) -> int:
     return 3 if any(outcome.state == "failed" for outcome in outcomes) else 0
 
 
@@ -93,6 +120,13 @@ def _about(offer: Offer) -> str:
     return f"{place_of(offer.pin)}: {brief(offer.skill.description)}"
 
 
+class _Installed(NamedTuple):
+    skill: Skill
+    folder: str
+    entry: Entry
+    scripts: list[str]
+
+
 class Installer:
     def __init__(
         self, workspace: Workspace, timeout: float, links: Sequence[str] = (), *, hide: bool, as_json: bool
@@ -100,11 +134,11 @@ class Installer:
         self._workspace, self._timeout, self._links = workspace, timeout, sorted(set(links))
         self._hide, self._as_json = hide, as_json
         self._project = workspace.require_project()
-        select(workspace, ())  # a broken lock file should fail before any download
-        self._locked = read_lock(self._project)
-        self._catalog = scan(workspace)  # from before, so that a skill within another can be installed beside it
+        # A broken lock file should fail before any download.
+        self._locked = {name: entry for name, entry in select(workspace, ()).items() if entry}
+        self._before = Names(scan(workspace))  # so that a skill within another can be installed beside it
         self._listings: dict[Source, Listing] = {}
-        self._installed: dict[str, Installed] = {}
+        self._installed: dict[str, _Installed] = {}
 
     def add(self, word: str, names: Sequence[str], *, everything: bool) -> int:
         refuse_skill_id(self._workspace, word)
@@ -121,10 +155,10 @@ class Installer:
             names = [offer.name for offer in offers]
         elif not names:
             names = [offer.skill.name for offer in self._pick(listing, offers)]
-        done = self._each([(name, partial(self._add_one, listing)) for name in dict.fromkeys(names)])
+        done = self._each([(name, partial(self._add_one, listing, name)) for name in dict.fromkeys(names)])
         if self._as_json:
             say_json({"skills": [fields for _, fields in done]})
-        return exit_code([outcome for outcome, _ in done])
+        return _exit_code([outcome for outcome, _ in done])
 
     def install_ids(self, ids: Sequence[str], sources: Sequence[str]) -> int:
         steps = [(without_secrets(each), partial(self._install_id, each, sources)) for each in dict.fromkeys(ids)]
@@ -133,24 +167,16 @@ class Installer:
             say_json({"skills": [fields for _, fields in done]})
         elif self._as_json and self._installed:
             say_json(done[0][1])
-        return exit_code([outcome for outcome, _ in done])
+        return _exit_code([outcome for outcome, _ in done])
 
-    def _each(self, steps: Sequence[tuple[str, Callable[[str], Outcome]]]) -> list[tuple[Outcome, dict[str, Any]]]:
+    def _each(self, steps: Sequence[Step]) -> list[tuple[Outcome, dict[str, Any]]]:
         """Each step's outcome, and its JSON. Needs are told last, since a later skill may meet them."""
-        outcomes = []
-        with refreshing_once(self._workspace, len(steps)) as warnings:
-            for name, step in steps:
-                outcome = attempt("install", name, step)
-                outcomes.append(outcome)
-                if outcome.state != "failed" and not self._as_json:
-                    say(*outcome.message.split("\n"))
-                advise(*(f"warning: {note}" for note in outcome.notes))
-        advise(*(f"warning: {warning}" for warning in warnings))
-        catalog = scan(self._workspace) if self._installed else self._catalog
+        outcomes = _run(self._workspace, "install", steps, as_json=self._as_json)
+        after = Names(scan(self._workspace)) if self._installed else self._before
         if not self._as_json:
-            for done in self._installed.values():
-                say(*_needs(done, catalog))
-        return [(outcome, self._fields(outcome, catalog)) for outcome in outcomes]
+            for name, done in self._installed.items():
+                say(*_needs(name, done.skill, after))
+        return [(outcome, self._fields(outcome, after)) for outcome in outcomes]
 
     def _list(self, source: Source) -> Listing:
         if source not in self._listings:
@@ -190,59 +216,72 @@ class Installer:
             subject = f"Cannot install {name or listing.source.name}"
             return choose(subject, doubt, self._again(listing), may_ask=not self._as_json)
 
-    def _install_id(self, skill_id: str, sources: Sequence[str], _shown: str) -> Outcome:
+    def _install_id(self, skill_id: str, sources: Sequence[str]) -> Plan:
         source, name = split_id(self._workspace, skill_id, sources)
         listing = self._list(source)
-        return self._install(listing, self._find(listing, name))
+        fetched = self._fetch(listing, self._find(listing, name))
+        return Plan(lambda batch: self._install(batch, fetched), fetched.tree)
 
-    def _add_one(self, listing: Listing, name: str) -> Outcome:
+    def _add_one(self, listing: Listing, name: str) -> Plan:
         """Unlike --install, it takes a skill that is there already as done."""
         is_there = partial(is_installed, self._project, self._locked, listing)
-        there = [offer for offer in listing.offers if offer.name == name and is_there(offer)]
+        there = [offer for offer in listing.named(name).offers if offer.name == name and is_there(offer)]
         offer = there[0] if there else self._find(listing, name)
-        if not is_there(offer):
-            return self._install(listing, offer)
-        message = f"{offer.name} is already installed. `forge skill update` brings its latest version."
-        if self._links:
-            if unlinked := add_links(self._workspace, offer.name, self._links):
-                raise ForgeError("\n".join(unlinked))
-            message = f"{offer.name} is already installed, and is now linked for {', '.join(self._links)}."
-        return Outcome(offer.name, "unchanged", message)
+        if is_there(offer):
+            return Plan(lambda batch: self._link(batch, offer.name))
+        fetched = self._fetch(listing, offer)
 
-    def _install(self, listing: Listing, offer: Offer) -> Outcome:
-        # The download is outside the lock, so that a slow source holds up nobody else.
+        def apply(batch: Batch) -> Outcome:
+            if is_installed(self._project, batch.lock.entries, listing, offer):  # since the plan was made
+                return self._link(batch, offer.name)
+            return self._install(batch, fetched)
+
+        return Plan(apply, fetched.tree)
+
+    def _fetch(self, listing: Listing, offer: Offer) -> Fetched:
         with ProgressBar(f"Fetching {offer.name}") as progress:
-            fetched = run_until(lambda: fetch_offer(self._workspace, listing.source, offer), progress=progress)
-        done = install(self._workspace, fetched, self._catalog, self._links, hide=self._hide)
-        name, entry = fetched.name, done.fetched.entry
-        self._installed[name], self._locked[name] = done, entry
-        place, files = portable(done.folder, self._project), counted(len(entry.files), "file")
+            return run_until(lambda: fetch_offer(self._workspace, listing.source, offer), progress=progress)
+
+    def _link(self, batch: Batch, name: str) -> Outcome:
+        message = f"{name} is already installed. `forge skill update` brings its latest version."
+        if self._links:
+            if unlinked := add_links(batch, name, self._links):
+                raise ForgeError("\n".join(unlinked))
+            message = f"{name} is already installed, and is now linked for {', '.join(self._links)}."
+        return Outcome(name, "unchanged", message)
+
+    def _install(self, batch: Batch, fetched: Fetched) -> Outcome:
+        entry = install(batch, fetched, self._before, self._links, hide=self._hide)
+        name, folder = fetched.name, skill_folder(self._project, fetched.name)
+        self._installed[name] = _Installed(fetched.skill, folder, entry, scripts_in(fetched.tree))
+        unlinked = make_links(self._project, name, entry.links)
+        place, files = portable(folder, self._project), counted(len(entry.files), "file")
         lines = [f"Installed {name} in {place}: {files} from {entry.url} at {entry.revision}."]
-        if entry.links and not done.unlinked:
+        if entry.links and not unlinked:
             lines[0] += f" Linked it for {', '.join(entry.links)}."
         lines += script_notes(name, fetched.tree)
-        notes = (*oddities(name, fetched.tree), *done.warnings)
-        if done.unlinked:
-            raise ForgeError("\n".join([*lines, *notes, *done.unlinked]))
+        notes = tuple(oddities(name, fetched.tree))
+        if unlinked:
+            raise ForgeError("\n".join([*lines, *notes, *unlinked]))
         return Outcome(name, "installed", "\n".join(lines), notes)
 
-    def _fields(self, outcome: Outcome, catalog: Catalog) -> dict[str, Any]:
+    def _fields(self, outcome: Outcome, names: Names) -> dict[str, Any]:
         if outcome.state != "installed" or not self._as_json:
             return outcome._asdict()
         done = self._installed[outcome.name]
         return outcome._asdict() | {
             "folder": done.folder,
-            "lock": done.fetched.entry.as_json(),
-            "scripts": scripts_in(done.fetched.tree),
-            "required_sub_skills": done.fetched.skill.required_sub_skills,
-            "missing_sub_skills": done.fetched.missing_skills(catalog),
+            "lock": done.entry.as_json(),
+            "scripts": done.scripts,
+            "required_sub_skills": done.skill.required_sub_skills,
+            "missing_sub_skills": missing_skills(done.skill, names),
         }
 
 
-def _needs(done: Installed, catalog: Catalog) -> list[str]:
-    name, skill, lines = done.fetched.name, done.fetched.skill, []
+def _needs(name: str, skill: Skill, names: Names) -> list[str]:
+    lines = []
     if skill.required_sub_skills:
-        missing = done.fetched.missing_skills(catalog)
+        missing = missing_skills(skill, names)
         needed = (f"{need} (missing)" if need in missing else need for need in skill.required_sub_skills)
         lines.append(f"{name} needs other skills, which forge does not install unasked: {', '.join(needed)}")
     if skill.required_mcp:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from forge_skills.catalog.scan import scan
 from forge_skills.core.errors import ForgeError
+from forge_skills.core.invisible import first_invisible
 from forge_skills.core.model import Skill
 from forge_skills.core.settings import Workspace
 from forge_skills.discover.profile import MARKED_STACKS, Marker, Profile, is_mentioned, stack_called, stacks_in_name
@@ -18,7 +19,6 @@ from forge_skills.sources.listing import list_source
 from forge_skills.sources.parallel import parallel_map
 from forge_skills.sources.records import Offer, Source
 from forge_skills.sources.resolve import id_of
-from forge_skills.sources.tree import first_invisible
 
 # The parts of a profile, each as a query, a weight and a test of whether a skill's own words bear a match out.
 

@@ -2,24 +2,27 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from difflib import SequenceMatcher, get_close_matches
 from typing import NamedTuple
 
 from forge_skills.catalog.collect import is_plumbing
-from forge_skills.catalog.names import Requirements
+from forge_skills.catalog.locked import lock_path
 from forge_skills.catalog.walk import entry_point
 from forge_skills.core.files import MAX_FILE_BYTES, is_inside, read_bytes, reason
-from forge_skills.core.model import Catalog, Skill
+from forge_skills.core.model import Skill
 from forge_skills.core.settings import Workspace
 from forge_skills.install.lockfile import Entry, parse_entry
 from forge_skills.install.state import kept_files
 from forge_skills.sources.addresses import Refused, check_paths, folder_name, without_secrets
 from forge_skills.sources.listing import fetch, list_source, place_of
 from forge_skills.sources.records import Listing, Offer, Source
-from forge_skills.sources.resolve import configured_sources, make_source
+from forge_skills.sources.resolve import make_source
 from forge_skills.sources.tree import Executable, Tree, digest_of_hashes, hashes, line_end_forms, sha256
+from forge_skills.sources.trust import require_approved
+
+Lister = Callable[[Source], Listing]
 
 
 class Fetched(NamedTuple):
@@ -27,11 +30,6 @@ class Fetched(NamedTuple):
     skill: Skill  # as its own file describes it
     tree: Tree
     entry: Entry
-
-    def missing_skills(self, catalog: Catalog) -> list[str]:
-        """The skills that it needs and that `delegate` would not find."""
-        requirements = Requirements(catalog)
-        return [name for name in self.skill.required_sub_skills if requirements.find(name, self.skill) is None]
 
 
 def fetch_offer(workspace: Workspace, source: Source, offer: Offer) -> Fetched:
@@ -54,8 +52,11 @@ def fetch_offer(workspace: Workspace, source: Source, offer: Offer) -> Fetched:
     return Fetched(name, skill, tree, parse_entry(name, entry.as_json()))  # never write what cannot be read back
 
 
-def fetch_locked(source: Source, name: str, entry: Entry, at_hand: Tree) -> Tree:
-    """Exactly the files that `entry` records. Any copy that has the locked hashes will do."""
+def fetch_locked(source: Source, name: str, entry: Entry, at_hand: Tree, lister: Lister = list_source) -> Tree:
+    """Exactly the files that `entry` records. Any copy that has the locked hashes will do.
+
+    Whoever wrote those hashes knew the bytes, so the source needs no approval.
+    """
     for tree in at_hand, kept_files(entry):
         with suppress(Refused):
             return _as_locked(entry, tree)
@@ -63,24 +64,24 @@ def fetch_locked(source: Source, name: str, entry: Entry, at_hand: Tree) -> Tree
         return _as_locked(entry, _fetch(source, Offer(Skill(entry.name, "global", "", None), entry.pin)))
     except Refused:
         with suppress(Refused):  # the same files outlive a move, a rewritten history or a repacked archive
-            listing = list_source(source)
+            listing = lister(source._replace(project="")).named(name)
             for offer in (*listing.offers, *listing.copies):
-                if offer.name == name:
-                    with suppress(Refused):
-                        return _as_locked(entry, _fetch(source, offer))
+                with suppress(Refused):
+                    return _as_locked(entry, _fetch(source, offer))
+        require_approved(source)  # the cause could tell what a private folder holds
         raise
 
 
-def source_of(workspace: Workspace, entry: Entry) -> Source:
+def source_of(workspace: Workspace, entry: Entry, known: Mapping[str, Source]) -> Source:
     """The locked source, with the credentials of a setting that has its address. If the names match, its ref too."""
-    locked = make_source(workspace, entry.url, workspace.require_project(), entry.source, entry.type, entry.ref)
-    known = configured_sources(workspace)
+    project = workspace.require_project()
+    locked = make_source(workspace, entry.url, project, entry.source, entry.type, entry.ref)
     if (named := known.get(entry.source)) and named.shown == locked.shown:
         return named._replace(type=entry.type)
     for source in known.values():
         if source.shown == entry.url:
-            return locked._replace(location=source.location)
-    return locked
+            return locked._replace(location=source.location, named_in=source.named_in)
+    return locked._replace(named_in=lock_path(project))
 
 
 def _fetch(source: Source, offer: Offer) -> Tree:
@@ -168,7 +169,8 @@ def find_offer(listing: Listing, word: str) -> Offer:
 def _readings(listing: Listing, word: str) -> Iterator[list[Offer]]:
     """The offers that each way of reading `word` gives, from the most exact way to the least."""
     offers = listing.offers
-    yield [offer for offer in offers if word in (offer.skill.name, offer.name)]
+    yield [offer for offer in listing.named(word).offers if word == offer.name]
+    yield [offer for offer in offers if word == offer.skill.name]
     yield [offer for offer in offers if word.casefold() in (offer.skill.name.casefold(), offer.name.casefold())]
     yield [offer for offer in offers if word == offer.name.replace("/", "-")]
     everything = [*offers, *listing.copies]
@@ -200,14 +202,17 @@ def public_offers(listing: Listing) -> list[Offer]:
 
 def locked_offer(listing: Listing, name: str, entry: Entry) -> Offer:
     """The latest version of a locked skill: what its folder holds, or once that is gone, the skill where it moved."""
-    place = place_of(entry.pin)
+    place, named = place_of(entry.pin), listing.named(name)
+    for offer in (*named.offers, *named.copies):
+        if place_of(offer.pin) == place:
+            return offer
     here = [offer for offer in (*listing.offers, *listing.copies) if place_of(offer.pin) == place]
     for offer in here or _unlisted(listing, entry):
         if offer.name.casefold() == name.casefold():
             return offer
         if entry.pin.type != "index":
             raise Refused(f"its folder {place} now holds a skill named {offer.name!r}")
-    namesakes = [offer for offer in listing.offers if offer.name.casefold() == name.casefold()]
+    namesakes = named.offers
     if not namesakes:
         raise Refused(listing.refused.get(name) or f"the source no longer has it at {place}, or anywhere else")
     if len(namesakes) > 1 or _is_stranger(listing, namesakes[0], entry) or _is_unlike(listing, namesakes[0], entry):

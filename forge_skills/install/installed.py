@@ -7,6 +7,7 @@ from contextlib import suppress
 from forge_skills.catalog.locked import installed_folder
 from forge_skills.core.errors import WriteRefused
 from forge_skills.core.files import read_bytes, reason, require_inside
+from forge_skills.core.links import NOWHERE, real_path
 from forge_skills.hosts.table import HOST_BY_KEY
 from forge_skills.install.lockfile import Entry
 from forge_skills.install.state import last_installed
@@ -101,8 +102,8 @@ def link_path(project: str, name: str, agent: str) -> str:
 
 def is_linked(project: str, name: str, agent: str) -> bool:
     """Whether the agent's folder leads to the skill, by a link of its own or by one above it."""
-    target = os.path.realpath(os.path.join(skills_folder(project), folder_name(name)))
-    return os.path.realpath(link_path(project, name, agent)) == target
+    target = real_path(os.path.join(skills_folder(project), folder_name(name)))
+    return real_path(link_path(project, name, agent)) == target != NOWHERE
 
 
 def require_linkable(project: str, name: str, agent: str) -> None:
@@ -140,7 +141,7 @@ def own_links(project: str, name: str, agents: Iterable[str]) -> list[str]:
     found = set()
     for agent in agents:
         folder, file = os.path.split(link_path(project, name, agent))
-        path = os.path.join(os.path.realpath(folder), file)
+        path = os.path.join(real_path(folder), file)
         try:
             require_inside(folder, project)
             if os.path.normpath(os.readlink(path)) == _relative_target(project, path):
@@ -152,4 +153,4 @@ def own_links(project: str, name: str, agents: Iterable[str]) -> list[str]:
 
 def _relative_target(project: str, link: str) -> str:
     folder, name = os.path.split(link)
-    return os.path.relpath(os.path.join(os.path.realpath(skills_folder(project)), name), os.path.realpath(folder))
+    return os.path.relpath(os.path.join(real_path(skills_folder(project)), name), real_path(folder))

@@ -4,13 +4,11 @@ The file arrives with a cloned repository, so every value is checked before it i
 """
 
 import json
-import os
-from functools import lru_cache
 from typing import Any, NamedTuple
 
-from forge_skills.catalog.locked import lock_path
+from forge_skills.catalog.locked import LOCK_ADVICE, load_lock, lock_path
 from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import read_bytes, reason, require_inside, write_atomically
+from forge_skills.core.files import require_inside, write_atomically
 from forge_skills.core.text import is_printable_path
 from forge_skills.hosts.table import HOSTS
 from forge_skills.sources.addresses import (
@@ -30,17 +28,10 @@ Lock = dict[str, Any]
 VERSION = 2  # the newest; a file is written in the oldest format that can hold it
 LINKABLE = tuple(host.key for host in HOSTS if host.project_folder not in (None, ".forge"))
 _TEXT_KEYS = ("source", "type", "url", "ref", "name", "path", "commit", "digest", "download", "format")
-_MAX_BYTES = 2**26
-_MOST_REMEMBERED = 10_000  # entries: the file is read and written again for each skill that one command changes
-_ADVICE = "Fix it, or get the last good one back from git."
-
-
-class Conflicted(ForgeError):
-    """The lock file holds git's conflict markers."""
-
-    def __init__(self, path: str, text: str) -> None:
-        super().__init__(f"{path} has an unresolved merge conflict. Run `forge skill restore` to merge it.")
-        self.text = text
+_NEWER_FORMAT = (
+    ".forge/skills.lock now has format 2, which links and unusual names need. "
+    "An older forge may not read it, so teammates should upgrade to 0.2.0 or later."
+)
 
 
 class Entry(NamedTuple):
@@ -77,30 +68,52 @@ class Entry(NamedTuple):
         return {key: value for key, value in fields.items() if value}
 
 
+class LockFile:
+    """The file in memory, so that any number of changes cost one read and one write."""
+
+    def __init__(self, project: str, lock: Lock | None = None) -> None:
+        """A `lock` stands in for what the file holds."""
+        self._project, self._path = project, lock_path(project)
+        self._lock = check_lock(self._path, load_lock(project) if lock is None else lock)
+        self.entries: dict[str, Entry] = {}  # by the skill's name
+        self._names: dict[str, str] = {}  # by `folder_key`
+        for name, fields in self._lock["skills"].items():
+            try:
+                self._add(name, parse_entry(name, fields))
+            except Refused as error:
+                raise ForgeError(f"{self._path}: the entry {name!r} is refused: {error}. {LOCK_ADVICE}") from error
+
+    def holder(self, name: str) -> str | None:
+        """The locked skill that has the folder which a skill of this name would have."""
+        return self._names.get(folder_key(name))
+
+    def set(self, name: str, entry: Entry | None) -> None:
+        """None drops the entry. One that is the same keeps the keys that people added to it."""
+        if self.entries.get(name) == entry:
+            return
+        if entry:
+            self._add(name, entry)
+            self._lock["skills"][name] = entry.as_json()
+        else:
+            del self.entries[name], self._names[folder_key(name)], self._lock["skills"][name]
+
+    def save(self) -> list[str]:
+        """Write it sorted, one value a line and with no date, so that diffs are small. Return warnings."""
+        skills = dict(sorted(self._lock["skills"].items()))
+        version = max(map(_oldest_format, skills, skills.values()), default=1)
+        text = json.dumps(self._lock | {"version": version, "skills": skills}, ensure_ascii=False, indent=2)
+        require_inside(self._path, self._project)
+        write_atomically(self._path, f"{text}\n".encode("utf-8", "backslashreplace"))
+        return [_NEWER_FORMAT] if version > self._lock["version"] else []
+
+    def _add(self, name: str, entry: Entry) -> None:
+        if (other := self._names.setdefault(folder_key(name), name)) != name:
+            raise Refused(f"it shares its folder with {other!r}")
+        self.entries[name] = entry
+
+
 def read_lock(project: str) -> dict[str, Entry]:
-    """The entries by the skill's name."""
-    path = lock_path(project)
-    return _entries(path, _load(path))
-
-
-def _load(path: str) -> Lock:
-    if os.path.islink(path):
-        raise ForgeError(f"{path} is a link. Replace it with a real file.")
-    try:
-        data = read_bytes(path, _MAX_BYTES)
-        text = data.decode(json.detect_encoding(data))  # strictly, since it is written back
-        lock = json.loads(text)
-    except (FileNotFoundError, NotADirectoryError):
-        return {"version": 1, "skills": {}}
-    except OSError as error:
-        raise ForgeError(f"Cannot read {path}: {reason(error)}. {_ADVICE}") from error
-    except UnicodeDecodeError as error:
-        raise ForgeError(f"{path} is not Unicode text. Save it as UTF-8.") from error
-    except (ValueError, RecursionError) as error:
-        if "\n<<<<<<<" in f"\n{text}":
-            raise Conflicted(path, text) from error
-        raise ForgeError(f"{path} is not valid JSON ({error}). {_ADVICE}") from error
-    return check_lock(path, lock)
+    return LockFile(project).entries
 
 
 def check_lock(path: str, lock: Any) -> Lock:
@@ -108,26 +121,8 @@ def check_lock(path: str, lock: Any) -> Lock:
     if type(version) is int and version > VERSION:
         raise ForgeError(f"A newer forge wrote {path} (format version {version}). Upgrade forge.")
     if version not in range(1, VERSION + 1) or not isinstance(lock.get("skills"), dict):
-        raise ForgeError(f"{path} has no format version or no table of skills. {_ADVICE}")
+        raise ForgeError(f"{path} has no format version or no table of skills. {LOCK_ADVICE}")
     return dict(lock)
-
-
-def _entries(path: str, lock: Lock) -> dict[str, Entry]:
-    entries: dict[str, Entry] = {}
-    folders: dict[str, str] = {}
-    for name, fields in lock["skills"].items():
-        try:
-            entries[name] = _parse_once(name, json.dumps(fields))
-            if (other := folders.setdefault(folder_key(name), name)) != name:
-                raise Refused(f"it shares its folder with {other!r}")
-        except Refused as error:
-            raise ForgeError(f"{path}: the entry {name!r} is refused: {error}. {_ADVICE}") from error
-    return entries
-
-
-@lru_cache(maxsize=_MOST_REMEMBERED)
-def _parse_once(name: str, fields: str) -> Entry:
-    return parse_entry(name, json.loads(fields))
 
 
 def parse_entry(name: str, fields: Any) -> Entry:
@@ -168,51 +163,8 @@ def parse_entry(name: str, fields: Any) -> Entry:
     return Entry(text("source"), kind, url, ref, text("name") or name, pin, files, tuple(executable), tuple(links))
 
 
-def lock_with(project: str, name: str, entry: Entry | None) -> bytes | None:
-    """The lock file's bytes with one entry set or dropped, or None if it is so already. Call `read_lock` first."""
-    lock = _load(lock_path(project))
-    old = parse_entry(name, lock["skills"][name]) if name in lock["skills"] else None
-    if old == entry:
-        return None
-    if entry:
-        lock["skills"][name] = entry.as_json()
-    else:
-        del lock["skills"][name]
-    return _encode(lock)
-
-
-def write_lock(project: str, lock: Lock) -> None:
-    path = lock_path(project)
-    _entries(path, lock)
-    require_inside(path, project)
-    write_atomically(path, _encode(lock))
-
-
-def _encode(lock: Lock) -> bytes:
-    """Sorted, one value a line and with no date, so that diffs are small and merges easy."""
-    skills = [_encode_once(name, json.dumps(fields)) for name, fields in sorted(lock["skills"].items())]
-    version = max((skill.version for skill in skills), default=1)
-    text = _indented(lock | {"version": version, "skills": {}})
-    if skills:
-        table = ",\n".join(skill.text for skill in skills)
-        text = text.replace('\n  "skills": {}', f'\n  "skills": {{\n{table}\n  }}')
-    return f"{text}\n".encode("utf-8", "backslashreplace")
-
-
-class _Encoded(NamedTuple):
-    text: str  # its lines in the table of skills
-    version: int  # the oldest format that can hold it
-
-
-@lru_cache(maxsize=_MOST_REMEMBERED)
-def _encode_once(name: str, compact: str) -> _Encoded:
-    fields = json.loads(compact)
-    text = f"    {_indented(name)}: " + _indented(fields).replace("\n", "\n    ")
-    # Format 1 has no links, no slash in a name, and no space in a value but the plain one.
+def _oldest_format(name: str, fields: dict[str, Any]) -> int:
+    """Format 1 has no links, no slash in a name, and no space in a value but the plain one."""
     values = "".join(fields.get(key, "") for key in _TEXT_KEYS)
     is_new = fields.get("links") or "/" in name or not values.isprintable()
-    return _Encoded(text, 2 if is_new else 1)
-
-
-def _indented(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, indent=2)
+    return 2 if is_new else 1

@@ -1,16 +1,14 @@
 """Merging a lock file that git left in conflict. Git merges by lines, which cut through entries; this goes by skill."""
 
-import json
-import os
 import re
-import time
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from forge_skills.catalog.locked import lock_path
+from forge_skills.catalog.locked import Conflicted, lock_path
 from forge_skills.core.errors import ForgeError
-from forge_skills.core.git import GitStopped, run_git
-from forge_skills.install.lockfile import Conflicted, Lock, check_lock, read_lock, write_lock
+from forge_skills.core.git import ask_git
+from forge_skills.core.text import decode, parse_json
+from forge_skills.install.lockfile import Lock, LockFile, check_lock, read_lock
 from forge_skills.install.state import set_aside
 
 # The versions of the lock file that met in a merge conflict, as git has them.
@@ -19,7 +17,6 @@ from forge_skills.install.state import set_aside
 # removed, and a line that merged cleanly may lie in the wrong entry.
 
 _LOCK = ".forge/skills.lock"
-_GIT_TIMEOUT = 20
 _HUNK = re.compile(
     r"^<{7,}(?: .*)?\n(?P<ours>(?s:.*?))(?:^\|{7,}(?: .*)?\n(?s:.*?))?"
     r"^={7,}\n(?P<theirs>(?s:.*?))^>{7,}(?: .*)?$\n?",
@@ -84,17 +81,15 @@ def _from_history(project: str) -> Conflict | None:
 
 
 def _blob(project: str, name: str) -> str:
-    return _git(project, "cat-file", "blob", name).replace("\r\n", "\n")
+    return _git(project, "cat-file", "blob", name)
 
 
 def _git(project: str, *command: str) -> str:
-    """What a command prints, or "" if it fails. None of them runs a filter or another program, or fetches."""
-    deadline = time.monotonic() + _GIT_TIMEOUT
-    environment = {**os.environ, "GIT_ALLOW_PROTOCOL": ""}
-    with suppress(OSError, GitStopped, UnicodeError):
-        done = run_git(command, project, environment, is_late=lambda: time.monotonic() > deadline, feed=b"")
-        if done.returncode == 0:
-            return done.stdout.decode("utf-8-sig")
+    """What a command prints, or "" if it fails."""
+    done = ask_git(project, *command)
+    with suppress(UnicodeError):
+        if done and done.returncode == 0:
+            return decode(done.stdout, "strict")
     return ""
 
 
@@ -119,7 +114,7 @@ def merge_lock(project: str) -> list[str]:
         read_lock(project)
         return []
     except Conflicted as conflict:
-        text = conflict.text.replace("\r\n", "\n")
+        text = conflict.text
     path = lock_path(project)
     found = find_conflict(project)
     sides = _sides(path, found) if found else None
@@ -136,8 +131,7 @@ def merge_lock(project: str) -> list[str]:
     notes = ["Merged both sides of the conflict in .forge/skills.lock. `git add` it, and the registry too."]
     if may_be_edited:
         notes.append(f"Edits by hand count only where the sides disagree. The conflicted copy is in {set_aside(path)}.")
-    write_lock(project, merged.lock)
-    return notes
+    return notes + LockFile(project, merged.lock).save()
 
 
 def _sides(path: str, conflict: Conflict) -> _Sides | None:
@@ -188,8 +182,8 @@ def _settled(merged: _Merged, sides: _Sides, marked: tuple[_Skills, _Skills] | N
 
 def _parsed(path: str, text: str) -> Lock | None:
     try:
-        return check_lock(path, json.loads(text))
-    except (ValueError, RecursionError):
+        return check_lock(path, parse_json(text))
+    except ValueError:
         return None
 
 

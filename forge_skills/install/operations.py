@@ -1,14 +1,18 @@
-"""Restoring, updating and removing skills, without losing anyone's edits."""
+"""Installing, restoring, updating and removing skills, without losing anyone's edits.
+
+Each first makes a `Plan`, which may download, so that a slow source never holds the project's lock.
+"""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache, cached_property
 from typing import NamedTuple
 
-from forge_skills.catalog.names import Requirements, look_up, spelling
+from forge_skills.catalog.names import Names, look_up, spelling
 from forge_skills.catalog.scan import scan
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import is_below
-from forge_skills.core.model import Catalog
+from forge_skills.core.model import Skill
 from forge_skills.core.settings import Workspace
 from forge_skills.install import state
 from forge_skills.install.fetch import Fetched, fetch_locked, fetch_offer, find_offer, locked_offer, source_of
@@ -24,42 +28,49 @@ from forge_skills.install.installed import (
     skill_folder,
     skills_folder,
 )
-from forge_skills.install.lockfile import Entry, read_lock
+from forge_skills.install.lockfile import Entry
 from forge_skills.install.merging import merge_lock
-from forge_skills.install.transaction import changing, refresh_registry, relock, swap
-from forge_skills.sources.addresses import Refused, folded, folder_key, folder_name
+from forge_skills.install.transaction import Batch, changing, refresh_registry
+from forge_skills.sources.addresses import Refused, folder_key, folder_name
 from forge_skills.sources.listing import list_source, place_of
 from forge_skills.sources.parallel import parallel_map
-from forge_skills.sources.records import Listing, Offer, Source
+from forge_skills.sources.records import TIMEOUT, Listing, Offer, Source
 from forge_skills.sources.resolve import configured_sources
 from forge_skills.sources.tree import Tree, oddities, script_notes
+from forge_skills.sources.trust import approve
+
+
+class Outcome(NamedTuple):
+    name: str
+    state: str  # installed, restored, updated, removed, unchanged or failed
+    message: str
+    notes: tuple[str, ...] = ()
+
+
+class Plan(NamedTuple):
+    """A change to one skill, with all that it needs at hand."""
+
+    apply: Callable[[Batch], Outcome]
+    tree: Tree | None = None  # the files that it holds in memory
+
 
 # Installing a skill that the project does not have yet. Nothing is ever overwritten.
 
 
-class Installed(NamedTuple):
-    fetched: Fetched
-    folder: str
-    warnings: list[str]
-    unlinked: list[str]  # why a link that was asked for is not there
+def install(batch: Batch, fetched: Fetched, before: Names, links: Sequence[str], *, hide: bool) -> Entry:
+    """With `hide`, a skill of the same name under another root is no obstacle. The caller makes the links."""
+    name = fetched.name
+    _require_new(batch, before, fetched, hide=hide)
+    for agent in links:
+        require_linkable(batch.project, name, agent)
+    locked = batch.lock.entries.get(name)
+    entry = _with_links(fetched.entry, [*links, *(locked.links if locked else ())])
+    batch.swap(name, entry, fetched.tree, {})
+    state.remember(skill_folder(batch.project, name), entry, fetched.tree)
+    return entry
 
 
-def install(workspace: Workspace, fetched: Fetched, catalog: Catalog, links: Sequence[str], *, hide: bool) -> Installed:
-    """With `hide`, a skill of the same name under another root of the `catalog` is no obstacle."""
-    project, name = workspace.require_project(), fetched.name
-    with changing(workspace):
-        locked = read_lock(project)
-        _require_new(project, locked, catalog, fetched, hide=hide)
-        for agent in links:
-            require_linkable(project, name, agent)
-        entry = _with_links(fetched.entry, [*links, *(locked[name].links if name in locked else ())])
-        warnings = swap(workspace, name, entry, fetched.tree, {})
-        folder = skill_folder(project, name)
-        state.remember(folder, entry, fetched.tree)
-        return Installed(fetched._replace(entry=entry), folder, warnings, make_links(project, name, entry.links))
-
-
-def is_installed(project: str, locked: dict[str, Entry], listing: Listing, offer: Offer) -> bool:
+def is_installed(project: str, locked: Mapping[str, Entry], listing: Listing, offer: Offer) -> bool:
     """Whether this very skill is in the project, at whatever version."""
     entry, source = locked.get(offer.name), listing.source
     if entry is None or not os.path.isdir(skill_folder(project, offer.name)):
@@ -72,17 +83,15 @@ def is_installed(project: str, locked: dict[str, Entry], listing: Listing, offer
     return place_of(entry.pin) == place_of(offer.pin)
 
 
-def add_links(workspace: Workspace, name: str, links: Sequence[str]) -> list[str]:
+def add_links(batch: Batch, name: str, links: Sequence[str]) -> list[str]:
     """Link a skill that is installed already. Return why a link is not there."""
-    project = workspace.require_project()
-    with changing(workspace):
-        entry = read_lock(project).get(name)
-        if entry is None:
-            raise ForgeError(f"Another command removed {name} meanwhile. Run this one again.")
-        for agent in links:
-            require_linkable(project, name, agent)
-        relock(project, name, _with_links(entry, links))
-        return make_links(project, name, links)
+    entry = batch.lock.entries.get(name)
+    if entry is None:
+        raise ForgeError(f"Another command removed {name} meanwhile. Run this one again.")
+    for agent in links:
+        require_linkable(batch.project, name, agent)
+    batch.relock(name, _with_links(entry, links))
+    return make_links(batch.project, name, links)
 
 
 def _with_links(entry: Entry, links: Sequence[str]) -> Entry:
@@ -93,17 +102,16 @@ def _repository(url: str) -> str:
     return url.rstrip("/").removesuffix(".git")
 
 
-def _require_new(project: str, locked: dict[str, Entry], catalog: Catalog, fetched: Fetched, *, hide: bool) -> None:
-    name, folder = fetched.name, skill_folder(project, fetched.name)
-    parent, wanted = os.path.dirname(folder), folder_key(name)
-    neighbours = os.listdir(parent) if os.path.isdir(parent) else []
-    taken = next((os.path.join(parent, other) for other in neighbours if folded(other) == wanted), None)
-    for other, entry in locked.items():
-        if folder_key(other) != wanted:
-            continue
+def _require_new(batch: Batch, before: Names, fetched: Fetched, *, hide: bool) -> None:
+    name, parent = fetched.name, skills_folder(batch.project)
+    other = batch.lock.holder(name)
+    taken = os.path.join(parent, batch.folders.get(folder_key(name), folder_name(other or name)))
+    is_taken = os.path.lexists(taken)
+    if other is not None:
+        entry = batch.lock.entries[other]
         is_same = (other, entry.url, entry.pin.path) == (name, fetched.entry.url, fetched.entry.pin.path)
-        if taken or not is_same:
-            verb = "update" if taken else "restore"
+        if is_taken or not is_same:
+            verb = "update" if is_taken else "restore"
             origin = f"{entry.url}#{entry.ref}" if entry.ref else entry.url
             if entry.pin.path:
                 origin += f" ({entry.pin.path})"
@@ -111,10 +119,10 @@ def _require_new(project: str, locked: dict[str, Entry], catalog: Catalog, fetch
                 f"{other} is already installed from {origin}. "
                 f"Run `forge skill {verb} {other}`, or `forge skill remove {other}` first."
             )
-    if taken:
+    if is_taken:
         raise ForgeError(f"{taken} already exists, and forge did not install it. Move or rename it first.")
-    for skill in catalog.skills:
-        if skill.name in (name, fetched.skill.name) and (not hide or skill.root == parent):
+    for skill in map(before.listed.get, (name, fetched.skill.name)):
+        if skill and (not hide or skill.root == parent):
             advice = "Rename it first" if skill.root == parent else "Pass --force to have this project use the new one"
             raise ForgeError(f"A skill named {skill.name} already exists at {skill.path or skill.server}. {advice}.")
 
@@ -148,10 +156,10 @@ class Upstream:
         progress: Callable[[int, int], None] | None = None,
     ) -> None:
         self._workspace, self._entries = workspace, entries
-        known = list(configured_sources(workspace).values())
+        known = configured_sources(workspace)
         self._sources: dict[str, list[Source]] = {}
         for name, entry in entries.items():
-            possible = [_source_now(workspace, entry)] if entry else known
+            possible = [_source_now(workspace, entry, known)] if entry else list(known.values())
             self._sources[name] = [source._replace(timeout=timeout) for source in possible]
         sources = list({source for some in self._sources.values() for source in some})
         self._listings = dict(zip(sources, parallel_map(list_source, sources, progress=progress), strict=True))
@@ -190,7 +198,7 @@ class Upstream:
             (listing.source, offer)
             for source in self._sources[name]
             if isinstance(listing := self._listings[source], Listing)
-            for offer in listing.offers
+            for offer in listing.named(name).offers
             if offer.name == name and choice in ("", offer.skill.name, offer.pin.path)
         ]
         if len(found) != 1:
@@ -198,21 +206,14 @@ class Upstream:
         return found[0]
 
 
-def _source_now(workspace: Workspace, entry: Entry) -> Source:
+def _source_now(workspace: Workspace, entry: Entry, known: Mapping[str, Source]) -> Source:
     """Follow a source that the project's settings have moved. A user's source of the same name may be unrelated."""
     if entry.source in workspace.settings.project_sources:
-        return configured_sources(workspace)[entry.source]
-    return source_of(workspace, entry)
+        return known[entry.source]
+    return source_of(workspace, entry, known)
 
 
 _EDITS_SHOWN = 5
-
-
-class Outcome(NamedTuple):
-    name: str
-    state: str  # installed, restored, updated, removed, unchanged or failed
-    message: str
-    notes: tuple[str, ...] = ()
 
 
 class Listed(NamedTuple):
@@ -248,15 +249,22 @@ def merge_conflict(workspace: Workspace) -> list[str]:
 
 def select(workspace: Workspace, names: Sequence[str]) -> dict[str, Entry | None]:
     """The named skills, or all that are locked. None marks a folder in .forge/skills that forge did not install."""
-    project = workspace.require_project()
-    state.tidy_state()
-    with changing(workspace):
-        entries = read_lock(project)
+    with changing(workspace) as batch:
+        entries = batch.lock.entries
+    upgrade_state(workspace, entries)
     chosen: dict[str, Entry | None] = {} if names else dict(entries)
     for word in names:
         name = word if word in entries else _resolve(workspace, word, entries)
         chosen[name] = entries.get(name)
     return chosen
+
+
+def upgrade_state(workspace: Workspace, entries: Mapping[str, Entry]) -> None:
+    """Take over what version 0.1.0 kept. An install that it made counts as the user's word for the source."""
+    state.tidy_state()
+    for name, entry in entries.items():
+        if state.was_installed_earlier(skill_folder(workspace.require_project(), name), entry):
+            approve(source_of(workspace, entry, {}))
 
 
 def _resolve(workspace: Workspace, word: str, entries: dict[str, Entry]) -> str:
@@ -287,74 +295,105 @@ def _resolve(workspace: Workspace, word: str, entries: dict[str, Entry]) -> str:
     raise ForgeError(f"No installed skill named {word!r}. {known}")
 
 
-def restore(workspace: Workspace, name: str, entry: Entry | None, timeout: float, *, force: bool) -> Outcome:
-    if entry is None:
-        raise ForgeError(f"forge did not install {name}, so the lock file has nothing to restore. Name another skill.")
-    folder = skill_folder(workspace.require_project(), name)
-    if is_exact(folder, entry):
-        outcome = Outcome(name, "unchanged", f"{name} already matches the lock file.")
-    else:
-        source = source_of(workspace, entry)._replace(timeout=timeout)
-        tree = fetch_locked(source, name, entry, locked_files(folder, entry))
-        notes = _replace(workspace, name, entry, entry, tree, force=force, refill=True)
-        outcome = Outcome(name, "restored", f"Restored {name} at {entry.revision}.", notes + _file_notes(name, tree))
-    return _with_links_mended(workspace, entry, outcome)
+class Maintainer:
+    """Plans the changes of one command to skills that are installed."""
 
+    def __init__(self, workspace: Workspace, names: Sequence[str], *, force: bool, timeout: float = TIMEOUT) -> None:
+        self._workspace, self._project = workspace, workspace.require_project()
+        self._force, self._timeout = force, timeout
+        self.chosen = select(workspace, names)
+        self._sources = configured_sources(workspace)
+        self._list_once = cache(list_source)
 
-def update(
-    workspace: Workspace, name: str, entry: Entry | None, upstream: Upstream, *, force: bool, choice: str = ""
-) -> Outcome:
-    if entry is None and not force:
-        raise _not_ours(name)
-    folder, latest = skill_folder(workspace.require_project(), name), upstream.latest(name, choice)
-    new = latest.entry._replace(links=entry.links if entry else ())
-    has_moved = entry and entry.pin.type != "index" and place_of(entry.pin) != place_of(new.pin)
-    if entry and is_current(entry, new) and (entry.url, entry.ref) == (new.url, new.ref) and not has_moved:
-        local = local_state(folder, entry)
-        if local == "unchanged":
-            return _with_links_mended(workspace, entry, Outcome(name, "unchanged", f"{name} is up to date."))
-        if local == "edited" and not force:
-            message = f"{name} has no newer version. Its local edits were left alone."
-            return _with_links_mended(workspace, entry, Outcome(name, "unchanged", message))
-    notes = _replace(workspace, name, entry, new, latest.tree, force=force) + _file_notes(name, latest.tree)
-    if latest.skill.required_sub_skills and (missing := latest.missing_skills(scan(workspace))):
-        notes += (f"{name} needs skills that you do not have: {', '.join(missing)}.",)
-    before = f" from {entry.revision}" if entry and entry.revision != new.revision else ""
-    message = f"Updated {name}{before} to {new.revision}."
-    if entry and has_moved:
-        message += f" It now comes from {place_of(new.pin)}, in place of {place_of(entry.pin)}."
-    return _with_links_mended(workspace, new, Outcome(name, "updated", message, notes))
+    def locked_tree(self, name: str, entry: Entry) -> Tree:
+        source = source_of(self._workspace, entry, self._sources)._replace(timeout=self._timeout)
+        at_hand = locked_files(skill_folder(self._project, name), entry)
+        return fetch_locked(source, name, entry, at_hand, self._list_once)
 
+    def restore(self, name: str) -> Plan:
+        entry = self.chosen[name]
+        if entry is None:
+            raise ForgeError(f"forge did not install {name}, so the lock has nothing to restore. Name another skill.")
+        if is_exact(skill_folder(self._project, name), entry):
+            return _no_change(name, entry, f"{name} already matches the lock file.")
+        tree = self.locked_tree(name, entry)
 
-def remove(workspace: Workspace, name: str, entry: Entry | None, *, force: bool) -> Outcome:
-    users = _users(workspace, name)
-    notes = _replace(workspace, name, entry, None, None, force=force)
-    if users:
-        notes += (f"{name} is needed by {', '.join(users)}.",)
-    return Outcome(name, "removed", f"Removed {name}.", notes)
+        def apply(batch: Batch) -> Outcome:
+            notes = _replace(batch, name, entry, entry, tree, force=self._force, refill=True) + _file_notes(name, tree)
+            outcome = Outcome(name, "restored", f"Restored {name} at {entry.revision}.", notes)
+            return _with_links_mended(batch, entry, outcome)
 
+        return Plan(apply, tree)
 
-def _users(workspace: Workspace, name: str) -> list[str]:
-    """The other skills that need this one, or one within it, by any name that `delegate` takes."""
-    catalog, folder = scan(workspace), skill_folder(workspace.require_project(), name)
-    requirements, users = Requirements(catalog), []
-    for skill in catalog.skills:
-        for need in skill.required_sub_skills:
-            found = requirements.find(need, skill)
+    def update(self, name: str, upstream: Upstream, choice: str = "") -> Plan:
+        entry = self.chosen[name]
+        if entry is None and not self._force:
+            raise _not_ours(name)
+        latest = upstream.latest(name, choice)
+        new = latest.entry._replace(links=entry.links if entry else ())
+        has_moved = entry and entry.pin.type != "index" and place_of(entry.pin) != place_of(new.pin)
+        if entry and is_current(entry, new) and (entry.url, entry.ref) == (new.url, new.ref) and not has_moved:
+            local = local_state(skill_folder(self._project, name), entry)
+            if local == "unchanged":
+                return _no_change(name, entry, f"{name} is up to date.")
+            if local == "edited" and not self._force:
+                return _no_change(name, entry, f"{name} has no newer version. Its local edits were left alone.")
+        before = f" from {entry.revision}" if entry and entry.revision != new.revision else ""
+        message = f"Updated {name}{before} to {new.revision}."
+        if entry and has_moved:
+            message += f" It now comes from {place_of(new.pin)}, in place of {place_of(entry.pin)}."
+        notes = _file_notes(name, latest.tree)
+        if latest.skill.required_sub_skills and (missing := missing_skills(latest.skill, self._names)):
+            notes += (f"{name} needs skills that you do not have: {', '.join(missing)}.",)
+
+        def apply(batch: Batch) -> Outcome:
+            discarded = _replace(batch, name, entry, new, latest.tree, force=self._force)
+            return _with_links_mended(batch, new, Outcome(name, "updated", message, discarded + notes))
+
+        return Plan(apply, latest.tree)
+
+    def remove(self, name: str) -> Plan:
+        folder = skill_folder(self._project, name)
+        users = {}  # the other skills that need this one, or one within it, by any name that `delegate` takes
+        for skill, need, found in self._needs:
             is_ours = is_below(found.path or "", folder) if found else spelling(need) == spelling(name)
             if is_ours and not is_below(skill.path or "", folder):
-                users.append(skill.name)
-                break
-    return users
+                users[skill.name] = skill
+
+        def apply(batch: Batch) -> Outcome:
+            notes = _replace(batch, name, self.chosen[name], None, None, force=self._force)
+            if left := [user for user, skill in users.items() if os.path.exists(skill.file)]:
+                notes += (f"{name} is needed by {', '.join(left)}.",)
+            return Outcome(name, "removed", f"Removed {name}.", notes)
+
+        return Plan(apply)
+
+    @cached_property
+    def _names(self) -> Names:
+        return Names(scan(self._workspace))
+
+    @cached_property
+    def _needs(self) -> list[tuple[Skill, str, Skill | None]]:
+        """Each skill that requires another, the name that it gives, and the skill of that name."""
+        needs = []
+        for skill in self._names.catalog.skills:
+            needs += [(skill, name, self._names.required(name, skill)) for name in skill.required_sub_skills]
+        return needs
 
 
-def _with_links_mended(workspace: Workspace, entry: Entry, outcome: Outcome) -> Outcome:
-    project, name = workspace.require_project(), outcome.name
+def missing_skills(skill: Skill, names: Names) -> list[str]:
+    """The skills that it needs and that `delegate` would not find."""
+    return [name for name in skill.required_sub_skills if names.required(name, skill) is None]
+
+
+def _no_change(name: str, entry: Entry, message: str) -> Plan:
+    return Plan(lambda batch: _with_links_mended(batch, entry, Outcome(name, "unchanged", message)))
+
+
+def _with_links_mended(batch: Batch, entry: Entry, outcome: Outcome) -> Outcome:
+    project, name = batch.project, outcome.name
     missing = [agent for agent in entry.links if not is_linked(project, name, agent)]
-    if not missing:
-        return outcome
-    with changing(workspace):
-        failures = make_links(project, name, missing)
+    failures = make_links(project, name, missing)
     if made := [agent for agent in missing if is_linked(project, name, agent)]:
         message = f"{outcome.message} Linked it for {', '.join(made)}."
         outcome = outcome._replace(state="restored" if outcome.state == "unchanged" else outcome.state, message=message)
@@ -366,7 +405,7 @@ def _not_ours(name: str) -> ForgeError:
 
 
 def _replace(
-    workspace: Workspace,
+    batch: Batch,
     name: str,
     old: Entry | None,
     new: Entry | None,
@@ -376,29 +415,27 @@ def _replace(
     refill: bool = False,
 ) -> tuple[str, ...]:
     """Look for work that would be lost, then swap. With `refill`, deleted files are not edits. Return notes."""
-    project = workspace.require_project()
-    with changing(workspace):
-        if read_lock(project).get(name) not in (old, new):
-            raise ForgeError(f"Another command changed {name} meanwhile. Run this one again.")
-        folder, locked = skill_folder(project, name), old.files if old else {}
-        present = present_hashes(folder, locked)
-        lost = edits(present, locked)
-        if old and (present == state.last_installed(folder) or (new and present == new.files)):
-            lost = []  # a pull has changed the lock file or the folder
-        if refill and present.items() <= locked.items():
-            lost = []
-        if old is None and not force:
-            raise _not_ours(name)
-        if lost and not force:
-            shown = ", ".join(lost[:_EDITS_SHOWN]) + (", ..." if len(lost) > _EDITS_SHOWN else "")
-            raise ForgeError(f"{name} has local edits ({shown}), so it was left alone. Pass --force to discard them.")
-        copy = state.set_aside(folder) if lost and not os.path.islink(folder) else None
-        notes = swap(workspace, name, new, tree, present)
+    if batch.lock.entries.get(name) not in (old, new):
+        raise ForgeError(f"Another command changed {name} meanwhile. Run this one again.")
+    folder, locked = skill_folder(batch.project, name), old.files if old else {}
+    present = present_hashes(folder, locked)
+    lost = edits(present, locked)
+    if old and (present == state.last_installed(folder) or (new and present == new.files)):
+        lost = []  # a pull has changed the lock file or the folder
+    if refill and present.items() <= locked.items():
+        lost = []
+    if old is None and not force:
+        raise _not_ours(name)
+    if lost and not force:
+        shown = ", ".join(lost[:_EDITS_SHOWN]) + (", ..." if len(lost) > _EDITS_SHOWN else "")
+        raise ForgeError(f"{name} has local edits ({shown}), so it was left alone. Pass --force to discard them.")
+    copy = state.set_aside(folder) if lost and not os.path.islink(folder) else None
+    batch.swap(name, new, tree, present)
     if new and tree:
         state.remember(folder, new, tree)
     else:
         state.forget(folder)
-    return (*notes, f"The discarded copy of {name} is in {copy}.") if copy else tuple(notes)
+    return (f"The discarded copy of {name} is in {copy}.",) if copy else ()
 
 
 def _file_notes(name: str, tree: Tree) -> tuple[str, ...]:

@@ -6,12 +6,10 @@ installed, and `discarded` the edits that --force took away.
 
 import hashlib
 import json
-import marshal
 import os
 import shutil
 import tempfile
 import time
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from glob import escape, glob
@@ -19,7 +17,8 @@ from typing import Any
 
 from forge_skills.core import cache, places
 from forge_skills.core.errors import WriteRefused
-from forge_skills.core.files import read_bytes, remove_quietly, write_atomically
+from forge_skills.core.files import read_bytes, read_json, remove_quietly
+from forge_skills.core.storage import KEEP_SECONDS, evict, make_private, write_private
 from forge_skills.install.lockfile import Entry
 from forge_skills.sources.tree import MAX_BYTES, Tree, digest_of_hashes, hashes
 
@@ -29,8 +28,8 @@ _VERSION = 1
 def remember(folder: str, entry: Entry, tree: Tree) -> None:
     """Remember what has just been put in `folder`."""
     with suppress(OSError):  # the skill is in place, and without a record forge only takes more care
-        _write_record(folder, entry.files)
         _write_version(_origin(entry), tree)
+        _write_record(folder, entry.files, url=entry.url)
 
 
 def forget(folder: str) -> None:
@@ -39,11 +38,16 @@ def forget(folder: str) -> None:
 
 def last_installed(folder: str) -> dict[str, str]:
     """The hashes of what forge last put in `folder`. A pull may have moved the lock file on since."""
-    try:
-        record = json.loads(read_bytes(_record_path(folder)))
-        return dict(record["files"]) if record["version"] == _VERSION else {}
-    except (OSError, ValueError, LookupError, TypeError):
-        return {}
+    files = _read_record(folder).get("files")
+    return files if isinstance(files, dict) else {}
+
+
+def was_installed_earlier(folder: str, entry: Entry) -> bool:
+    """Whether version 0.1.0 put this very entry in `folder`. It kept no list of the sources that the user had named."""
+    record = _read_record(folder)
+    if "url" in record or record.get("files") != entry.files:
+        return False
+    return os.path.isdir(_version_path(_origin(entry), entry.files))
 
 
 def kept_files(entry: Entry) -> Tree:
@@ -86,7 +90,7 @@ def tidy_state() -> None:
         with suppress(OSError):
             _write_version(origin, tree)
             os.remove(old)
-    cache.prune(os.path.join(places.state_folder(), "versions"), cache.KEEP_SECONDS)
+    evict(os.path.join(places.state_folder(), "versions"), max_seconds=KEEP_SECONDS)
 
 
 def _in_cache(*pattern: str) -> list[str]:
@@ -94,32 +98,36 @@ def _in_cache(*pattern: str) -> list[str]:
 
 
 def _old_records(*pattern: str) -> Iterator[tuple[str, Any, Any]]:
-    """The path, key and value of each. The format is a CRC-32 and then the marshalled pair."""
+    """The path, key and value of each."""
     for path in _in_cache("sources", *pattern):
         try:
-            data = read_bytes(path, 2 * MAX_BYTES)
-            if data[:4] != zlib.crc32(data[4:]).to_bytes(4):
-                continue
-            key, value = marshal.loads(data[4:])
-        except (OSError, EOFError, TypeError, ValueError):
+            key, value = cache.unpack(read_bytes(path, 2 * MAX_BYTES))
+        except (OSError, TypeError, ValueError):
             continue
         yield path, key, value
 
 
-def _write_record(folder: str, files: Mapping[str, str]) -> None:
-    _made("placed")
-    record = {"version": _VERSION, "folder": folder, "files": files}
-    write_atomically(_record_path(folder), json.dumps(record).encode(), durable=False)
+def _read_record(folder: str) -> dict[str, Any]:
+    try:
+        record = read_json(_record_path(folder))
+        return dict(record) if record["version"] == _VERSION else {}
+    except (OSError, ValueError, LookupError, TypeError):
+        return {}
+
+
+def _write_record(folder: str, files: Mapping[str, str], **more: str) -> None:
+    record = {"version": _VERSION, "folder": folder, "files": files, **more}
+    write_private(_record_path(folder), json.dumps(record).encode())
 
 
 def _write_version(origin: tuple[str, ...], tree: Tree) -> None:
-    _made("versions")
-    folder = _version_path(origin, hashes(tree))
-    os.makedirs(folder, exist_ok=True)
+    """This may be the only copy of that version, and another run may be reading it, so a sound file is left alone."""
+    folder = make_private(_version_path(origin, hashes(tree)))
     os.utime(folder)
     for path, data in tree.items():
-        with open(os.path.join(folder, _file_name(path)), "wb") as file:
-            file.write(data)
+        kept = os.path.join(folder, _file_name(path))
+        if not os.path.isfile(kept) or read_bytes(kept, MAX_BYTES) != data:
+            write_private(kept, data)
 
 
 def _new_folder() -> str:
@@ -131,10 +139,7 @@ def _new_folder() -> str:
 
 
 def _made(kind: str) -> str:
-    os.makedirs(places.state_folder(), mode=0o700, exist_ok=True)
-    folder = os.path.join(places.state_folder(), kind)
-    os.makedirs(folder, mode=0o700, exist_ok=True)
-    return folder
+    return make_private(os.path.join(places.state_folder(), kind))
 
 
 def _record_path(folder: str) -> str:

@@ -1,126 +1,133 @@
-"""Changing a project's skills all at once or not at all, under a lock, and recovering from a run that was killed.
+"""Changing a project's skills, each whole or not at all, under a lock, and recovering from a run that was killed.
 
-`swap` stages a new folder, a new lock file and a journal. It moves the old folder into the stage, moves the new one
-into its place, and renames the lock file. The last move of a folder is the point of no return: the next run undoes a
-change that stopped before it, and finishes one that stopped after it.
+`Batch.swap` stages a new folder and adds a line to a journal. It moves the old folder into the stage, and the new one
+into its place. That last move is the point of no return. `_settle` then undoes each change that stopped before it, and
+writes the others to the lock file at once. It ends every batch, and after a kill the next command starts with it.
 """
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, TypeVar
 
-from forge_skills.catalog.locked import lock_path
+from forge_skills.catalog.locked import MAX_LOCK_BYTES, lock_path
 from forge_skills.core.errors import ForgeError, WriteRefused
 from forge_skills.core.files import (
     TEMPORARY,
+    list_names,
     read_bytes,
     reason,
+    reason_with_path,
     remove_quietly,
     remove_tree,
     require_inside,
-    write_atomically,
 )
 from forge_skills.core.lock import locked_project
 from forge_skills.core.settings import Workspace
-from forge_skills.install.installed import own_links, present_hashes, skill_folder
-from forge_skills.install.lockfile import LINKABLE, Entry, lock_with, parse_entry, read_lock
+from forge_skills.core.text import parse_json
+from forge_skills.install.installed import own_links, present_hashes, skill_folder, skills_folder
+from forge_skills.install.lockfile import LINKABLE, Entry, LockFile, parse_entry
 from forge_skills.registry.refresh import refresh
-from forge_skills.sources.addresses import Refused, check_paths, folder_name
+from forge_skills.sources.addresses import Refused, check_paths, folded, folder_name
 from forge_skills.sources.tree import Executable, Tree
+from forge_skills.sources.trust import is_tracked
 
+T = TypeVar("T")
 Content = bytes | Mapping[str, bytes]
-_STAGE = os.path.join(".forge", ".staging")
-_OLD, _NEW, _LOCK, _JOURNAL, _IGNORE = "old", "new", "lock", "journal", ".gitignore"  # what a stage holds
+_OLD, _NEW, _JOURNAL, _IGNORE = "old", "new", "journal", ".gitignore"  # what a stage holds
 _JOURNAL_VERSION = 1
 _LOCK_TIMEOUT = 300
-_swapped: ContextVar[list[str] | None] = ContextVar("swapped", default=None)  # set within `refreshing_once`
 
 
 class _Change(NamedTuple):
+    """A line of the journal."""
+
+    slot: int
     name: str
     entry: Entry | None  # None for a removal
+    relocks: bool  # False if the entry was so already, and a pull's newer one must stand
 
 
 @contextmanager
-def changing(workspace: Workspace) -> Iterator[None]:
+def changing(workspace: Workspace) -> Iterator["Batch"]:
     """Lock the project's skills, and first finish or undo what a killed run left."""
     project = workspace.require_project()
     with locked_project(project, f"the skills of {project}", timeout=_LOCK_TIMEOUT):
-        stage = os.path.join(project, _STAGE)
-        if os.path.lexists(stage):
-            forge = os.path.dirname(stage)
-            require_inside(forge, project)
-            _recover(project, stage)
-            for name in os.listdir(forge):
-                if name.endswith(TEMPORARY):  # the kill came while the registry was being written
-                    remove_quietly(os.path.join(forge, name))
-            refresh_registry(workspace)
-            _clear(stage)
-        yield
+        batch = Batch(project)
+        _recover(workspace, batch.stage)
+        try:
+            yield batch
+        finally:
+            if batch.stage.is_open:
+                batch.warnings = _to_the_end(lambda: _settle(workspace, batch.stage))
 
 
-@contextmanager
-def refreshing_once(workspace: Workspace, count: int) -> Iterator[list[str]]:
-    """Let the swaps of `count` skills share one refresh of the registry. The list gets its warnings at the end."""
-    swapped: list[str] = []
-    warnings: list[str] = []
-    token = _swapped.set(swapped if count > 1 else None)
+def _to_the_end(work: Callable[[], T]) -> T:
+    """Put off Ctrl-C, for brief work that can be repeated and would leave the lock file or the registry stale."""
     try:
-        yield warnings
-    finally:
-        _swapped.reset(token)
-        if swapped:
-            with changing(workspace):
-                warnings += refresh_registry(workspace)
+        return work()
+    except KeyboardInterrupt:
+        work()
+        raise
 
 
-def relock(project: str, name: str, entry: Entry) -> None:
-    """Within `changing`, change a skill's entry and none of its files."""
-    if lock := lock_with(project, name, entry):
-        require_inside(lock_path(project), project)
-        write_atomically(lock_path(project), lock)
+class Batch:
+    """The changes that are made within one `changing`."""
 
+    def __init__(self, project: str) -> None:
+        self.project, self.stage = project, Stage(project)
+        self.warnings: list[str] = []  # whole once `changing` has ended
+        self._slots = 0
 
-def swap(workspace: Workspace, name: str, entry: Entry | None, tree: Tree | None, seen: dict[str, str]) -> list[str]:
-    """Within `changing`, give a skill this entry and these files; None for both removes it. Return warnings.
+    @cached_property
+    def lock(self) -> LockFile:
+        """As it will be written."""
+        return LockFile(self.project)
 
-    `seen` has the hashes of the files that the caller found in the folder, and is willing to lose.
-    """
-    project = workspace.require_project()
-    target = skill_folder(project, name)
-    lock = lock_with(project, name, entry)
-    journal = {"version": _JOURNAL_VERSION, "name": name, "entry": entry and entry.as_json()}
-    try:
-        with Stage(project) as stage:
-            new = None if tree is None else stage.put(_NEW, tree)
-            new_lock = None if lock is None else stage.put(_LOCK, lock)
-            stage.put(_JOURNAL, json.dumps(journal).encode())
-            if entry is None:  # before the folder, so that a kill leaves no link that the lock file has forgotten
-                locked = read_lock(project).get(name)
-                for slot, link in enumerate(own_links(project, name, locked.links if locked else LINKABLE)):
-                    stage.move(link, os.path.join(stage.folder, f"link-{slot}"))
+    @cached_property
+    def folders(self) -> dict[str, str]:
+        """What .forge/skills held at first, by `folded` name."""
+        return {folded(name): name for name in list_names(skills_folder(self.project))}
+
+    def relock(self, name: str, entry: Entry) -> None:
+        """Change a skill's entry and none of its files."""
+        self._slots += 1
+        with self.stage.moving(lock_path(self.project)):
+            self._log(name, entry)
+        self.lock.set(name, entry)
+
+    def swap(self, name: str, entry: Entry | None, tree: Tree | None, seen: dict[str, str]) -> None:
+        """Give a skill this entry and these files; None for both removes it.
+
+        `seen` has the hashes of the files that the caller found in the folder, and is willing to lose.
+        """
+        target = skill_folder(self.project, name)
+        self._slots += 1
+        old, new = self.stage.slot(_OLD, self._slots), self.stage.slot(_NEW, self._slots)
+        with self.stage.moving(target):
+            if tree is not None:
+                self.stage.put(new, tree)
+            self._log(name, entry)
             if os.path.lexists(target):
-                old = os.path.join(stage.folder, _OLD)
-                stage.move(target, old)
+                self.stage.move(target, old)
                 if present_hashes(old, seen) != seen:  # editors and agents do not take the lock
                     raise WriteRefused(f"{target} was edited just now, so it was left alone. Run the command again.")
-            if new:
-                stage.move(new, target)
-            try:
-                if new_lock:
-                    os.replace(new_lock, lock_path(project))
-            finally:
-                if not (new_lock and os.path.exists(new_lock)):  # Ctrl-C may come just after the rename
-                    stage.commit()
-            if (swapped := _swapped.get()) is None:
-                return refresh_registry(workspace)
-            swapped.append(name)
-            return []
-    except OSError as error:
-        raise WriteRefused(f"Cannot change {target}: {reason(error)}. Check permissions and free space.") from error
+            if tree is not None:
+                self.stage.move(new, target)
+        self.lock.set(name, entry)
+
+    def _log(self, name: str, entry: Entry | None) -> None:
+        line = {
+            "version": _JOURNAL_VERSION,
+            "slot": self._slots,
+            "name": name,
+            "entry": entry and entry.as_json(),
+            "relocks": self.lock.entries.get(name) != entry,
+        }
+        # Each line starts with its line end, so that one which a full disk cut short spoils no other.
+        _write(self.stage.slot(_JOURNAL), f"\n{json.dumps(line)}".encode(), "ab")
 
 
 def create_all(workspace: Workspace, targets: Mapping[str, Content]) -> list[str]:
@@ -129,7 +136,7 @@ def create_all(workspace: Workspace, targets: Mapping[str, Content]) -> list[str
     A key is an absolute path in the project. A value is a file's bytes, or a folder as bytes by relative path.
     """
     project = workspace.require_project()
-    with changing(workspace):
+    with changing(workspace) as batch:
         for path, content in targets.items():
             require_inside(path, project)
             _require_free(path)
@@ -137,93 +144,139 @@ def create_all(workspace: Workspace, targets: Mapping[str, Content]) -> list[str
                 check_paths(() if isinstance(content, bytes) else content)
             except Refused as error:
                 raise WriteRefused(f"Cannot write {path}: {error}. Rename that file.") from error
-        path = os.path.join(project, ".forge")
-        try:
-            with Stage(project) as stage:
-                staged = [stage.put(str(slot), content) for slot, content in enumerate(targets.values())]
-                for source, path in zip(staged, targets, strict=True):
-                    stage.move(source, path)
-                stage.commit()
-                with suppress(KeyboardInterrupt):  # too late to stop: the caller must hear that the files are in place
-                    return refresh_registry(workspace)
-                return []
-        except OSError as error:
-            raise WriteRefused(f"Cannot write {path}: {reason(error)}. Check permissions and free space.") from error
+        stage = batch.stage
+        with stage.moving(" and ".join(targets)):
+            staged = [stage.slot(_NEW, number) for number in range(len(targets))]
+            for source, content in zip(staged, targets.values(), strict=True):
+                stage.put(source, content)
+            for source, path in zip(staged, targets, strict=True):
+                stage.move(source, path)
+        with suppress(KeyboardInterrupt):  # too late to stop: the caller must hear that the files are in place
+            return refresh_registry(workspace)
+        return []
 
 
 def refresh_registry(workspace: Workspace) -> list[str]:
     """Refresh the registry. The files are in place by now, so a failure is only a warning."""
     try:
-        try:
-            refresh(workspace)
-        except KeyboardInterrupt:  # it is brief, and stopping now would leave the registry stale
-            refresh(workspace)
-            raise
+        _to_the_end(lambda: refresh(workspace))
     except (ForgeError, OSError) as error:
         cause = str(error).rstrip(".")
         return [f"The registry was not refreshed: {cause}. Then run `forge skill-registry refresh`."]
     return []
 
 
-def _recover(project: str, stage: str) -> None:
-    """A repository can ship a journal, so this must do nothing that a commit could not: it replaces no skill."""
-    if os.path.islink(stage) or not (change := _read_journal(stage)):
+def _recover(workspace: Workspace, stage: "Stage") -> None:
+    """Settle the stage of a run that was killed. One that came with a clone is not obeyed."""
+    if not os.path.lexists(stage.folder):
         return
-    read_lock(project)
-    name, entry = change.name, change.entry
-    target = skill_folder(project, name)
-    old, new, staged_lock = (os.path.join(stage, part) for part in (_OLD, _NEW, _LOCK))
-    is_unfinished = os.path.lexists(new if entry else target)
-    if is_unfinished:
-        if os.path.lexists(old) and not os.path.lexists(target):
-            os.renames(old, target)
-    # The staged lock file is not used as it is, since a pull may have changed the real one meanwhile.
-    elif os.path.lexists(staged_lock) and (lock := lock_with(project, name, entry)):
-        write_atomically(staged_lock, lock)
-        os.replace(staged_lock, lock_path(project))
+    forge = os.path.dirname(stage.folder)
+    require_inside(forge, workspace.require_project())
+    is_foreign = os.path.islink(stage.folder) or is_tracked(stage.folder)
+    if is_foreign is None:
+        raise ForgeError(f"Git cannot say whether {stage.folder} came with the repository. Mend git, or delete it.")
+    if is_foreign:
+        stage.clear()
+        return
+    for name in os.listdir(forge):
+        if name.endswith(TEMPORARY):  # the kill came while the lock file or the registry was being written
+            remove_quietly(os.path.join(forge, name))
+    _settle(workspace, stage, was_killed=True)
 
 
-def _read_journal(stage: str) -> _Change | None:
+def _settle(workspace: Workspace, stage: "Stage", *, was_killed: bool = False) -> list[str]:
+    """Undo or finish each change in the journal, refresh the registry, and only then clear the stage."""
+    project = workspace.require_project()
     try:
-        change = json.loads(read_bytes(os.path.join(stage, _JOURNAL)))
-        name, fields = change["name"], change["entry"]
-        folder_name(name)
-        return _Change(name, parse_entry(name, fields) if fields else None)
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError, Refused):
-        return None  # it was cut short, so nothing had moved yet
+        finished = [change for change in _read_journal(stage) if not _undo_if_unfinished(project, stage, change)]
+        warnings = _write_entries(project, finished)
+    except OSError as error:
+        advice = "Check permissions and free space. The next `forge skill` command will finish the change."
+        raise WriteRefused(f"Cannot write {reason_with_path(error)}. {advice}") from error
+    if finished or was_killed:
+        warnings += refresh_registry(workspace)
+    stage.clear()
+    return warnings
+
+
+def _undo_if_unfinished(project: str, stage: "Stage", change: _Change) -> bool:
+    target = skill_folder(project, change.name)
+    old, new = stage.slot(_OLD, change.slot), stage.slot(_NEW, change.slot)
+    is_unfinished = os.path.lexists(new if change.entry else target)
+    if is_unfinished and os.path.lexists(old) and not os.path.lexists(target):
+        os.renames(old, target)
+    return is_unfinished
+
+
+def _write_entries(project: str, finished: list[_Change]) -> list[str]:
+    """The lock file is read afresh, since a pull may have changed it meanwhile."""
+    if not finished:
+        return []
+    lock = LockFile(project)
+    before = dict(lock.entries)
+    for change in finished:
+        if change.entry is None:  # first, so that a kill leaves no link that the lock file has forgotten
+            locked = before.get(change.name)
+            for link in own_links(project, change.name, locked.links if locked else LINKABLE):
+                os.remove(link)
+        if change.relocks:
+            with suppress(Refused):  # the pull gave its folder to another skill
+                lock.set(change.name, change.entry)
+    return lock.save() if lock.entries != before else []
+
+
+def _read_journal(stage: "Stage") -> Iterator[_Change]:
+    if not os.path.isfile(path := stage.slot(_JOURNAL)):
+        return
+    for line in read_bytes(path, MAX_LOCK_BYTES).splitlines():
+        with suppress(ValueError, LookupError, TypeError, AttributeError, Refused):  # cut short, so nothing had moved
+            fields = parse_json(line)
+            name, entry = fields["name"], fields["entry"]
+            folder_name(name)
+            entry = parse_entry(name, entry) if entry else None
+            # Version 0.1.0 wrote one line, without the first key and the last.
+            yield _Change(int(fields.get("slot", 0)), name, entry, fields.get("relocks", True))
 
 
 class Stage:
-    """The hidden folder where files are made whole before they are renamed into place. Use it within `changing`.
-
-    If its block fails before `commit`, each move is undone and each new folder removed.
-    """
+    """The hidden folder where files are made whole before they are renamed into place."""
 
     def __init__(self, project: str) -> None:
-        self._project, self.folder = project, os.path.join(project, _STAGE)
+        self._project, self.folder = project, os.path.join(project, ".forge", ".staging")
+        self.is_open = False
         self._moves: list[tuple[str, str]] = []
         self._made: list[str] = []
 
-    def __enter__(self) -> "Stage":
-        require_inside(os.path.dirname(self.folder), self._project)
-        _clear(self.folder)
-        try:
-            self._make_folders(self.folder)
-            self.put(_IGNORE, b"*\n")  # it hides the folder from git, itself included
-        except BaseException:
-            self.__exit__()
-            raise
-        return self
+    def slot(self, kind: str, number: int = 0) -> str:
+        return os.path.join(self.folder, f"{kind}-{number}" if number else kind)
 
-    def put(self, name: str, content: Content) -> str:
-        """Write a file, or a folder of files whose paths have been checked. Return where it is."""
-        path = os.path.join(self.folder, name)
+    @contextmanager
+    def moving(self, subject: str) -> Iterator[None]:
+        """Make the stage if need be. If the block fails, each of its moves is undone."""
+        self._moves.clear()
+        try:
+            if not self.is_open:
+                require_inside(os.path.dirname(self.folder), self._project)
+                self.is_open = True
+                self._make_folders(self.folder)
+                _write(self.slot(_IGNORE), b"*\n")  # it hides the folder from git, itself included
+            yield
+        except BaseException as error:
+            for source, target in reversed(self._moves):
+                if not os.path.lexists(source):
+                    os.rename(target, source)
+            if isinstance(error, OSError):
+                advice = "Check permissions and free space."
+                raise WriteRefused(f"Cannot change {subject}: {reason(error)}. {advice}") from error
+            raise
+
+    def put(self, path: str, content: Content) -> None:
+        """Write a file, or a folder of files whose paths have been checked."""
         if isinstance(content, bytes):
             _write(path, content)
         else:
             for relative, data in content.items():
                 _write(os.path.join(path, *relative.split("/")), data)
-        return path
 
     def move(self, source: str, target: str) -> None:
         """Rename, but never over something else."""
@@ -232,14 +285,12 @@ class Stage:
         self._moves.append((source, target))  # first, since Ctrl-C can come between any two lines
         os.rename(source, target)
 
-    def commit(self) -> None:
-        self._moves.clear()
-
-    def __exit__(self, *_: object) -> None:
-        for source, target in reversed(self._moves):
-            if not os.path.lexists(source):
-                os.rename(target, source)  # if this fails the stage stays, for the next run to recover from
-        _clear(self.folder)
+    def clear(self) -> None:
+        """The journal goes first, since it must not describe a half-removed stage, and git's rule goes last."""
+        if not os.path.islink(self.folder):
+            for name in sorted(list_names(self.folder), key=lambda name: (name != _JOURNAL, name == _IGNORE)):
+                remove_tree(os.path.join(self.folder, name))
+        remove_tree(self.folder)
         for folder in reversed(self._made):
             with suppress(OSError):
                 os.rmdir(folder)
@@ -256,18 +307,10 @@ def _require_free(path: str) -> None:
         raise WriteRefused(f"{path} already exists, and forge does not overwrite it. Move it, or use another name.")
 
 
-def _write(path: str, data: bytes) -> None:
+def _write(path: str, data: bytes, how: str = "xb") -> None:
     os.makedirs(os.path.dirname(path), exist_ok=True)
     mode = 0o777 if isinstance(data, Executable) else 0o666
-    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+    with open(path, how, opener=lambda name, flags: os.open(name, flags, mode)) as file:
         file.write(data)
         file.flush()
         os.fsync(file.fileno())
-
-
-def _clear(folder: str) -> None:
-    """Remove a stage. The journal goes first, since it must not describe a half-removed one, and git's rule last."""
-    if os.path.isdir(folder) and not os.path.islink(folder):
-        for name in sorted(os.listdir(folder), key=lambda name: (name != _JOURNAL, name == _IGNORE)):
-            remove_tree(os.path.join(folder, name))
-    remove_tree(folder)

@@ -133,12 +133,9 @@ def split_page(address: str) -> tuple[str, str] | None:
 
 
 def local_path(address: str) -> str:
-    """The path that a file:// URL stands for."""
-    try:
-        path = unquote(urlsplit(address).path)
-    except ValueError:
-        path = address
-    return os.path.normpath(path.lstrip("/") if os.name == "nt" else path)
+    """The path that a file:// URL stands for, as git reads it."""
+    path = unquote(address.partition("://")[2].partition("/")[2]).replace("\0", "%00")
+    return path if os.name == "nt" else f"/{path}"
 
 
 def without_secrets(address: str) -> str:

@@ -1,6 +1,5 @@
 """Finding the skills in a source's folder, by the catalog's rules and in the places that collections use."""
 
-import json
 import os
 import posixpath
 import re
@@ -14,7 +13,7 @@ from forge_skills.catalog.walk import NOT_SKILLS, entry_point, list_folder
 from forge_skills.core.files import is_below, is_inside, read_bytes
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import Root, Skill
-from forge_skills.core.text import decode, one_line
+from forge_skills.core.text import decode, one_line, parse_json
 from forge_skills.sources.addresses import Refused, check_path, folder_name, is_git_folder, path_fault
 from forge_skills.sources.records import Offer, Pin
 from forge_skills.sources.tree import MAX_BYTES, digest_of_hashes, is_litter, sha256, walk
@@ -100,8 +99,8 @@ def _manifest(folder: str, name: str, top: str, memo: Memo) -> dict[str, Any] | 
     if memo.stamp(path) is None or not is_inside(path, top):
         return None
     try:
-        manifest = json.loads(decode(memo.read(path, read_bytes)))
-    except (OSError, ValueError, RecursionError) as error:
+        manifest = parse_json(memo.read(path, read_bytes))
+    except (OSError, ValueError) as error:
         raise Refused(f"its {name} is not readable JSON") from error
     if not isinstance(manifest, dict):
         raise Refused(f"its {name} is not a JSON object")
@@ -110,6 +109,7 @@ def _manifest(folder: str, name: str, top: str, memo: Memo) -> dict[str, Any] | 
 
 _DEPTH = 6  # plugins/<plugin>/skills/<group>/<skill>, and one to spare
 _HIDDEN_GROUPS = (".curated", ".experimental", ".system")
+_LEADS_OUT = "a link leads outside the source"
 SUBMODULE = "a submodule is not read; use its own repository as a source"
 
 
@@ -130,7 +130,7 @@ class _Offers(Collector):
         self._plugin = plugin
         for folder in folders:
             if not is_inside(folder, self._top):
-                raise Refused("a link leads outside the source")
+                raise Refused(_LEADS_OUT)
             self.add_root(Root(folder, "global", depth))
 
     def add_collection(self, folder: str) -> None:
@@ -148,7 +148,7 @@ class _Offers(Collector):
             return
         if not os.path.isdir(path):
             self.add_folders([os.path.dirname(path)], depth=0)
-            self.offers = [offer for offer in self.offers if offer.skill.path == path or _is_skill_md(offer)]
+            self.offers = [offer for offer in self.offers if offer.skill.path == path or _has_own_folder(offer)]
         elif any(name.lower() == "skill.md" for name in os.listdir(path)):
             self.add_folders([path], depth=0)
         else:
@@ -165,16 +165,26 @@ class _Offers(Collector):
         if skill.plugin:  # it is installed without its plugin, and so under its own name
             skill = skill._replace(name=skill.name.removeprefix(f"{skill.plugin}:"), plugin=None)
         assert skill.path
+        if self.refuse_if_outside(skill.path):
+            return
         try:
             folder_name(skill.name)
             path = self._place(skill.path)
         except Refused as error:
             self.refused[skill.name] = str(error)
             return
-        is_skill_md = os.path.basename(skill.path).lower() == "skill.md"
-        if not is_skill_md and (not skill.description or NOT_SKILLS.intersection(path.split("/"))):
+        if not skill.is_skill_md and (not skill.description or NOT_SKILLS.intersection(path.split("/"))):
             return
         self.offers.append(Offer(skill, Pin("path", path), plugin))
+
+    def refuse_if_outside(self, path: str) -> bool:
+        """Name only the link that leads out of the source, since what lies beyond it may be private."""
+        link = ""
+        while is_below(path, self._top) and not is_below(self._memo.links.real_path(path), self._top):
+            link, path = path, os.path.dirname(path)
+        if link:
+            self.refused[_called(link)] = _LEADS_OUT
+        return bool(link)
 
     def _place(self, file: str) -> str:
         """The skill's folder within the source, or its file if it has no folder of its own."""
@@ -182,9 +192,9 @@ class _Offers(Collector):
         has_folder = name.lower() == "skill.md" or (
             folder != self._top and name == entry_point(os.path.basename(folder), list_folder(folder)[0])
         )
-        place = os.path.realpath(folder if has_folder else file)
-        if not is_below(place, self._top) or (os.path.islink(file) and not is_inside(file, self._top)):
-            raise Refused("a link leads outside the source")
+        place = self._memo.links.real_path(folder if has_folder else file)
+        if not is_below(place, self._top):
+            raise Refused(_LEADS_OUT)
         return place[len(self._top) + 1 :].replace(os.sep, "/")
 
 
@@ -207,9 +217,8 @@ def scan_source(
         except Refused as error:
             found.refused[each.name] = str(error)
     for problem in found.problems:
-        if problem.kind == "skipped":
-            folder, name = os.path.split(problem.path)
-            found.refused[os.path.basename(folder) if name.lower().endswith(".md") else name] = problem.message
+        if problem.kind == "skipped" and not found.refuse_if_outside(problem.path):
+            found.refused[_called(problem.path)] = problem.message
     texts = Counter((offer.name, offer.skill.digest) for offer in found.offers)
     offers = []
     for offer in found.offers:
@@ -231,9 +240,13 @@ def scan_folder(top: str, memo: Memo, place: str) -> Scanned:
     return scanned
 
 
-def _is_skill_md(offer: Offer) -> bool:
-    """Whether it is a SKILL.md in a folder of its own."""
-    return bool(offer.pin.path) and os.path.basename(offer.skill.path or "").lower() == "skill.md"
+def _called(path: str) -> str:
+    folder, name = os.path.split(path)
+    return os.path.basename(folder) if name.lower().endswith(".md") else name
+
+
+def _has_own_folder(offer: Offer) -> bool:
+    return bool(offer.pin.path) and offer.skill.is_skill_md
 
 
 def _checksum(folder: str, memo: Memo) -> str:

@@ -8,9 +8,12 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
-from forge_skills.core.cache import prune, source_cache
+from forge_skills.core.cache import source_cache
 from forge_skills.core.files import MAX_FILE_BYTES, remove_quietly, remove_tree
-from forge_skills.core.git import GitStopped, run_git
+from forge_skills.core.git import run_git
+from forge_skills.core.links import real_path
+from forge_skills.core.programs import Stopped
+from forge_skills.core.storage import evict
 from forge_skills.core.text import decode, one_line
 from forge_skills.sources.addresses import (
     GIT_SCHEMES,
@@ -24,7 +27,7 @@ from forge_skills.sources.addresses import (
 )
 from forge_skills.sources.parallel import after
 from forge_skills.sources.records import FIRST_PAUSE, SLOWEST_RATE, TOO_MANY, Source
-from forge_skills.sources.tree import Budget, Tree, follow, originals, with_mode
+from forge_skills.sources.tree import Budget, Tree, follow, originals, with_mode, within
 
 # What a surrounding git hook exports would aim these commands at the user's own repository.
 _DROPPED = """GIT_WORK_TREE GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_COMMON_DIR
@@ -36,6 +39,7 @@ _OLD_COPY_SECONDS = 3600  # another run may still be reading an earlier commit
 _MAX_FETCH_BYTES = 2**30
 _MAX_EXPORT_FILES = 200_000
 _MAX_LINK_BYTES = 4096
+_COMMITS_KEPT = 64  # in memory: installing many skills reads the same few again and again
 
 
 class GitFailed(Refused):
@@ -133,7 +137,7 @@ def cached_commit(source: Source, commit: str, *, afresh: bool = False) -> Cache
                 raise
     finally:
         remove_tree(draft.folder)
-    prune(parent, _OLD_COPY_SECONDS)
+    evict(parent, max_seconds=_OLD_COPY_SECONDS)
     return final
 
 
@@ -193,20 +197,12 @@ def _watch(repository: str, seconds: float) -> Callable[[], bool]:
 
 def _read_skill(repository: str, commit: str, path: str) -> Tree:
     """The files of the folder at `path`, or a lone file there as SKILL.md."""
-    entries = {entry.path: entry for entry in _entries(repository, commit)}
-    prefix = f"{path}/" if path else ""
-    own = [entry for entry in entries.values() if f"{entry.path}/".startswith(prefix)]
+    entries, paths = _index(repository, commit)
+    own = within(paths, path)
     if not own:
         raise Refused(f"commit {commit[:12]} has nothing at {path!r}")
-    links = {}
-    if any(entry.mode == _LINK for entry in own):  # one may lead anywhere in the repository, and through others
-        found = [entry for entry in entries.values() if entry.mode == _LINK]
-        if any(entry.size > _MAX_LINK_BYTES for entry in found):
-            raise Refused("the repository has a link that is too long")
-        for entry, data in zip(found, _contents(repository, found), strict=True):
-            links[entry.path] = os.fsdecode(data)
-    files = [name for name in entries if name not in links] if links else [entry.path for entry in own]
-    wanted = {place: entries[name] for place, name in originals(path, files, links).items()}
+    links = _links(repository, commit) if any(entries[name].mode == _LINK for name in own) else {}
+    wanted = {place: entries[name] for place, name in originals(path, paths, links).items()}
     budget = Budget()
     for entry in wanted.values():
         budget.spend(entry.size)
@@ -216,13 +212,29 @@ def _read_skill(repository: str, commit: str, path: str) -> Tree:
     return {place: with_mode(data, wanted[place].mode) for place, data in zip(wanted, contents, strict=True)}
 
 
+@lru_cache(maxsize=_COMMITS_KEPT)
+def _index(repository: str, commit: str) -> tuple[dict[str, _Entry], list[str]]:
+    """A commit's entries by path, and those paths sorted."""
+    entries = {entry.path: entry for entry in _entries(repository, commit)}
+    return entries, sorted(entries)
+
+
+@lru_cache(maxsize=_COMMITS_KEPT)
+def _links(repository: str, commit: str) -> dict[str, str]:
+    """Every link's target, since one may lead anywhere in the repository, and through others."""
+    found = [entry for entry in _entries(repository, commit) if entry.mode == _LINK]
+    if any(entry.size > _MAX_LINK_BYTES for entry in found):
+        raise Refused("the repository has a link that is too long")
+    return {entry.path: os.fsdecode(data) for entry, data in zip(found, _contents(repository, found), strict=True)}
+
+
 def _export(repository: str, commit: str, folder: str) -> None:
     """Write out what a listing reads: Markdown, plugin manifests, and the links that stay in the repository."""
     entries = [entry for entry in _entries(repository, commit) if _is_listed(entry)]
     if len(entries) > _MAX_EXPORT_FILES:
         raise Refused("the repository holds too much Markdown to search")
     os.makedirs(folder)
-    folder, links = os.path.realpath(folder), {}
+    folder, links = real_path(folder), {}
     for entry, data in zip(entries, _contents(repository, entries), strict=True):
         if entry.mode == _LINK:
             links[entry.path] = os.fsdecode(data)
@@ -235,7 +247,7 @@ def _export(repository: str, commit: str, folder: str) -> None:
     for link in links:  # last, so that nothing is written through one
         path, target = os.path.join(folder, *link.split("/")), follow(link, links)
         parent = os.path.dirname(path)
-        if target is not None and not (target and path_fault(target)) and os.path.realpath(parent) == parent:
+        if target is not None and not (target and path_fault(target)) and real_path(parent) == parent:
             with suppress(OSError):
                 os.makedirs(parent, exist_ok=True)
                 os.symlink(os.path.relpath(os.path.join(folder, target), parent), path)
@@ -248,7 +260,7 @@ def _is_listed(entry: _Entry) -> bool:
     return is_read and entry.mode != _SUBMODULE and entry.size <= MAX_FILE_BYTES and not path_fault(entry.path)
 
 
-@lru_cache(maxsize=2)  # installing a whole collection reads one commit again and again
+@lru_cache(maxsize=_COMMITS_KEPT)
 def _entries(repository: str, commit: str, *options: str) -> list[_Entry]:
     entries = []
     for line in _git(repository, "ls-tree", "-r", "-l", "-z", *options, commit).split(b"\0")[:-1]:
@@ -284,7 +296,7 @@ def _git(
     while True:
         try:
             done = run_git(arguments, os.path.dirname(repository), environment, is_late=is_late, feed=feed)
-        except GitStopped as error:
+        except Stopped as error:
             raise Refused(str(error)) from error
         if done.returncode == 0 or not re.search(rb"(?:error:|HTTP) 429", done.stderr):
             break

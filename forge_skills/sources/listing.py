@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache as once
@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from forge_skills.core import cache
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import is_inside, read_bytes
+from forge_skills.core.links import real_path
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import Skill
 from forge_skills.sources.addresses import Refused, is_local, scheme_of, without_secrets
@@ -19,6 +20,7 @@ from forge_skills.sources.folder import SUBMODULE, Plugin, Scanned, scan_folder,
 from forge_skills.sources.parallel import after, parallel_map, run_until
 from forge_skills.sources.records import Listing, Offer, Pin, Source
 from forge_skills.sources.tree import Tree, read_folder
+from forge_skills.sources.trust import outside_place, require_approved
 
 # Skills that share a name within a source: which are copies of one another, and what the others are called.
 
@@ -89,6 +91,7 @@ def list_source(source: Source) -> Listing:
     """What the source offers now."""
     if not source.location:
         raise Refused("it has neither `url` nor `path`")
+    require_approved(source)
     if source.page:
         from forge_skills.sources.git import locate
 
@@ -109,7 +112,16 @@ def list_source(source: Source) -> Listing:
             refused.update(result.refused)
             found += [offer._replace(pin=offer.pin._replace(url=plugin.url)) for offer in result.offers]
     offers, copies = tell_apart(found)
-    return Listing(source, offers, copies, refused)
+    return _indexed(Listing(source, offers, copies, refused, {}))
+
+
+def _indexed(listing: Listing) -> Listing:
+    parts: dict[str, Listing] = defaultdict(lambda: listing._replace(offers=[], copies=[]))
+    for offer in listing.offers:
+        parts[offer.name.casefold()].offers.append(offer)
+    for offer in listing.copies:
+        parts[offer.name.casefold()].copies.append(offer)
+    return listing._replace(by_name=dict(parts))
 
 
 def fetch(source: Source, pin: Pin) -> Tree:
@@ -148,7 +160,7 @@ def _list_web(source: Source) -> Scanned:
 def _list_folder(source: Source) -> Scanned:
     if scheme_of(source.location) or not os.path.isdir(source.location):
         raise Refused(f"{source.shown} is not a folder")
-    top = os.path.realpath(source.location)
+    top = real_path(source.location)
     path = os.path.join(cache.source_cache("folders", top), "listing")
     memo = Memo(None if source.folder else path, _code())
     packed = memo.result(top)
@@ -182,13 +194,15 @@ def _list_git(source: Source, plugin: Plugin | None = None) -> Scanned:
 
 def _list_plugin(source: Source, plugin: Plugin) -> Scanned:
     repository = _plugin_repository(source, plugin.url)._replace(ref=plugin.ref)
+    if not outside_place(source):  # the project's own marketplace may have come with a clone
+        require_approved(repository._replace(named_in=source.location))
     return _list_git(repository, plugin._replace(url="", ref=""))
 
 
 def _plugin_repository(marketplace: Source, url: str) -> Source:
     if is_local(url) and not is_local(marketplace.location):
         raise Refused("a marketplace on the network points to a repository on this machine")
-    return marketplace._replace(location=url, ref="", folder="")
+    return marketplace._replace(type="git", location=url, ref="", folder="")
 
 
 def _code() -> str:

@@ -21,6 +21,8 @@ class Source(NamedTuple):
     timeout: float = TIMEOUT
     page: str = ""  # the REF/PATH of a browser's address, until the repository has said where the ref ends
     folder: str = ""  # the only folder or file to look in; "." for the skill at the top
+    project: str = ""  # the one that it is read for; with none, it needs nobody's approval
+    named_in: str = ""  # the file that gave the address; "" if the user typed it
 
 
 class Pin(NamedTuple):
@@ -52,6 +54,11 @@ class Listing(NamedTuple):
     offers: list[Offer]
     copies: list[Offer]  # not offered, since an offer stands for each
     refused: dict[str, str]  # by name, why an entry is not offered
+    by_name: dict[str, "Listing"]  # by the name that skills give themselves, with its case folded
+
+    def named(self, name: str) -> "Listing":
+        """The part for one name, so that going through all the names takes linear time."""
+        return self.by_name.get(name.casefold()) or self._replace(offers=[], copies=[])
 
     def left_out(self) -> str:
         """One line on what is not offered, or none."""

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from forge_skills.core import places
 from forge_skills.core.errors import ForgeError
-from forge_skills.core.settings import Workspace
+from forge_skills.core.settings import Workspace, project_settings_path
 from forge_skills.sources.addresses import (
     expand_shorthand,
     is_local,
@@ -40,7 +40,9 @@ def configured_sources(workspace: Workspace) -> dict[str, Source]:
             if name not in sources and base:
                 address = table.get("url") or table.get("path", "")
                 read = _as_pasted if table.get("url") else make_source
-                sources[name] = read(workspace, address, base, name, table.get("type", ""), table.get("ref", ""))
+                source = read(workspace, address, base, name, table.get("type", ""), table.get("ref", ""))
+                is_projects = name in settings.project_sources
+                sources[name] = source._replace(named_in=project_settings_path(base) if is_projects else "")
     return sources
 
 
@@ -146,8 +148,8 @@ def make_source(workspace: Workspace, address: str, base: str, name: str = "", k
         shown = _spelled(location, address, workspace.project if base != places.home() else None)
     kind = kind or _type_of(location, ref)
     if kind == "path" and scheme_of(location) == "file":
-        location = local_path(location)
-    return Source(name or _typed(address, ref), kind, location, shown, ref, name)
+        location = os.path.normpath(local_path(location))
+    return Source(name or _typed(address, ref), kind, location, shown, ref, name, project=workspace.project or "")
 
 
 def _typed(address: str, ref: str) -> str:

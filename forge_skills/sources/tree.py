@@ -3,10 +3,13 @@
 import hashlib
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from forge_skills.core.files import is_below, read_bytes
+from forge_skills.core.invisible import first_invisible
+from forge_skills.core.links import NOWHERE, TOO_MANY_LINKS, Links
 from forge_skills.core.places import is_marked
 from forge_skills.core.text import decode
 from forge_skills.sources.addresses import Refused, check_path, check_paths, is_git_folder
@@ -89,20 +92,30 @@ def flatten(members: Members) -> Tree:
     """Replace each link with a copy of what it leads to, since links do not survive every checkout."""
     check_paths([*members.files, *members.links])
     tree, budget = {}, Budget()
-    for place, path in originals("", members.files, members.links).items():
+    for place, path in originals("", sorted([*members.files, *members.links]), members.links).items():
         tree[place] = members.files[path]
         budget.spend(len(tree[place]))
     return tree
 
 
-def originals(folder: str, files: Collection[str], links: Mapping[str, str]) -> dict[str, str]:
-    """For each file of `folder`, by its path in there, which of a source's `files` it is once links are followed."""
+def within(paths: Sequence[str], place: str) -> Sequence[str]:
+    """Those of the sorted `paths` that are `place` or lie below it."""
+    if not place:
+        return paths
+    start = bisect_left(paths, place)
+    if start < len(paths) and paths[start] == place:
+        return [place]
+    return paths[bisect_left(paths, f"{place}/") : bisect_left(paths, f"{place}0")]  # 0 sorts just after the slash
+
+
+def originals(folder: str, paths: Sequence[str], links: Mapping[str, str]) -> dict[str, str]:
+    """For each file of `folder`, by its path in there, which of the sorted `paths` it is once links are followed."""
     found, budget = {}, Budget()
     pending = [("", folder, "")]  # where a copy goes, what it is a copy of, and the link that asked for it
     while pending:
         place, target, link = pending.pop()
         below = f"{target}/" if target else ""
-        inner = [path for path in (*files, *links) if path == target or path.startswith(below)]
+        inner = within(paths, target)
         if link and not inner:
             raise Refused(f"the link {link!r} leads nowhere")
         for path in inner:
@@ -143,16 +156,19 @@ def walk(folder: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
 
 def read_folder(folder: str, source: str) -> Tree:
     """The files of a skill's `folder`, with copies of what its links lead to within the folder `source`."""
-    folder = os.path.realpath(folder)
-    limit = _checkout(folder, os.path.realpath(source))
+    links = Links()
+    folder = links.real_path(folder)
+    limit = _checkout(folder, links.real_path(source))
     tree, budget = {}, Budget()
     pending = [("", folder)]
     while pending:
         prefix, real_folder = pending.pop()
         for path, entry in walk(real_folder):
-            place, real = prefix + path, os.path.realpath(entry.path)
+            place, real = prefix + path, links.real_path(entry.path)
             if is_git_folder(entry.name) or is_litter(place):
                 continue
+            if real == NOWHERE:
+                raise Refused(f"the link {place!r} leads nowhere: {TOO_MANY_LINKS}")
             if not is_below(real, limit):
                 raise Refused(f"the link {place!r} leads outside the source")
             is_private = os.path.basename(real).startswith(".") and not is_below(real, folder)
@@ -188,11 +204,6 @@ _SCRIPT_SUFFIXES = (
 )
 _SCRIPTS_SHOWN = 10
 _LFS_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\r?\n")
-_ALWAYS = "\u180e\u200b\u202a-\u202e\u2060-\u2064\u2066-\u206f\u3164\ufeff\uffa0\U000e0000-\U000e007f"
-# Emoji and many scripts need one or two of these after a character of their own.
-_JOINERS = "\u00ad\u034f\u061c\u200c-\u200f\ufe00-\ufe0f\U000e0100-\U000e01ef"
-_INVISIBLE = re.compile(f"[{_ALWAYS}]|(?<![^\x00-\x7f])[{_JOINERS}](?!\u20e3)|[{_JOINERS}]{{3}}")
-_FLAG = re.compile("\U0001f3f4[\U000e0061-\U000e007a]{5}\U000e007f")  # Scotland's and its like are spelled in tags
 
 
 def scripts_in(tree: Tree) -> list[str]:
@@ -215,28 +226,22 @@ def script_notes(name: str, tree: Tree) -> list[str]:
     return [f"{name} carries scripts, and forge ran none of them. Read them before an agent does: {some}"]
 
 
-def first_invisible(text: str) -> str | None:
-    """The first character that a model reads and a person does not see, as "U+200B on line 3"."""
-    if text.isascii():
-        return None
-    text = _FLAG.sub("", text)
-    if found := _INVISIBLE.search(text):
-        line = text.count("\n", 0, found.start()) + 1
-        return f"U+{ord(found[0][0]):04X} on line {line}"
-    return None
+def as_text(path: str, data: bytes) -> str | None:
+    """None for a binary file. An agent reads Markdown whatever it holds."""
+    text = decode(data)
+    is_text = path.lower().endswith(".md") or ("\0" not in text and "\ufffd" not in text)
+    return text if is_text else None
 
 
 def oddities(name: str, tree: Tree) -> list[str]:
     """A warning for the files that are Git LFS pointers, and one for those with invisible characters."""
     pointers, hiding = [], []
     for path, data in sorted(tree.items()):
-        text = decode(data)
-        is_text = path.lower().endswith(".md") or ("\0" not in text and "\ufffd" not in text)
         if _LFS_POINTER.match(data):
             pointers.append(path)
         elif first_invisible(path):
             hiding.append(f"{path!a} (in its name)")
-        elif is_text and (where := first_invisible(text)):
+        elif where := first_invisible(as_text(path, data) or ""):
             hiding.append(f"{path} ({where})")
     warnings = []
     if pointers:

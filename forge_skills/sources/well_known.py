@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import json
 import os
 import ssl
 import stat
@@ -23,7 +22,7 @@ import truststore
 from forge_skills import __version__
 from forge_skills.core.files import MAX_FILE_BYTES
 from forge_skills.core.model import Skill
-from forge_skills.core.text import clean, decode, one_line
+from forge_skills.core.text import clean, decode, one_line, parse_json
 from forge_skills.sources.addresses import (
     Refused,
     check_path,
@@ -256,8 +255,8 @@ def _read_index(source: Source, url: str) -> Scanned:
     reply = get(source, url, _MAX_INDEX_BYTES, _INDEX_TIMEOUTS)
     text = decode(reply.data)
     try:
-        index = json.loads(text)
-    except (ValueError, RecursionError) as error:
+        index = parse_json(text)
+    except ValueError as error:
         failure = Absent if text.lstrip().startswith("<") else NotThere  # many sites answer any path with a page
         raise failure("the index is not JSON") from error
     if not isinstance(index, dict) or not isinstance(index.get("skills"), list):

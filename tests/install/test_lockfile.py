@@ -3,6 +3,9 @@ import json
 import pytest
 from skill_sources import locked, skill_md
 
+from forge_skills.cli import installing
+from forge_skills.install.lockfile import LockFile
+
 
 @pytest.mark.parametrize(
     ("name", "changes"),
@@ -74,3 +77,25 @@ def test_the_file_is_plain_indented_json(project, run, shelf, names):
     wanted = json.dumps(lock | {"skills": locked(project)}, ensure_ascii=False, indent=2)
     assert (project / ".forge/skills.lock").read_bytes() == f"{wanted}\n".encode()
     assert list(locked(project)) == sorted(names)
+
+
+def test_the_change_that_needs_a_newer_forge_says_so(run, shelf):
+    for name in "one", "two", "three":
+        shelf.write(f"{name}/SKILL.md", skill_md(name))
+
+    assert run("skill", "add", shelf.path, "one").stderr == ""
+    assert "upgrade to 0.2.0" in run("skill", "add", shelf.path, "two", "--link", "claude").stderr
+    assert run("skill", "add", shelf.path, "three", "--link", "claude").stderr == ""
+
+
+@pytest.mark.parametrize(("batch_bytes", "writes"), [(2**20, 1), (60, 5)])
+def test_many_skills_share_one_write_while_they_fit_in_memory(project, run, shelf, monkeypatch, batch_bytes, writes):
+    for number in range(10):
+        shelf.write(f"s{number}/SKILL.md", skill_md(f"s{number}"))
+    saves, save = [], LockFile.save
+    monkeypatch.setattr(LockFile, "save", lambda lock: saves.append(lock) or save(lock))
+    monkeypatch.setattr(installing, "_BATCH_BYTES", batch_bytes)
+
+    run("skill", "add", shelf.path, "--all")
+
+    assert (len(locked(project)), len(saves)) == (10, writes)

@@ -200,8 +200,9 @@ def test_a_file_that_is_saved_while_the_change_is_staged_is_kept(
 ):
     publish(2)
     repository.write("other/SKILL.md", skill_md("other"))
-    mine, lock, put = f".forge/skills/{'other' if 'other' in command else 'tidy'}/mine.md", locked(project), Stage.put
-    monkeypatch.setattr(Stage, "put", lambda *arguments: project.write(mine, "my work") and put(*arguments))
+    mine = f".forge/skills/{'other' if 'other' in command else 'tidy'}/mine.md"
+    lock, moving = locked(project), Stage.moving
+    monkeypatch.setattr(Stage, "moving", lambda *arguments: project.write(mine, "my work") and moving(*arguments))
 
     assert "edited just now" in run(*command.split(), code=3).stderr
 

@@ -99,6 +99,49 @@ def test_a_kill_during_recovery_is_recovered_from(project, run, reset):
         assert contents(project.path) == old
 
 
+@pytest.mark.parametrize("stop", ["SIGKILL", "SIGINT"])
+def test_running_a_stopped_batch_again_finishes_it(project, run, reset, shelf, stop):
+    shelf.write("third/SKILL.md", skill_md("third"))
+    command = ["skill", "add", "team", "other", "third", "--link", "claude"]
+    run(*command)
+    new = contents(project.path)
+    for step in itertools.count():
+        reset()
+        shutil.rmtree(project / ".claude")
+        if not stopped_at(step, getattr(signal, stop), command, project):
+            break
+        run(*command)
+        assert contents(project.path) == new
+    assert step > 10
+
+
+def test_a_pull_after_a_killed_restore_stands(project, run, reset):
+    lock = project / ".forge/skills.lock"
+    run("skill", "update")
+    pulled = lock.read_bytes()
+    for step in itertools.count():
+        reset()
+        shutil.rmtree(project / ".forge/skills")
+        if not stopped_at(step, signal.SIGKILL, ["skill", "restore"], project):
+            break
+        lock.write_bytes(pulled)
+        run("skill", "list")
+        assert lock.read_bytes() == pulled
+    assert step > 5
+
+
+def test_a_stage_that_the_released_version_left_is_undone(project, run, reset):
+    before = contents(project.path)
+    project.write(".forge/.staging/new/SKILL.md", skill_md("tidy", "Version 2."))
+    (project / ".forge/skills/tidy").rename(project / ".forge/.staging/old")
+    journal = {"version": 1, "name": "tidy", "entry": locked(project)["tidy"]}
+    project.write(".forge/.staging/journal", json.dumps(journal))
+
+    run("skill", "list")
+
+    assert contents(project.path) == before
+
+
 def test_a_journal_from_a_repository_replaces_nothing(project, run, reset):
     before, entry = contents(project.path), locked(project)["tidy"]
     for name in "tidy", "../../escaped":

@@ -51,6 +51,23 @@ def test_what_the_released_version_kept_in_the_cache_moves_out(project, home, ru
     assert (home / ".local/state/forge-skills/discarded/20200101-000000-x/old/mine.md").read_text() == "my work"
 
 
+def test_a_sound_kept_copy_is_never_written_again_and_a_damaged_one_is_replaced_whole(project, home, run, shelf):
+    shelf.write("tidy/SKILL.md", skill_md("tidy"))
+    run("skill", "add", shelf.path)
+    (kept,) = home.path.glob(".local/state/forge-skills/versions/*/*")
+    before = kept.stat()
+    shutil.rmtree(project / ".forge/skills")
+    run("skill", "restore")
+    assert (kept.stat().st_ino, kept.stat().st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
+
+    kept.write_bytes(b"damaged")
+    (home / "reader").hardlink_to(kept)
+    shutil.rmtree(project / ".forge/skills")
+    run("skill", "restore")
+
+    assert (kept.read_bytes(), (home / "reader").read_bytes()) == (skill_md("tidy"), b"damaged")
+
+
 def test_damaged_state_loses_no_work(project, home, refused, pulled):
     for path in (home / ".local").rglob("*"):
         if path.is_file():

@@ -62,6 +62,7 @@ def test_converted_line_ends_are_no_edit_but_hide_none(run, clone, upstream, ver
     upstream.write("tidy/new.md", "new")
     upstream.commit()
     converted = skill(theirs)["SKILL.md"]
+    run("skill-discover", "--source", upstream.url)
 
     theirs.write(".forge/skills/tidy/SKILL.md", converted + b"Mine.\r\n")
     assert "(changed SKILL.md)" in run("skill", verb, "tidy", code=3).stderr
@@ -119,6 +120,7 @@ def test_a_copy_that_a_pull_left_behind_is_no_edit(project, run, clone, upstream
     run("skill", "restore")
     upstream.write("tidy/new.md", "new")
     upstream.commit()
+    run("skill-discover", "--source", upstream.url)
     run("-C", project.path, "skill", "update")
     theirs.write(".forge/skills.lock", (project / ".forge/skills.lock").read_bytes())
 

@@ -79,16 +79,12 @@ def list_installed(as_json: bool) -> None:
 def restore(names: tuple[str, ...], force: bool, timeout: float, as_json: bool) -> int:
     """Bring back exactly the locked files and links. Merges a lock file that is in conflict."""
     from forge_skills.cli.installing import change_each
-    from forge_skills.install import operations
+    from forge_skills.install.operations import Maintainer, merge_conflict
 
     workspace = current_workspace()
-    advise(*operations.merge_conflict(workspace))
-    chosen = operations.select(workspace, names)
-
-    def act(name: str) -> operations.Outcome:
-        return operations.restore(workspace, name, chosen[name], timeout, force=force)
-
-    return change_each(workspace, "restore", list(chosen), act, as_json=as_json)
+    advise(*merge_conflict(workspace))
+    skills = Maintainer(workspace, names, force=force, timeout=timeout)
+    return change_each(workspace, "restore", skills.chosen, skills.restore, as_json=as_json)
 
 
 @command.command()
@@ -130,26 +126,26 @@ def outdated(names: tuple[str, ...], timeout: float, as_json: bool) -> int:
 def update(names: tuple[str, ...], force: bool, choice: str, timeout: float, as_json: bool) -> int:
     """Install the latest versions, and lock them."""
     from forge_skills.cli.installing import change_each, choose
-    from forge_skills.install import operations
     from forge_skills.install.fetch import Undecided
-    from forge_skills.install.operations import Upstream
+    from forge_skills.install.operations import Maintainer, Plan, Upstream
 
     if choice and len(names) != 1:
         raise click.UsageError("--from goes with one NAME.")
     workspace = current_workspace()
-    chosen = operations.select(workspace, names)
+    skills = Maintainer(workspace, names, force=force)
+    wanted = {name: entry for name, entry in skills.chosen.items() if entry or force}
     with ProgressBar("Asking sources") as progress:
-        upstream = Upstream(workspace, {n: entry for n, entry in chosen.items() if entry or force}, timeout, progress)
+        upstream = Upstream(workspace, wanted, timeout, progress)
 
-    def act(name: str) -> operations.Outcome:
+    def plan(name: str) -> Plan:
         try:
-            return operations.update(workspace, name, chosen[name], upstream, force=force, choice=from_system(choice))
+            return skills.update(name, upstream, from_system(choice))
         except Undecided as doubt:
             again = ["update", name, *(["--force"] if force else []), "--from"]
             offer = choose(f"Cannot update {name}", doubt, again, may_ask=not as_json)
-            return operations.update(workspace, name, chosen[name], upstream, force=force, choice=offer.skill.name)
+            return skills.update(name, upstream, offer.skill.name)
 
-    return change_each(workspace, "update", list(chosen), act, as_json=as_json)
+    return change_each(workspace, "update", skills.chosen, plan, as_json=as_json)
 
 
 @command.command()
@@ -161,12 +157,8 @@ def update(names: tuple[str, ...], force: bool, choice: str, timeout: float, as_
 def remove(names: tuple[str, ...], force: bool, as_json: bool) -> int:
     """Delete skills, their links and their lock entries."""
     from forge_skills.cli.installing import change_each
-    from forge_skills.install import operations
+    from forge_skills.install.operations import Maintainer
 
     workspace = current_workspace()
-    chosen = operations.select(workspace, names)
-
-    def act(name: str) -> operations.Outcome:
-        return operations.remove(workspace, name, chosen[name], force=force)
-
-    return change_each(workspace, "remove", list(chosen), act, as_json=as_json)
+    skills = Maintainer(workspace, names, force=force)
+    return change_each(workspace, "remove", skills.chosen, skills.remove, as_json=as_json)
