@@ -90,6 +90,7 @@ def delegate(
         subagent=request.subagent or "",
         is_read_only=is_read_only_subagent(workspace.settings, request.subagent or ""),
         without=choice.barred,
+        is_for_subagent=not request.is_for_lead,
     )
     if prompt.line:
         choice.add_line(prompt.line, "lead")
@@ -227,6 +228,7 @@ class _Choice:
         doubtful = [match for match in ranked if match.confidence >= CONSIDER]
         skills = [match.skill for match in (*needed, *doubtful)]
         held = {skill_identity(skill) for skill in skills if sections.loads(skill)}
+        held.update(map(skill_identity, self._preloaded()))
         selected = self._new(needed, held)
         held |= {skill_identity(skill) for skill in skills if sections.offers(skill)}
         suggested = self._new(doubtful, held, MAX_SUGGESTED)
@@ -244,6 +246,15 @@ class _Choice:
             already_listed=tuple(filter(sections.loads, self._names.catalog.skills)) if sections.block else (),
             ruled_out=tuple(filter(None, map(self._names.get, sorted(self._ruled_out)))),
         )
+
+    def _preloaded(self) -> list[Skill]:
+        """The skills that the subagent's own file gives it."""
+        if not self._request.subagent or not self._matches:
+            return []
+        from forge_skills.catalog.subagents import preloaded
+
+        names = preloaded(self._workspace, self._names.catalog, self._request.host, self._request.subagent)
+        return [skill for skill in map(self._names.get, names) if skill and skill not in self._forced]
 
     def _new(self, matches: Sequence[Match], held: set[Identity], most: int | None = None) -> tuple[Match, ...]:
         """The matches whose text is not `held` yet, ready to hand over. They are then held too."""

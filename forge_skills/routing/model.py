@@ -42,6 +42,11 @@ class Verdict(NamedTuple):
     passage: int  # the place of the best one
     doubts: dict[str, float]  # what each takes off the log odds
 
+    @property
+    def reason(self) -> str:
+        """The best one."""
+        return max(self.reasons, key=self.reasons.__getitem__)
+
 
 def weigh(features: Features, weights: Mapping[str, Values]) -> Verdict:
     """There must be at least one reason."""

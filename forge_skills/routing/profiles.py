@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 from forge_skills.core.model import Skill
 from forge_skills.routing.terms import folded, is_everyday, terms, usual_shares, words
-from forge_skills.routing.work import CHANGE, LOOK_UP, kinds_in, kinds_in_name
+from forge_skills.routing.work import CHANGE, LOOK_UP, is_for_lead_alone, kinds_in, kinds_in_name, lead_job_of
 
 # Tags are indexed beside terms, so that a skill is found by a trait even when it shares no word with the task.
-TRIGGER, NAME, KIND, INSISTENT = '"', "=", "kind:", "trait:insistent"
+TRIGGER, NAME, KIND, INSISTENT, LEAD_ONLY = '"', "=", "kind:", "trait:insistent", "trait:lead"
 
 _MAX_BODY, _MAX_DESCRIPTION = 256 * 1024, 4 * 1024  # characters: more adds time and no evidence
 _MAX_PHRASES = 40
+_TOP_OF_BODY = 800  # characters
+_OWN_SUBJECT = 5  # uses in a body
 _GIT_TERMS, _MANY_MENTIONS = ("git", "gh", "pr"), 15
 # Only indexing needs these, so they are compiled on first use.
 _DISCLAIMER = (
@@ -27,7 +29,7 @@ _DISCLAIMER = (
     r"|(?<=[.;] )(?:use|see) (?!when|this|it\b)\S+ (?:instead )?for (?P<instead>[^.\n]{1,200}?) instead"
     r"|(?<=[.;] )(?P<scope>[^.\n]{1,80}?) (?:is|are) (?:out of scope|not (?:supported|covered)))"
 )
-_REFERRAL = r"(?i)\([^()]*\)|(?:[—–;→]|--| - |, (?:use|see)\b|\b(?:use|see) \S+ instead).*"
+_REFERRAL = r"(?i)\([^()]*\)|(?:[—–;→]|--| - |, (?:use|see)\b| (?:that|which) |\b(?:use|see) \S+ instead).*"
 _WHEN_TO_USE = r"(?i)\n#{1,6} [^\n]{0,60}?(?:when to use|use when|use cases|trigger)[^\n]*((?:\n(?!#)[^\n]*){1,40})"
 _QUOTED = r"\"([^\"\n]{3,80})\"|“([^”\n]{3,80})”|「([^」\n]{2,80})」|(?<!\w)'([^'\n]{3,80})'(?!\w)"
 _TRIGGER_CUE = r"(?i)\b(?:trigger|say|ask|mention|phrase|request|types|invoke|when)"
@@ -56,6 +58,7 @@ class Traits(NamedTuple):
     places: list[str]  # the folders, files and endings that its description names
     triggers: list[str]  # folded phrases that call for it
     exclusions: list[list[str]]  # the terms of each thing that its description rules out
+    lead_job: str  # the job of a lead that it is for, such as planning, or ""
 
 
 class Profile(NamedTuple):
@@ -75,7 +78,7 @@ def profile_of(skill: Skill, body: str) -> Profile:
     description = re.sub(_DISCLAIMER, " ", whole)
     name = skill.name.removeprefix("mcp__") if skill.server else skill.name
     own_name = skill.name.rpartition("__" if skill.server else ":")[2]
-    stated = terms(description)
+    stated = terms(" ".join([description, *skill.triggers])[: 3 * _MAX_DESCRIPTION])
     first_sentence = re.split(r"\.\s|:\s|\n", description, maxsplit=1)[0]
     body_terms = _body_terms(body)
     traits = Traits(
@@ -88,14 +91,17 @@ def profile_of(skill: Skill, body: str) -> Profile:
         is_insistent=bool(re.search(_INSISTENT, description)),
         about_git=min(1.0, sum(map(body_terms.count, _GIT_TERMS)) / _MANY_MENTIONS),
         places=[place.rstrip(".") for place in re.findall(_PLACE, description)[:_MAX_PHRASES]],
-        triggers=_triggers(description, re.sub(_DISCLAIMER, " ", f". {skill.when_to_use[:_MAX_DESCRIPTION]}")),
-        exclusions=_exclusions(whole, {*stated, *terms(name)}) if description != whole else [],
+        triggers=_triggers(skill, description),
+        exclusions=_exclusions(whole, {*stated, *terms(name)}, body_terms) if description != whole else [],
+        lead_job=lead_job_of(own_name, description),
     )
     tags = [TRIGGER + max(terms(trigger), key=len) for trigger in traits.triggers]
     tags += [NAME + term for term in traits.name]
     tags += [KIND + kind for kind in traits.named_kinds]
     if traits.is_insistent:
         tags.append(INSISTENT)
+    if is_for_lead_alone(f"{whole}\n{body[:_TOP_OF_BODY]}"):
+        tags.append(LEAD_ONLY)
     return Profile(terms(name), stated, body_terms, list(dict.fromkeys(tags)), traits)
 
 
@@ -109,9 +115,10 @@ def _special(kinds: Iterable[str]) -> list[str]:
     return [kind for kind in kinds if kind not in (CHANGE, LOOK_UP)]
 
 
-def _triggers(description: str, when_to_use: str) -> list[str]:
-    """The phrases that are quoted after a word such as "says", and the short items of `when_to_use`."""
-    phrases = []
+def _triggers(skill: Skill, description: str) -> list[str]:
+    """The header's `triggers`, phrases quoted after a word such as "says", and the short items of `when_to_use`."""
+    phrases = [trigger for trigger in skill.triggers if len(trigger) <= _MAX_DESCRIPTION]
+    when_to_use = re.sub(_DISCLAIMER, " ", f". {skill.when_to_use[:_MAX_DESCRIPTION]}") if skill.when_to_use else ""
     if cue := re.search(_TRIGGER_CUE, description):
         phrases += ["".join(groups) for groups in re.findall(_QUOTED, description[cue.start() :])]
     phrases += ["".join(groups) for groups in re.findall(_QUOTED, when_to_use)]
@@ -130,14 +137,19 @@ def _is_telling(phrase: str) -> bool:
     return any(term not in usual_shares() for term in found)
 
 
-def _exclusions(description: str, own: set[str]) -> list[list[str]]:
-    found = []
+def _exclusions(description: str, own: set[str], body: list[str]) -> list[list[str]]:
+    """One word rules a task out only if it is uncommon, and no subject of the skill's own."""
+
+    def is_foreign(term: str) -> bool:
+        return term not in own and term not in usual_shares() and body.count(term) < _OWN_SUBJECT
+
+    found: list[list[str]] = []
     for disclaimer in re.finditer(_DISCLAIMER, description):
         subject = re.sub(_REFERRAL, "", "".join(disclaimer.groups("")))
-        for item in re.split(r",| or | nor ", subject):
+        for item in re.split(r",| or | nor ", subject)[: _MAX_PHRASES - len(found)]:
             telling = [term for term in dict.fromkeys(terms(item)) if not is_everyday(term)]
-            if not own.issuperset(telling):
-                found.append(telling)
-            if len(telling) == 2 and telling[-1] not in own and telling[-1] not in usual_shares():
+            if len(telling) in (1, 2) and is_foreign(telling[-1]):
                 found.append(telling[-1:])  # "schema migrations" rules out any migration
-    return found[:_MAX_PHRASES]
+            elif len(telling) > 1 and not own.issuperset(telling):
+                found.append(telling)
+    return found

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from forge_skills.core.model import Skill
 from forge_skills.routing.index import Index, Progress, consult, unpack
 from forge_skills.routing.model import CONVENTION, KIND, TOPIC, WORDING, FeatureMaker, Verdict, weigh
+from forge_skills.routing.profiles import LEAD_ONLY
 from forge_skills.routing.results import CONSIDER, LOAD, Match, Signal
 from forge_skills.routing.scorer import OPENING, Comparison, Passage
 from forge_skills.routing.task import Task, subject_of
@@ -17,10 +18,11 @@ from forge_skills.routing.terms import (
     is_everyday,
     terms,
     terms_of,
+    usual_shares,
     words,
 )
 from forge_skills.routing.weights import WEIGHTS
-from forge_skills.routing.work import work_of
+from forge_skills.routing.work import asks_for, work_of
 
 # The plain statements that overrule the model: an author's triggers and exclusions, and a clash of language or sense.
 #
@@ -28,24 +30,43 @@ from forge_skills.routing.work import work_of
 
 DOUBTFUL, UNFIT = LOAD - 0.1, CONSIDER - 0.05  # the first may still be suggested
 _LIFTED_SPREAD = 0.05
+_BEFORE_AN_ORDER = (
+    ". ",
+    ", ",
+    "; ",
+    ": ",
+    "! ",
+    "? ",
+    "- ",
+    " and ",
+    " then ",
+    " please ",
+    " now ",
+    " let's ",
+    " you ",
+)
 _SHORT_REQUEST = 30  # terms: in a longer one the model has enough to go on
 
 
-def bounded(match: Match, comparison: Comparison, skill: int, verdict: Verdict) -> Match:
+def bounded(match: Match, comparison: Comparison, skill: int, verdict: Verdict, *, has_rival: bool) -> Match:
+    """`has_rival` says that the request's wording clearly asks for some skill."""
     opening = set(comparison.queries.request[:OPENING])
     if any(opening.issuperset(exclusion) for exclusion in comparison.traits[skill].exclusions):
         return _at_most(match, DOUBTFUL, "its description rules this out")
     trigger = comparison.triggers.get(skill)
     if trigger and _is_its_own(comparison, trigger):
-        return at_least(match, LOAD, f'the task holds its trigger "{trigger}"')
+        is_meant = _is_an_order(comparison.said, trigger) or (not has_rival and opening.issuperset(terms(trigger)))
+        return at_least(match, LOAD if is_meant else DOUBTFUL, f'the task holds its trigger "{trigger}"')
     if _is_for_other_language(comparison, skill):
         return _at_most(match, UNFIT, "it is named for another language")
     if match.confidence <= DOUBTFUL:
         return match
-    if comparison.work.only_looks and verdict.reasons.get(CONVENTION) == max(verdict.reasons.values()):
+    if comparison.work.only_looks and verdict.reason == CONVENTION:
         return _at_most(match, DOUBTFUL, "conventions are for changes, and this is a look-up")
-    if _has_only_everyday_words(comparison, skill) and verdict.reasons.get(WORDING) == max(verdict.reasons.values()):
+    if _has_only_everyday_words(comparison, skill) and verdict.reason == WORDING:
         return _at_most(match, DOUBTFUL, "it shares only everyday words with the task")
+    if _is_only_quoted(comparison, skill):
+        return _at_most(match, DOUBTFUL, "the task only quotes its name or trigger")
     if word := _everyday_name(comparison, skill):
         return _at_most(match, DOUBTFUL, f'"{word}" may be the everyday word')
     return match
@@ -66,6 +87,31 @@ def _is_its_own(comparison: Comparison, trigger: str) -> bool:
     if len(words(trigger)) > 1:
         return True
     return all(len(comparison.index.postings(term)) <= 1 for term in terms(trigger))
+
+
+def _is_an_order(said: str, trigger: str) -> bool:
+    """Whether a trigger starts its clause, unlike the "free trial" of "an email about the free trial"."""
+    return f". {said}".partition(trigger)[0].endswith(_BEFORE_AN_ORDER)
+
+
+def _is_only_quoted(comparison: Comparison, skill: int) -> bool:
+    """Whether the skill's name and triggers are all that the task shares with it, and only in quoted or pasted text."""
+    traits, queries = comparison.traits[skill], comparison.queries
+    labels = {*traits.name, *terms(" ".join(traits.triggers))}
+    stated = {term for term in queries.topic if comparison.states(skill, term)}
+    shared = {term for term in stated if term in labels or term not in usual_shares()}
+    if not shared or not shared <= labels or any(comparison.states(skill, term) for term in queries.context):
+        return False
+    own = {*terms(comparison.said), *queries.paths, *comparison.work.implied, *comparison.subject.formats}
+    return shared.isdisjoint(own)
+
+
+def _for_subagent(match: Match, comparison: Comparison, skill: int) -> Match:
+    job = comparison.traits[skill].lead_job
+    if not job or asks_for(job, comparison.said, comparison.work):
+        return match
+    has_other_job = comparison.work.first is not None
+    return _at_most(match, UNFIT if has_other_job else DOUBTFUL, f"it is for {job}, which is the lead's job")
 
 
 def _is_for_other_language(comparison: Comparison, skill: int) -> bool:
@@ -183,6 +229,7 @@ class Circumstances(NamedTuple):
     subagent: str = ""
     is_read_only: bool = False
     without: Collection[str] = ()  # the names of skills that may not be offered
+    is_for_subagent: bool = False
 
 
 class Ranking(NamedTuple):
@@ -214,7 +261,9 @@ def rank_task(
 
 
 def compare(index: Index, task: Task, given: Circumstances, most: int = 10) -> Comparison:
-    without = _called(index.skills, task.mentions.declined)
+    without = _called(index.skills, task.mentions.declined) | _namesakes(index.skills, task.mentions.asked)
+    if given.is_for_subagent:
+        without |= index.postings(LEAD_ONLY).keys()
     if given.without:
         without |= {position for position, skill in enumerate(index.skills) if skill.name in given.without}
     work = work_of(task.request, given.subagent, is_read_only=given.is_read_only, has_files=bool(task.files))
@@ -224,16 +273,19 @@ def compare(index: Index, task: Task, given: Circumstances, most: int = 10) -> C
 
 def _best_matches(comparison: Comparison, given: Circumstances, most: int) -> list[Match]:
     skills, maker = comparison.index.skills, FeatureMaker(comparison)
-    matches, verdicts = {}, {}
+    verdicts = {}
     for position in comparison.traits:
         features = maker.features(position)
         if features.reasons:
-            verdict = verdicts[position] = weigh(features, WEIGHTS)
-            matches[position] = bounded(Match(skills[position], verdict.confidence), comparison, position, verdict)
-    for position in _called(skills, comparison.task.mentions.asked):
-        if skills[position].name not in given.without:
-            match = matches.get(position, Match(skills[position], 0.0))
-            matches[position] = at_least(match, _ASKED_FOR, "the task names it")
+            verdicts[position] = weigh(features, WEIGHTS)
+    has_rival = any(verdict.confidence >= LOAD and verdict.reason == WORDING for verdict in verdicts.values())
+    matches = {}
+    for position, verdict in verdicts.items():
+        match = bounded(Match(skills[position], verdict.confidence), comparison, position, verdict, has_rival=has_rival)
+        matches[position] = _for_subagent(match, comparison, position) if given.is_for_subagent else match
+    for position in _called(skills, comparison.task.mentions.asked) - comparison.without:
+        match = matches.get(position, Match(skills[position], 0.0))
+        matches[position] = at_least(match, _ASKED_FOR, "the task names it")
 
     explainer = Explainer(comparison)
     best = []
@@ -254,3 +306,13 @@ def _called(skills: Sequence[Skill], names: Collection[str]) -> set[int]:
         if skill.plugin and skill.name.partition(":")[2].lower() in rest:
             found.add(position)
     return found
+
+
+def _namesakes(skills: Sequence[Skill], asked: Collection[str]) -> set[int]:
+    """A task that asks for `plugin:name` means no other skill of that name."""
+    qualified = [name for name in asked if ":" in name]
+    bare = {skills[position].name.lower().rpartition(":")[2] for position in _called(skills, qualified)}
+    if not bare:
+        return set()
+    alike = {position for position, skill in enumerate(skills) if skill.name.lower().rpartition(":")[2] in bare}
+    return {position for position in alike if skills[position].name.lower() not in asked}

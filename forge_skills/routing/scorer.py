@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from forge_skills.routing.index import NAMED, STATED, Index, Postings, unpack
 from forge_skills.routing.profiles import INSISTENT, KIND, NAME, TRIGGER
-from forge_skills.routing.task import Subject, Task, split_terms
+from forge_skills.routing.task import Subject, Task, split_terms, unquoted
 from forge_skills.routing.terms import GENERIC_NAME_WORDS, folded, holds_phrase, terms, usual_shares
 from forge_skills.routing.work import Work
 
@@ -332,13 +332,12 @@ class Scores:
 class Comparison:
     """Skills are known by their position in the catalog. Those in `without` take no part."""
 
-    def __init__(
-        self, index: Index, task: Task, subject: Subject, work: Work, *, most: int, without: Collection[int]
-    ) -> None:
+    def __init__(self, index: Index, task: Task, subject: Subject, work: Work, *, most: int, without: set[int]) -> None:
         self.index, self.task, self.subject, self.work = index, task, subject, work
-        self._without = without
+        self.without = without
         self.queries = queries_of(task, subject, work, lambda term: bool(index.postings(term)))
         self.scorer = Scorer(index, self.queries.all_terms())
+        self.said = folded(unquoted(task.request))  # what the request says in its own voice
         self.triggers = self._triggers()
         self.traits = {skill: index.traits(skill) for skill in self._shortlist(most)}
         self.scorer.focus(self.traits)
@@ -387,9 +386,9 @@ class Comparison:
 
     def _shortlist(self, most: int) -> list[int]:
         queries, scorer = self.queries, self.scorer
-        found = scorer.shortlist(queries.shortlisting, most + _SPARE, self._without)
-        found += scorer.shortlist(queries.paths, _BY_FILES, self._without)
-        found += scorer.shortlist(queries.context, _BY_FILES, self._without)
+        found = scorer.shortlist(queries.shortlisting, most + _SPARE, self.without)
+        found += scorer.shortlist(queries.paths, _BY_FILES, self.without)
+        found += scorer.shortlist(queries.context, _BY_FILES, self.without)
         tags = [KIND + kind for kind in self.work.kinds]
         if self.work.is_change:
             tags.append(INSISTENT)
@@ -398,14 +397,13 @@ class Comparison:
         return list(dict.fromkeys([*found, *self.triggers]))
 
     def _tagged(self, tag: str) -> list[int]:
-        return [skill for skill in self.index.postings(tag) if skill not in self._without]
+        return [skill for skill in self.index.postings(tag) if skill not in self.without]
 
     def _triggers(self) -> dict[int, str]:
-        """The skills that have a trigger phrase which the task holds."""
-        text = folded(self.task.request)
+        """The skills that have a trigger phrase which the task says."""
         found = {}
         for skill in sorted({skill for term in self.queries.words for skill in self._tagged(TRIGGER + term)}):
-            if held := [phrase for phrase in self.index.traits(skill).triggers if _is_said(text, phrase)]:
+            if held := [phrase for phrase in self.index.traits(skill).triggers if _is_said(self.said, phrase)]:
                 found[skill] = max(held, key=len)
         return found
 

@@ -155,6 +155,26 @@ _WIDE_MARKS = str.maketrans(
 )
 _COMMENTS, _CODE_ENDS = ("# ", "// "), (";", "{", "}", "):")
 _CODE_INDENT = 4
+_DIFF_STARTS = ("diff --git ", "--- a/", "@@ -")
+_DIFF_LINES = (
+    " ",
+    "+",
+    "-",
+    "\\",
+    "@@",
+    "index ",
+    "new file",
+    "deleted file",
+    "similarity ",
+    "rename ",
+    "Binary files",
+)
+_LOG_LINE = (
+    r"\s*\[?(?:\d{4}[-/]\d\d[-/]\d\d[T ]|[A-Z][a-z]{2} +\d+ )?\d\d:\d\d:\d\d"
+    r"|\s*\[?(?:TRACE|DEBUG|INFO|WARN|ERROR|FATAL|FAILED|PASSED)[\] :]"
+    r'|\s+(?:at \S.*:\d+\)?$|File ".*", line \d)'
+)
+_QUOTATION = r"""(?m)^ *>.*|(?<![^\s(:=\[*])(?:"[^\s"][^"]{0,2000}"|'[^\s'](?:[^'\n]|(?<=\w)'(?=\w)){0,300}')(?!\w)"""
 _SPACE_IN_PATH = "\0"
 _GLUED_PATH = r"[^!-~]*+([!-~][^.]*+(?:\.[!-~]+))[^!-~]*"  # Chinese and Japanese put no space around a path
 _DO_NOT = ("o not ", "o NOT ", "O NOT ", "on't ", "Never ", "NEVER ", "o need to ", ", not ")
@@ -183,7 +203,7 @@ def read_task(text: str, workspace: Workspace | None = None, files: Sequence[str
     if not text.isascii():
         text = text.encode(errors="replace").decode().translate(_WIDE_MARKS)  # half a surrogate pair fits no path
     prose, code = _without_code(text)
-    mentions = mentions_in(prose)
+    mentions = mentions_in(unquoted(prose))
     if any(cue in prose for cue in _DO_NOT):
         prose = re.sub(_PROHIBITION, r"\1", prose)
     if "ithout " in prose or " alone" in prose:
@@ -233,17 +253,19 @@ def _may_be_path_in_code(word: str) -> bool:
 
 
 def _without_code(text: str) -> tuple[str, str]:
-    """The text outside pasted code, and the code. Indented text is code only if it looks like it."""
-    if not any(sign in text for sign in ("```", "~~~", "\n    ", "\n\t")):
+    """The text outside pasted code, diffs and logs, and those. Indented text is code only if it looks like it."""
+    if "\n" not in text:
         return text, ""
     prose: list[str] = []
     code: list[str] = []
     fence = ""
+    is_in_diff = False
     for line in text.split("\n"):
         start = line.lstrip()
+        is_in_diff = line.startswith(_DIFF_STARTS) or (is_in_diff and line.startswith(_DIFF_LINES))
         if fence and start.startswith(fence):
             fence = ""
-        elif fence:
+        elif fence or is_in_diff or _is_from_log(line):
             code.append(line)
         elif fence := _opening_fence(start):
             code.append(start.lstrip("`~"))
@@ -256,6 +278,27 @@ def _without_code(text: str) -> tuple[str, str]:
     if not "".join(prose).strip():  # the whole task was fenced
         return "\n".join(code), ""
     return "\n".join(prose), "\n".join(code)
+
+
+def _is_from_log(line: str) -> bool:
+    start = line.lstrip(" \t[")
+    may_be = start[:4].isupper() or ":" in start[:16] or start.startswith(("at ", "File "))  # spares compiling
+    return may_be and bool(re.match(_LOG_LINE, line))
+
+
+def unquoted(text: str) -> str:
+    """What a text says in its own voice. A quoted name stays, as in `use "pdf"` and `the "pdf" skill`."""
+    if not any(mark in text for mark in ('"', " '", ">")):
+        return text
+
+    def drop(found: re.Match[str]) -> str:
+        before = text[max(0, found.start() - 20) : found.start()].lower().split()
+        is_asked = "".join(before[-1:]).rstrip(":") in (*_ASKING, *_REFUSING, "skill")
+        is_name = (is_asked and " " not in found[0]) or text.startswith(" skill", found.end())
+        return found[0] if is_name else "…"
+
+    rest = re.sub(_QUOTATION, drop, text)
+    return rest if rest.strip("… \n.") else text
 
 
 def own_lines(lines: Sequence[str]) -> set[int]:

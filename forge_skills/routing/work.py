@@ -1,9 +1,10 @@
 """The kinds of work that a task asks for, and that a skill is for."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from forge_skills.routing.terms import words
+from forge_skills.routing.terms import GENERIC_NAME_WORDS, words
 
 LOOK_UP, CHANGE = "look-up", "change"
 REVIEW, DEBUG, TEST, PLAN, DOCUMENT, SHIP, REFACTOR = "review", "debug", "test", "plan", "document", "ship", "refactor"
@@ -38,6 +39,7 @@ _CHORES = frozenset({"chore", "bump", "typo", "rename", "revert", "verify", "val
 _QUESTIONS = frozenset({"what", "which", "where", "how", "who", "does", "is", "are"})
 _BEFORE_NO_ORDER = frozenset({"the", "a", "an", "this", "that", "our", "its", "we", "they", "it"})  # as in "the search"
 _OPENING_WORDS = 40
+_ASKING_END = 300  # characters at each end of a request
 _KIND_BY_CUE = {cue: kind for kind, cues in _CUES.items() for cue in cues.split()}
 _UNSPACED_CUES = [cue for cue in _KIND_BY_CUE if not cue.isascii()]
 
@@ -104,3 +106,72 @@ def kinds_in_name(name: str) -> list[str]:
     parts = words(name)
     found = list(kinds_in(parts))
     return [*found, PLAN] if parts[-1:] == ["plan"] and PLAN not in found else found
+
+
+# The jobs of a lead, the agent that hands out work. Its tasks speak of plans and reviews that are not the subagent's.
+
+PLANNING, DISPATCHING = "planning", "dispatching"
+
+_PLANNING_NAMES = "plan plans planning planner brainstorm brainstorming"
+_ANY_PLAN = "a and breakdown create creating draft feature files make project research task tasks to with write"
+_DISPATCHING_NAME = (
+    r"\bsubagents?\b|\borchestrator\b|\b(?:request|ask)\w* .*review|\b(?:execut|run|implement(?!ation))\w* .*\bplans?\b"
+    r"|\bplan execut|\b(?:dispatch|delegat|orchestrat|parallel|spawn)\w* .*\b(?:agents?|tasks?|work|workers)\b"
+    r"|\bagents? (?:dispatch|delegat|orchestrat|coordinat)"
+)
+_DISPATCH = (
+    r"\b(?:dispatch|delegat|orchestrat|coordinat|spawn|launch|fan|hand|split)(?:e|s|es|ing|ning|ting)?\b"
+    r"[^.\n]{0,60}?\b(?:sub-?agents?|agents)\b"
+)
+_ASKS_FOR = {
+    PLANNING: (
+        r"\b(?:write|create|design|draft|make|produce|prepare|propose|need|want|give me|come up with|into)\b"
+        r"(?: (?!of |the plan|from |in |per )\S+){0,5} (?:plan|roadmap)\b"
+        r"|\bbrainstorm|\bbreak\b[^.\n]{0,60}\b(?:down|tasks)\b"
+    ),
+    DISPATCHING: (
+        rf"(?<!were )(?<!not ){_DISPATCH}|\bin parallel\b|\b(?:request|ask for|get) an? (?:\w+ )?review"
+        r"|\b(?:execute|carry out|run|implement) (?:the|this|my|our) (?:\w+ ){0,2}plan\b(?!'s)"
+    ),
+}
+_LEAD = (
+    r"(?:(?:main|lead|parent|primary|top-level|orchestrating|controlling) (?:agent|session)|orchestrator|controller)"
+)
+_LEAD_ALONE = (
+    rf"<subagent-stop>|\b{_LEAD}[ -](?:only|alone)\b|\bonly (?:for|by|from|in) the {_LEAD}\b"
+    rf"|\bonly the {_LEAD} (?:may|should) use"
+    r"|\bsub-?agents? (?:must|should|may) (?:not|never) (?:use|load|invoke|run|read) (?:this|it)\b"
+    r"|\b(?:not|never) (?:\w+ ){0,3}?(?:for|by|from|inside|within|as) (?:an? )?sub-?agents?\b"
+    r"|\bif you (?:are|were)\b[^.\n]{0,30} sub-?agent\b[^.\n]{0,60}\b(?:(?:skip|ignore|not use) this|stop reading)\b"
+)
+
+
+def is_for_lead_alone(text: str) -> bool:
+    """Whether a skill's description, or the top of its body, says that no subagent should use it."""
+    text = text.lower().replace("main-agent", "main agent")
+    has_cue = any(cue in text for cue in ("subagent", "sub-agent", " only", "-only", "only ", " alone"))
+    return has_cue and ("agent" in text or "orchestrator" in text) and bool(re.search(_LEAD_ALONE, text))
+
+
+def lead_job_of(name: str, description: str) -> str:
+    """The job of a lead that a skill is for, or "". One for a plan of some kind, as `marketing-plan` is, has none."""
+    parts, opening = words(name), description[:200].lower()
+    if re.search(_DISPATCHING_NAME, " ".join(parts)):
+        return DISPATCHING
+    subject = set(parts).difference(_ANY_PLAN.split(), GENERIC_NAME_WORDS.split())
+    if (
+        subject
+        and subject.issubset(_PLANNING_NAMES.split())
+        and re.search(r"task|implement|feature|step|spec", opening)
+    ):
+        return PLANNING
+    if "agent" in opening and not kinds_in_name(name) and re.search(_DISPATCH, opening.partition(". ")[0]):
+        return DISPATCHING
+    return ""
+
+
+def asks_for(job: str, request: str, work: Work) -> bool:
+    """Whether a lead's job is the very job of a request, which is in lower case."""
+    if job == PLANNING and (work.first == PLAN or PLAN in work.of_subagent):
+        return True
+    return bool(re.search(_ASKS_FOR[job], f"{request[:_ASKING_END]}\n{request[-_ASKING_END:]}"))
