@@ -5,13 +5,14 @@ import os
 import re
 import stat
 from collections.abc import Callable, Iterator, Sequence
-from fnmatch import fnmatchcase, translate
-from functools import lru_cache
+from fnmatch import translate
+from functools import cached_property, lru_cache
 from typing import Any, TypeVar
 
 from forge_skills.catalog.checkout import Checkout
 from forge_skills.catalog.walk import FOREIGN_FIX, FOREIGN_LINK, Found, Walker, leads_to_markdown
 from forge_skills.core import cache, settings
+from forge_skills.core.budget import Budget, is_glob
 from forge_skills.core.files import MAX_FILE_BYTES, Unsuitable, read_bytes, reason
 from forge_skills.core.memo import Memo, Stamp
 from forge_skills.core.model import NO_GIT, NOT_UNICODE, Catalog, Problem, Root, Selection, Skill, Subagent
@@ -291,6 +292,7 @@ class Collector:
     def __init__(self, memo: Memo, checkout: Checkout | None = None) -> None:
         self._memo = memo
         self._reader = Reader(memo)
+        self._exclusions = lru_cache(Exclusions)  # roots with the same globs share one budget
         self.skills: dict[str, Skill] = {}
         self.problems: list[Problem] = []
         self.walker = Walker(memo, self.problems, checkout)
@@ -312,6 +314,9 @@ class Collector:
                 agents = AgentFinder(self.walker.checkout(project), only, self._memo, self.problems).find(self._reader)
         finally:
             self._reader.save()
+        if self.skills and self._exclusions(roots[0].exclude).budget.has_refused:
+            message = "the globs in `exclude` are too many or too long, so some were not tried"
+            self.problems.append(Problem(roots[0].checkout or roots[0].path, "warning", message, "Use simpler ones."))
         if checkout and checkout.is_guessing:
             self.problems.append(Problem(checkout.folder, "warning", NO_GIT, "Check that `git status` works there."))
         return Catalog(tuple(self.skills.values()), tuple(self.problems), tuple(roots), agents)
@@ -350,7 +355,7 @@ class Collector:
         bare = file.name or one_line(from_system(os.path.basename(os.path.dirname(path))))
         plugin = root.plugin or found.plugin
         name = f"{plugin}:{bare}" if plugin and not bare.startswith(f"{plugin}:") else bare
-        if exclusion := exclusion_of(path, name, bare, root.exclude):
+        if exclusion := self._exclusions(root.exclude).problem(path, name, bare):
             self.problems.append(exclusion)
             return None
         for fault_name, message in file.repairs.items():
@@ -379,23 +384,37 @@ def is_plumbing(name: str) -> bool:
     return name in ("_shared", "skill-registry") or name.startswith("sdd-")
 
 
-def exclusion_of(path: str, name: str, bare: str, globs: tuple[str, ...]) -> Problem | None:
-    """Why a skill is not listed, if it is not. `bare` is its name without a plugin's prefix."""
-    if not bare:
-        return Problem(path, "excluded", "it has no name", "Add `name:` to its header.")
-    if is_plumbing(bare):
-        message = f"{name} is a plumbing name (_shared, skill-registry, sdd-*)"
-        return Problem(path, "excluded", message, "Rename it to have it listed.")
-    if not globs or not any(map(_any_of(globs).match, {name, bare})):
-        return None
-    for glob in globs:
-        if fnmatchcase(name, glob) or fnmatchcase(bare, glob):
+class Exclusions:
+    """Which names are not listed. A clone may have written `globs`, so they are compiled and tried within a budget."""
+
+    def __init__(self, globs: Sequence[str]) -> None:
+        self.budget = Budget()
+        self._names = set(globs)
+        self._globs = [glob for glob in sorted(filter(is_glob, globs), key=len) if self.budget.allows_compiling(glob)]
+        # The plain start of a glob costs next to nothing.
+        self._searched = "".join("*" + glob.partition("*")[2] for glob in self._globs)
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        """One for all, since trying a thousand globs one by one on each skill would stall a hook."""
+        return re.compile("|".join(f"(?P<glob{n}>{translate(glob)})" for n, glob in enumerate(self._globs)))
+
+    def problem(self, path: str, name: str, bare: str) -> Problem | None:
+        """Why a skill is not listed, if it is not. `bare` is its name without a plugin's prefix."""
+        if not bare:
+            return Problem(path, "excluded", "it has no name", "Add `name:` to its header.")
+        if is_plumbing(bare):
+            message = f"{name} is a plumbing name (_shared, skill-registry, sdd-*)"
+            return Problem(path, "excluded", message, "Rename it to have it listed.")
+        if glob := self._glob_for(name) or (bare != name and self._glob_for(bare)):
             fix = "Change `exclude` under [registry] in config.toml."
             return Problem(path, "excluded", f"{name} matches the exclude setting {glob}", fix)
-    return None
+        return None
 
-
-@lru_cache(maxsize=8)
-def _any_of(globs: tuple[str, ...]) -> re.Pattern[str]:
-    """Trying a thousand globs one by one on each skill would stall a hook."""
-    return re.compile("|".join(map(translate, globs)))
+    def _glob_for(self, name: str) -> str:
+        if name in self._names:
+            return name
+        if not self._globs or not self.budget.allows_search(self._searched, 1, len(name)):
+            return ""
+        found = self._pattern.match(name)
+        return self._globs[int(str(found.lastgroup).removeprefix("glob"))] if found else ""

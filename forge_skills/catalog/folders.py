@@ -2,9 +2,10 @@
 
 import os
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
-from forge_skills.catalog.collect import Reader, exclusion_of
+from forge_skills.catalog.collect import Exclusions, Reader
 from forge_skills.catalog.walk import Contents, Walker, leads_to_markdown, list_folder
 from forge_skills.core import cache
 from forge_skills.core.memo import Memo
@@ -113,6 +114,7 @@ class _Survey:
     def __init__(self, catalog: Catalog, memo: Memo) -> None:
         self._memo = memo
         self._walker, self._reader = Walker(memo, []), Reader(memo)
+        self._exclusions = lru_cache(Exclusions)  # roots with the same globs share one budget
         self._listed = {skill.path for skill in catalog.skills}
         self._shadowed = {problem.path for problem in catalog.problems if problem.kind == "shadowed"}
         self.folders: list[_Layout] = []
@@ -137,7 +139,7 @@ class _Survey:
             chain = _up_to_root(folder, root)
             if entry and not self._admit(entry, root, is_entry=True):
                 closed.add(folder)  # broken or excluded: its other files do not stand in for it
-            is_open = closed.isdisjoint(chain) and not any(_is_excluded(base_name(up), root) for up in chain)
+            is_open = closed.isdisjoint(chain) and not any(self._is_excluded(base_name(up), root) for up in chain)
             others = [path for path in self._files(folder) if path != entry]
             others = [path for path in others if path in self._listed or (is_open and self._admit(path, root))]
             heads = [entry] if entry and folder not in closed else []
@@ -148,9 +150,13 @@ class _Survey:
                 members.setdefault(above, []).extend(shown)
         for folder, paths in members.items():
             entry = entries.get(folder)
-            if paths and folder not in closed and (entry or not _is_excluded(base_name(folder), root)):
+            if paths and folder not in closed and (entry or not self._is_excluded(base_name(folder), root)):
                 paths.sort(key=lambda path: (path != entry, _order(path)))
                 self.folders.append(_Layout(folder, position, entry, paths))
+
+    def _is_excluded(self, name: str, root: Root) -> bool:
+        prefixed = f"{root.plugin}:{name}" if root.plugin else name
+        return self._exclusions(root.exclude).problem(root.path, prefixed, name) is not None
 
     def _files(self, folder: str) -> list[str]:
         try:
@@ -175,7 +181,7 @@ class _Survey:
         if file.fault or not (file.has_fenced_header or leads_to_markdown(path)):
             return False
         name = file.name or (base_name(os.path.dirname(path)) if is_entry else file_name(path))
-        if _is_excluded(name, root):
+        if self._is_excluded(name, root):
             return False
         self.unlisted[path] = file.as_skill(name, path, root)
         return True
@@ -191,10 +197,6 @@ def _up_to_root(folder: str, root: Root) -> list[str]:
 
 def _is_resource(folder: str, root: Root, entries: dict[str, str | None]) -> bool:
     return any(is_skill_md(entries.get(up) or "") for up in _up_to_root(folder, root))
-
-
-def _is_excluded(name: str, root: Root) -> bool:
-    return exclusion_of(root.path, f"{root.plugin}:{name}" if root.plugin else name, name, root.exclude) is not None
 
 
 def _order(path: str) -> list[list[str | int]]:

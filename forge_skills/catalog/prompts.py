@@ -7,7 +7,7 @@ from binascii import crc32
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from forge_skills.catalog.collect import exclusion_of
+from forge_skills.catalog.collect import Exclusions
 from forge_skills.core import cache, places
 from forge_skills.core.files import read_bytes
 from forge_skills.core.memo import Memo
@@ -100,6 +100,7 @@ def prompt_skills(settings: Settings, memo: Memo) -> tuple[list[Skill], list[Pro
     """A skill for each prompt of each granted server. A snapshot without a grant counts for nothing."""
     skills: list[Skill] = []
     problems: list[Problem] = []
+    exclusions = Exclusions(settings.global_search.exclude)
     for server, grant in sorted(settings.mcp.items()):
         path, snapshot, fix = snapshot_path(server), read_snapshot(server, memo), "Run `forge mcp sync`."
         if snapshot is None:
@@ -110,7 +111,7 @@ def prompt_skills(settings: Settings, memo: Memo) -> tuple[list[Skill], list[Pro
             message = f"the prompts of the MCP server {server} are stale: it {one_line(cause)}"
             problems.append(Problem(path, "warning", message, fix))
         for name, prompt in by_skill_name(server, snapshot.prompts).items():
-            if exclusion := exclusion_of(path, name, name, settings.global_search.exclude):
+            if exclusion := exclusions.problem(path, name, name):
                 problems.append(exclusion)
             else:
                 skills.append(_as_skill(name, server, prompt)._replace(stale=bool(cause)))

@@ -9,7 +9,7 @@ from forge_skills.core import places
 from forge_skills.core.files import is_below
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import Problem, Root
-from forge_skills.core.places import DEPENDENCY_FOLDERS as DEPENDENCY_FOLDERS
+from forge_skills.core.places import DEPENDENCY_FOLDERS
 from forge_skills.core.settings import Search, Workspace, project_settings_path, user_settings_path
 from forge_skills.hosts.table import project_skill_folders, user_skill_folders
 
@@ -28,11 +28,6 @@ class Roots(NamedTuple):
     user: list[Root]
     plugins: list[Root]
     problems: list[Problem]
-
-
-def skill_roots(workspace: Workspace) -> Roots:
-    """The roots, with no cache trusted."""
-    return find_roots(workspace, main_of(workspace), Memo())
 
 
 def main_of(workspace: Workspace) -> str | None:

@@ -16,7 +16,6 @@ from forge_skills.catalog.roots import (
     is_package_name,
     main_of,
     package_roots,
-    skill_roots,
 )
 from forge_skills.core import cache
 from forge_skills.core.files import is_below
@@ -182,23 +181,6 @@ def _is_same_file(one: str | None, other: str | None) -> bool:
         return False
 
 
-def survey(workspace: Workspace, roots: Roots, memo: Memo, passed_over: dict[str, str] | None = None) -> Catalog:
-    """Scan through one memo. Folders left unwalked are added to `passed_over`, with the reason."""
-    from forge_skills.catalog.collect import Collector
-
-    groups = _near_start(workspace, main_of(workspace))
-    groups += roots.project, roots.configured, roots.main_checkout, roots.user, roots.plugins
-    parts = []
-    for group in groups:
-        collector = Collector(memo)
-        parts.append(collector.collect(group, workspace if group is roots.project else None))
-        if passed_over is not None:
-            passed_over.update(collector.walker.passed_over)
-    if workspace.settings.mcp and workspace.personal:
-        parts.append(_prompts(workspace, memo))
-    return merged([*parts, Catalog((), tuple(roots.problems))])
-
-
 def _prompts(workspace: Workspace, memo: Memo) -> Catalog:
     from forge_skills.catalog.collect import Collector
     from forge_skills.catalog.prompts import prompt_skills
@@ -257,32 +239,31 @@ def with_packages(
 
 
 def unnamed_roots(workspace: Workspace) -> list[str]:
-    """The committed skill roots that the registry does not list, from the project's top and with forward slashes."""
-    from forge_skills.core.git import ask_git  # routing imports this module
+    """The packages' committed roots that the registry does not list, from the project's top and with forward slashes.
+
+    Not those that are empty, that link to a listed root, or that are examples within one.
+    """
+    from forge_skills.catalog.walk import Walker  # routing imports this module
+    from forge_skills.core.git import ask_for_paths
 
     project = workspace.project
     if project is None:
         return []
     endings = [below.replace(os.sep, "/") for below in PACKAGE_ROOTS]
-    done = ask_git(project, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", "*/.*")
     found = set()
-    for path in os.fsdecode(done.stdout).split("\0") if done else ():
+    for path in ask_for_paths(project, "ls-files", "--cached", "--others", "--exclude-standard", "--", "*/.*") or ():
         for ending in endings:
             package, is_root, _ = f"{path}/".partition(f"/{ending}/")
             if is_root and all(map(is_package_name, package.split("/"))):
                 found.add(f"{package}/{ending}")
-    return sorted(_holding_unlisted_skills(workspace._replace(personal=False), project, found))
-
-
-def _holding_unlisted_skills(workspace: Workspace, project: str, roots: set[str]) -> Iterable[str]:
-    """Not those that are empty, that link to a listed root, or that are examples within one."""
-    from forge_skills.catalog.collect import Collector
-
-    listed = skill_roots(workspace).project
-    collector = Collector(Memo())
-    collector.collect(listed)
-    for relative in sorted(roots):
+    listed = find_roots(workspace._replace(personal=False), None, Memo()).project
+    walker = Walker(Memo(), [])  # which yields no file twice
+    for root in listed:
+        list(walker.walk(root))
+    unnamed = []
+    for relative in sorted(found):
         path = os.path.join(project, *relative.split("/"))
         is_example = any(is_below(path, root.path) for root in listed)
-        if not is_example and list(collector.walker.walk(listed[0]._replace(path=path))):  # it yields no file twice
-            yield relative
+        if not is_example and list(walker.walk(listed[0]._replace(path=path))):
+            unnamed.append(relative)
+    return unnamed

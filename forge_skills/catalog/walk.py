@@ -11,7 +11,7 @@ from forge_skills.core.files import is_below, reason
 from forge_skills.core.links import TOO_MANY_LINKS, real_path
 from forge_skills.core.memo import Memo, Stamp
 from forge_skills.core.model import Problem, Root, is_skill_md
-from forge_skills.core.places import DEPENDENCY_FOLDERS as DEPENDENCY_FOLDERS
+from forge_skills.core.places import DEPENDENCY_FOLDERS, find_project, is_in_dependency
 from forge_skills.hosts.table import POLICY_FOLDER
 
 FOREIGN_LINK = "a link that git tracks leads out of the project, to something that is not a SKILL.md with a header"
@@ -244,7 +244,7 @@ class Walker:
             if stamp is None:
                 may_be_skill = is_skill_md(name) or not (holds_skill or name.startswith("."))
                 if may_be_skill and self._is_ours_to_mend(path, place, root):
-                    self._skip(path, "a link that leads nowhere", "Point the link at a skill, or remove it.")
+                    self._problems.append(self._dead_link(path, root))
             elif not stat.S_ISDIR(stamp.mode):
                 if name[-3:].lower() == ".md":
                     linked_files.append(name)
@@ -252,9 +252,18 @@ class Walker:
                 linked_folders.append(name)
         return Contents((*contents.files, *linked_files), (*contents.folders, *linked_folders), contents.links)
 
+    def _dead_link(self, link: str, root: Root) -> Problem:
+        project = root.checkout or find_project(root.path)
+        if project and is_in_dependency(self._links.route(link).real, project):
+            return Problem(link, "note", "a link into a dependency that is not installed", "Install the dependencies.")
+        return Problem(link, "skipped", "a link that leads nowhere", "Point the link at a skill, or remove it.")
+
     def _is_ours_to_mend(self, link: str, place: _Place, root: Root) -> bool:
         if root.only == "committed" and root.checkout:
-            return self.checkout(root.checkout).shares_links(link)
+            checkout = self.checkout(root.checkout)
+            if self._memo.leads_nowhere(link):  # a loop is the same in every clone
+                return checkout.would_commit(os.path.join(self._links.route(place.path).real, os.path.basename(link)))
+            return checkout.shares_links(link)
         return root.only == "all" and not place.is_foreign
 
     def _skip(self, path: str, message: str, fix: str) -> None:

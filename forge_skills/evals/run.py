@@ -11,6 +11,7 @@ from forge_skills.catalog.names import Names, UnknownSkill
 from forge_skills.catalog.scan import Scanner, merged, scan
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import write_own
+from forge_skills.core.links import real_path
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import Catalog, Skill
 from forge_skills.core.places import is_in_dependency, portable
@@ -284,7 +285,7 @@ def _installed(project: str, catalog: Catalog) -> set[str]:
     locked = locked_skills(project, Memo()) or {}
     installed = set()
     for skill in catalog.skills:
-        folder = os.path.realpath(os.path.dirname(skill.file))
+        folder = real_path(os.path.dirname(skill.file))
         if folder in locked or is_in_dependency(folder, project):
             installed.add(skill.name)
     return installed

@@ -25,6 +25,7 @@ from forge_skills.hosts.settings import (
     tables,
     text,
     texts,
+    top_folder,
 )
 from forge_skills.hosts.table import DEFAULT_HOST, HOST_BY_KEY, absolute_path, folder_in_root, is_claudes_root
 
@@ -39,6 +40,14 @@ class _Plugin(NamedTuple):
     scope: Scope
     folder: str
     skills: Sequence[str]  # folders, relative to the plugin's
+    absent: str = ""  # a path in its record that is not on this machine, so that the agent cannot load it
+
+
+class LostPlugin(NamedTuple):
+    name: str
+    recorded: str  # the path that is not on this machine
+    agent_folder: str
+    roots: list[str]  # of a copy that is here
 
 
 class Manifest(NamedTuple):
@@ -71,10 +80,33 @@ def plugin_roots(workspace: Workspace, memo: Memo, main_checkout: str | None = N
     search = workspace.settings.global_search
     roots: dict[str, Root] = {}
     for plugin in _plugins(workspace, memo, main_checkout):
-        if name := one_line(plugin.name):
+        if not plugin.absent and (name := one_line(plugin.name)):
             for path in _present(plugin.folder, plugin.skills, memo):
                 roots.setdefault(path, Root(path, plugin.scope, search.max_depth, search.exclude, name))
     return list(roots.values())
+
+
+def lost_plugins(workspace: Workspace) -> Iterator[LostPlugin]:
+    """The enabled plugins whose records name a folder that is not here."""
+    memo = Memo()
+    for key, finder in _FINDERS.items():
+        agent_folder = HOST_BY_KEY[key].user_folder.path()
+        for plugin in finder(workspace, top_folder(workspace), memo):
+            if not plugin.absent and os.path.isdir(plugin.folder):
+                continue
+            roots = []
+            if copy := _same_place_in(agent_folder, plugin.folder):
+                declared = _manifest(copy, (*_CODEX_FOLDERS, *_COPILOT_FOLDERS), memo).skills
+                roots = _present(copy, _or_itself(copy, ["skills", *declared], memo), memo)
+            recorded = plugin.absent or plugin.folder
+            yield LostPlugin(one_line(plugin.name), one_line(recorded), agent_folder, list(dict.fromkeys(roots)))
+
+
+def _same_place_in(agent_folder: str, recorded: str) -> str | None:
+    """The folder here that has the longest end of another machine's path, such as plugins/cache/shop/kit/1.0."""
+    parts = list(filter(None, re.split(r"[/\\]", recorded)))
+    places = (os.path.join(agent_folder, *parts[start:]) for start in range(1, len(parts) - 1))
+    return next(filter(os.path.isdir, places), None)
 
 
 def plugin_of(folder: str, memo: Memo) -> str | None:
@@ -96,6 +128,21 @@ def skills_folder_manifest(folder: str, memo: Memo) -> Manifest:
     return memo.read(path, _read_manifest, Manifest)
 
 
+def awaits_trust(folder: str) -> bool:
+    """Whether Claude Code's own record shows that the user has not trusted the project that holds a folder.
+
+    It loads a plugin from a project's skills folder only after that. A linked worktree has no record of its own.
+    """
+    project = places.repository_top(folder) or places.find_project(folder) or folder
+    record = load(os.path.join(places.from_variable(DEFAULT_HOST.user_folder.variable), ".claude.json"))
+    if not record or os.path.isfile(os.path.join(project, ".git")):
+        return False
+    for path, facts in table(record, "projects").items():
+        if table(facts).get("hasTrustDialogAccepted") is True and is_inside(path, project):
+            return False
+    return True
+
+
 def plugin_folder(skill: Skill, workspace: Workspace) -> str | None:
     """The top folder of the plugin that a skill is part of."""
     if skill.path is None or skill.root is None:
@@ -113,7 +160,7 @@ def plugin_folder(skill: Skill, workspace: Workspace) -> str | None:
 
 def _plugins(workspace: Workspace, memo: Memo, main_checkout: str | None = None) -> Iterator[_Plugin]:
     projects = [folder for folder in (main_checkout, workspace.project) if folder]
-    for finder in _claude, _codex, _gemini, _copilot:
+    for finder in _FINDERS.values():
         yield from finder(workspace, projects, memo)
 
 
@@ -123,11 +170,15 @@ def _claude(workspace: Workspace, projects: list[str], memo: Memo) -> Iterator[_
     if not installed:
         return
     for key, scope in _enabled(agent_for("claude").settings_files(workspace, memo, projects), memo).items():
-        install = _install_for(projects, list(map(_Install._make, installed.get(key, ()))))
-        if install is None:
-            continue
         name, _, market = key.partition("@")
-        yield _claude_plugin(name, scope, install, _marketplace(store, market, memo), memo)
+        installs = list(map(_Install._make, installed.get(key, ())))
+        install = _install_for(projects, installs)
+        if install and os.path.isabs(install.folder):
+            yield _claude_plugin(name, scope, install, _marketplace(store, market, memo), memo)
+        elif install:  # another system's spelling
+            yield _Plugin(name, scope, install.folder, (), absent=install.folder)
+        elif installs and scope == "project" and not os.path.isdir(installs[0].project):
+            yield _Plugin(name, scope, installs[0].folder, (), absent=installs[0].project)
 
 
 def _marketplace(store: str, name: str, memo: Memo) -> _Marketplace:
@@ -183,7 +234,7 @@ def _gemini(workspace: Workspace, projects: list[str], memo: Memo) -> Iterator[_
         folder = os.path.join(store, entry)
         folder = memo.read(os.path.join(folder, ".gemini-extension-install.json"), _linked_folder) or folder
         manifest = os.path.join(folder, "gemini-extension.json")
-        if memo.stamp(manifest):
+        if memo.stamp(manifest) or not memo.stamp(folder):
             name = memo.read(manifest, _read_manifest, Manifest).name or entry
             rules = memo.read(os.path.join(store, "extension-enablement.json"), _overrides).get(name, [])
             if scope := _scope_by_rules(rules, workspace.project):
@@ -210,6 +261,9 @@ def _copilot(workspace: Workspace, projects: list[str], memo: Memo) -> Iterator[
         for folder in folders:
             declared = _manifest(folder, _COPILOT_FOLDERS, memo).skills
             yield _Plugin(name, scope, folder, declared or _or_itself(folder, ["skills"], memo))
+
+
+_FINDERS = {"claude": _claude, "codex": _codex, "gemini": _gemini, "copilot": _copilot}
 
 
 def _enabled(files: list[SettingsFile], memo: Memo, by_default: Iterable[str] = ()) -> dict[str, Scope]:
@@ -281,7 +335,7 @@ def _installs(path: str) -> dict[str, list[tuple[Any, ...]]]:
             project = "" if record.get("scope") == "user" else text(record.get("projectPath"))
             declared = table(record, "entryDeclarations")
             entry = _entry(declared.get("relativeSource"), declared) if declared else None
-            if os.path.isabs(folder := text(record.get("installPath"))):
+            if folder := text(record.get("installPath")):
                 installs.setdefault(key, []).append(tuple(_Install(project, folder, entry)))
     return installs
 

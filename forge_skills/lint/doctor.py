@@ -5,16 +5,13 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-import tomlkit
-
 from forge_skills.catalog.collect import read_skill_file
 from forge_skills.catalog.names import Names
-from forge_skills.catalog.roots import skill_roots
-from forge_skills.catalog.scan import scan_folder, survey, unnamed_roots
+from forge_skills.catalog.scan import scan, scan_folder, unnamed_roots
 from forge_skills.catalog.walk import NOT_SKILLS, RESOURCE_FOLDERS
-from forge_skills.core import places
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import forge_path, is_below, list_names, reason_with_path
+from forge_skills.core.links import real_path
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import NOT_UNICODE, Catalog, Root, Skill, is_skill_md
 from forge_skills.core.places import DEPENDENCY_FOLDERS, find_project, is_marked
@@ -24,7 +21,7 @@ from forge_skills.core.settings import (
     project_settings_path,
 )
 from forge_skills.hosts.roots import is_synced
-from forge_skills.lint import reach
+from forge_skills.lint import unlisted
 from forge_skills.lint.findings import Diagnosis, Finding
 from forge_skills.lint.header import dropped
 from forge_skills.lint.references import missing_sub_skills, named_in, settings_findings, with_expected
@@ -36,9 +33,9 @@ from forge_skills.registry.refresh import registry_notes
 # Finding and checking the skills under any path: one skill, a collection, or a repository of plugins.
 
 MAX_FOLDERS = 100_000
+_ABOUT_ABSENCE = ("skipped", "shadowed", "note")
 _DEPTH = 8  # below a folder of skills
 _TOOLS_FOLDERS = DEPENDENCY_FOLDERS | {".git", ".hg", ".venv", ".tox", ".nox", ".cache"}
-_FIXTURES = frozenset({"test", "tests", "__tests__", "testdata", "fixtures", "__fixtures__"})  # broken on purpose
 
 
 class Place(NamedTuple):
@@ -88,17 +85,17 @@ def check_folder(top: str, base: str | None, exclude: Sequence[str] = ()) -> Dia
         found = [skill for skill in (*scanned.skills, *unlisted_skills(scanned)) if _is_meant_as_skill(skill)]
         findings += [each for each in scan_findings(scanned, found) if each.kind not in ("shadowed", "excluded")]
         if not place.is_skill:
-            findings += reach.plain_folders(scanned, named)
+            findings += unlisted.plain_folders(scanned, named)
         for skill in found:
             if not any(fnmatchcase(skill.name, glob) for glob in exclude):
-                skills.setdefault(os.path.realpath(skill.file), skill)
+                skills.setdefault(real_path(skill.file), skill)
     sharing = _sharing_around(top)
     checked = [skill for skill in skills.values() if not sharing or sharing.shares(skill)]
     findings += _clashes(checked, base)
     findings += skill_findings(checked, base, sharing)
     kept = [finding for finding in dict.fromkeys(findings) if not sharing or not sharing.is_personal(finding.path)]
     if sharing:
-        kept += [finding for finding in sharing.broken_links(roots) if finding not in kept]
+        kept += sharing.broken_links(roots)
     return Diagnosis(Catalog(tuple(checked), roots=tuple(roots)), kept)
 
 
@@ -118,7 +115,7 @@ def _is_meant_as_skill(skill: Skill) -> bool:
 
 
 def _sharing_around(path: str) -> Sharing | None:
-    real = os.path.realpath(path)
+    real = real_path(path)
     project = find_project(real if os.path.isdir(real) else os.path.dirname(real))
     if project is None or not is_marked(project):
         return None
@@ -132,7 +129,7 @@ def _find_places(top: str) -> list[Place]:
     except OSError as error:
         raise ForgeError(f"Cannot list {reason_with_path(error)}. Check its permissions.") from error
     places = list(_places(top))
-    return sorted(places, key=lambda place: os.path.realpath(place.path) != place.path)
+    return sorted(places, key=lambda place: real_path(place.path) != place.path)
 
 
 def _places(top: str) -> Iterator[Place]:
@@ -154,7 +151,7 @@ def _places(top: str) -> Iterator[Place]:
                 continue
             if is_skill and name.lower() in RESOURCE_FOLDERS:
                 continue
-            if not is_covered and name.lower() in _FIXTURES and not _is_skill(list_names(path)):
+            if not is_covered and name.lower() in unlisted.FIXTURES and not _is_skill(list_names(path)):
                 continue
             pending.append((path, is_covered and not name.startswith(".")))  # a scan enters no hidden folder
     raise ForgeError(f"{top} has over {MAX_FOLDERS:,} folders. Name one that is nearer to the skills.")
@@ -177,15 +174,11 @@ def _is_skill(names: list[str]) -> bool:
     return any(map(is_skill_md, names))
 
 
-_MOST_SPELLED_OUT = 3
-
-
 def diagnose(workspace: Workspace) -> Diagnosis:
     """Check all that a workspace has. One that is not `personal` gives the same mistakes on every machine."""
     project = workspace.project
     sharing = Sharing(project) if project else None
-    passed_over: dict[str, str] = {}
-    catalog = survey(workspace, skill_roots(workspace), Memo(), passed_over)
+    catalog = scan(workspace, fresh=True)
     skills = [*catalog.skills, *unlisted_skills(catalog)]
     # A plugin's files are not the user's to mend.
     editable = [skill for skill in skills if skill.path and (skill.in_repository or not skill.plugin)]
@@ -203,16 +196,20 @@ def diagnose(workspace: Workspace) -> Diagnosis:
     names = Names(named)
     findings = [
         *_with_clashes(list(scan_findings(catalog, checked)), list(name_clashes(shared, project))),
-        *reach.passed_over_skills(passed_over),
+        *unlisted.passed_over_skills(workspace, catalog),
         *skill_findings(checked, project, sharing),
         *(finding for package in packages for finding in package.findings),
         *_nested(checked),
-        *reach.plain_folders(catalog, named_in(workspace.settings)),
+        *unlisted.plain_folders(catalog, named_in(workspace.settings)),
         *missing_sub_skills(names),
         *settings_findings(workspace, names),
     ]
     findings = _only_shared_mistakes(findings, catalog, sharing)
+    if workspace.personal:
+        findings += unlisted.plugins_elsewhere(workspace, catalog)
     if sharing:
+        # What a dependency ships is not the user's to mend.
+        findings = [each for each in findings if each.kind in _ABOUT_ABSENCE or not sharing.is_dependencys(each.path)]
         findings += _project_findings(workspace, sharing, catalog, unnamed)
     return Diagnosis(catalog, findings)
 
@@ -244,38 +241,15 @@ def _project_findings(
     workspace: Workspace, sharing: Sharing, catalog: Catalog, unnamed: list[str]
 ) -> Iterator[Finding]:
     project = sharing.project
-    skipped = {problem.path for problem in catalog.problems if problem.kind == "skipped"}
-    for finding in sharing.broken_links(root for root in catalog.roots if root.checkout == project):
-        if finding.path not in skipped:
-            yield finding
+    yield from sharing.broken_links(root for root in catalog.roots if root.checkout == project)
+    outside = unlisted.Unlisted(workspace, catalog)
+    yield from outside.committed(unnamed)
     if workspace.personal:
-        paths = [skill.path for skill in catalog.skills if skill.in_repository and skill.path]
+        yield from outside.shipped()
+        paths = [skill.file for skill in catalog.skills if skill.in_repository]
         yield from sharing.not_shared(paths, team=workspace.settings.team)
     for note in registry_notes(workspace):
         yield Finding(forge_path(project, REGISTRY), "warning", note, "", is_mistake=False)
-    fix = f"Under [registry] in .forge/config.toml, write:\n{_extra_roots_line(workspace, unnamed)}"
-    for root in unnamed:
-        path = os.path.join(project, *root.split("/"))
-        message = "the registry leaves out these committed skills, which count only for work in their package"
-        yield Finding(path, "warning", message, fix, is_mistake=False)
-
-
-def _extra_roots_line(workspace: Workspace, unnamed: list[str]) -> str:
-    named = [places.portable(root, workspace.project) for root in workspace.settings.project_search.extra_roots]
-    return tomlkit.dumps({"extra-roots": [*named, *_as_globs(unnamed)]}).strip()
-
-
-def _as_globs(roots: list[str]) -> list[str]:
-    """Many packages that lie side by side share one glob."""
-    by_glob: dict[str, list[str]] = {}
-    for root in roots:
-        parts = root.split("/")
-        glob = "/".join([*parts[:-3], "*", *parts[-2:]])
-        by_glob.setdefault(glob, []).append(root)
-    written = []
-    for glob, alike in by_glob.items():
-        written += [glob] if len(alike) > _MOST_SPELLED_OUT else alike
-    return written
 
 
 def _only_shared_mistakes(findings: list[Finding], catalog: Catalog, sharing: Sharing | None) -> list[Finding]:

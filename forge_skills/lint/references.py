@@ -3,13 +3,12 @@
 import os
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
-from itertools import islice
 
 from forge_skills.catalog.names import Names
 from forge_skills.core.errors import ForgeError
-from forge_skills.core.git import ask_git
+from forge_skills.core.git import project_files
 from forge_skills.core.model import Catalog, Skill
-from forge_skills.core.places import DEPENDENCY_FOLDERS, portable
+from forge_skills.core.places import portable
 from forge_skills.core.settings import (
     Settings,
     Workspace,
@@ -17,13 +16,11 @@ from forge_skills.core.settings import (
     project_settings_path,
     user_settings_path,
 )
-from forge_skills.core.text import from_system
+from forge_skills.core.text import counted
 from forge_skills.install.lockfile import read_lock
 from forge_skills.lint.findings import Finding
 from forge_skills.lint.header import bad_glob
-from forge_skills.routing.globs import first_hit, glob_fault
-
-_MAX_FILES = 200_000  # of a project without git
+from forge_skills.routing.globs import GlobMatcher, glob_fault
 
 
 def with_expected(catalog: Catalog, project: str, others: Sequence[Skill] = ()) -> Catalog:
@@ -99,8 +96,9 @@ def _is_installed_apart(name: str) -> bool:
 def _rules_without_files(path: str, settings: Settings, project: str) -> Iterator[Finding]:
     rules = {name: rule.paths for name, rule in settings.rules.items() if not all(map(glob_fault, rule.paths))}
     files = project_files(project) if rules else []
+    matcher = GlobMatcher(files)
     for name, globs in rules.items():
-        if not first_hit(files, globs) and not _reaches_into_submodule(globs, files):
+        if not matcher.hits(globs) and not matcher.budget.has_refused and not _reaches_into_submodule(globs, files):
             message = f"[route.{name}] paths matches no file: {', '.join(globs)}"
             fix = "Correct the globs, which start at the project's top, or remove them."
             yield Finding(path, "warning", message, fix, cause="a rule matches no file")
@@ -111,14 +109,14 @@ def _reaches_into_submodule(globs: Sequence[str], files: list[str]) -> bool:
     return any(glob.startswith(f"{file}/") for file in files for glob in globs)
 
 
-def project_files(project: str) -> list[str]:
-    done = ask_git(project, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    if done is None or done.returncode:
-        return list(islice(_walked_files(project), _MAX_FILES))
-    return from_system(os.fsdecode(done.stdout)).split("\0")[:-1]
-
-
-def _walked_files(project: str) -> Iterator[str]:
-    for folder, folders, files in os.walk(project):
-        folders[:] = [name for name in folders if name not in (".git", ".venv", *DEPENDENCY_FOLDERS)]
-        yield from (from_system(portable(os.path.join(folder, file), project)) for file in files)
+def rules_status(project: str, catalog: Catalog) -> list[str]:
+    """A few sentences on the project's rules. They are no findings, since a project may do without rules."""
+    count = len(load_settings(project, personal=False).rules)
+    lines = [f"{counted(count, 'rule')} in .forge/config.toml"] if count else []
+    if not count and any(skill.in_repository for skill in catalog.skills):
+        lines.append("none yet. Rules send each skill to the right tasks; run /forge.tune in your agent to write them")
+    roots = [root.path for root in catalog.roots if root.checkout == project]
+    for folder in dict.fromkeys([*roots, os.path.join(project, ".claude"), os.path.join(project, ".claude", "hooks")]):
+        if os.path.isfile(path := os.path.join(folder, "skill-rules.json")):
+            lines.append(f"forge does not follow {portable(path, project)}; /forge.tune carries its rules over")
+    return lines

@@ -7,8 +7,10 @@ from itertools import islice
 from forge_skills.catalog.checkout import Checkout
 from forge_skills.catalog.walk import Walker
 from forge_skills.core.files import is_below
+from forge_skills.core.links import real_path
 from forge_skills.core.memo import Memo
-from forge_skills.core.model import Problem, Root, Skill
+from forge_skills.core.model import Root, Skill
+from forge_skills.core.places import is_in_dependency
 from forge_skills.hosts.table import HOSTS
 from forge_skills.lint.findings import Finding
 from forge_skills.lint.header import titles
@@ -32,20 +34,23 @@ class Sharing:
         return self.leads_out(path) or self.is_ignored(path)
 
     def leads_out(self, path: str) -> bool:
-        return os.path.exists(path) and not self._checkout.holds(os.path.realpath(path))
+        return os.path.exists(path) and not self._checkout.holds(real_path(path))
 
     def is_ignored(self, path: str) -> bool:
         if not self._heeds_git:
             return False
         if os.path.exists(path):
-            return self._is_uncommitted(os.path.realpath(path))
+            return self._is_uncommitted(real_path(path))
         # A link that leads nowhere may be ignored itself, or lead to a locked skill that is not yet restored.
         folder, name = os.path.split(path)
-        return self._is_uncommitted(os.path.join(os.path.realpath(folder), name)) or self._is_locked(path)
+        return self._is_uncommitted(os.path.join(real_path(folder), name)) or self._is_locked(path)
 
     def is_lost_in_clone(self, path: str) -> bool:
-        """Whether git ignores it, and `forge skill restore` would not bring it either."""
-        return self.is_ignored(path) and not self._is_locked(path)
+        """Whether git ignores it, and neither `forge skill restore` nor a package manager would bring it."""
+        return self.is_ignored(path) and not self._is_locked(path) and not self.is_dependencys(path)
+
+    def is_dependencys(self, path: str) -> bool:
+        return is_in_dependency(real_path(path), self.project)
 
     def _is_uncommitted(self, real: str) -> bool:
         checkout = self._checkout
@@ -61,22 +66,17 @@ class Sharing:
         return bool(sample) and not any(map(checkout.would_commit, sample))
 
     def _is_locked(self, path: str) -> bool:
-        real = os.path.realpath(path)
+        real = real_path(path)
         return any(is_below(real, folder) or is_below(folder, real) for folder in self._checkout.locked or ())
 
     def broken_links(self, roots: Iterable[Root]) -> Iterator[Finding]:
-        """Committed links that go round in a circle, or that lead to what git ignores. A scan passes over both."""
-        problems: list[Problem] = []
-        walker = Walker(Memo(), problems, self._checkout)
+        """Committed links to what git ignores, unless a lock file or a package manager brings it."""
+        walker = Walker(Memo(), [], self._checkout)
         paths = [found.path for root in roots for found in walker.walk(root._replace(only="all"))]
-        paths += [problem.path for problem in problems]
         route = self._checkout.links.route
         for link in sorted({link for path in paths for link in route(path).links}):
-            if not self._checkout.holds(link) or not self._checkout.would_commit(link):
-                continue
-            if not route(link).real:
-                yield Finding(link, "skipped", "a link that leads nowhere", "Point the link at a skill, or remove it.")
-            elif self.is_lost_in_clone(link):
+            is_committed = self._checkout.holds(link) and self._checkout.would_commit(link)
+            if is_committed and self.is_lost_in_clone(link):
                 message = "a link to what git ignores, so it leads nowhere in a clone"
                 yield Finding(link, "warning", message, "Commit what it leads to, or have git ignore the link too.")
 
@@ -85,10 +85,10 @@ class Sharing:
         hosts = titles(host for host in HOSTS if not host.reads_ignored_files)
         for path in paths:
             if self.leads_out(path):
-                message = f"it links outside the project, to {os.path.realpath(path)}"
+                message = f"it links outside the project, to {real_path(path)}"
                 fix = "Copy it into the project if teammates should have it."
                 yield Finding(path, "note", message, fix, cause="links lead out of the project", is_mistake=False)
-            elif self.is_ignored(path):
+            elif self.is_ignored(path) and not self.is_dependencys(path):
                 message = f"git ignores it, so {effect}, and {hosts} refuses to read it"
                 fix = "Take it out of the ignore rules, or move it to a global root."
                 yield Finding(path, "note" if team else "warning", message, fix, is_mistake=False)

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from forge_skills.catalog.collect import is_plumbing, read_skill_file
 from forge_skills.core.files import is_inside, read_bytes
 from forge_skills.core.invisible import described, invisible_characters
+from forge_skills.core.links import real_path
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import NOT_UNICODE, Catalog, Root, Skill, is_skill_md
 from forge_skills.core.places import DEPENDENCY_FOLDERS, find_project, portable
@@ -191,7 +192,7 @@ def _dead_links(path: str, text: str, skill: Skill, sharing: Sharing | None) -> 
     assert skill.folder
     body = fences.split(text).body
     header_lines = text.count("\n") - body.count("\n")
-    folder = os.path.dirname(os.path.realpath(path))
+    folder = os.path.dirname(real_path(path))
     # An agent tries a path from the skill's folder, and from the project's top, where it works.
     bases = [os.path.dirname(path), folder, skill.folder, find_project(folder) or folder]
     for link in relative_links(body):

@@ -20,6 +20,7 @@ from forge_skills.catalog.scan import Scanner, with_packages
 from forge_skills.core import places
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import is_inside, read_bytes, reason
+from forge_skills.core.links import real_path
 from forge_skills.core.model import Catalog, Skill
 from forge_skills.core.settings import Workspace, open_workspace
 from forge_skills.core.text import decode, from_system
@@ -129,7 +130,7 @@ def _own_folder(skill: Skill, project: str | None) -> str | None:
     if skill.path is None:
         return None
     folder, file = os.path.split(skill.path)
-    real = os.path.realpath(folder)
+    real = real_path(folder)
     if is_inside(places.home(), real):
         return None
     if skill.is_skill_md:
@@ -145,7 +146,7 @@ def _read_skill_file(skill: Skill, project: str | None, file: str) -> str:
     folder = _own_folder(skill, project)
     if folder is None:
         raise ForgeError(f"{skill.name} has no folder of its own. Load it without a file.")
-    path = "" if "\0" in file else os.path.realpath(os.path.join(folder, file))
+    path = "" if "\0" in file else real_path(os.path.join(folder, file))
     if not path or not is_inside(path, folder) or ".git" in path[len(folder) :].lower().split(os.sep):
         raise ForgeError(f"{file!r} is not among the files of {skill.name}. Give a path inside its folder.")
     try:

@@ -8,8 +8,8 @@ from functools import cache
 from urllib.parse import unquote, urlsplit
 
 from forge_skills.catalog.locked import NOT_ON_WINDOWS, folder_for
-from forge_skills.catalog.walk import DEPENDENCY_FOLDERS
 from forge_skills.core.errors import ForgeError
+from forge_skills.core.places import DEPENDENCY_FOLDERS
 from forge_skills.core.text import is_printable_path
 
 # Checking the names and paths that come from sources, archives and lock files.

@@ -167,3 +167,12 @@ def test_what_routing_needs_from_a_file_is_in_the_catalog(project, lines, field,
     project.write("skills/a/SKILL.md", f"---\ndescription: d\n{lines}\n---\n")
     for _ in "cold", "warm":
         assert getattr(list_skills().skills[0], field) == value
+
+
+def test_costly_exclude_globs_are_dropped_with_a_warning_and_cheap_ones_still_hold(project):
+    globs = [f"*{number}" + "a*" * 195 for number in range(600)]
+    project.write(".forge/config.toml", f"[registry]\nexclude = {[*globs, 'old-*', 'plain']}\n")
+    for name in "old-a", "plain", "good":
+        project.add_skill(name, "d")
+    assert names() == ["good"]
+    assert any("some were not tried" in problem.message for problem in list_skills().problems)

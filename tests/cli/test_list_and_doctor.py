@@ -7,8 +7,9 @@ def test_list_filters_and_counts(project, home, forge):
     project.add_skill("tdd", "Testing first.", header="skill-type: RIGID\n")
     project.add_skill("docs", "Write docs.")
     home.add_skill("fuzz", "Random TESTING.")
-    assert forge("list").stdout.endswith("3 skills: 2 project, 1 global, 0 plugin\nBy type: 2 FLEXIBLE, 1 RIGID\n")
+    assert forge("list").stdout.endswith("3 skills: 2 project, 1 global\nBy type: 2 FLEXIBLE, 1 RIGID\n")
     assert "2 of 3 skills" in forge("list", "testing").stdout
+    assert forge("list", "docs").stdout.endswith("1 of 3 skills: 1 project\n")
     (skill,) = json.loads(forge("list", "testing", "--scope", "global", "--json").stdout)["skills"]
     assert (skill["folder"], skill["root"]) == (str(home / ".claude/skills/fuzz"), str(home / ".claude/skills"))
 
@@ -17,6 +18,16 @@ def test_doctor_is_content_with_a_healthy_project(project, forge):
     project.add_skill("good", "Fine.")
     report = forge("doctor").stdout
     assert ".claude/skills: 1 skill" in report and report.endswith("1 skill, no problems.\n")
+
+
+def test_doctor_leads_to_rules_until_there_are_some(project, forge):
+    assert "Rules" not in forge("doctor").stdout
+    project.add_skill("good", "Fine.")
+    assert "/forge.tune" in forge("doctor").stdout and "/forge.tune" not in forge("doctor", "--strict").stdout
+    project.write(".forge/config.toml", "[route.good]\nalways = true\n")
+    assert "/forge.tune" not in forge("doctor").stdout
+    project.write(".claude/hooks/skill-rules.json", "{}")
+    assert ".claude/hooks/skill-rules.json" in forge("doctor").stdout
 
 
 def test_doctor_explains_each_file_and_fails_only_for_a_skip(project, home, forge):

@@ -107,7 +107,8 @@ def test_cases_that_git_ignores_run_only_when_their_skill_is_named(project, save
 def test_the_hint_for_a_repository_of_plugins_works_as_given(project, save, forge):
     project.add_skill("garden", "Water the garden plants.", root="plugins/home/skills")
     save("plugins/home/skills/garden/evals/a.json", {"should_trigger": ["water the garden plants"]})
-    line = re.search("extra-roots = .*", forge("eval").stderr)[0]
+    assert "forge doctor" in forge("eval").stderr
+    line = re.search("extra-roots = .*", forge("doctor").stdout)[0]
     project.write(".forge/config.toml", f"[registry]\n{line}\n")
     assert faults(run()) == [[]]
 

@@ -38,7 +38,7 @@ def test_only_the_installed_version_is_listed(home, project, forge):
     project.add_skill("ours", "Ours.")
 
     assert scopes() == {"ours": "project", "kit:lint": "global"}
-    assert "1 project, 0 global, 1 plugin" in forge("list").stdout
+    assert "1 project, 1 plugin" in forge("list").stdout
 
 
 @pytest.mark.parametrize("enabled", [False, None, "yes"])
@@ -216,3 +216,41 @@ def test_other_settings_stay_out_of_the_cache(home, project):
     home.write(".claude/settings.json", '{"env": {"KEY": "hunter2"}, "enabledPlugins": {"kit@market": true}}')
     assert list(scopes()) == ["kit:lint"]
     assert not any(b"hunter2" in file.read_bytes() for file in (home / ".cache").rglob("*") if file.is_file())
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"installPath": "/Users/other/.claude/plugins/cache/market/kit/1.0.0"},
+        {"installPath": r"C:\Users\other\.claude\plugins\cache\market\kit\1.0.0"},
+        {"scope": "project", "projectPath": "/Users/other/app"},
+    ],
+)
+def test_doctor_names_a_plugin_that_was_recorded_on_another_machine(home, project, forge, record):
+    install(home, claude_plugin(home) | record, enabled=None)
+    project.write(".claude/settings.json", '{"enabledPlugins": {"kit@market": true}}')
+    assert scopes() == {}
+
+    (problem,) = json.loads(forge("doctor", "--json").stdout)["problems"]
+    assert "the plugin kit" in problem["message"] and "other" in problem["message"]
+
+    home.write(".config/forge-skills/config.toml", "[registry]\n" + problem["fix"].split("\n")[1])
+    assert scopes() == {"lint": "global"}
+    assert "the plugin kit" not in forge("doctor").stdout
+
+
+def test_a_plugin_whose_files_are_gone_gets_no_line(home, project, forge):
+    install(home, {"scope": "user", "installPath": str(home / "gone")})
+    (problem,) = json.loads(forge("doctor", "--json").stdout)["problems"]
+    assert problem["fix"] == "Install it again from here."
+
+
+@pytest.mark.parametrize(
+    ("folder", "is_accepted", "awaits"), [("project", True, False), ("project", False, True), (".", True, True)]
+)
+def test_only_the_projects_own_record_shows_trust(home, project, folder, is_accepted, awaits):
+    plugin = str(project.add_skill("kit", "d").parent)
+    assert not plugins.awaits_trust(plugin)
+    records = {str(project.path.parent / folder): {"hasTrustDialogAccepted": is_accepted}}
+    home.write(".claude.json", json.dumps({"projects": records}))
+    assert plugins.awaits_trust(plugin) == awaits

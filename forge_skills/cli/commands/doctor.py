@@ -1,6 +1,8 @@
 import click
 
-from forge_skills.cli.output import advise, say_json
+from forge_skills.cli.display import say_wrapped
+from forge_skills.cli.output import advise, say, say_json
+from forge_skills.core.model import Catalog
 
 
 @click.command("doctor")
@@ -24,6 +26,7 @@ def command(path: str | None, strict: bool, verbose: bool, as_json: bool) -> int
     else:
         if not path and not strict:
             checkup.say_setup(report, verbose=verbose)
+            _say_rules(report.project, report.catalog)
         checkup.say_findings(report, strict=strict, verbose=verbose)
     if strict and not path and not report.catalog.skills and not report.has_skipped:
         advise(
@@ -33,3 +36,13 @@ def command(path: str | None, strict: bool, verbose: bool, as_json: bool) -> int
     if strict:
         return int(any(finding.is_mistake for finding in report.findings))
     return int(report.has_skipped)
+
+
+def _say_rules(project: str | None, catalog: Catalog) -> None:
+    from forge_skills.lint.references import rules_status
+
+    if project and (lines := rules_status(project, catalog)):
+        say("Rules:")
+        for line in lines:
+            say_wrapped(line, indent=2, hanging=4)
+        say("")

@@ -38,9 +38,11 @@ def command(text: str, scope: str | None, is_long: bool, as_json: bool) -> None:
         _say_skills(skills, is_long=is_long)
         say("")
     total = counted(len(catalog.skills), "skill")
-    shown = ", ".join(f"{count:,} {origin}" for origin, count in origins.items() if count or origin != "mcp")
-    say(f"{len(skills):,} of {total}: {shown}" if wanted or scope else f"{total}: {shown}")
-    if types:
+    if wanted or scope:
+        total = f"{len(skills):,} of {total}"
+    shown = ", ".join(f"{count:,} {origin}" for origin, count in origins.items() if count)
+    say(f"{total}: {shown}" if shown else total)
+    if len(types) > 1:
         say_wrapped("By type: " + ", ".join(f"{count:,} {name}" for name, count in types.items()))
     if stale := sorted({skill.server for skill in skills if skill.stale and skill.server}):
         advise(f"The prompts of {', '.join(stale)} are stale. `forge mcp sync` tries again.")

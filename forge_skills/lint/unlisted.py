@@ -1,0 +1,226 @@
+"""The skills that forge does not list, each with the reason, and with the setting that would list it."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+import tomlkit
+
+from forge_skills.catalog.collect import Exclusions, Reader
+from forge_skills.catalog.folders import Folder, base_name, find_folders
+from forge_skills.catalog.names import Names
+from forge_skills.catalog.scan import scan_folder
+from forge_skills.catalog.walk import NOT_SKILLS, RESOURCE_FOLDERS, Walker
+from forge_skills.core.files import holds, is_below, read_bytes
+from forge_skills.core.git import project_files
+from forge_skills.core.links import Links
+from forge_skills.core.memo import Memo
+from forge_skills.core.model import Catalog, Skill, is_skill_md
+from forge_skills.core.places import DEPENDENCY_FOLDERS, portable
+from forge_skills.core.settings import Workspace, user_settings_path
+from forge_skills.core.text import counted, decode
+from forge_skills.hosts.plugins import lost_plugins
+from forge_skills.lint.dependencies import shipped_roots
+from forge_skills.lint.findings import Finding
+
+FIXTURES = frozenset({"test", "tests", "__tests__", "testdata", "fixtures", "__fixtures__"})  # broken on purpose
+_SAMPLES = FIXTURES | {"examples", "templates"}
+_PASSED_OVER = {
+    "hidden": ("it is in a hidden folder", "Move it to a folder whose name does not start with a dot."),
+    "resources": ("it is among another skill's resources", "Move it out of that folder if it is a skill of its own."),
+    "deep": ("it lies too deep below its root", "Move it up, or raise `max-depth` under [registry] in config.toml."),
+}
+_MAX_FOLDERS_PEEKED = 200
+_MOST_SPELLED_OUT = 3
+_MOST_NAMED = 5
+_SUPPORTING = RESOURCE_FOLDERS | NOT_SKILLS | {"doc", "docs", "hooks"}
+_OURS = "under [registry] in .forge/config.toml"
+
+
+class Unlisted:
+    """What a project has outside its roots. Paths in `files` and in entries start at its top."""
+
+    def __init__(self, workspace: Workspace, catalog: Catalog) -> None:
+        self._project = workspace.require_project()
+        self._search = workspace.settings.project_search
+        self._links, self._reader = Links(), Reader(Memo())
+        self._exclusions = Exclusions(self._search.exclude)
+        self._digests = {skill.digest for skill in catalog.skills if skill.in_repository}
+        known = [*(root.path for root in catalog.roots), *(problem.path for problem in catalog.problems)]
+        self._known = set(map(self._links.real_path, known))
+        self._files = project_files(self._project)
+        if ".gitmodules" in self._files:
+            self._files += list(self._files_of_submodules())
+
+    def committed(self, packages: Sequence[str]) -> Iterator[Finding]:
+        """`packages` are the roots that count only for work in their package."""
+        self._known.update(self._links.real_path(self._absolute(root)) for root in packages)
+        by_entry: dict[str, list[str]] = {}
+        for file in filter(is_skill_md, self._files):
+            above = set(file.lower().split("/")[:-2])
+            name = self._unlisted_name(self._absolute(file))
+            if name is None or not above.isdisjoint(DEPENDENCY_FOLDERS):
+                continue
+            if above.isdisjoint(_SAMPLES):
+                by_entry.setdefault(_entry_for(file), []).append(name)
+            else:
+                fix = "If it is a skill for work here, name its folder in `extra-roots`."
+                yield Finding(self._absolute(file), "excluded", "it lies among tests or samples", fix, is_mistake=False)
+        line = _line(self._search.extra_roots, self._project, _as_globs([*packages, *by_entry]))
+        fix = f"To list them, write this {_OURS}. To keep one out, add its name to `exclude` there.\n{line}"
+        for root in packages:
+            message = "the registry leaves out these committed skills, which count only for work in their package"
+            yield Finding(self._absolute(root), "warning", message, fix, is_mistake=False)
+        for entry, names in by_entry.items():
+            message = f"no root holds {_named(names)}"
+            yield Finding(self._absolute(entry), "warning", message, fix, "skills outside the roots", is_mistake=False)
+
+    def shipped(self) -> Iterator[Finding]:
+        """The skills of direct dependencies."""
+        offers = {}
+        for shipped in shipped_roots(self._project, self._files):
+            skills = scan_folder(shipped.root, max_depth=self._search.max_depth).skills
+            if names := [skill.name for skill in skills if skill.is_skill_md and self._unlisted_name(skill.file)]:
+                offers[shipped] = names
+        line = _line(self._search.extra_roots, self._project, [shipped.entry for shipped in offers])
+        fix = f"None is handed out unless you ask. For those that you trust, write {_OURS}:\n{line}"
+        for shipped, names in offers.items():
+            message = f"the dependency {shipped.package} ships {_named(names)}"
+            yield Finding(shipped.root, "note", message, fix, "dependencies ship skills", is_mistake=False)
+
+    def _unlisted_name(self, path: str) -> str | None:
+        """None for a skill that is listed, a copy of one, excluded, explained by the scan, or not the project's."""
+        real = self._links.real_path(path)
+        if not holds(self._project, real) or not os.path.isfile(real):
+            return None
+        while len(real) >= len(self._project):
+            if real in self._known:
+                return None
+            real = os.path.dirname(real)
+        file = self._reader.read(path, is_limited=True)
+        name = file.name or base_name(os.path.dirname(path))
+        return None if file.digest in self._digests or self._exclusions.problem(path, name, name) else name
+
+    def _files_of_submodules(self) -> Iterator[str]:
+        """Git lists each as one file. A clone that merely lies in the project ends in a slash."""
+        for folder in self._files:
+            path = self._absolute(folder)
+            if not folder.endswith("/") and os.path.exists(os.path.join(path, ".git")) and not os.path.islink(path):
+                yield from (f"{folder}/{file}" for file in project_files(path) if is_skill_md(file))
+
+    def _absolute(self, relative: str) -> str:
+        return os.path.normpath(os.path.join(self._project, relative))
+
+
+def _entry_for(file: str) -> str:
+    """The `skills` folder that holds a SKILL.md, else the file itself, so that no other Markdown comes along."""
+    parts = file.split("/")
+    for length in range(len(parts) - 2, max(len(parts) - 5, 0), -1):
+        if parts[length].startswith("."):
+            break
+        if parts[length - 1] == "skills":
+            return "/".join(parts[:length])
+    return file
+
+
+def _as_globs(entries: list[str]) -> list[str]:
+    """Many that lie side by side share one glob, such as apps/*/.claude/skills or kit/*/SKILL.md."""
+    by_glob: dict[str, list[str]] = {}
+    for entry in entries:
+        parts = entry.split("/")
+        plain = [index for index, part in enumerate(parts[:-1]) if not part.startswith(".")]
+        if plain:
+            parts[plain[-1]] = "*"
+        by_glob.setdefault("/".join(parts), []).append(entry)
+    written = []
+    for glob, alike in by_glob.items():
+        written += [glob] if len(alike) > _MOST_SPELLED_OUT else alike
+    return written
+
+
+def _line(present: Iterable[str], project: str | None, added: Iterable[str]) -> str:
+    """The whole setting, since a key may stand in a file only once."""
+    entries = [portable(root, project) or "." for root in present]
+    return tomlkit.dumps({"extra-roots": list(dict.fromkeys([*entries, *added]))}).strip()
+
+
+def _named(names: Sequence[str]) -> str:
+    more = " and more" if len(names) > _MOST_NAMED else ""
+    return f"{counted(len(names), 'skill')}: {', '.join(name[:100] for name in names[:_MOST_NAMED])}{more}"
+
+
+def plugins_elsewhere(workspace: Workspace, catalog: Catalog) -> Iterator[Finding]:
+    """Enabled plugins whose record was written on another machine, as when a container mounts an agent's folder."""
+    scanned = {root.path for root in catalog.roots}
+    lost = [plugin for plugin in lost_plugins(workspace) if not plugin.roots or not scanned.issuperset(plugin.roots)]
+    added = [portable(root) for plugin in lost for root in plugin.roots]
+    line = _line(workspace.settings.global_search.extra_roots, None, added)
+    for plugin in lost:
+        message = f"the plugin {plugin.name} is recorded with {plugin.recorded}, which is not on this machine"
+        fix = "Install it again from here."
+        if plugin.roots:
+            fix += f" Or list the copy that is here, under [registry] in {portable(user_settings_path())}:\n{line}"
+        yield Finding(plugin.agent_folder, "warning", message, fix, is_mistake=False)
+
+
+def passed_over_skills(workspace: Workspace, catalog: Catalog) -> Iterator[Finding]:
+    """The skills in the folders that a scan leaves out."""
+    walker = Walker(Memo(), [])
+    reached = {found.path for root in catalog.roots for found in walker.walk(root)}
+    findings = {}
+    for top, why in walker.passed_over.items():
+        if why in _PASSED_OVER and os.path.basename(top) not in (".git", ".venv"):
+            for folder, _, files in islice(os.walk(top), _MAX_FOLDERS_PEEKED):
+                for path in (os.path.join(folder, file) for file in filter(is_skill_md, files)):
+                    if path not in reached:
+                        findings[path] = Finding(path, "excluded", *_PASSED_OVER[why], is_mistake=why == "deep")
+    project = workspace.project or ""
+    hidden = [path for path in findings if findings[path].message == _PASSED_OVER["hidden"][0]]
+    hidden = [path for path in hidden if project and is_below(path, project)]
+    entries = _as_globs([_entry_for(portable(path, project)) for path in hidden])
+    line = _line(workspace.settings.project_search.extra_roots, project, entries)
+    for path, finding in findings.items():
+        yield finding._replace(fix=f"{finding.fix} Or write {_OURS}:\n{line}") if path in hidden else finding
+
+
+def plain_folders(catalog: Catalog, named: Iterable[str] = ()) -> Iterator[Finding]:
+    """Folders of Markdown with no skill in or above them, unless a skill mentions them or the settings name them."""
+    listed = [skill for skill in catalog.skills if skill.path and (skill.is_in_root or not skill.plugin)]
+    known = [skill.file for skill in listed]
+    known += [problem.path for problem in catalog.problems if problem.kind != "note"]  # skills that are not listed
+    homes = {skill.folder or "" for skill in listed if skill.folder != skill.root}
+    plain: list[Folder] = []
+    for folder in find_folders(catalog)[0]:
+        if folder.entry or folder.plugin or _is_supporting(folder):
+            continue
+        holds_skill = any(path.startswith(folder.path + os.sep) for path in known)
+        if not holds_skill and not any(is_below(folder.path, home) for home in homes):
+            plain.append(folder)
+    if not plain:
+        return
+    wanted = {*named, *(name for skill in listed for name in skill.required_sub_skills)}
+    reached = [skill.file for skill in map(Names(catalog).get, wanted) if skill]
+    mentioned = _mentioned(plain, listed)
+    for folder in plain:
+        is_within_another = any(folder.path.startswith(other.path + os.sep) for other in plain)
+        if is_within_another or folder.path in mentioned or any(is_below(path, folder.path) for path in reached):
+            continue
+        message = f"no task can reach its {counted(len(folder.members), 'Markdown file')}, since it has no SKILL.md"
+        fix = "Add a SKILL.md with a name, a description and links to the files."
+        yield Finding(folder.path, "warning", message, fix, cause="no task can reach a folder of plain files")
+
+
+def _is_supporting(folder: Folder) -> bool:
+    parts = os.path.relpath(folder.path, folder.root).lower().split(os.sep)
+    return any(part in _SUPPORTING or part.startswith("_") for part in parts)
+
+
+def _mentioned(folders: Sequence[Folder], skills: Sequence[Skill]) -> set[str]:
+    found = set()
+    for skill in skills:
+        try:
+            text = decode(read_bytes(skill.file))
+        except OSError:
+            continue
+        found |= {folder.path for folder in folders if f"/{os.path.basename(folder.path)}/" in text}
+    return found
