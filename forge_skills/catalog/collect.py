@@ -28,7 +28,7 @@ from forge_skills.hosts.table import (
     POLICY_TABLE,
     AgentFiles,
 )
-from forge_skills.skillfile.record import MAX_HEADER_BYTES, SkillFile, header_size
+from forge_skills.skillfile.record import MAX_HEADER_BYTES, REPAIR_FIXES, SkillFile, header_size
 
 # Reading the files that a walk finds: each one once, and within limits if they came with a clone.
 
@@ -38,10 +38,12 @@ _KIB, _MIB = 2**10, 2**20
 _MAX_KEPT_BYTES = 8 * _MIB
 _MAX_TOML_BYTES = 256 * _KIB
 _MAX_POLICY_BYTES = 16 * _KIB
-# One file's limits would let a thousand files stall a hook, so those that are out of the ordinary share a limit too.
-_LARGE_FILE, _ALL_LARGE_FILES = 256 * _KIB, 64 * _MIB
-_LONG_HEADER, _ALL_LONG_HEADERS = 8 * _KIB, 1 * _MIB
-_LEAST_HEADER, _SHORT_HEADER, _ALL_HEADERS = 256, 1 * _KIB, 16 * _MIB
+_LARGE_FILE, _LONG_HEADER = 256 * _KIB, 8 * _KIB
+_OVER_BUDGET = SkillFile(
+    fault="the project's skill and agent files are over the limit for all of them together",
+    fix="Move the bulk out of those files, or remove some.",
+    is_over_limit=True,
+)
 
 
 class ParsedFiles:
@@ -78,23 +80,23 @@ class Reader:
         self._memo = memo
         self._shared: ParsedFiles | None = None
         self._by_stamp: dict[tuple[Stamp, str], Any] = {}
-        self._large_files: set[Stamp] = set()
-        self._large_bytes = self._long_header_bytes = self._header_bytes = 0
+        self._budget = Budget()
 
     def read(self, path: str, *, is_limited: bool = False) -> SkillFile:
-        """A Markdown file, or a TOML file with a name and a description."""
+        """A Markdown file, or a TOML file with a name and a description.
+
+        One file's limits would let a thousand files stall a hook, so those that are `is_limited` share a budget too.
+        Each pays once it is parsed, until the budget runs low. After that each pays first, by a glance at its start.
+        """
+        pays_first = is_limited and self._budget.has_refused
         try:
-            if is_limited and (limit := self._limit_passed(path)):
-                fault = f"the project's files are over the limit of {limit}"
-                return SkillFile(
-                    fault=fault, fix="Move the bulk out of skill and agent files, or remove some.", is_over_limit=True
-                )
+            if pays_first and not self._pay(path, self._memo.read(path, _header_at_a_glance)):
+                return _OVER_BUDGET
             file = self._memo.read(path, self._parse_file, SkillFile)
         except OSError as error:
             return SkillFile(fault=f"cannot be read: {reason(error)}", fix="Check the file's permissions.")
-        if is_limited:
-            self._header_bytes += max(file.header_bytes, _LEAST_HEADER)
-            self._long_header_bytes += max(file.header_bytes - _LONG_HEADER, 0)
+        if is_limited and not pays_first and not self._pay(path, file.header_bytes):
+            return _OVER_BUDGET
         return file
 
     def may_be_implicit(self, path: str) -> bool:
@@ -110,21 +112,12 @@ class Reader:
         if self._shared:
             self._shared.save()
 
-    def _limit_passed(self, path: str) -> str:
+    def _pay(self, path: str, header_bytes: int) -> bool:
+        """What is out of the ordinary costs more, so that it is refused long before ordinary skills are."""
         stamp = self._memo.stamp(path)
-        if stamp is None or not stat.S_ISREG(stamp.mode) or not 0 < stamp.size <= MAX_FILE_BYTES:
-            return ""  # reading it gives the reason at once
-        is_low = self._header_bytes > _ALL_HEADERS * 3 // 4  # the rest is kept for ordinary skills
-        if self._header_bytes > _ALL_HEADERS or (is_low and self._memo.read(path, _header_at_a_glance) > _SHORT_HEADER):
-            return f"{_ALL_HEADERS // _MIB} MiB for all headers"
-        if self._long_header_bytes > _ALL_LONG_HEADERS and self._memo.read(path, _header_at_a_glance) > _LONG_HEADER:
-            return f"{_ALL_LONG_HEADERS // _MIB} MiB for headers longer than {_LONG_HEADER // _KIB} KiB"
-        if stamp.size > _LARGE_FILE and stamp not in self._large_files:
-            if self._large_bytes + stamp.size > _ALL_LARGE_FILES:
-                return f"{_ALL_LARGE_FILES // _MIB} MiB for files larger than {_LARGE_FILE // _KIB} KiB"
-            self._large_files.add(stamp)
-            self._large_bytes += stamp.size
-        return ""
+        size = stamp.size if stamp and stamp.size <= MAX_FILE_BYTES else 0  # a larger file is never read
+        excess = 16 * max(header_bytes - _LONG_HEADER, 0) + max(size - _LARGE_FILE, 0) // 4
+        return self._budget.allows(max(header_bytes, 256) + excess)
 
     def _parse_file(self, path: str) -> SkillFile:
         try:
@@ -182,11 +175,13 @@ def _skill_file(data: bytes, digest: str) -> SkillFile:
 
 def _header_at_a_glance(path: str) -> int:
     """How large a header may be, judged by the start of its file."""
+    if not os.path.isfile(path):  # opening a FIFO would wait for ever
+        return 0
     with open(path, "rb") as file:
-        start = file.read(_LONG_HEADER + 1)
+        start = file.read(_LONG_HEADER)
     header = start[: header_size(start)]
     may_have_aliases = b"&" in header and b"*" in header
-    return MAX_HEADER_BYTES if may_have_aliases else len(header)
+    return MAX_HEADER_BYTES if may_have_aliases or len(header) == _LONG_HEADER else len(header)
 
 
 def _parse_toml(path: str) -> SkillFile:
@@ -282,12 +277,6 @@ def _file_names(folder: str) -> list[str]:
     return sorted(name for name in os.listdir(folder) if not name.startswith("."))
 
 
-_FIXES = {
-    "fence": "Start the file with a --- line, and end the header with another.",
-    "case": "Write `name:` and `description:`.",
-}
-
-
 class Collector:
     def __init__(self, memo: Memo, checkout: Checkout | None = None) -> None:
         self._memo = memo
@@ -359,7 +348,7 @@ class Collector:
             self.problems.append(exclusion)
             return None
         for fault_name, message in file.repairs.items():
-            self.problems.append(Problem(path, "repaired", message, _FIXES.get(fault_name, "Put the value in quotes.")))
+            self.problems.append(Problem(path, "repaired", message, REPAIR_FIXES[fault_name]))
         if not file.is_unicode:
             self.problems.append(Problem(path, "warning", NOT_UNICODE, "Save it as UTF-8."))
         skill = file.as_skill(name, path, root)
@@ -373,10 +362,6 @@ class Collector:
         if found.is_entry:  # other files never claimed to be skills
             self.problems.append(problem)
         return None
-
-
-def read_skill_file(path: str, memo: Memo) -> SkillFile:
-    return Reader(memo).read(path)
 
 
 def is_plumbing(name: str) -> bool:

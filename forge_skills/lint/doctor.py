@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from forge_skills.catalog.collect import read_skill_file
+from forge_skills.catalog.collect import Reader
 from forge_skills.catalog.names import Names
 from forge_skills.catalog.scan import scan, scan_folder, unnamed_roots
 from forge_skills.catalog.walk import NOT_SKILLS, RESOURCE_FOLDERS
@@ -64,7 +64,7 @@ def diagnose_path(path: str, base: str | None) -> Diagnosis:
 
 def _check_file(path: str, base: str | None) -> Diagnosis:
     root = Root(os.path.dirname(path), "project")
-    file, skill = read_skill_file(path, Memo()), read_skill(path, root)
+    file, skill = Reader(Memo()).read(path), read_skill(path, root)
     if skill is None:
         return Diagnosis(Catalog(()), [Finding(path, "skipped", file.fault, file.fix)])
     findings = list(skill_findings([skill], base, _sharing_around(path)))

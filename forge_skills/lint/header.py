@@ -76,18 +76,9 @@ def _letters(key: str) -> str:
     return re.sub(r"[\W_]", "", key)
 
 
-_QUOTE = "Put the value in double quotes."
-_MEND_YAML = "Put a value that has special characters in double quotes, and use no tab or no-break space."
-_REPAIR_FIXES = {
-    "colon": _QUOTE,
-    "cut": _QUOTE,
-    "yaml": _MEND_YAML,
-    "fence": "Start the file with a --- line, and end the header with another.",
-    "case": "Write `name:` and `description:`.",
-}
 _DROPPED_FOR = {
-    "colon": ("an unquoted colon in its header", _QUOTE),
-    "yaml": ("invalid YAML in its header", _MEND_YAML),
+    "colon": ("an unquoted colon in its header", record.REPAIR_FIXES["colon"]),
+    "yaml": ("invalid YAML in its header", record.REPAIR_FIXES["yaml"]),
     "bom": ("the byte order mark", "Save it as UTF-8 without a byte order mark."),
     "no-name": ("having no name", "Add `name:` to its header."),
     "no-header": ("having no header", "Start it with a header that has a name and a description."),
@@ -101,7 +92,7 @@ def header_findings(path: str, skill: Skill, data: bytes, document: parse.Docume
     declared = parse.skill_file(data, document)
     for fault, message in document.repairs.items():
         cause = _dropped(fault) if fault in _DROPPED_FOR else ""
-        yield Finding(path, "repaired", message, _REPAIR_FIXES.get(fault, _QUOTE), cause)
+        yield Finding(path, "repaired", message, record.REPAIR_FIXES[fault], cause)
     faults = [fault for fault in document.repairs if fault in _DROPPED_FOR]
     if data.startswith(codecs.BOM_UTF8):
         faults.append("bom")

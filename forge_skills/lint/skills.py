@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
-from forge_skills.catalog.collect import is_plumbing, read_skill_file
+from forge_skills.catalog.collect import Reader, is_plumbing
 from forge_skills.core.files import is_inside, read_bytes
 from forge_skills.core.invisible import described, invisible_characters
 from forge_skills.core.links import real_path
@@ -127,7 +127,7 @@ def unlisted_skills(catalog: Catalog) -> Iterator[Skill]:
 
 
 def read_skill(path: str, root: Root) -> Skill | None:
-    file = read_skill_file(path, Memo())
+    file = Reader(Memo()).read(path)
     if file.fault:
         return None
     return file.as_skill(file.name or from_system(os.path.basename(os.path.dirname(path))), path, root)

@@ -44,6 +44,13 @@ def spec_faults(fields: dict[str, Any], name: str, description: str, folder_name
 
 
 MAX_HEADER_BYTES = 64 * 1024
+REPAIR_FIXES = {  # by the fault that forge mended in a header
+    "colon": "Put the value in double quotes.",
+    "cut": "Put the value in double quotes.",
+    "yaml": "Put a value that has special characters in double quotes, and use no tab or no-break space.",
+    "fence": "Start the file with a --- line, and end the header with another.",
+    "case": "Write `name:` and `description:`.",
+}
 _CLOSING_FENCE = re.compile(rb"\n---[ \t\r]*\n")
 
 

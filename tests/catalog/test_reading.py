@@ -10,7 +10,7 @@ from forge_skills import list_skills
 from forge_skills.catalog import collect, folders
 from forge_skills.catalog.names import look_up
 from forge_skills.catalog.scan import scan
-from forge_skills.core import cache
+from forge_skills.core import budget, cache
 from forge_skills.core.settings import open_workspace
 from forge_skills.skillfile import parse
 
@@ -56,15 +56,14 @@ def test_a_file_under_two_names_is_one_skill(project, home):
 
 def test_the_cache_is_bounded(home, tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "_MAX_PROJECTS", 3)
-    monkeypatch.setattr(cache, "_MAX_SHARED_FILES", 3)
     monkeypatch.setattr(collect, "_MAX_KEPT_BYTES", 2000)
-    for number in range(8):
+    for number in range(34):
         project = Folder(tmp_path / f"project{number}")
         project.write(".forge/config.toml", f'[registry]\nexclude = ["x{number}"]\n')
-        project.add_skill("a", f"{number} " * 300)
+        project.add_skill("a", f"{number:02} " * 200)
         assert names(project.path) == ["a"]
     top = home / ".cache/forge-skills"
-    assert len(os.listdir(top / "projects")) == len(os.listdir(top / "scans")) == 3
+    assert (len(os.listdir(top / "projects")), len(os.listdir(top / "scans"))) == (3, 32)
     assert [file.stat().st_size < 2500 for file in (top / "parsed").iterdir()] == [True]
 
 
@@ -85,38 +84,26 @@ def test_a_big_file_is_read_once_however_many_links_lead_to_it(project, monkeypa
 
 
 @pytest.mark.parametrize(
-    ("limit", "text"),
+    ("text", "steps"),
     [
-        ("_ALL_LARGE_FILES", "---\ndescription: d\n---\n" + "body\n" * 60_000),
-        ("_ALL_LONG_HEADERS", f"---\ndescription: {'word ' * 12_000}\n---\n"),
+        ("---\ndescription: d\n---\n" + "body\n" * 100_000, 200_000),
+        (f"---\ndescription: {'word ' * 12_000}\n---\n", 3_000_000),
+        (f"---\nx: &x {'w' * 400}\ndescription:\n" + "- *x\n" * 50 + "---\n", 700_000),
+        (f"---\ndescription: {'word ' * 600}\n---\n", 10_000),
     ],
-    ids=["large", "long"],
+    ids=["large", "long", "aliases", "middling"],
 )
-def test_outsize_files_share_a_limit_that_spares_ordinary_ones(project, monkeypatch, limit, text):
-    monkeypatch.setattr(collect, limit, len(text) * 2)
-    for number in range(6):
-        project.write(f".claude/skills/big{number}/SKILL.md", text)
+def test_outsize_files_share_a_limit_that_spares_ordinary_ones(project, monkeypatch, text, steps):
+    monkeypatch.setattr(budget, "MAX_STEPS", steps)
+    for number in range(9):
+        project.write(f".claude/skills/big{number}/SKILL.md", f"{text}{number}")
     project.add_skill("good", "d", body="A long body.\n" * 2000)
+    parses = count_calls(monkeypatch, parse, "parse_document")
     for _ in "cold", "warm":
         catalog = list_skills()
-        assert {"big0", "good"} <= set(names()) and "big5" not in names()
-        assert all("over the limit" in problem.message for problem in catalog.problems) and catalog.skipped >= 3
-
-
-def test_aliases_count_as_what_they_expand_to(project, monkeypatch):
-    monkeypatch.setattr(collect, "_ALL_LONG_HEADERS", 10_000)
-    for name in "a", "b":
-        project.write(f"skills/{name}/SKILL.md", f"---\nx: &x {'w' * 400}\ndescription:\n" + "- *x\n" * 50 + "---\n")
-    project.add_skill("good", "d", root="skills")
-    assert names() == ["a", "good"]
-
-
-def test_the_last_of_the_room_for_headers_goes_to_short_ones(project, monkeypatch):
-    monkeypatch.setattr(collect, "_ALL_HEADERS", 20_000)
-    for number in range(9):
-        project.add_skill(f"big{number}", "word " * 600)
-    project.add_skill("good", "d")
-    assert names() == ["big0", "big1", "big2", "big3", "big4", "good"]
+        assert names() == ["big0", "big1", "good"]
+        assert all("over the limit" in problem.message for problem in catalog.problems) and catalog.skipped == 7
+    assert len(parses) == 4
 
 
 @pytest.mark.parametrize("text", ["a." * 30_000 + "a = 1", "a = 1\n" * 100_000], ids=["dotted", "large"])
