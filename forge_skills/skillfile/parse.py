@@ -22,6 +22,8 @@ from forge_skills.skillfile.record import MAX_HEADER_BYTES, SkillFile, header_si
 MAX_LEVELS = 50
 
 _TOO_DEEP = f"the header is nested more than {MAX_LEVELS} levels deep"
+# A list used as a key is a TypeError, and an alias of nothing, or of what holds it, a KeyError.
+_INVALID = (yaml.YAMLError, ValueError, OverflowError, TypeError, KeyError)
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
@@ -29,18 +31,30 @@ class OverLimit(Exception):
     """Reading this header could take unbounded time or memory."""
 
 
-class _Handler(YAMLHandler):
+class _TextLoader(_Loader):  # type: ignore[misc, valid-type]
+    """Keeps `name: 007` and `version: 1.10` as they are written. Nothing has a type, so no time goes on finding one."""
+
+    def resolve(self, *_: object) -> str:
+        return ""
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        if isinstance(node, yaml.ScalarNode):
+            return node.value
+        if isinstance(node, yaml.SequenceNode):
+            return list(map(self.construct_document, node.value))
+        return {self.construct_document(key): self.construct_document(value) for key, value in node.value}
+
+
+class _TextHandler(YAMLHandler):
     def load(self, fm: str, **kwargs: object) -> Any:
-        return parse(fm)
+        return super().load(fm.rstrip(), Loader=_TextLoader)
 
 
-# The library's own fence, ^-{3,}\s*$, spelled so that the search can skip from dash to dash.
-_HANDLER = _Handler(re.compile(r"-(?<![^\n]-)-{2,}\s*$", re.MULTILINE))
-
-
-def parse_file(text: str) -> tuple[dict[str, Any], str]:
-    """A file's fields and its body, as python-frontmatter reads them. An invalid header has no fields."""
-    return frontmatter.parse(text, handler=_HANDLER)
+def _is_within_limits(header: str) -> bool:
+    """Whether a header is too plain to be past a limit, which python-frontmatter has none of."""
+    may_have_aliases = "&" in header and "*" in header
+    most_levels = sum(map(header.count, ("[", "{", ":", "?", "- ", "-\t", "-\n")))
+    return len(header) * 4 <= MAX_HEADER_BYTES and most_levels <= MAX_LEVELS and not may_have_aliases
 
 
 def parse(header: str) -> dict[str, Any] | None:
@@ -49,8 +63,7 @@ def parse(header: str) -> dict[str, Any] | None:
         raise OverLimit(f"the header is larger than {MAX_HEADER_BYTES // 1024} KiB")
     try:
         fields = _build(header.rstrip()) or {}
-    # A list used as a key is a TypeError, and an alias of nothing, or of what holds it, a KeyError.
-    except (yaml.YAMLError, ValueError, OverflowError, TypeError, KeyError) as error:
+    except _INVALID as error:
         if "nesting depth" in str(error):  # newer libyaml stops by itself, while looking ahead
             raise OverLimit(_TOO_DEEP) from error
         return None
@@ -60,7 +73,7 @@ def parse(header: str) -> dict[str, Any] | None:
 def _build(text: str) -> Any:
     """Text, lists and dicts, straight from the parser's events.
 
-    PyYAML's own way is slower, has no limits, and can overflow the stack on a deep header.
+    PyYAML's own way has no limits, and can overflow the stack on a deep header.
     """
     items: list[Any] = []  # of the collection being read; a mapping's keys and values, alternating
     outer: list[tuple[list[Any], str | None, int]] = []
@@ -291,7 +304,7 @@ class Document(NamedTuple):
 def parse_document(data: bytes) -> Document:
     """Read any bytes as Markdown with an optional header, or raise MalformedSkill."""
     text = decode(data)
-    header = _ordinary_header(text) or _damaged_header(text)
+    header = _ordinary_header(text) or _other_header(text)
     if header is None:
         _require_markdown(data, text)
         return Document(None, {}, text)
@@ -304,10 +317,12 @@ def _ordinary_header(text: str) -> Header | None:
     if end < 0 or not text.startswith("---\n"):
         return None
     top = text[: end + len("\n---")]  # the library would scan and copy the whole body, several times
+    if not _is_within_limits(top):
+        return None
     try:
-        fields, rest = parse_file(top)
-    except OverLimit:
-        return None  # the bulk may be a body that follows a forgotten fence
+        fields, rest = frontmatter.parse(top, handler=_TextHandler())
+    except _INVALID:
+        return None
     if "description" not in fields or rest or "\n..." in top:  # dots also close a header
         return None
     if "\n\n" in top and fences.split(text).repair:  # it took a rule in the body for the closing fence
@@ -315,7 +330,8 @@ def _ordinary_header(text: str) -> Header | None:
     return corrected(fields, text[len("---\n") : end])
 
 
-def _damaged_header(text: str) -> Header | None:
+def _other_header(text: str) -> Header | None:
+    """One that is damaged, or must be held to the limits."""
     parts = fences.split(text)
     if parts.header is None:
         return None
