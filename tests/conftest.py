@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import Folder
+from support import Folder, forge_command
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -50,7 +50,7 @@ def forge(project):
 
     def run(*arguments, stdin="", code=0, env=None, **options):
         done = subprocess.run(
-            [SCRIPTS / "forge", *map(str, arguments)],
+            forge_command(*arguments),
             input=stdin,
             capture_output=True,
             encoding="utf-8",

@@ -10,35 +10,51 @@ from typing import Any
 
 from forge_skills.cli.output import advise, discard
 from forge_skills.core.errors import ForgeError
-from forge_skills.core.text import decode, from_system
-from forge_skills.hooks import watchdog
-from forge_skills.hooks.hook import HookCall
-from forge_skills.hosts.table import HOST_BY_KEY, WIRED
+from forge_skills.core.text import decode, from_system, parse_json
+from forge_skills.hooks.call import HookCall
+from forge_skills.hooks.watchdog import Watchdog
+from forge_skills.hosts.base import agent_for
+from forge_skills.hosts.table import WIRED
 
 _WORK_SECONDS = 3.0  # then reading and indexing stop, and the answer is made from what is known
 _LAST_SECONDS = 4.5  # then the watchdog answers
+_RESERVED_SECONDS = 6.0  # of an agent's limit, which a judge may not use: the time to answer by words, and to start
 _START_INPUT_SECONDS = 1.0
 _MAX_INPUT_BYTES = 16 * 2**20
-_EVENTS = {"start": HookCall.start, "delegate": HookCall.delegate, "prompt": HookCall.prompt}
+# Each event's module in hooks/, which is imported only for that event, and the function that answers it.
+EVENTS = {
+    "start": ("start", "answer"),
+    "delegate": ("tasks", "answer_delegation"),
+    "prompt": ("tasks", "answer_prompt"),
+    "tool": ("files", "answer"),
+}
 
 
 def run_hook(words: Sequence[str], folder: str | None = None) -> int:
     """`folder` takes the place of the one that the agent names."""
-    host = HOST_BY_KEY.get(words[0]) if len(words) == 2 else None
-    if host is None or host.key not in WIRED or words[1] not in _EVENTS:
-        _send("", [f"forge hook: Usage: forge [-C DIR] hook {'|'.join(WIRED)} {'|'.join(_EVENTS)}"])
+    if len(words) != 2 or words[0] not in WIRED or words[1] not in EVENTS:
+        _send("", [f"forge hook: Usage: forge [-C DIR] hook {'|'.join(WIRED)} {'|'.join(EVENTS)}"])
         return 0
-    call = HookCall(host, words[1], deadline=time.monotonic() + _WORK_SECONDS, folder=folder)
+    started = time.monotonic()
+    call = HookCall(agent_for(words[0]), words[1], deadline=started + _WORK_SECONDS, folder=folder)
 
     def give_up() -> None:
         try:
-            _send(_as_text(call.fallback()), [f"forge hook: Gave up after {_LAST_SECONDS:g} seconds."])
+            if programs := sys.modules.get("forge_skills.core.programs"):  # or else none was started
+                programs.stop_all()
+            _send(_as_text(call.fallback()), [f"forge hook: Gave up after {time.monotonic() - started:.1f} seconds."])
         finally:
             os._exit(0)
 
-    disarm = watchdog.arm(_LAST_SECONDS, give_up)
+    def grant_time(wanted: float) -> float:
+        seconds = min(wanted, call.agent.wiring.hook_seconds - _RESERVED_SECONDS)
+        watchdog.postpone(seconds)
+        return seconds
+
+    watchdog = Watchdog(_LAST_SECONDS, give_up)
+    call.ask_for_time = grant_time
     text, failures = _answer(call)
-    disarm()
+    watchdog.disarm()
     if text is None:
         text = _as_text(call.fallback())
     _send(text, [*(f"forge hook: {failure}" for failure in failures), *(f"warning: {w}" for w in call.warnings)])
@@ -56,7 +72,8 @@ def _answer(call: HookCall) -> tuple[str | None, list[str]]:
             if call.event != "start":  # the current folder is all that a refresh needs
                 raise
             failures.append(str(error))
-        reply = _EVENTS[call.event](call)
+        module, function = EVENTS[call.event]
+        reply = getattr(__import__(f"forge_skills.hooks.{module}", fromlist=[function]), function)(call)
         return _as_text(reply) if reply else None, failures
     except ForgeError as error:
         failures.append(str(error))
@@ -118,8 +135,8 @@ def _read_some(timeout: float | None) -> bytes:
 def _parsed(data: bytes) -> dict[str, Any]:
     text = decode(data)
     try:
-        payload = json.loads(text) if text.strip() else {}
-    except (ValueError, RecursionError) as error:
+        payload = parse_json(text) if text.strip() else {}
+    except ValueError as error:
         raise ForgeError(f"The input is not JSON: {error}.") from error
     if not isinstance(payload, dict):
         raise ForgeError("The input is not a JSON object.")

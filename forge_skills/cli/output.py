@@ -4,10 +4,13 @@ import io
 import os
 import re
 import sys
+from typing import TYPE_CHECKING
 
 from forge_skills.core.errors import ForgeError
-from forge_skills.core.settings import Workspace, open_workspace
 from forge_skills.core.text import decode, from_system, visible
+
+if TYPE_CHECKING:
+    from forge_skills.core.settings import Workspace
 
 
 def use_utf8() -> None:
@@ -50,8 +53,10 @@ def say_json(value: object) -> None:
     sys.stdout.write(text + "\n")
 
 
-def current_workspace() -> Workspace:
+def current_workspace() -> "Workspace":
     """Open the current folder's workspace, passing on any warnings about its settings."""
+    from forge_skills.core.settings import open_workspace  # the tool hook must not pay for it
+
     workspace = open_workspace()
     advise(*(f"warning: {warning}" for warning in workspace.settings.warnings))
     return workspace

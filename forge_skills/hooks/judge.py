@@ -1,6 +1,7 @@
 """Asking a model of the user's choice which skills a task needs."""
 
 import os
+import re
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -20,6 +21,8 @@ MAX_SKILLS_TEXT = 80_000  # characters, as is the next
 MAX_TASK_TEXT = 24_000
 MAX_FILES = 200
 _MAX_ANSWER_BYTES = 2**20
+_TERMINAL_CODE = r"\x1b\[[0-9;?]*[A-Za-z]"  # as a spinner leaves
+_ANSWERS_KEPT = 1000
 _MAX_REASON = 200
 _AGENTS = ("claude", "codex")  # those that answer in seconds and keep no session, in order of preference
 
@@ -60,7 +63,7 @@ def ask_judge(
     settings = workspace.settings.judge
     question = question_for(task, files, skills)
     key = cache.content_hash(repr((settings.use, settings.command, question)).encode())
-    path = cache.shared_cache("judge", key)
+    path = cache.shared_cache("judge", key, most=_ANSWERS_KEPT)
     names: list[str] | None = cache.load(path, key)
     if names is None:
         names = _names_in(_run(settings, workspace.start, question, seconds))
@@ -128,7 +131,7 @@ def _run(settings: JudgeSettings, start: str, question: str, seconds: float) -> 
         raise ForgeError(f"It could not be started: {error}") from error
     if finished.returncode:
         raise ForgeError(_failure(finished))
-    return clean(decode(finished.stdout))
+    return clean(re.sub(_TERMINAL_CODE, "", decode(finished.stdout)))
 
 
 def _command(settings: JudgeSettings, entries: Sequence[str], scratch: str) -> list[str]:

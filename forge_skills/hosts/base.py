@@ -39,6 +39,7 @@ class Hook(NamedTuple):
     matcher: str = ""
     user_only: bool = False  # the agent blocks when the command is missing, which would stop a teammate without forge
     committed_event: str = ""  # what a project gets in place of a user-only event
+    earlier_event: str = ""  # what a project got from an earlier release
     borrowed: bool = False  # Copilot runs this entry too, and would block in the same way
     optional: bool = False  # an install without it is whole: it came with a later release
     on_request: bool = False  # installed only when the user asks for it
@@ -53,8 +54,7 @@ class Exchange(NamedTuple):
     tool_input: str = "tool_input"
     rewrite: str = ""  # the reply's key for a new tool input, or "" if a subagent's task is out of reach
     tools: tuple[str, ...] = ()  # the tools that start a subagent, in lower case
-    subagent_keys: tuple[str, ...] = ()  # these mark the event sent as a subagent starts, which has no task
-    started_type: str = "agent_type"  # that event's key for the subagent's type
+    tells_subagents: bool = False  # the hook may also run as a subagent starts, and give it context
     subagent_type: str = "subagent_type"  # the tool input's key for it
     default_subagent: str = ""  # the type that starts when the input names none
     go_ahead: dict[str, dict[str, object]] | None = None  # by hook: what a host that takes no silence must be told
@@ -85,6 +85,11 @@ class Wiring(NamedTuple):
     next_step: str = ""
     project_step: str = ""  # one that hooks installed with --user do not need
     local_hook_file: str = ""  # an uncommitted one, to which a user may have moved a project's hooks
+    # A committed hook can stay quiet where forge is missing, if the agent gives some key's command to a POSIX shell.
+    posix_key: str = ""
+    windows_key: str = ""  # the key for the plain command, if Windows would not get that otherwise
+    notice_key: str = ""  # that of a start hook's reply whose text reaches the user
+    hook_seconds: float = 30  # how long it waits for a hook
 
     def in_project(self) -> "Wiring":
         """The same, with only the hooks that are safe to commit."""
@@ -93,7 +98,7 @@ class Wiring(NamedTuple):
             if not hook.user_only:
                 hooks[name] = hook
             elif hook.committed_event:
-                hooks[name] = Hook(hook.committed_event)
+                hooks[name] = Hook(hook.committed_event, earlier_event=hook.earlier_event)
         return self._replace(hooks=hooks)
 
 
@@ -225,6 +230,10 @@ class Agent(Protocol):
     def hook_blockers(self, workspace: "Workspace") -> Blockers:
         """What keeps it from running forge's hooks."""
         return {}
+
+    def lacks_trust(self, hook_file: str, project: str | None) -> bool:
+        """Whether the user has run it, and has not told it to trust these hooks. `project` is None for the user's."""
+        return False
 
     def fault_in(self, hook_file: str) -> str:
         """Why it would drop a whole file of settings that forge can read, or ""."""

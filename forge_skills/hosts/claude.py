@@ -83,6 +83,9 @@ class ClaudeCode(Agent):
         read_rules=ReadRules(keys=("permissions", "allow"), form="permission", local_file="settings.local.json"),
         project_step="start it in the project's top folder. In a subfolder it runs only hooks installed with --user.",
         local_hook_file="settings.local.json",
+        posix_key="command",  # on Windows, Git Bash runs it
+        notice_key="systemMessage",
+        hook_seconds=600,
     )
     listing_characters = 8000  # a hundredth of the usual context window
     own_messages = _OWN_MESSAGES

@@ -47,7 +47,12 @@ class Codex(Agent):
             "prompt": Hook("UserPromptSubmit", on_request=True),
             "tool": Hook("PostToolUse", matcher="|".join(_TOOLS), optional=True),
         },
-        protocol=Exchange(),  # the task travels encrypted, and the older tool takes a rewrite only with an approval
+        # The task travels encrypted, and the older tool takes a rewrite only with an approval.
+        protocol=Exchange(tells_subagents=True),
+        posix_key="command",
+        windows_key="commandWindows",
+        notice_key="systemMessage",
+        hook_seconds=600,
         command_spelling="$forge-{}",
         next_step="trust the new hooks with /hooks. Until you do, it skips them without a word.",
     )
@@ -99,6 +104,10 @@ class Codex(Agent):
         if file := deciding_file(required, "allow_managed_hooks_only", value=True):
             blockers[file.path] = "allow_managed_hooks_only is true"
         return blockers
+
+    def lacks_trust(self, hook_file: str, project: str | None) -> bool:
+        settings = load(os.path.join(self.host.user_folder.path(), "config.toml"))
+        return bool(settings) and not any(key.startswith(hook_file) for key in table(settings, "hooks", "state"))
 
 
 def _identity(path: str) -> tuple[object, ...] | None:

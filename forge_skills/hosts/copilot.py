@@ -4,8 +4,9 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from forge_skills.core.files import is_inside
 from forge_skills.hosts.base import Actor, Agent, Blockers, Exchange, Hook, Json, Wiring, spellings
-from forge_skills.hosts.settings import Layers, SettingsFile, deciding_file, shared_and_local, table, text, texts
+from forge_skills.hosts.settings import Layers, SettingsFile, deciding_file, load, shared_and_local, table, text, texts
 from forge_skills.hosts.table import HOST_BY_KEY
 from forge_skills.hosts.tools import Tool
 
@@ -45,6 +46,7 @@ class Copilot(Agent):
                 matcher="task",
                 user_only=True,
                 committed_event="userPromptSubmitted",
+                earlier_event="subagentStart",
             ),
             "prompt": Hook("userPromptSubmitted", on_request=True),
             "tool": Hook("postToolUse", matcher="|".join(_TOOLS), optional=True),
@@ -55,13 +57,14 @@ class Copilot(Agent):
             tool_input="toolArgs",
             rewrite="modifiedArgs",
             tools=("task",),
-            subagent_keys=("agentName", "agentId"),
-            started_type="agentName",
+            tells_subagents=True,
             subagent_type="agent_type",
         ),
         read_advice="allow those folders when it asks, or start it with --add-dir",
         shared_roots=(".agents/skills",),
         project_step="trust the project's folder when it asks, or the project's hooks do not run.",
+        posix_key="bash",
+        notice_key="additionalContext",
     )
     lists_folders_of = ("claude", "agents")
     listing_characters = 12000
@@ -107,6 +110,11 @@ class Copilot(Agent):
     def hook_blockers(self, workspace: "Workspace") -> Blockers:
         file = deciding_file(self.layers(workspace), "disableAllHooks", value=True)
         return {file.path: "disableAllHooks is true"} if file else {}
+
+    def lacks_trust(self, hook_file: str, project: str | None) -> bool:
+        settings = load(os.path.join(self.host.user_folder.path(), "config.json"))
+        folders = texts(settings.get("trustedFolders") or settings.get("trusted_folders"))
+        return bool(project and settings and not any(is_inside(project, folder) for folder in folders))
 
 
 AGENT = Copilot()

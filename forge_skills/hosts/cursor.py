@@ -33,7 +33,7 @@ class Cursor(Agent):
             tools=("task",),
             # It blocks a tool whose hook's reply is outside the schema. It never asks before a Task,
             # so this skips nothing.
-            go_ahead={"start": {}, "delegate": {"permission": "allow"}, "prompt": {"continue": True}, "tool": {}},
+            go_ahead={"start": {}, "delegate": {"permission": "allow"}, "prompt": {"continue": True}},
         ),
     )
     marks_subagents = False

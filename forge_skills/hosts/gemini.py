@@ -4,8 +4,9 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from forge_skills.core.files import is_inside
 from forge_skills.hosts.base import Agent, Blockers, Exchange, Hook, Json, ReadRules, Wiring, spellings
-from forge_skills.hosts.settings import Layers, SettingsFile, deciding_file, table, texts
+from forge_skills.hosts.settings import Layers, SettingsFile, deciding_file, load, table, texts
 from forge_skills.hosts.table import HOST_BY_KEY, MANAGED_FOLDERS
 from forge_skills.hosts.tools import Tool
 
@@ -47,6 +48,7 @@ class Gemini(Agent):
         arguments="{{args}}",
         read_rules=ReadRules(keys=("context", "includeDirectories"), form="folder"),
         next_step="trust the project's folder when it asks, or no hook runs there.",
+        hook_seconds=60,
     )
     marks_subagents = False
     lists_folders_of = ("agents",)
@@ -86,6 +88,15 @@ class Gemini(Agent):
         if deciding := deciding_file(layers, "hooksConfig", "enabled", value=False):
             blockers[deciding.path] = "hooksConfig.enabled is false"
         return blockers
+
+    def lacks_trust(self, hook_file: str, project: str | None) -> bool:
+        """The rule for the nearest folder decides."""
+        rules = load(os.path.join(self.host.user_folder.path(), "trustedFolders.json"))
+        for path in sorted(rules, key=len, reverse=True):
+            folder = os.path.dirname(path) if rules[path] == "TRUST_PARENT" else path
+            if project and is_inside(project, folder):
+                return bool(rules[path] == "DO_NOT_TRUST")
+        return bool(project and rules)
 
 
 AGENT = Gemini()

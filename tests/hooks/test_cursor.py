@@ -42,7 +42,7 @@ def test_claude_code_started_from_cursor_gets_no_permission(skill, forge):
 
 
 def test_claudes_other_hooks_answer_in_cursors_form(skill, hook):
-    assert "--agent cursor" in hook("claude", "start", **FROM_CURSOR)["additional_context"]
+    assert "Skills:" in hook("claude", "start", **FROM_CURSOR)["additional_context"]
     assert hook("claude", "prompt", prompt=TASK, **FROM_CURSOR) == {"continue": True}
 
 

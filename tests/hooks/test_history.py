@@ -10,7 +10,7 @@ from terminals import Terminal, needs_pty
 
 from forge_skills.core.settings import open_workspace
 from forge_skills.hooks import history
-from forge_skills.hooks.usage import read_handoffs
+from forge_skills.hooks.usage import read_history
 from forge_skills.routing.results import Delegation
 
 
@@ -24,7 +24,7 @@ def record(label, folder="."):
 
 
 def labels(folder="."):
-    return [handoff.task for handoff in read_handoffs(open_workspace(folder))]
+    return [handoff.task for handoff in read_history(open_workspace(folder)).handoffs]
 
 
 def logs(home):
@@ -37,13 +37,14 @@ def test_handoffs_are_listed_newest_first_with_the_skills_that_none_had(project,
     rule("look", "always = true")
     rule("release", "manual = true")
     project.add_skill("by-hand", "Deploy.", header="disable-model-invocation: true\n")
-    assert report() == {"handoffs": [], "unused": ["house", "look", "review"]}
+    assert (report()["handoffs"], report()["unused"]) == ([], ["house", "look", "review"])
 
     hook("copilot", "delegate", **call("copilot", DOUBTFUL, "critic", "first"))
     hook("claude", "delegate", **call("claude", DOUBTFUL, "Explore", "second"))
 
     newest, oldest = report()["handoffs"]
     assert datetime.fromisoformat(newest.pop("time")) <= datetime.now(UTC)
+    assert newest.pop("read") is None
     assert newest == {"agent": "claude", "subagent": "Explore", "task": "second", "selected": [], "suggested": ["look"]}
     assert (oldest["agent"], sorted(oldest["selected"])) == ("copilot", ["look", "review"])
     limited = report("--limit", 1)
@@ -71,7 +72,7 @@ def test_a_project_cannot_turn_on_what_the_user_turned_off(home, project, forge)
 
 @pytest.mark.parametrize("block", [Path.mkdir, os.mkfifo, lambda path: path.symlink_to("nowhere/log")])
 def test_a_log_that_cannot_be_written_costs_the_subagent_nothing(block, skill, hook, report):
-    path = Path(history.log_path(open_workspace()))
+    path = Path(history.log_path(open_workspace().project))
     path.parent.mkdir(parents=True)
     block(path)
     assert str(skill) in handed(hook("claude", "delegate", **call("claude", TASK)))
@@ -97,12 +98,50 @@ def test_the_log_stays_bounded_and_keeps_the_newest(home, project, monkeypatch):
     assert sum(log.stat().st_size for log in logs(home)) < 4400
 
 
-def test_parallel_hooks_lose_no_line_even_as_the_log_fills(project, monkeypatch):
-    monkeypatch.setattr(history, "MAX_LOG_BYTES", 20_000)
+def test_parallel_hooks_lose_no_line_even_as_the_log_fills(project, home, monkeypatch):
+    monkeypatch.setattr(history, "MAX_LOG_BYTES", 25_000)
     wanted = [str(number) for number in range(250)]
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(record, wanted))
+    assert len(logs(home)) == 2
     assert sorted(labels()) == sorted(wanted)
+
+
+def test_a_hook_that_was_held_up_as_the_log_filled_takes_no_newer_line_away(project, monkeypatch):
+    monkeypatch.setattr(history, "MAX_LOG_BYTES", 1000)
+    while len(history.logs(str(project.path))) < 2:
+        before = history.logs(str(project.path))
+        record("old")
+    record("new")
+    with monkeypatch.context() as late:
+        late.setattr(history, "logs", lambda _: before)
+        record("held up")
+    assert labels()[:3] == ["held up", "new", "old"]
+
+
+def test_the_newest_lines_survive_a_clock_that_goes_back(home, project, monkeypatch):
+    monkeypatch.setattr(history, "MAX_LOG_BYTES", 2000)
+    monkeypatch.setattr(history, "MAX_LOGS", 2)
+    first = Path(history.log_path(str(project.path)))
+    record("from the future")
+    first.rename(f"{first}.{2**62}")  # as the last release set a log aside
+    home.write(first.with_name("other.jsonl"), "")
+    for number in range(60):
+        record(str(number))
+        for log in logs(home):
+            os.utime(log, (0, 2**32 if log.name == "other.jsonl" else 10**9 - number))
+    kept = labels()
+    assert len(kept) > 10
+    assert kept == [str(59 - back) for back in range(len(kept))]
+
+
+def test_logs_that_the_last_release_set_aside_still_open(home, project):
+    first = history.log_path(str(project.path))
+    line = '{"time":"2026-01-01T00:00:00Z","agent":"codex","subagent":"","task":"%s","selected":[],"suggested":[]}\n'
+    for label, ending in ("a", ".1790000000000000001"), ("b", ".1790000000000000002"), ("c", ""):
+        home.write(first + ending, line % label)
+    record("d")
+    assert labels() == ["d", "c", "b", "a"]
 
 
 def test_only_so_many_projects_are_kept(home, monkeypatch):

@@ -7,6 +7,7 @@ import time
 
 import pytest
 from hooks.calls import CALLS, DOUBTFUL, GIVEN, TASK, call, handed
+from support import forge_command
 
 from forge_skills.cli import main
 from forge_skills.routing.results import BLOCK_HEADING, SUGGESTIONS_HEADING
@@ -22,7 +23,8 @@ def test_start_refreshes_the_project_that_the_agent_names(agent, project, home, 
     key = {"copilot": "additionalContext", "cursor": "additional_context"}.get(agent)
     context = reply[key] if key else reply["hookSpecificOutput"]["additionalContext"]
     assert str(project / ".forge/skill-registry.md") in context
-    assert "forge-skills delegate" in context
+    assert "`Skills: NAME, NAME`" in context
+    assert ("forge-skills delegate" in context) == (agent == "codex")
     assert "go-testing" in (project / ".forge/skill-registry.md").read_text()
 
 
@@ -35,7 +37,7 @@ def test_start_writes_nothing_in_an_unmarked_folder_even_with_skills(project, sk
 def test_start_still_explains_delegation_when_it_cannot_write(project, forge):
     project.write(".forge", "a file")
     done = forge("hook", "claude", "start", stdin="{}")
-    assert "delegate" in done.stdout
+    assert "Skills:" in done.stdout
     assert ".forge" in done.stderr
 
 
@@ -104,24 +106,62 @@ def test_claudes_subagent_is_general_purpose_when_no_type_is_named(rule, hook):
     assert str(path) in handed(hook("claude", "delegate", tool_input={"prompt": DOUBTFUL}))
 
 
-@pytest.mark.parametrize(
-    ("extra", "is_added_to"),
-    [
-        (f"\r\n\r\n{BLOCK_HEADING}\r\n- /a/SKILL.md", False),
-        (f"\n> {SUGGESTIONS_HEADING}\n> - /a/SKILL.md", False),
-        (f"\\n\\n{BLOCK_HEADING}\\n- /a/SKILL.md", False),
-        (f", which must print `{BLOCK_HEADING}` first.", True),
-    ],
-)
-def test_a_pasted_list_is_told_from_a_quoted_heading(extra, is_added_to, rule, hook):
-    rule("house", "always = true")
-    assert bool(hook("claude", "delegate", **call("claude", TASK + extra))) == is_added_to
+@pytest.mark.parametrize("paste", ["\r\n\r\n{}", "\n> {}", "\\n\\n{}"])
+def test_a_pasted_block_gets_only_what_the_rules_call_for_and_it_lacks(paste, skill, rule, hook, forge):
+    house = rule("house", "always = true")
+    pasted = TASK + paste.format(BLOCK_HEADING) + paste.format("- /a/SKILL.md")
+
+    prompt = handed(hook("claude", "delegate", **call("claude", pasted)))
+
+    assert str(house) in prompt
+    assert str(skill) not in prompt
+    assert hook("claude", "delegate", **call("claude", prompt)) is None
+    assert len(json.loads(forge("history", "--json").stdout)["handoffs"]) == 1
+
+
+@pytest.mark.parametrize("agent", CALLS)
+def test_the_leads_line_becomes_exact_paths(agent, project, skill, hook):
+    prompt = handed(hook(agent, "delegate", **call(agent, f"{TASK}\nSkills: slides")))
+    block = prompt.partition(SUGGESTIONS_HEADING)[0]
+    assert str(project / ".claude/skills/slides/SKILL.md") in block
+    assert str(skill) not in block
+
+
+def test_copilots_prompt_event_serves_a_subagents_task_and_the_users_prompt_apart(skill, hook):
+    task, prompt = {"prompt": TASK, "sessionId": "s", "agentId": "a"}, {"prompt": TASK, "sessionId": "s"}
+    assert str(skill) in hook("copilot", "delegate", **task)["additionalContext"]
+    assert hook("copilot", "prompt", **task) is hook("copilot", "delegate", **prompt) is None
+    assert str(skill) in hook("copilot", "prompt", **prompt)["additionalContext"]
+
+
+@pytest.mark.parametrize("variable", ["CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR", "COPILOT_PROJECT_DIR"])
+@pytest.mark.parametrize("folder", ["project/vendor/clone", "elsewhere"])
+def test_a_session_keeps_its_project_when_the_agent_strays(variable, folder, project, skill, hook, monkeypatch):
+    agent, there = variable.partition("_")[0].lower(), project.path.parent / folder
+    project.git("init", "-q", "vendor/clone")
+    there.mkdir(exist_ok=True)
+    monkeypatch.setenv(variable, str(project.path))
+
+    assert str(skill) in handed(hook(agent, "delegate", cwd=str(there), **call(agent, TASK)))
+    hook(agent, "start", cwd=str(there), source="compact")
+    assert not (there / ".forge").exists()
+
+
+def test_a_worktree_or_another_repository_is_a_project_of_its_own(project, home, skill, hook, monkeypatch):
+    project.git("add", "-A")
+    project.git("commit", "-qm", "skills")
+    project.git("worktree", "add", "-q", ".claude/worktrees/one")
+    project.git("clone", "-q", ".", home / "other")
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(project.path))
+    for top in project / ".claude/worktrees/one", home / "other":
+        prompt = handed(hook("claude", "delegate", cwd=str(top), **call("claude", TASK)))
+        assert f"- {top}/.claude/skills/go-testing/SKILL.md" in prompt
 
 
 @pytest.mark.parametrize(
     ("agent", "event", "payload", "options"),
     [
-        ("claude", "start", {}, {}),
+        ("codex", "start", {}, {}),
         ("codex", "delegate", {"agent_type": "explorer"}, {"subagent": "explorer"}),
         ("copilot", "delegate", {"agentName": "kit:review"}, {"subagent": "kit:review"}),
         ("codex", "delegate", {"agent_type": "x; touch y"}, {}),
@@ -143,7 +183,7 @@ def test_start_passes_on_what_the_user_must_be_told(project, home, forge, hook):
 
 
 def test_an_input_left_open_is_answered_as_soon_as_it_is_whole(skill):
-    with subprocess.Popen(["forge", "hook", "claude", "delegate"], stdin=-1, stdout=-1, text=True) as process:
+    with subprocess.Popen(forge_command("hook", "claude", "delegate"), stdin=-1, stdout=-1, text=True) as process:
         process.stdin.write(json.dumps({"tool_input": GIVEN}))
         process.stdin.flush()
         assert str(skill) in process.stdout.read()
@@ -215,7 +255,7 @@ def test_a_folder_given_with_c_is_used(project, home, forge):
 
 def test_closed_outputs_and_an_input_left_open_still_end_in_0(project):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen(["forge", "hook", "claude", "start"], **pipes) as process:
+    with subprocess.Popen(forge_command("hook", "claude", "start"), **pipes) as process:
         process.stdout.close()
         process.stderr.close()
         assert process.wait(60) == 0

@@ -1,0 +1,108 @@
+"""The hooks that are given a task: a subagent's, or the user's own prompt."""
+
+from forge_skills.core.errors import ForgeError
+from forge_skills.core.settings import Workspace
+from forge_skills.core.text import clean
+from forge_skills.hooks import history
+from forge_skills.hooks.call import HookCall
+from forge_skills.hooks.handoff import hand_off
+from forge_skills.hooks.offers import LEAD, UNMARKED, Offers, receiver_of_task
+from forge_skills.hosts.base import MAX_CONTEXT, Json
+from forge_skills.hosts.settings import text
+from forge_skills.routing.delegation import Request
+from forge_skills.routing.results import Delegation
+
+_HOW_TO_ASK = (
+    "Unless your task already lists the paths of skills, first run `{command}`, with your task in place of TASK, and "
+    "its `Skills:` line if it has one (`forge delegate` is the same command). Read every file that it lists to load "
+    "before you start work, and one that it says may apply only if its description fits your task. If it prints "
+    "nothing, no skill applies."
+)
+
+
+def answer_delegation(call: HookCall) -> Json | None:
+    agent, payload = call.agent, call.payload
+    protocol = agent.wiring.protocol
+    actor, given = agent.actor(payload), agent.tool_input(payload)
+    if given is None and protocol.tool_name not in payload and protocol.tells_subagents:
+        return _answer_subagent(call)
+    if not protocol.rewrite or not call.is_for_a_subagent():
+        return None
+    if not isinstance(given, dict) or not isinstance(task := given.get("prompt"), str):
+        raise ForgeError(f"The input has no text at {protocol.tool_input}.prompt.")
+    workspace = call.workspace()
+    if call.is_duplicate(workspace.project):
+        return None
+    subagent = text(given.get(protocol.subagent_type)) or protocol.default_subagent
+    origin = history.Origin(agent.host.key, call.event, subagent, text(given.get("description")), actor.session)
+    addition = _hand_over(call, workspace, task, origin).block_with_suggestions
+    return call.reply(protocol.rewrite, given | {"prompt": f"{task}\n\n{addition}"}) if addition else None
+
+
+def _answer_subagent(call: HookCall) -> Json | None:
+    """The event fires as a subagent starts, and the answer goes beside its task. Only some such events have that."""
+    actor, task = call.agent.actor(call.payload), call.payload.get("prompt")
+    if not isinstance(task, str):
+        command = delegate_command(call, call.workspace(), actor.subagent_type)
+        return call.context(_HOW_TO_ASK.format(command=command))
+    if not actor.subagent:  # the user's own prompt
+        return None
+    origin = history.Origin(call.agent.host.key, call.event, actor.subagent_type, session=actor.session)
+    addition = _hand_over(call, call.workspace(), task, origin).block_with_suggestions
+    return call.context(addition) if addition else None
+
+
+def _hand_over(call: HookCall, workspace: Workspace, task: str, origin: history.Origin) -> Delegation:
+    """Choose a subagent's skills, and remember them for when it opens a file."""
+    settings = workspace.settings
+    receiver = receiver_of_task(call.agent, call.payload)
+    offers = Offers(origin.agent, origin.session, receiver, workspace.project)
+    if receiver == UNMARKED:
+        offers.forget()
+    result = hand_off(
+        workspace,
+        Request(clean(task), host=call.agent.host, subagent=origin.subagent or None),
+        suggest=settings.suggest,
+        origin=origin._replace(receiver=receiver),
+        judge_seconds=call.ask_for_time(settings.judge.timeout) if settings.judge.hooks else None,
+        deadline=call.deadline,
+    )
+    call.warnings += result.warnings
+    offers.note(result)
+    return result
+
+
+def answer_prompt(call: HookCall) -> Json | None:
+    from forge_skills.hosts.messages import split_command, typed_by_user
+
+    agent, message = call.agent, call.payload.get("prompt")
+    if "prompt" not in agent.wiring.hooks:
+        return None
+    if not isinstance(message, str):
+        raise ForgeError("The input has no text at prompt.")
+    actor, prompt = agent.actor(call.payload), typed_by_user(message)
+    if actor.subagent or not prompt:  # a subagent's task shares its parent's session
+        return None
+    command, task = split_command(prompt)
+    workspace = call.workspace()
+    request = Request(clean(task), command=command, host=agent.host, is_for_lead=True)
+    result = hand_off(workspace, request, suggest=workspace.settings.suggest, deadline=call.deadline)
+    call.warnings += result.warnings
+    result = Offers(agent.host.key, actor.session, LEAD, workspace.project).make(result, MAX_CONTEXT)
+    if not (addition := result.block_with_suggestions):
+        return None
+    receiver = LEAD if agent.marks_subagents else UNMARKED
+    Offers(agent.host.key, actor.session, receiver, workspace.project).note(result)
+    history.record(workspace, result, history.Origin(agent.host.key, call.event, "", "", actor.session, receiver))
+    return call.context(addition)
+
+
+def delegate_command(call: HookCall, workspace: Workspace, subagent: str = "") -> str:
+    """What an agent is told to run where no hook can reach a subagent's task."""
+    command = f"forge-skills delegate --agent {call.agent.host.key}"
+    if workspace.settings.suggest:
+        command += " --suggest"
+    # A repository names its subagents, and an agent runs this in a shell.
+    if subagent[:1].isalnum() and all(letter.isalnum() or letter in "-_.:" for letter in subagent):
+        command += f" --subagent {subagent}"
+    return f'{command} "TASK"'
