@@ -41,10 +41,9 @@ def check_workspace(*, strict: bool) -> Report:
         workspace = workspace.from_top()
     catalog, findings = diagnose(workspace)
     report = Report(catalog, findings, workspace.project, bool(catalog.skipped), workspace.project)
-    if strict:
-        return report
-    about_hosts = map(advice, host_problems(workspace, catalog))
-    return report._replace(findings=[*findings, *about_hosts], hooks=hook_status(workspace))
+    for problem in host_problems(workspace, catalog):
+        findings.append(advice(problem)._replace(is_mistake=strict and problem.kind == "warning"))
+    return report if strict else report._replace(hooks=hook_status(workspace))
 
 
 def as_json(report: Report) -> dict[str, object]:

@@ -2,12 +2,14 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from forge_skills.catalog.names import Names
+from forge_skills.catalog.subagents import preloaded_by, read_subagent
 from forge_skills.core.model import Catalog, Problem
 from forge_skills.core.settings import Workspace
-from forge_skills.hosts.base import all_agents
+from forge_skills.hosts.base import agent_for, all_agents
 from forge_skills.setup import hook_files, read_rules
 from forge_skills.setup.hook_files import installed_commands
 from forge_skills.setup.plan import Plan, WiredHost
@@ -18,7 +20,7 @@ WIRED_HOSTS = {agent.host.key: WiredHost.of(agent.host, agent.wiring) for agent 
 class HookFile(NamedTuple):
     path: str
     scope: str  # "project" or "user"
-    hooks: tuple[str, ...]  # of start, delegate and prompt
+    hooks: tuple[str, ...]  # of start, delegate, prompt and tool
 
 
 class HookStatus(NamedTuple):
@@ -62,7 +64,7 @@ def _lost(plan: Plan, host: WiredHost) -> Iterator[HookFile]:
     here = plan.fitted(host)
     expected = hook_files.receipted_hooks(plan, here)
     if _has_own_commands(plan, host):  # a teammate has no receipt, and that of version 0.1.0 lists no hooks
-        expected |= here.wiring.hooks.keys() - {"prompt"}
+        expected |= hook_files.essential_hooks(here)
     for file in _installed(plan, host):
         expected -= set(file.hooks)
     if hooks := tuple(name for name in here.wiring.hooks if name in expected):
@@ -83,10 +85,19 @@ def _has_own_commands(plan: Plan, host: WiredHost) -> bool:
 
 
 def host_problems(workspace: Workspace, catalog: Catalog) -> Iterator[Problem]:
-    """What `forge doctor` has to say about the hosts in use."""
+    """What `forge doctor` has to say about the hosts in use. A strict check sees only committed files."""
+    yield from _missing_preloads(catalog)
+    if not workspace.personal:
+        plan = Plan(workspace.project)
+        for host in WIRED_HOSTS.values():
+            shared = [file for file in _installed(plan, host) if file.path == hook_files.hook_path(plan, host)]
+            yield from _hook_problems(workspace, host, shared)
+        return
     for status in hook_status(workspace):
         for file in status.lost:
             yield _loss(status, file)
+        if not status.lost:
+            yield from _hook_problems(workspace, WIRED_HOSTS[status.agent], status.installed)
     for host in hosts_in_use(workspace.project):
         yield from read_rules.read_problems(host, workspace, catalog)
         if shutil.which(hook_files.PROGRAM):
@@ -97,8 +108,45 @@ def host_problems(workspace: Workspace, catalog: Catalog) -> Iterator[Problem]:
                 yield Problem(hook_files.hook_path(plan, host), "warning", message, "Add its folder to PATH.")
 
 
+def _hook_problems(workspace: Workspace, host: WiredHost, installed: Sequence[HookFile]) -> Iterator[Problem]:
+    if not installed:
+        return
+    agent = agent_for(host.key)
+    for path, cause in agent.hook_blockers(workspace).items():
+        fix = "Change that setting, or ask whoever manages it."
+        yield Problem(path, "warning", f"{host.title} will not run forge's hooks, since {cause}", fix)
+    for file in installed:
+        if fault := agent.fault_in(file.path):
+            message = f"{host.title} ignores this whole file, and forge's hooks in it, since {fault}"
+            yield Problem(file.path, "warning", message, "Take that out.")
+        if workspace.personal and agent.lacks_trust(file.path, workspace.project if file.scope == "project" else None):
+            message = f"{host.title} has no record that you trust these hooks, so it may skip them"
+            yield Problem(
+                file.path, "note", message, f"Start it, and {host.wiring.next_step or host.wiring.project_step}"
+            )
+    first, present = installed[0], {name for file in installed for name in file.hooks}
+    wiring = host.wiring.in_project() if first.scope == "project" else host.wiring
+    newer = [name for name, hook in wiring.hooks.items() if hook.optional and name not in present]
+    if newer and workspace.settings.file_hook:
+        message = f"init has more to add for {host.title}: the {', '.join(newer)} hook, for files' skills and reads"
+        yield Problem(first.path, "note", message, f"Run `{_init_command(host.key, first)}`.")
+
+
+def _missing_preloads(catalog: Catalog) -> Iterator[Problem]:
+    names = Names(catalog)
+    for subagent in catalog.agents:
+        for name in preloaded_by(read_subagent(subagent.path)):
+            if names.get(name) is None:
+                message = f"the subagent {subagent.name} preloads {name}, which is not among the skills here"
+                yield Problem(subagent.path, "note", message, "Correct the name under `skills:`, or add that skill.")
+
+
+def _init_command(agent: str, file: HookFile) -> str:
+    return f"forge init --agent {agent}{' --user' if file.scope == 'user' else ''}"
+
+
 def _loss(status: HookStatus, file: HookFile) -> Problem:
     message = f"{status.title} has lost hooks that forge installed: {', '.join(file.hooks)}"
-    command = f"forge init --agent {status.agent}{' --user' if file.scope == 'user' else ''}"
+    command = _init_command(status.agent, file)
     fix = f"Run `{command}` to put them back. If they were taken out on purpose, add --remove."
     return Problem(file.path, "warning", message, fix)

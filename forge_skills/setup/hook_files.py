@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 import tomlkit
 
+from forge_skills.core.errors import UnsafeEdit
 from forge_skills.core.templates import render
+from forge_skills.hosts.base import Json, agent_for
 from forge_skills.hosts.settings import load, table, text
 from forge_skills.setup.plan import Plan, WiredHost
 from forge_skills.setup.settings_file import Keys, SettingsFile, lines_to_add
@@ -22,6 +24,7 @@ _WORKFLOWS = {
     "build": "Build a new skill or agent by interview.",
     "tune": "Propose rules that send this project's skills to the right subagents, and check them.",
 }
+COMMAND_SKILLS = sorted(f"forge-{workflow}" for workflow in _WORKFLOWS)
 _FILTERS: dict[str, Callable[..., str]] = {
     "quoted": json.dumps,
     "toml": lambda text: tomlkit.string(f"{text}\n", multiline=True).as_string(),
@@ -85,6 +88,11 @@ def with_checksum(text: str) -> str:
 
 
 PROGRAM = "forge-skills"  # never `forge`, which may be another product
+_IF_MISSING = f"command -v {PROGRAM} >/dev/null || "
+_NOT_INSTALLED = (
+    "This project hands skills to agents with forge, which is not installed here, so its hooks do nothing. "
+    "To install it, ask a teammate for its git URL and run: pipx install git+URL"
+)
 # The receipt's facts about a hook file. They tell hooks that were erased from hooks that were never there.
 _HOOKS, _PROMPT_BY_FLAG, _PROMPT_BY_SETTING = "hooks", "prompt hook by flag", "prompt hook"
 
@@ -113,7 +121,15 @@ def add_hooks(plan: Plan, host: WiredHost, names: Collection[str]) -> None:
     path, purpose = hook_path(plan, host), f"{host.title}: hooks for {', '.join(names)}"
     drops_prompt = "prompt" not in names and plan.receipt.take(_PROMPT_BY_SETTING, path)
     if host.wiring.hook_form == "script":
-        script = render(f"hosts/{host.key}.js.j2", program=PROGRAM, prompt="prompt" in names)
+        script = render(
+            f"hosts/{host.key}.js.j2",
+            _FILTERS,
+            program=PROGRAM,
+            hooks=names,
+            tools=list(agent_for(host.key).tools),
+            seconds=host.wiring.hook_seconds,
+            not_installed=_NOT_INSTALLED,
+        )
         set_own_file(plan, path, script, purpose)
     else:
         _merge_hooks(plan, host, names, purpose, drops_prompt=drops_prompt and "prompt" in host.wiring.hooks)
@@ -123,17 +139,24 @@ def add_hooks(plan: Plan, host: WiredHost, names: Collection[str]) -> None:
 
 def _merge_hooks(plan: Plan, host: WiredHost, names: Collection[str], purpose: str, *, drops_prompt: bool) -> None:
     path = hook_path(plan, host)
-    missing = [name for name in names if not _installed(path, host, name)]
+    if fault := agent_for(host.key).fault_in(path):
+        with plan.attempt(path, "Take that out, and run forge init again."):
+            raise UnsafeEdit(f"{fault}, for which {host.title} ignores the whole file")
+        return
+    outdated = [name for name in names if _is_outdated(plan, path, host, name)]
+    missing = [name for name in names if name in outdated or not _installed(path, host, name)]
     if not missing and not drops_prompt:  # perhaps merged by hand, into a file with comments
         return
-    entries = {host.wiring.hooks[name].event: [_entry(host, name)] for name in missing}
+    entries: dict[str, list[Json]] = {}
+    for name in missing:
+        entries.setdefault(host.wiring.hooks[name].event, []).append(_entry(plan, host, name))
     by_hand = lines_to_add(_required(host) | {"hooks": entries}) if missing else _by_hand(host, "prompt")
     with plan.attempt(path, by_hand):
         file = SettingsFile(plan, path, _required(host))
-        for event, (entry,) in entries.items():
-            file.add(("hooks", event), entry)
-        if drops_prompt:
-            _remove(file, host.wiring.hooks["prompt"].event, _command(host, "prompt"))
+        for name in [*outdated, "prompt"] if drops_prompt else outdated:
+            _remove(file, host, name)
+        for name in missing:
+            file.add(("hooks", host.wiring.hooks[name].event), _entry(plan, host, name))
         file.save(purpose)
 
 
@@ -145,13 +168,15 @@ def remove_hooks(plan: Plan, host: WiredHost) -> None:
         set_own_file(plan, path, None, purpose)
         return
     for name in host.wiring.hooks:
-        for edited in sorted(_installed(path, host, name) - {_command(host, name)}):
-            plan.warnings.append(f"kept the hook `{edited}` in {plan.shown(path)}, which is yours or has your edits.")
+        for command in sorted({text(action.get("command")) for action in _installed(path, host, name)}):
+            if not _is_unedited(command, host, name):
+                kept = f"kept the hook `{command}` in {plan.shown(path)}, which is yours or has your edits."
+                plan.warnings.append(kept)
     if has_hooks(plan, host):
         with plan.attempt(path, _by_hand(host)):
             file = SettingsFile(plan, path, _required(host))
-            for name, hook in host.wiring.hooks.items():
-                _remove(file, hook.event, _command(host, name))
+            for name in host.wiring.hooks:
+                _remove(file, host, name)
             file.drop_required()
             file.save(purpose)
 
@@ -175,10 +200,13 @@ def receipted_hooks(plan: Plan, host: WiredHost) -> set[str]:
     """The names of the hooks that init's receipt says it put in the hook file."""
     path = hook_path(plan, host)
     if plan.receipt.has(_PROMPT_BY_FLAG, path) or plan.receipt.has(_PROMPT_BY_SETTING, path):
-        return set(host.wiring.hooks)
-    if plan.receipt.has(_HOOKS, path):
-        return set(host.wiring.hooks) - {"prompt"}
-    return set()
+        return essential_hooks(host) | {"prompt"}
+    return essential_hooks(host) if plan.receipt.has(_HOOKS, path) else set()
+
+
+def essential_hooks(host: WiredHost) -> set[str]:
+    """Those that every release has installed unasked."""
+    return {name for name, hook in host.wiring.hooks.items() if not hook.optional and not hook.on_request}
 
 
 def _command(host: WiredHost, name: str) -> str:
@@ -190,44 +218,82 @@ def _required(host: WiredHost) -> dict[str, object]:
     return {} if host.wiring.hook_form == "grouped" else {"version": 1}
 
 
-def _entry(host: WiredHost, name: str) -> dict[str, object]:
-    hook, form = host.wiring.hooks[name], host.wiring.hook_form
+def _entry(plan: Plan, host: WiredHost, name: str) -> Json:
+    hook = host.wiring.hooks[name]
     matcher = {"matcher": hook.matcher} if hook.matcher else {}
-    action = {} if form == "flat" else {"type": "command"}
+    action = _plain_action(host, name) | _guard(plan, host, name)
+    return {**matcher, "hooks": [action]} if host.wiring.hook_form == "grouped" else {**matcher, **action}
+
+
+def _plain_action(host: WiredHost, name: str) -> Json:
+    action = {} if host.wiring.hook_form == "flat" else {"type": "command"}
     action["command"] = _command(host, name)
-    if hook.borrowed:  # Copilot prefers these keys to `command`, and Claude Code ignores them
+    if host.wiring.hooks[name].borrowed:  # Copilot prefers these keys to `command`, and Claude Code ignores them
         action |= {"bash": "exit 0", "powershell": "exit 0"}
-    return {**matcher, "hooks": [action]} if form == "grouped" else {**matcher, **action}
+    return action
+
+
+def _guard(plan: Plan, host: WiredHost, name: str) -> Json:
+    """The keys by which a teammate without forge hears of it as a session starts, and not at each tool call.
+
+    The other hooks have none. Cursor runs Claude Code's too, and goes on after a failure but not after silence.
+    """
+    wiring = host.wiring
+    if not plan.project or not wiring.posix_key or name not in ("start", "tool"):
+        return {}
+    otherwise = "exit 0"
+    if name == "start":
+        otherwise = f"{{ echo '{json.dumps({wiring.notice_key: _NOT_INSTALLED})}'; exit 0; }}"
+    guard = {wiring.posix_key: f"{_IF_MISSING}{otherwise}; {_command(host, name)}"}
+    if wiring.windows_key:
+        guard[wiring.windows_key] = _command(host, name)
+    return guard
+
+
+def _is_unedited(command: str, host: WiredHost, name: str) -> bool:
+    plain = _command(host, name)
+    return command == plain or (command.startswith(_IF_MISSING) and command.endswith(f"; {plain}"))
+
+
+def _is_outdated(plan: Plan, path: str, host: WiredHost, name: str) -> bool:
+    """Whether the file has this hook just as an earlier release wrote it."""
+    hook = host.wiring.hooks[name]
+    event = hook.event if _guard(plan, host, name) else hook.earlier_event
+    return _plain_action(host, name) in _actions(table(load(path), "hooks").get(event), event).values()
 
 
 def _by_hand(host: WiredHost, name: str = "") -> str:
     return f"Take out the entries that run `{_command(host, name).strip()}` by hand."
 
 
-def _installed(path: str, host: WiredHost, name: str) -> set[str]:
-    """The commands that run this hook. A user may have given the program a path or a launcher."""
-    event = host.wiring.hooks[name].event
-    entries = table(load(path), "hooks").get(event)
-    commands = _commands(entries if isinstance(entries, list) else [], event)
+def _installed(path: str, host: WiredHost, name: str) -> list[Json]:
+    """The actions that run this hook. A user may have given the program a path or a launcher."""
+    hook, hooks = host.wiring.hooks[name], table(load(path), "hooks")
     variant = rf"\bforge(-skills)?(\.exe)?[\"']? (.* )?hook {host.key} {name}\b"
-    return {command for command in commands.values() if re.search(variant, command)}
+    actions: list[Json] = []
+    for event in hook.event, hook.earlier_event:
+        actions += _actions(hooks.get(event), event).values()
+    return [action for action in actions if re.search(variant, text(action.get("command")))]
 
 
-def _commands(entries: list[object], event: str) -> dict[Keys, str]:
-    """The commands that run on an event, each by the keys to delete in order to remove it and no other."""
-    commands: dict[Keys, str] = {}
-    for position, entry in enumerate(entries):
+def _actions(entries: object, event: str) -> dict[Keys, Json]:
+    """The actions that run on an event, each by the keys to delete in order to remove it and no other."""
+    found: dict[Keys, Json] = {}
+    for position, entry in enumerate(entries if isinstance(entries, list) else []):
         group = table(entry).get("hooks")
         actions = group if isinstance(group, list) else [entry]
         for inner, action in enumerate(actions):
             within = ("hooks", inner) if len(actions) > 1 else ()
-            commands["hooks", event, position, *within] = text(table(action).get("command"))
-    return commands
+            found["hooks", event, position, *within] = table(action)
+    return found
 
 
-def _remove(file: SettingsFile, event: str, command: str) -> None:
-    while True:  # a removal shifts the entries after it, so they are listed afresh
-        commands = _commands(file.json.items(("hooks", event)), event)
-        if command not in commands.values():
-            return
-        file.remove(next(keys for keys in commands if commands[keys] == command))
+def _remove(file: SettingsFile, host: WiredHost, name: str) -> None:
+    hook = host.wiring.hooks[name]
+    for event in filter(None, (hook.event, hook.earlier_event)):
+        while True:  # a removal shifts the entries after it, so they are listed afresh
+            actions = _actions(file.json.items(("hooks", event)), event)
+            ours = [keys for keys in actions if _is_unedited(text(actions[keys].get("command")), host, name)]
+            if not ours:
+                break
+            file.remove(ours[0])

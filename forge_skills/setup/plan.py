@@ -9,7 +9,16 @@ from typing import NamedTuple
 
 from forge_skills.core import places
 from forge_skills.core.errors import UnsafeEdit, WriteRefused
-from forge_skills.core.files import is_below, read_bytes, reason, remove_quietly, require_inside, write_atomically
+from forge_skills.core.files import (
+    forge_path,
+    is_below,
+    is_own,
+    read_bytes,
+    reason,
+    remove_quietly,
+    require_inside,
+    write_atomically,
+)
 from forge_skills.hosts.base import Wiring
 from forge_skills.hosts.settings import load, texts
 from forge_skills.hosts.table import Host
@@ -26,7 +35,7 @@ class WiredHost(Host):
     @classmethod
     def of(cls, host: Host, wiring: Wiring) -> "WiredHost":
         wired = cls(*host)
-        wired.wiring = wiring._replace(hooks={name: hook for name, hook in wiring.hooks.items() if not hook.optional})
+        wired.wiring = wiring
         return wired
 
 
@@ -159,9 +168,9 @@ class Receipt:
 
     def __init__(self, project: str | None) -> None:
         self._project = project
-        folder = os.path.join(project, ".forge", "local") if project else places.config_folder()
+        folder = forge_path(project, "local") if project else places.config_folder()
         self.path = os.path.join(folder, "init.json")
-        stored = load(self.path)
+        stored = load(self.path) if project is None or is_own(self.path, project) else {}
         self.is_too_new = isinstance(stored.get("format"), int) and stored["format"] > _RECEIPT_FORMAT
         facts = stored.get("facts")
         self.facts = {tuple(texts(fact)) for fact in facts} if isinstance(facts, list) else set()
@@ -179,6 +188,10 @@ class Receipt:
         known = fact in self.facts
         self.facts.discard(fact)
         return known
+
+    def take_all(self, kind: str, path: str) -> list[str]:
+        """The details that were noted. They are then forgotten."""
+        return [detail for detail in self.details(kind, path) if self.take(kind, path, detail)]
 
     def details(self, kind: str, path: str) -> list[str]:
         return sorted(fact[2] for fact in self.facts if len(fact) == 3 and fact[:2] == self._fact(kind, path))

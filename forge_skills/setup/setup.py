@@ -14,49 +14,99 @@ from forge_skills.core.settings import Workspace, load_settings, project_setting
 from forge_skills.registry import IGNORE, LOCAL, REGISTRY
 from forge_skills.setup import hook_files, read_rules
 from forge_skills.setup.checkup import WIRED_HOSTS
-from forge_skills.setup.hook_files import installed_commands, set_commands
+from forge_skills.setup.hook_files import COMMAND_SKILLS, installed_commands, set_commands
 from forge_skills.setup.plan import Plan, WiredHost
 
-# Switching team mode on in config.toml, and back, and seeing that git will take the team's files.
+# Changing [registry] in config.toml, and changing it back.
 
-_PURPOSE = "team mode"
+_TEAM_MODE, _OWN_COMMANDS = "team mode", "forge's own commands stay out of the registry"
 # The receipt holds the key's earlier value, or one of these.
 _NO_FILE, _NO_SECTION, _NO_KEY = "no file", "no section", "no key"
 
 
 def set_team_mode(plan: Plan) -> None:
-    with _editing(plan, 'Add this by hand:\n[registry]\nglobals = "local"\n') as path:
-        text = plan.read(path)
-        config = ConfigText(text or "")
-        registry = config.table("registry")
-        if text is None:
-            earlier = _NO_FILE
-        elif registry is None:
-            earlier = _NO_SECTION
-        else:
-            earlier = registry.get("globals", _NO_KEY)
-        if earlier == "local":
-            return
-        config.set("registry", "globals", "local")
-        plan.write(path, str(config), _PURPOSE)
-        plan.receipt.note(_PURPOSE, path, earlier)
+    with _editing(plan, 'Add this by hand:\n[registry]\nglobals = "local"\n') as (path, config):
+        earlier = (config.table("registry") or {}).get("globals")
+        if earlier != "local":
+            plan.receipt.note(_TEAM_MODE, path, earlier or _what_is_missing(plan, path, config))
+            config.set("registry", "globals", "local")
+            plan.write(path, str(config), _TEAM_MODE)
 
 
 def unset_team_mode(plan: Plan, *, whoever_set_it: bool) -> None:
-    with _editing(plan, 'Take out globals = "local" by hand.') as path:
-        earlier = list(plan.receipt.details(_PURPOSE, path))
-        for state in earlier:
-            plan.receipt.take(_PURPOSE, path, state)
-        config = ConfigText(plan.read(path) or "")
-        registry = config.table("registry") or {}
-        if registry.get("globals") != "local" or not (earlier or whoever_set_it):
+    with _editing(plan, 'Take out globals = "local" by hand.') as (path, config):
+        earlier = plan.receipt.take_all(_TEAM_MODE, path)
+        if (config.table("registry") or {}).get("globals") != "local" or not (earlier or whoever_set_it):
             return
         if earlier == ["inline"]:
             config.set("registry", "globals", "inline")
+            plan.write(path, str(config), _TEAM_MODE)
         else:
-            config.remove("registry", "globals", keep_table=earlier not in ([], [_NO_FILE], [_NO_SECTION]))
-        keeps_file = str(config) or earlier == [_NO_SECTION]
-        plan.write(path, str(config) if keeps_file else None, _PURPOSE)
+            _remove_key(plan, path, config, "globals", earlier, _TEAM_MODE)
+
+
+def exclude_own_commands(plan: Plan) -> None:
+    """While some agent has forge's commands as skills, a setting that every release obeys keeps them unlisted."""
+    hosts = [host for host in WIRED_HOSTS.values() if host.wiring.command_form == "skill"]
+    is_wanted = any(installed_commands(plan, host) for host in hosts)
+    if not is_wanted and COMMAND_SKILLS[0] not in plan.peek(_settings_path(plan)):
+        return
+    by_hand = f"Have exclude under [registry] {'list' if is_wanted else 'not list'} {', '.join(COMMAND_SKILLS)}."
+    with _editing(plan, by_hand) as (path, config):
+        present = (config.table("registry") or {}).get("exclude")
+        wanted = [name for name in present or [] if is_wanted or name not in COMMAND_SKILLS]
+        if is_wanted:
+            wanted += [name for name in COMMAND_SKILLS if name not in wanted]
+        if wanted == (present or []):
+            return
+        earlier = [] if is_wanted else plan.receipt.take_all(_OWN_COMMANDS, path)
+        if is_wanted:
+            plan.receipt.note(_OWN_COMMANDS, path, _what_is_missing(plan, path, config) if present is None else "list")
+        if wanted or earlier == ["list"]:
+            config.set("registry", "exclude", wanted)
+            plan.write(path, str(config), _OWN_COMMANDS)
+        else:
+            _remove_key(plan, path, config, "exclude", earlier, _OWN_COMMANDS)
+
+
+def _what_is_missing(plan: Plan, path: str, config: ConfigText) -> str:
+    """What a new key needs made. Where init made that for another key, whichever is removed last takes it along."""
+    if plan.read(path) is None:
+        return _NO_FILE
+    if config.table("registry") is None:
+        return _NO_SECTION
+    made = plan.receipt.details(_TEAM_MODE, path) + plan.receipt.details(_OWN_COMMANDS, path)
+    return next((state for state in made if state in (_NO_FILE, _NO_SECTION)), _NO_KEY)
+
+
+def _remove_key(plan: Plan, path: str, config: ConfigText, key: str, earlier: list[str], purpose: str) -> None:
+    config.remove("registry", key, keep_table=earlier not in ([], [_NO_FILE], [_NO_SECTION]))
+    keeps_file = str(config) or earlier == [_NO_SECTION]
+    plan.write(path, str(config) if keeps_file else None, purpose)
+
+
+def _settings_path(plan: Plan) -> str:
+    return project_settings_path(plan.project) if plan.project else user_settings_path()
+
+
+@contextmanager
+def _editing(plan: Plan, by_hand: str) -> Iterator[tuple[str, ConfigText]]:
+    """If the settings cannot be changed safely, the plan leaves them alone."""
+    path = _settings_path(plan)
+    with plan.attempt(path, by_hand):
+        yield path, ConfigText(plan.peek(path))
+
+
+# Seeing that git will take the team's files.
+
+
+def to_commit(plan: Plan, workspace: Workspace, hosts: Sequence[WiredHost], *, with_registry: bool) -> list[str]:
+    """The team's files that are new to git or changed, spelled from the current folder."""
+    project = workspace.require_project()
+    paths = [path for path in map(os.path.realpath, _team_files(plan, project, hosts)) if is_below(path, project)]
+    names = [f":(literal){path}" for path in paths if with_registry or os.path.basename(path) != REGISTRY]
+    done = ask_git(workspace.start, "ls-files", "-z", "--others", "--modified", "--exclude-standard", "--", *names)
+    return sorted(set(os.fsdecode(done.stdout).split("\0")) - {""}) if done else []
 
 
 def ignored_files(plan: Plan, project: str, paths: Iterable[str]) -> Iterator[str]:
@@ -77,16 +127,18 @@ def ignored_files(plan: Plan, project: str, paths: Iterable[str]) -> Iterator[st
         )
 
 
-@contextmanager
-def _editing(plan: Plan, by_hand: str) -> Iterator[str]:
-    """Yield the path of the settings. If they cannot be changed safely, the plan leaves them alone."""
-    path = project_settings_path(plan.project) if plan.project else user_settings_path()
-    with plan.attempt(path, by_hand):
-        yield path
+# Planning.
 
 
 def plan_install(
-    workspace: Workspace, hosts: Sequence[WiredHost], *, user: bool, team_mode: bool, allow_reads: bool, prompts: bool
+    workspace: Workspace,
+    hosts: Sequence[WiredHost],
+    *,
+    user: bool,
+    team_mode: bool,
+    allow_reads: bool,
+    prompts: bool,
+    hooks_only: bool,
 ) -> Plan:
     plan = _new_plan(workspace, user)
     settings = load_settings(plan.project)
@@ -95,8 +147,9 @@ def plan_install(
         prompt_hook = hook_files.wants_prompt_hook(plan, host, flag=prompts, setting=settings.prompt_hook)
         if prompts and "prompt" not in host.wiring.hooks:
             plan.warnings.append(f"{host.title} gets no prompt hook, since it has none that can add to a prompt.")
-        _add_hooks(plan, host, [name for name in host.wiring.hooks if name != "prompt" or prompt_hook])
-        set_commands(plan, host, wanted=True)
+        _add_hooks(plan, host, [name for name, hook in host.wiring.hooks.items() if prompt_hook or not hook.on_request])
+        if not hooks_only:
+            set_commands(plan, host, wanted=True)
         rules = host.wiring.read_rules
         if not (allow_reads and rules and (user or rules.local_file)):
             plan.notes += [f"{p.message}. {p.fix}" for p in read_rules.read_problems(host, workspace, catalog)]
@@ -105,6 +158,7 @@ def plan_install(
             read_rules.allow_reads(plan, host, workspace, catalog)
     if team_mode:
         set_team_mode(plan)
+    exclude_own_commands(plan)
     if plan.project and not os.path.lexists(forge_path(plan.project, REGISTRY)):
         plan.receipt.note("registry", forge_path(plan.project, REGISTRY))
     if plan.project and (team_mode or settings.team):
@@ -134,13 +188,13 @@ def _add_hooks(plan: Plan, host: WiredHost, asked: list[str]) -> None:
     step = wiring.next_step or (plan.project and wiring.project_step)
     if step and len(plan.changes) > changes:
         plan.notes.append(f"{host.title}: {step}")
-    withheld = [name for name in asked if here.wiring.hooks.get(name) != wiring.hooks[name]]
+    withheld = [name for name in asked if name not in here.wiring.hooks]
     if not all(hook_files.has_hooks(Plan(None), host, name) for name in withheld):
         events = " and ".join(f"{name} ({wiring.hooks[name].event})" for name in withheld)
         flag = " --prompts" if "prompt" in withheld else ""
         plan.notes.append(
-            f"{host.title}: run `forge init --user --agent {host.key}{flag}` for the {events} hook. "
-            "It blocks when such a hook is missing, so a committed one would stop teammates who lack forge."
+            f"{host.title}: run `forge init --user --agent {host.key}{flag}` for the {events} hooks. "
+            "It fails a call when their program is missing, so committed ones would stop teammates who lack forge."
         )
 
 
@@ -153,6 +207,7 @@ def plan_removal(workspace: Workspace, hosts: Sequence[WiredHost], *, user: bool
     last = not any(hook_files.has_hooks(plan, host) for host in WIRED_HOSTS.values())
     # Another host's read rules can outlive its hooks, as on a branch that has none.
     plan.is_last = last and not plan.left_alone and not any(fact[:1] == ("read rule",) for fact in plan.receipt.facts)
+    exclude_own_commands(plan)
     if last or team_mode:
         unset_team_mode(plan, whoever_set_it=team_mode)
     if last and plan.project and plan.receipt.take("registry", forge_path(plan.project, REGISTRY)):

@@ -37,8 +37,8 @@ def test_the_status_says_which_hooks_are_where(project, home):
 
     assert [found.agent for found in hook_status(open_workspace())] == ["claude", "codex"]
     assert status("claude").installed == (
-        HookFile(str(project / ".claude/settings.json"), "project", ("start", "delegate", "prompt")),
-        HookFile(str(home / ".claude/settings.json"), "user", ("start", "delegate")),
+        HookFile(str(project / ".claude/settings.json"), "project", ("start", "delegate", "prompt", "tool")),
+        HookFile(str(home / ".claude/settings.json"), "user", ("start", "delegate", "tool")),
     )
     assert status("codex").installed == ()
     assert fixes() == []
@@ -101,3 +101,59 @@ def test_a_newer_receipt_stops_init_but_not_the_checkup(project):
     project.write(".forge/local/init.json", '{"format": 99}')
     assert status("claude").installed
     assert main(["init"]) == 3
+
+
+def messages(forge, *options, code=0):
+    return [
+        problem["message"] for problem in json.loads(forge("doctor", "--json", *options, code=code).stdout)["problems"]
+    ]
+
+
+def test_an_install_without_the_tool_hook_is_whole_and_init_has_more_to_add(project, forge):
+    init("--agent=claude", "--team")
+    settings = json.loads((project / HOOK_FILES["claude"]).read_text())
+    del settings["hooks"]["PostToolUse"]
+    project.write(HOOK_FILES["claude"], json.dumps(settings))
+
+    (message,) = messages(forge, "--strict")
+    assert message.startswith("init has more to add")
+    assert status("claude").lost == ()
+    init()
+    assert messages(forge) == []
+
+
+@pytest.mark.parametrize(
+    ("start", "cause"), [('{"disableAllHooks": true,', "disableAllHooks"), ("{// ours", "comment")]
+)
+def test_committed_settings_that_stop_the_hooks_are_a_mistake(project, forge, start, cause):
+    init("--agent=claude", "--team")
+    file = project / HOOK_FILES["claude"]
+    file.write_text(file.read_text().replace("{", start, 1))
+
+    (message,) = messages(forge, "--strict", code=1)
+    assert cause in message
+    assert main(["init"]) == (3 if cause == "comment" else 0)
+
+
+@pytest.mark.parametrize(
+    ("agent", "file", "trusting"),
+    [
+        ("codex", ".codex/config.toml", '[hooks.state."TOP/.codex/hooks.json:session_start:0:0"]\ntrusted_hash = "x"'),
+        ("copilot", ".copilot/config.json", '{"trustedFolders": ["TOP"]}'),
+        ("gemini", ".gemini/trustedFolders.json", '{"/": "DO_NOT_TRUST", "TOP/docs": "TRUST_PARENT"}'),
+    ],
+)
+def test_hooks_that_wait_for_the_users_trust_are_named(project, home, agent, file, trusting):
+    init("--agent", agent)
+    home.write(file, trusting.replace("TOP", "/another/project"))
+    (fix,) = fixes()
+    assert "trust" in fix
+    home.write(file, trusting.replace("TOP", str(project.path)))
+    assert fixes() == []
+
+
+def test_a_preloaded_skill_that_is_missing_is_named(project, forge):
+    project.add_skill("pdf", "Merge PDF files.")
+    project.write(".claude/agents/printer.md", "---\nname: printer\ndescription: Paper.\nskills: [pdf, ink]\n---\n")
+    (message,) = [message for message in messages(forge) if "preloads" in message]
+    assert "preloads ink" in message

@@ -106,7 +106,7 @@ def test_dry_run_shows_the_diff_and_writes_nothing(project, home, init):
     before = tree(project)
     said = init("--agent=claude", "--team", "--dry-run").out
     assert "+++ .claude/settings.json" in said
-    assert re.search(r'^\+ +"command": "forge-skills hook claude start"', said, re.MULTILINE)
+    assert re.search(r'^\+ +"command": "forge-skills hook claude delegate"', said, re.MULTILINE)
     assert (tree(project), tree(home)) == (before, {})
 
 
@@ -142,11 +142,15 @@ def test_committed_files_hold_bare_commands_and_no_permission(project, home, ini
     committed = {name: (project / name).read_text() for name in project.git("ls-files").split()}
 
     assert not any(str(tmp_path) in text or "Read(" in text or "includeDir" in text for text in committed.values())
-    commands = re.findall(r'"command": "(.*)"', "".join(committed.values()))
-    assert all(re.fullmatch(r"forge-skills hook \w+ (start|delegate|prompt)", command) for command in commands)
+    commands = re.findall(r'"command": "(?:command -v .*; )?(.*)"', "".join(committed.values()))
+    assert all(re.fullmatch(r"forge-skills hook \w+ (start|delegate|prompt|tool)", command) for command in commands)
     assert "forge-skills hook claude prompt" in commands
     assert list(settings(project, ".gemini/settings.json")["hooks"]) == ["SessionStart"]
-    assert list(settings(project, ".github/hooks/forge.json")["hooks"]) == ["sessionStart", "subagentStart"]
+    assert list(settings(project, ".github/hooks/forge.json")["hooks"]) == [
+        "sessionStart",
+        "userPromptSubmitted",
+        "postToolUse",
+    ]
     assert "{{args}}" in tomllib.loads(committed[".gemini/commands/forge.build.toml"])["prompt"]
     assert settings(project, ".claude/settings.local.json")["permissions"] == {"allow": ["Read(~/.agents/skills/**)"]}
 
@@ -248,9 +252,9 @@ def test_a_checkout_with_windows_line_ends_is_no_edit(project, init):
     assert not path.exists()
 
 
-def test_stand_in_skills_are_never_delegated(init, forge):
+def test_stand_in_skills_are_never_listed_or_delegated(project, init, forge):
     init("--agent=codex", "--agent=cursor")
-    assert "forge-discover" in forge("list").stdout
+    assert "forge-discover" not in forge("list").stdout + (project / ".forge/skill-registry.md").read_text()
     assert forge("delegate", "forge discover: find skills that would help with the current work").stdout == ""
     assert "no problems" in forge("doctor").stdout
 
@@ -365,7 +369,7 @@ def test_lines_merged_by_hand_are_not_asked_for_again(home, init):
 def test_remove_names_the_edited_hook_that_it_keeps(project, init):
     init("--agent=claude")
     file = project / ".claude/settings.json"
-    file.write_text(file.read_text().replace("forge-skills hook claude start", "uv run forge hook claude start"))
+    file.write_text(re.sub("command -v .* hook claude start", "uv run forge hook claude start", file.read_text()))
 
     assert "kept the hook `uv run forge hook claude start`" in init("--remove").err
     assert list(settings(project)["hooks"]) == ["SessionStart"]
