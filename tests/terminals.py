@@ -6,6 +6,7 @@ import re
 import pytest
 
 UP, DOWN, ENTER, TAB, ESCAPE, CTRL_C, CTRL_D = "\x1b[A", "\x1b[B", "\r", "\t", "\x1b", "\x03", "\x04"
+CTRL_A = "\x01"
 needs_pty = pytest.mark.skipif(os.name == "nt", reason="Windows has no pseudo-terminals for pexpect")
 
 

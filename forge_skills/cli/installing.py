@@ -1,9 +1,13 @@
 """What `forge skill add` and `forge skill-discover --install` share: choosing skills, and saying what arrived."""
 
+import os
+import posixpath
+import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
+from urllib.parse import unquote
 
 from forge_skills.catalog.names import Names
 from forge_skills.catalog.scan import scan
@@ -14,7 +18,7 @@ from forge_skills.core.files import reason_with_path
 from forge_skills.core.model import Skill
 from forge_skills.core.places import portable
 from forge_skills.core.settings import Workspace
-from forge_skills.core.text import counted
+from forge_skills.core.text import counted, decode
 from forge_skills.install.fetch import Fetched, Undecided, fetch_offer, find_offer, only_offer, public_offers
 from forge_skills.install.installed import make_links, skill_folder
 from forge_skills.install.lockfile import Entry
@@ -24,8 +28,8 @@ from forge_skills.sources.addresses import Refused, without_secrets
 from forge_skills.sources.listing import list_source, place_of
 from forge_skills.sources.parallel import run_until
 from forge_skills.sources.records import Listing, Offer, Source
-from forge_skills.sources.resolve import refuse_skill_id, source_named, split_id
-from forge_skills.sources.tree import oddities, script_notes, scripts_in
+from forge_skills.sources.resolve import given_apart, refuse_skill_id, source_named, split_id
+from forge_skills.sources.tree import Tree, oddities, script_notes, scripts_in, some_of
 
 # Changing several skills in turn, and telling the user what came of each.
 
@@ -33,6 +37,7 @@ T = TypeVar("T")
 Step = tuple[str, Callable[[], Plan]]  # what to call a skill, and how to plan its change
 NONE_INSTALLED = "No skills are installed from a source. `forge skill add SOURCE` installs some."
 _BATCH_BYTES = 2**26  # of files that wait in memory
+_PATH_IN_BACKTICKS = re.compile(r"`(\.\./[\w./-]{1,300}\.\w+)`")
 
 
 def change_each(
@@ -125,6 +130,7 @@ class _Installed(NamedTuple):
     folder: str
     entry: Entry
     scripts: list[str]
+    outside: list[str]  # what its Markdown links to beyond its folder, from that folder
 
 
 class Installer:
@@ -150,6 +156,8 @@ class Installer:
             is_shorthand = source.type != "path" and source.shown not in source.name
             read_as = f" ({source.shown})" if is_shorthand else ""
             advice = "Check the address, and that you may read it."
+            if not names and (apart := given_apart(word)) and source.page:
+                advice += f" {apart}"
             raise ForgeError(f"Cannot install from {source.name}{read_as}: {error}. {advice}") from error
         if everything:
             names = [offer.name for offer in offers]
@@ -175,7 +183,7 @@ class Installer:
         after = Names(scan(self._workspace)) if self._installed else self._before
         if not self._as_json:
             for name, done in self._installed.items():
-                say(*_needs(name, done.skill, after))
+                say(*_needs(name, done, after))
         return [(outcome, self._fields(outcome, after)) for outcome in outcomes]
 
     def _list(self, source: Source) -> Listing:
@@ -253,7 +261,8 @@ class Installer:
     def _install(self, batch: Batch, fetched: Fetched) -> Outcome:
         entry = install(batch, fetched, self._before, self._links, hide=self._hide)
         name, folder = fetched.name, skill_folder(self._project, fetched.name)
-        self._installed[name] = _Installed(fetched.skill, folder, entry, scripts_in(fetched.tree))
+        scripts, outside = scripts_in(fetched.tree), _links_out(fetched.tree)
+        self._installed[name] = _Installed(fetched.skill, folder, entry, scripts, outside)
         unlinked = make_links(self._project, name, entry.links)
         place, files = portable(folder, self._project), counted(len(entry.files), "file")
         lines = [f"Installed {name} in {place}: {files} from {entry.url} at {entry.revision}."]
@@ -275,11 +284,14 @@ class Installer:
             "scripts": done.scripts,
             "required_sub_skills": done.skill.required_sub_skills,
             "missing_sub_skills": missing_skills(done.skill, names),
+            "missing_files": _missing_files(done),
         }
 
 
-def _needs(name: str, skill: Skill, names: Names) -> list[str]:
-    lines = []
+def _needs(name: str, done: _Installed, names: Names) -> list[str]:
+    skill, lines = done.skill, []
+    if files := _missing_files(done):
+        lines.append(f"{name} links to files outside its folder, which were not installed: {some_of(files)}")
     if skill.required_sub_skills:
         missing = missing_skills(skill, names)
         needed = (f"{need} (missing)" if need in missing else need for need in skill.required_sub_skills)
@@ -287,3 +299,27 @@ def _needs(name: str, skill: Skill, names: Names) -> list[str]:
     if skill.required_mcp:
         lines.append(f"{name} needs MCP servers: {', '.join(skill.required_mcp)}")
     return lines
+
+
+def _links_out(tree: Tree) -> list[str]:
+    found = set()
+    for path, data in tree.items():
+        text = decode(data) if path.lower().endswith(".md") else ""
+        if "../" not in text:
+            continue
+        from forge_skills.lint.skills import is_too_much, relative_links  # slow to import
+
+        targets = _PATH_IN_BACKTICKS.findall(text)
+        if not is_too_much(text):
+            targets += [unquote(link.target) for link in relative_links(text)]
+        found |= {posixpath.normpath(posixpath.join(posixpath.dirname(path), target)) for target in targets}
+    return sorted(path for path in found if path.startswith("../"))
+
+
+def _missing_files(done: _Installed) -> list[str]:
+    """A link into another installed skill works. Anything else that one reaches here is not the source's file."""
+    missing = []
+    for path in done.outside:
+        if path.startswith("../../") or not os.path.exists(os.path.join(done.folder, path)):
+            missing.append(path)
+    return missing

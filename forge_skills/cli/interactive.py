@@ -7,31 +7,28 @@ import shlex
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from prompt_toolkit import PromptSession
-from prompt_toolkit.application import Application, create_app_session, get_app
+from prompt_toolkit.application import create_app_session
 from prompt_toolkit.buffer import CompletionState
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion, WordCompleter
-from prompt_toolkit.data_structures import Point
 from prompt_toolkit.document import Document
-from prompt_toolkit.filters import Condition
-from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
-from prompt_toolkit.layout import Dimension, FormattedTextControl, HSplit, Layout, Window
 from prompt_toolkit.output import create_output
 from prompt_toolkit.output.vt100 import Vt100_Output
 
 from forge_skills.builder.answers import Answers, BadAnswer, Kind, with_answer
 from forge_skills.catalog.folders import KnownName, completions
-from forge_skills.catalog.names import UnknownSkill, resolve, spelling
+from forge_skills.catalog.names import Names, UnknownSkill, spelling
+from forge_skills.cli.display import brief
 from forge_skills.cli.output import advise
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.model import Catalog, Skill
 from forge_skills.core.text import one_line
 from forge_skills.hosts.agent_files import AGENT_FORMATS, TOOLS
 
-_MAX_ROWS = 15
+_MAX_NAME_WIDTH = 40
 _MAX_HINT_LENGTH = 24
 
 
@@ -48,126 +45,32 @@ def _asking() -> Iterator[None]:
         raise KeyboardInterrupt from None
 
 
-class _Picker:
-    def __init__(self, members: Sequence[Skill], verb: str, *, several: bool) -> None:
-        self.members, self.verb, self.several = members, verb, several
-        self.shown = list(range(len(members)))  # the positions of those that the search leaves
-        self.row = 0
-        self.marked: set[int] = set()
-        self.search, self.is_typing = "", False
-
-    def rows(self) -> StyleAndTextTuples:
-        width = min(40, max(len(member.name) for member in self.members))
-        room = max(10, get_app().output.get_size().columns - width - len("> [x]   "))
-        parts: StyleAndTextTuples = []
-        for row, position in enumerate(self.shown):
-            member = self.members[position]
-            cursor, style = (">", "bold ansicyan") if row == self.row else (" ", "")
-            box = f"[{'x' if position in self.marked else ' '}] " if self.several else ""
-            parts.append((style, f"{cursor} {box}{member.name:<{width}}"))
-            about = one_line(member.description)
-            parts.append(("", f"  {about if len(about) <= room else about[: room - 3] + '...'}\n"))
-        return parts
-
-    def status(self) -> str:
-        if self.is_typing:
-            return f"/{self.search}  ({len(self.shown):,} found. Enter keeps them, Esc shows all)"
-        if not self.several:
-            return f"Up/Down move, Enter {self.verb}, Esc cancels"
-        keys = f"Up/Down move, Space marks, a marks all, / searches, Enter {self.verb}, Esc cancels"
-        return f"{len(self.marked)}/{len(self.members)} marked. {keys}"
-
-    def narrow(self, search: str) -> None:
-        """Show the members that hold every word, first those that hold them in their name."""
-        self.search, self.row = search, 0
-        words = search.casefold().split()
-        named, described = [], []
-        for position, member in enumerate(self.members):
-            if all(word in member.name.casefold() for word in words):
-                named.append(position)
-            elif all(word in f"{member.name} {member.description}".casefold() for word in words):
-                described.append(position)
-        self.shown = named + described
-
-    def keys(self) -> KeyBindings:
-        keys = KeyBindings()
-        typing = Condition(lambda: self.is_typing)
-        choosing = ~typing
-        steps = {"up": -1, "k": -1, "c-p": -1, "down": 1, "j": 1, "c-n": 1, "pageup": -10, "pagedown": 10}
-        for key, step in steps.items():
-
-            @keys.add(key, filter=choosing if len(key) == 1 else True)
-            def move(_: KeyPressEvent, step: int = step) -> None:
-                self.row = max(0, min(len(self.shown) - 1, self.row + step))
-
-        @keys.add("space", filter=choosing & Condition(lambda: self.several))
-        def mark(_: KeyPressEvent) -> None:
-            self.marked ^= {self.shown[self.row]}
-
-        @keys.add("a", filter=choosing & Condition(lambda: self.several))
-        def mark_all(_: KeyPressEvent) -> None:
-            shown = set(self.shown)
-            self.marked = self.marked - shown if shown <= self.marked else self.marked | shown
-
-        @keys.add("enter", filter=choosing)
-        @keys.add("c-j", filter=choosing)
-        def accept(event: KeyPressEvent) -> None:
-            chosen = sorted(self.marked or {self.shown[self.row]})
-            event.app.exit(result=tuple(self.members[position] for position in chosen))
-
-        @keys.add("escape", eager=True, filter=choosing)
-        @keys.add("q", filter=choosing)
-        @keys.add("c-c")
-        @keys.add("c-d")
-        def cancel(event: KeyPressEvent) -> None:
-            event.app.exit(exception=KeyboardInterrupt)
-
-        @keys.add("/", filter=choosing)
-        def start_search(_: KeyPressEvent) -> None:
-            self.is_typing = True
-            self.narrow("")
-
-        @keys.add("<any>", filter=typing)
-        def type_letter(event: KeyPressEvent) -> None:
-            if event.data.isprintable():
-                self.narrow(self.search + event.data)
-
-        @keys.add("backspace", filter=typing)
-        def erase_letter(_: KeyPressEvent) -> None:
-            self.narrow(self.search[:-1])
-
-        @keys.add("enter", filter=typing)
-        @keys.add("c-j", filter=typing)
-        def keep_search(_: KeyPressEvent) -> None:
-            self.is_typing = not self.shown
-
-        @keys.add("escape", eager=True, filter=typing)
-        def drop_search(_: KeyPressEvent) -> None:
-            self.is_typing = False
-            self.narrow("")
-
-        return keys
-
-
 def pick(title: str, members: Sequence[Skill], verb: str = "loads", *, several: bool = True) -> tuple[Skill, ...]:
     """Return the marked members in order, or else the one under the cursor. Cancelling raises KeyboardInterrupt."""
-    picker = _Picker(members, verb, several=several)
-    rows = FormattedTextControl(
-        picker.rows, focusable=True, show_cursor=False, get_cursor_position=lambda: Point(0, picker.row)
-    )
-    windows = [
-        Window(FormattedTextControl([("bold", one_line(title))]), wrap_lines=True, dont_extend_height=True),
-        Window(rows, height=Dimension(min=1, max=min(_MAX_ROWS, len(members))), dont_extend_height=True),
-        Window(FormattedTextControl(picker.status), style="dim", wrap_lines=True, dont_extend_height=True),
-    ]
+    import questionary
+    from questionary.prompts.common import InquirerControl
+
+    width = min(_MAX_NAME_WIDTH, max(len(member.name) for member in members))
+    choices = []
+    for position, member in enumerate(members):
+        choices.append(questionary.Choice(one_line(member.name).ljust(width + 2) + brief(member.description), position))
+    marking = "Space marks, Ctrl-A marks all, " if several else ""
+    keys = f"(Type to search, Up/Down move, {marking}Enter {verb}, Esc cancels)"
+    ask = questionary.checkbox if several else questionary.select
     with _asking():
-        application: Application[tuple[Skill, ...]] = Application(
-            Layout(HSplit(windows)), key_bindings=picker.keys(), erase_when_done=True
-        )
-        return application.run()
+        question = ask(one_line(title), choices, instruction=keys, use_search_filter=True, use_jk_keys=False)
+        application = question.application
+        application.erase_when_done = True
+        bindings = cast(KeyBindings, application.key_bindings)
+        for key in "escape", "c-d":
+            bindings.add(key, eager=True)(lambda event: event.app.exit(exception=KeyboardInterrupt))
+        question.unsafe_ask()
+    rows = next(each for each in application.layout.find_all_controls() if isinstance(each, InquirerControl))
+    chosen = rows.get_selected_values() or [rows.get_pointed_at()]
+    return tuple(members[cast(int, choice.value)] for choice in chosen)
 
 
-class _Names(Completer):
+class _Menu(Completer):
     def __init__(self, offered: list[KnownName]) -> None:
         self._offered = [(spelling(offer.name), offer) for offer in offered]
 
@@ -192,14 +95,14 @@ def ask_for_skill(catalog: Catalog) -> tuple[str, tuple[str, ...]]:
     if not offered:
         raise ForgeError("There is no skill to offer. Make one with `forge new skill`, or run `forge doctor`.")
     advise("Type / for skills, Tab to choose, then any arguments and Enter. Ctrl-C quits.")
-    names = _Names(offered)
+    menu = _Menu(offered)
     with _asking():
-        session: PromptSession[str] = PromptSession("load> ", completer=names, key_bindings=_tab_chooses(names))
+        session: PromptSession[str] = PromptSession("load> ", completer=menu, key_bindings=_tab_chooses(menu))
         while True:
             words = _words(session.prompt())
             if words and words[0] != "/":
                 try:
-                    resolve(catalog, words[0])
+                    Names(catalog).resolve(words[0])
                 except UnknownSkill as error:
                     started = [offer.name for offer in offered if spelling(offer.name).startswith(spelling(words[0]))]
                     if len(started) != 1:
@@ -209,7 +112,7 @@ def ask_for_skill(catalog: Catalog) -> tuple[str, tuple[str, ...]]:
                 return words[0], tuple(words[1:])
 
 
-def _tab_chooses(names: _Names) -> KeyBindings:
+def _tab_chooses(menu: _Menu) -> KeyBindings:
     """The menu opens in the background, and the stock Tab is lost if it comes before the menu does."""
     keys = KeyBindings()
 
@@ -217,7 +120,7 @@ def _tab_chooses(names: _Names) -> KeyBindings:
     def choose(event: KeyPressEvent) -> None:
         buffer = event.current_buffer
         if not (buffer.complete_state and buffer.complete_state.completions):
-            found = list(names.get_completions(buffer.document, CompleteEvent(completion_requested=True)))
+            found = list(menu.get_completions(buffer.document, CompleteEvent(completion_requested=True)))
             buffer.complete_state = CompletionState(buffer.document, found) if found else None
         buffer.complete_next()
 

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 from forge_skills.catalog.worktrees import current_branch
 from forge_skills.core import places
 from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import is_below, is_inside, read_bytes, reason
+from forge_skills.core.files import is_below, is_own, list_names, read_bytes, reason
 from forge_skills.core.places import DEPENDENCY_FOLDERS
-from forge_skills.core.settings import Workspace
+from forge_skills.core.settings import Workspace, loads
 from forge_skills.core.text import decode, parse_json
 from forge_skills.routing.terms import STACKS, Stack, stack_of_marker, terms, without_go_as_verb
 
@@ -92,7 +92,7 @@ def dependency_names(file_name: str, text: str) -> list[str]:
     """The packages that a marker file depends on directly, spelled as it spells them. A malformed file has none."""
     try:
         return list(dict.fromkeys(filter(None, _names(file_name, text))))
-    except (ValueError, RecursionError):  # tomllib sets no limit to nesting
+    except (ValueError, RecursionError):  # TOML's tables can nest deeper than Python's stack
         return []
 
 
@@ -100,9 +100,7 @@ def _names(file_name: str, text: str) -> Iterator[str]:
     if file_name in ("package.json", "composer.json", "vcpkg.json"):
         yield from _from_tables(parse_json(text), _JSON_TABLES)
     elif file_name in ("pyproject.toml", "Cargo.toml", "Pipfile"):
-        import tomllib
-
-        yield from _from_tables(tomllib.loads(text), _TOML_TABLES)
+        yield from _from_tables(loads(text), _TOML_TABLES)
     for part, pattern in _LINES.items():
         if file_name.startswith(part) or file_name.endswith(part):
             yield from re.findall(pattern, text)
@@ -147,20 +145,16 @@ _BOILERPLATE = """acceptance add added change check code create criteria current
 
 def current_change(project: str) -> tuple[str, list[str]] | None:
     """The change that the branch is named after, else the one edited last, with its Markdown files."""
-    changes = {}
+    changes: dict[str, list[str]] = {}
     for home in (os.path.join(project, *home.split("/")) for home in _HOMES):
-        with suppress(OSError):
-            loose = []
-            for name in sorted(os.listdir(home)):
-                path = os.path.join(home, name)
-                if name.lower() in ("spec.md", "tasks.md", "plan.md", "proposal.md", "design.md"):
-                    loose.append(path)  # one change, kept straight in the folder
-                elif name.lower() not in ("archive", "archived", "readme.md") and not name.startswith("."):
-                    changes[path] = markdown_files(path)
-            changes[home] = loose
-    changes = {
-        path: [f for f in files if is_inside(f, project) and os.path.isfile(f)] for path, files in changes.items()
-    }
+        changes[home] = []
+        for name in list_names(home):
+            path = os.path.join(home, name)
+            if name.lower() in ("spec.md", "tasks.md", "plan.md", "proposal.md", "design.md"):
+                changes[home].append(path)  # one change, kept straight in the folder
+            elif name.lower() not in ("archive", "archived", "readme.md") and not name.startswith("."):
+                changes[path] = markdown_files(path)
+    changes = {path: [f for f in files if is_own(f, project) and os.path.isfile(f)] for path, files in changes.items()}
     branch = current_branch(project).rpartition("/")[2]
     latest = max(
         (path for path, files in changes.items() if files),
@@ -295,5 +289,5 @@ def _marker_files(workspace: Workspace) -> Iterator[tuple[Stack, str]]:
                     is_ours = entry.name not in _NOT_THE_PROJECT and entry.name not in _NOT_THE_PRODUCT
                     if is_ours and depth < _DEPTH and not entry.name.startswith("."):
                         queue.append((entry.path, depth + 1))
-                elif (stack := stack_of_marker(entry.name)) and is_inside(entry.path, project):
+                elif (stack := stack_of_marker(entry.name)) and is_own(entry.path, project):
                     yield stack, entry.path

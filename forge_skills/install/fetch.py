@@ -13,6 +13,7 @@ from forge_skills.catalog.walk import entry_point
 from forge_skills.core.files import MAX_FILE_BYTES, is_inside, read_bytes, reason
 from forge_skills.core.model import Skill
 from forge_skills.core.settings import Workspace
+from forge_skills.install.installed import skill_folder
 from forge_skills.install.lockfile import Entry, parse_entry
 from forge_skills.install.state import kept_files
 from forge_skills.sources.addresses import Refused, check_paths, folder_name, without_secrets
@@ -34,7 +35,7 @@ class Fetched(NamedTuple):
 
 def fetch_offer(workspace: Workspace, source: Source, offer: Offer) -> Fetched:
     name, offered, pin = offer.name, offer.skill, offer.pin
-    target = os.path.join(workspace.require_project(), ".forge", "skills", folder_name(name))
+    target = skill_folder(workspace.require_project(), name)
     origin = os.path.join(source.location, pin.path)
     if pin.type == "path" and (is_inside(target, origin) or is_inside(origin, target)):
         raise Refused("its folder and the place to install it overlap")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from forge_skills.catalog.locked import LOCK_ADVICE, load_lock, lock_path
 from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import require_inside, write_atomically
+from forge_skills.core.files import write_own
 from forge_skills.core.text import is_printable_path
 from forge_skills.hosts.table import HOSTS
 from forge_skills.sources.addresses import (
@@ -102,8 +102,7 @@ class LockFile:
         skills = dict(sorted(self._lock["skills"].items()))
         version = max(map(_oldest_format, skills, skills.values()), default=1)
         text = json.dumps(self._lock | {"version": version, "skills": skills}, ensure_ascii=False, indent=2)
-        require_inside(self._path, self._project)
-        write_atomically(self._path, f"{text}\n".encode("utf-8", "backslashreplace"))
+        write_own(self._path, self._project, f"{text}\n".encode("utf-8", "backslashreplace"))
         return [_NEWER_FORMAT] if version > self._lock["version"] else []
 
     def _add(self, name: str, entry: Entry) -> None:

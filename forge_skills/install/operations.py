@@ -8,12 +8,13 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from forge_skills.catalog.names import Names, look_up, spelling
+from forge_skills.catalog.names import Names, spelling
 from forge_skills.catalog.scan import scan
 from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import is_below
+from forge_skills.core.files import is_below, read_own
 from forge_skills.core.model import Skill
 from forge_skills.core.settings import Workspace
+from forge_skills.core.text import parse_json
 from forge_skills.install import state
 from forge_skills.install.fetch import Fetched, fetch_locked, fetch_offer, find_offer, locked_offer, source_of
 from forge_skills.install.installed import (
@@ -36,7 +37,7 @@ from forge_skills.sources.listing import list_source, place_of
 from forge_skills.sources.parallel import parallel_map
 from forge_skills.sources.records import TIMEOUT, Listing, Offer, Source
 from forge_skills.sources.resolve import configured_sources
-from forge_skills.sources.tree import Tree, oddities, script_notes
+from forge_skills.sources.tree import Tree, differences, oddities, script_notes, some_of
 from forge_skills.sources.trust import approve
 
 
@@ -213,7 +214,7 @@ def _source_now(workspace: Workspace, entry: Entry, known: Mapping[str, Source])
     return source_of(workspace, entry, known)
 
 
-_EDITS_SHOWN = 5
+# Looking after the skills that are installed.
 
 
 class Listed(NamedTuple):
@@ -238,6 +239,15 @@ def inventory(workspace: Workspace) -> list[Listed]:
             Listed(name, source, entry.url, entry.ref, entry.pin.path, entry.revision, local, folder, entry.links)
         )
     return rows
+
+
+def managed_by_another_tool(project: str) -> list[str]:
+    """The skills in the lock file of the `skills` command."""
+    try:
+        skills = parse_json(read_own(os.path.join(project, "skills-lock.json"), project))["skills"]
+    except (OSError, ValueError, LookupError, TypeError):
+        return []
+    return sorted(skills) if isinstance(skills, dict) else []
 
 
 def merge_conflict(workspace: Workspace) -> list[str]:
@@ -281,7 +291,7 @@ def _resolve(workspace: Workspace, word: str, entries: dict[str, Entry]) -> str:
             return bare
     except Refused as error:
         raise ForgeError(f"Nothing was changed: {error}. Give a name from .forge/skills.lock.") from error
-    if skill := look_up(scan(workspace), word):
+    if skill := Names(scan(workspace)).get(word):
         if skill.folder and os.path.dirname(skill.folder) == parent:
             return _resolve(workspace, os.path.basename(skill.folder), entries)
         for name in entries:
@@ -298,14 +308,26 @@ def _resolve(workspace: Workspace, word: str, entries: dict[str, Entry]) -> str:
 class Maintainer:
     """Plans the changes of one command to skills that are installed."""
 
-    def __init__(self, workspace: Workspace, names: Sequence[str], *, force: bool, timeout: float = TIMEOUT) -> None:
+    def __init__(
+        self, workspace: Workspace, names: Sequence[str], *, timeout: float = TIMEOUT, force: bool = False
+    ) -> None:
         self._workspace, self._project = workspace, workspace.require_project()
         self._force, self._timeout = force, timeout
         self.chosen = select(workspace, names)
         self._sources = configured_sources(workspace)
         self._list_once = cache(list_source)
 
-    def locked_tree(self, name: str, entry: Entry) -> Tree:
+    def diff(self, name: str, upstream: Upstream) -> str:
+        """What an update would change. If the locked files cannot be had, the local copy stands in for them."""
+        entry = self.chosen[name]
+        assert entry
+        try:
+            old = self._locked_tree(name, entry)
+        except Refused:
+            old = locked_files(skill_folder(self._project, name), entry)
+        return "".join(f"{line}\n" for line in differences(folder_name(name), old, upstream.latest(name).tree))
+
+    def _locked_tree(self, name: str, entry: Entry) -> Tree:
         source = source_of(self._workspace, entry, self._sources)._replace(timeout=self._timeout)
         at_hand = locked_files(skill_folder(self._project, name), entry)
         return fetch_locked(source, name, entry, at_hand, self._list_once)
@@ -316,7 +338,7 @@ class Maintainer:
             raise ForgeError(f"forge did not install {name}, so the lock has nothing to restore. Name another skill.")
         if is_exact(skill_folder(self._project, name), entry):
             return _no_change(name, entry, f"{name} already matches the lock file.")
-        tree = self.locked_tree(name, entry)
+        tree = self._locked_tree(name, entry)
 
         def apply(batch: Batch) -> Outcome:
             notes = _replace(batch, name, entry, entry, tree, force=self._force, refill=True) + _file_notes(name, tree)
@@ -427,8 +449,9 @@ def _replace(
     if old is None and not force:
         raise _not_ours(name)
     if lost and not force:
-        shown = ", ".join(lost[:_EDITS_SHOWN]) + (", ..." if len(lost) > _EDITS_SHOWN else "")
-        raise ForgeError(f"{name} has local edits ({shown}), so it was left alone. Pass --force to discard them.")
+        raise ForgeError(
+            f"{name} has local edits ({some_of(lost)}), so it was left alone. Pass --force to discard them."
+        )
     copy = state.set_aside(folder) if lost and not os.path.islink(folder) else None
     batch.swap(name, new, tree, present)
     if new and tree:

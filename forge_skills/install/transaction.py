@@ -16,6 +16,7 @@ from forge_skills.catalog.locked import MAX_LOCK_BYTES, lock_path
 from forge_skills.core.errors import ForgeError, WriteRefused
 from forge_skills.core.files import (
     TEMPORARY,
+    forge_path,
     list_names,
     read_bytes,
     reason,
@@ -242,7 +243,7 @@ class Stage:
     """The hidden folder where files are made whole before they are renamed into place."""
 
     def __init__(self, project: str) -> None:
-        self._project, self.folder = project, os.path.join(project, ".forge", ".staging")
+        self._project, self.folder = project, forge_path(project, ".staging")
         self.is_open = False
         self._moves: list[tuple[str, str]] = []
         self._made: list[str] = []

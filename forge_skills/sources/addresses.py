@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import cache
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from forge_skills.catalog.locked import NOT_ON_WINDOWS, folder_for
 from forge_skills.core.errors import ForgeError
@@ -90,9 +90,16 @@ _SCHEME_AND_USER = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://(?:([^/]*)@)?")
 _SCP = re.compile(r"(?:[^/@]+@)?(\[[^/\]]+\]|[^/\\:]{2,}):")  # one letter before a colon is a Windows drive
 _ON_GITHUB = re.compile(r"[A-Za-z0-9][\w-]*/(?!\.+(?:/|$))[\w.-]+(?:/|/(?:tree|blob)/.+)?", re.ASCII)
 _ON_A_HOST = re.compile(r"[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+/[^/]+/.+")
-_PAGES = (  # GitLab's groups nest, so its own mark is looked for first
-    re.compile(r"(\w+://[^/]+/[^?#]+?)/-/(?:tree|blob|raw)/([^?#]+)"),
-    re.compile(r"(\w+://[^/]+/[^/?#]+/[^/?#]+)/(?:tree|blob|raw)/([^?#]+)"),
+_TYPED_HOST = re.compile(r"(github|gitlab):(?!/)(.+/.+)")
+_FOLDER_ON_GITHUB = re.compile(r"([A-Za-z0-9][\w-]*/(?!\.+/)[\w.-]+)/(?!(?:tree|blob)/)([^#]+)(?:#(.+))?", re.ASCII)
+_RAW_ON_GITHUB = re.compile(r"https://raw\.githubusercontent\.com/([^/]+/[^/]+)/([^?#]+\.(?i:md))(?:[?#].*)?")
+_REPOSITORY = r"(\w+://[^/]+/[^/?#]+/[^/?#]+)"
+_PAGES = (  # each gives the repository and REF/PATH; GitLab's groups nest, so its own mark is looked for first
+    r"(\w+://[^/]+/[^?#]+?)/-/(?:tree|blob|raw|commits?|tags|releases)/([^?#]+)",
+    rf"(?!.*//(?:www\.)?github\.com/){_REPOSITORY}/(?:src|raw)/(?:branch|tag|commit)/([^?#]+)",  # Codeberg and Gitea
+    rf"(?=.*//bitbucket\.org/){_REPOSITORY}/(?:src|branch)/([^?#]+)",
+    rf"{_REPOSITORY}/(?:tree|blob|raw|releases/tag)/([^?#]+)",
+    rf"{_REPOSITORY}/commits?/([0-9a-f]{{7,64}}\b[^?#]*)",
 )
 
 
@@ -122,12 +129,27 @@ def expand_shorthand(word: str) -> str | None:
     return None
 
 
+def expand_typed(word: str) -> str:
+    """Spell out what other installers take. In a file these stay what they were: an ssh host's path, or a folder."""
+    if found := _TYPED_HOST.fullmatch(word):
+        if found[1] == "gitlab":
+            return f"https://gitlab.com/{found[2]}"
+        word = found[2]
+        if not _FOLDER_ON_GITHUB.fullmatch(word):
+            return f"https://github.com/{word}"
+    if found := _FOLDER_ON_GITHUB.fullmatch(word):
+        return f"https://github.com/{found[1]}/tree/{found[3] or 'HEAD'}/{quote(found[2])}"
+    return word
+
+
 def split_page(address: str) -> tuple[str, str] | None:
-    """The repository and the REF/PATH in the address of a folder or a file on GitHub, GitLab or their like."""
+    """The repository and the REF/PATH in the address of a page on GitHub, GitLab or their like."""
     if not is_web(address) or address.endswith(".git"):
         return None
+    if found := _RAW_ON_GITHUB.fullmatch(address):
+        return f"https://github.com/{found[1]}", unquote(found[2])
     for pattern in _PAGES:
-        if found := pattern.match(address):
+        if found := re.match(pattern, address):
             return found[1].replace("://www.github.com/", "://github.com/"), unquote(found[2]).strip("/")
     return None
 

@@ -12,6 +12,7 @@ from forge_skills.core.errors import ForgeError
 from forge_skills.core.settings import Workspace, project_settings_path
 from forge_skills.sources.addresses import (
     expand_shorthand,
+    expand_typed,
     is_local,
     is_web,
     local_path,
@@ -29,7 +30,8 @@ HOW_TO_ADD = (
     '  url = "https://github.com/anthropics/skills"',
 )
 _SKILL_ON_GITHUB = re.compile(r"(\w[\w-]*/[\w.-]+)[/@]([^#]+)", re.ASCII)
-_GIT_HOSTS = ("https://github.com/", "https://gitlab.com/")  # they serve no index, so none is asked for
+# They serve no index, so none is asked for.
+_GIT_HOSTS = ("https://github.com/", "https://gitlab.com/", "https://bitbucket.org/", "https://codeberg.org/")
 
 
 def configured_sources(workspace: Workspace) -> dict[str, Source]:
@@ -61,11 +63,13 @@ def source_named(workspace: Workspace, word: str) -> Source:
     if not word or not (is_address or os.path.isdir(os.path.join(workspace.start, word))):
         advice = [f"The sources are {', '.join(known)}."] if known else HOW_TO_ADD
         raise ForgeError(f"No source named {word!r}. " + "\n".join(advice))
+    if not os.path.isdir(os.path.join(workspace.start, word.partition("/")[0])):  # else it is a path, perhaps mistyped
+        word = expand_typed(word)
     address, _, ref = word.partition("#")
     is_short = expand_shorthand(address) and not os.path.isdir(os.path.join(workspace.start, word))
     if not scheme_of(word) and not is_short:
         return make_source(workspace, word, workspace.start)
-    if address.startswith(_GIT_HOSTS) and "?" in address:  # a browser's tab, and after its # a heading
+    if address.startswith(_GIT_HOSTS) and ("?" in address or ref == "readme"):  # a browser's tab or heading
         address, ref = address.partition("?")[0], ""
     return _as_pasted(workspace, address, workspace.start, ref=ref)
 
@@ -78,12 +82,20 @@ def refuse_skill_id(workspace: Workspace, word: str) -> None:
     source, _, name = word.partition("/")
     if source in known and name:
         other = f"For a repository on GitHub, give its address: https://github.com/{word}"
-    elif (found := _SKILL_ON_GITHUB.fullmatch(word)) and not expand_shorthand(word):
-        source, name, other = found[1], found[2], f"There is no folder {word} here."
-    else:
-        return
+        raise ForgeError(f"{_apart(source, name)}\n{other}")
+    if "@" in word and (advice := given_apart(word)):
+        raise ForgeError(f"{advice}\nThere is no folder {word} here.")
+
+
+def given_apart(word: str) -> str:
+    """Advice for a word that may be OWNER/REPO and a skill's name, or none."""
+    found = _SKILL_ON_GITHUB.fullmatch(word)
+    return _apart(found[1], found[2]) if found and not expand_shorthand(word) else ""
+
+
+def _apart(source: str, name: str) -> str:
     command = shlex.join(["forge", "skill", "add", source, name])
-    raise ForgeError(f"If {name} is a skill of {source}, give the two apart:\n  {command}\n{other}")
+    return f"If {name} is a skill of {source}, give the two apart:\n  {command}"
 
 
 def _as_pasted(workspace: Workspace, address: str, base: str, name: str = "", kind: str = "", ref: str = "") -> Source:

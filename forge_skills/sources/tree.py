@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from forge_skills.core.files import is_below, read_bytes
-from forge_skills.core.invisible import first_invisible
+from forge_skills.core.invisible import first_invisible, spell_out
 from forge_skills.core.links import NOWHERE, TOO_MANY_LINKS, Links
 from forge_skills.core.places import is_marked
 from forge_skills.core.text import decode
@@ -196,13 +196,14 @@ def _checkout(folder: str, source: str) -> str:
     return folder
 
 
-# What a user should hear about a skill's files: scripts, LFS pointers and invisible characters.
+# What a user should hear about a skill's files: scripts, LFS pointers, invisible characters and changes.
 
 _SCRIPT_SUFFIXES = (
     *(".sh", ".bash", ".zsh", ".fish", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".lua"),
     *(".ps1", ".bat", ".cmd", ".exe", ".jar"),
 )
-_SCRIPTS_SHOWN = 10
+_SHOWN = 10
+_MAX_COMPARED_LINES = 5000  # the time can grow with their square
 _LFS_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\r?\n")
 
 
@@ -222,8 +223,11 @@ def script_notes(name: str, tree: Tree) -> list[str]:
     scripts = scripts_in(tree)
     if not scripts:
         return []
-    some = ", ".join(scripts[:_SCRIPTS_SHOWN]) + (", ..." if len(scripts) > _SCRIPTS_SHOWN else "")
-    return [f"{name} carries scripts, and forge ran none of them. Read them before an agent does: {some}"]
+    return [f"{name} carries scripts, and forge ran none of them. Read them before an agent does: {some_of(scripts)}"]
+
+
+def some_of(names: Sequence[str]) -> str:
+    return ", ".join(names[:_SHOWN]) + (", ..." if len(names) > _SHOWN else "")
 
 
 def as_text(path: str, data: bytes) -> str | None:
@@ -249,3 +253,33 @@ def oddities(name: str, tree: Tree) -> list[str]:
     if hiding:
         warnings.append(f"{name} has invisible Unicode characters, which can hide instructions: {', '.join(hiding)}")
     return warnings
+
+
+def differences(folder: str, old: Tree, new: Tree) -> Iterator[str]:
+    """The lines of a unified diff, with each invisible character spelled out."""
+    for path in sorted(old.keys() | new.keys()):
+        before, after = old.get(path, b""), new.get(path, b"")
+        notes = []
+        if isinstance(after, Executable) and not isinstance(before, Executable):
+            notes.append("It becomes executable.")
+        if old.get(path) == new.get(path) and not notes:
+            continue
+        old_text, new_text = as_text(path, before), as_text(path, after)
+        if new_text is None:
+            notes.append(f"It is a binary file of {len(after):,} bytes.")
+        elif old_text != new_text:
+            notes += _hunks(old_text or "", new_text)
+        elif before != after:
+            notes.append("Only its line ends or its encoding change.")
+        from_file = f"a/{folder}/{path}" if path in old else "/dev/null"
+        to_file = f"b/{folder}/{path}" if path in new else "/dev/null"
+        yield from map(spell_out, (f"--- {from_file}", f"+++ {to_file}", *notes))
+
+
+def _hunks(old: str, new: str) -> list[str]:
+    from difflib import unified_diff
+
+    before, after = (text.removesuffix("\n").split("\n") if text else [] for text in (old, new))
+    if min(len(before), len(after)) > _MAX_COMPARED_LINES:  # then all of it is shown, so that length hides nothing
+        return [*_hunks(old, ""), *_hunks("", new)]
+    return list(unified_diff(before, after, lineterm=""))[2:]

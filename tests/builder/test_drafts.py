@@ -6,10 +6,11 @@ import skills_ref
 import yaml
 from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
+from markdown_it import MarkdownIt
 
 from forge_skills import ForgeError, list_skills
 from forge_skills.builder.answers import parse_answers
-from forge_skills.builder.drafts import draft, file_faults, has_rules_heading, install
+from forge_skills.builder.drafts import draft, file_faults, install
 from forge_skills.core.settings import open_workspace
 from forge_skills.core.text import one_line
 from forge_skills.skillfile.parse import parse_document
@@ -101,7 +102,9 @@ def test_any_answer_stays_text_in_every_format(project, home):
         for path, text in {"SKILL.md": skill, **agents}.items():
             fields = tomllib.loads(text) if path.endswith(".toml") else header(text)
             assert fields["description"] == description
-            assert has_rules_heading(fields.get("developer_instructions") or text.split("---", 2)[2])
+            page = MarkdownIt().render(fields.get("developer_instructions") or text.split("---", 2)[2])
+            assert "\n<h2>Rules</h2>\n<ul>\n<li>MUST " in page or not one_line(item)
+            assert "\n<h2>Rules</h2>\n" in page
 
     check()
 

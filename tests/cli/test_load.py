@@ -2,7 +2,7 @@ import json
 import sys
 
 import pytest
-from terminals import CTRL_C, CTRL_D, DOWN, ENTER, ESCAPE, TAB, Terminal, needs_pty
+from terminals import CTRL_A, CTRL_C, CTRL_D, DOWN, ENTER, ESCAPE, TAB, UP, Terminal, needs_pty
 
 ROOT = ".claude/skills"
 
@@ -70,9 +70,10 @@ def test_an_mcp_prompt_loads_with_its_arguments(home, forge):
 @pytest.mark.parametrize(
     ("keys", "chosen"),
     [
-        ([DOWN, DOWN, " ", "k", "k", " "], ["files", "xpc"]),
+        ([DOWN, DOWN, " ", UP, UP, " "], ["files", "xpc"]),
         ([DOWN], ["swift"]),
-        (["a", " "], ["swift", "xpc"]),
+        (["swi"], ["swift"]),
+        ([CTRL_A, " "], ["swift", "xpc"]),
     ],
 )
 def test_the_picker_loads_what_is_marked_in_order(members, keys, chosen):
@@ -84,7 +85,7 @@ def test_the_picker_loads_what_is_marked_in_order(members, keys, chosen):
 
 
 @needs_pty
-@pytest.mark.parametrize("key", [ESCAPE, CTRL_C])
+@pytest.mark.parametrize("key", [ESCAPE, CTRL_C, CTRL_D])
 def test_a_cancelled_picker_loads_nothing(members, key):
     with Terminal("forge", "load", "audit") as terminal:
         terminal.wait_for("Space marks")

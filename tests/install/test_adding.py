@@ -97,7 +97,7 @@ def test_list_shows_each_skills_state_without_its_source(project, run, kit):
 @needs_pty
 @pytest.mark.parametrize(
     ("keys", "names"),
-    [([DOWN, " ", DOWN, " ", ENTER], ["beta", "gamma"]), (["/gam", ENTER, ENTER], ["gamma"]), ([ESCAPE], [])],
+    [([DOWN, " ", DOWN, " ", ENTER], ["beta", "gamma"]), (["gam", ENTER], ["gamma"]), ([ESCAPE], [])],
 )
 def test_a_terminal_gets_a_picker(project, kit, keys, names):
     with Terminal("forge", "skill", "add", "kit") as terminal:
@@ -143,3 +143,23 @@ def test_an_unrestored_skill_with_a_slash_in_its_name_keeps_its_row(project, run
 
     assert "maps/android" in (project / ".forge/skill-registry.md").read_text()
     assert "forge skill restore" in said.stdout + said.stderr
+
+
+def test_add_names_the_linked_files_that_did_not_come_along(project, run, shelf):
+    project.write("README.md", "Not the source's.")
+    links = "[a](../shared/my%20list.md#top) [b](../other/SKILL.md) [c](docs/../SKILL.md) `../../tools/run.sh`\n"
+    sample = "```js\nimport x from '../sample.js' // [d](../sample.md)\n```\n"
+    shelf.write("tidy/SKILL.md", skill_md("tidy") + (links + sample).encode())
+    shelf.write("tidy/docs/more.md", "[back](../SKILL.md) [top][1]\n\n[1]: ../../../../README.md\n")
+    shelf.write("other/SKILL.md", skill_md("other"))
+
+    said = run("skill", "add", shelf.path, "tidy", "other").stdout
+
+    assert said.endswith("were not installed: ../../../README.md, ../../tools/run.sh, ../shared/my list.md\n")
+
+
+def test_add_and_doctor_agree_on_invisible_characters(project, run, forge, shelf):
+    shelf.write("tidy/SKILL.md", skill_md("tidy") + b"Hidden \x1b here.\n")
+
+    assert "U+001B on line 6" in run("skill", "add", shelf.path).stderr
+    assert "U+001B" in forge("doctor").stdout

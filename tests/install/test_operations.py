@@ -250,3 +250,36 @@ def test_an_unreadable_folder_stops_only_its_own_skill(project, run, publish, re
         closed.chmod(0o700)
 
     assert list(locked(project)) == ["tidy"]
+
+
+@pytest.mark.parametrize("publish", ["path", "git", "index"], indirect=True)
+def test_the_diff_is_from_the_locked_version_and_changes_nothing(project, run, publish):
+    publish(2)
+    project.write(".forge/skills/tidy/SKILL.md", "my work")
+    before = contents(project.path)
+
+    shown = run("skill", "outdated", "--diff").stdout
+    (row,) = json.loads(run("skill", "outdated", "--diff", "--json").stdout)["skills"]
+
+    assert "-description: Version 1.\n+description: Version 2.\n" in row["diff"]
+    assert "--- a/tidy/v1.txt\n+++ /dev/null\n@@ -1 +0,0 @@\n-x\n--- /dev/null\n+++ b/tidy/v2.txt\n" in row["diff"]
+    assert shown.endswith(row["diff"])
+    assert contents(project.path) == before
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [('{"version": 1, "skills": {"pdf": {}, "csv": {}}}', ["csv", "pdf"]), ('{"skills": 1}', []), ("[", [])],
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_list_says_what_another_tool_manages(project, run, text, names, encoding):
+    project.write("skills-lock.json", text.encode(encoding))
+
+    assert ("another tool manages 2 skills here: csv, pdf" in run("skill", "list").stdout) == bool(names)
+    assert json.loads(run("skill", "list", "--json").stdout).get("managed_elsewhere", []) == names
+
+
+def test_a_link_in_place_of_the_other_tools_lock_is_not_followed(project, run, shelf):
+    project.link("skills-lock.json", shelf.write("skills-lock.json", '{"skills": {"private": {}}}'))
+
+    assert "private" not in run("skill", "list").stdout

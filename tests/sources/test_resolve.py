@@ -6,11 +6,14 @@ import shlex
 import pytest
 from skill_sources import Repository, configure, installed, locked, skill_md
 
+from forge_skills.core.settings import open_workspace
+from forge_skills.sources.resolve import configured_sources
+
 
 @pytest.fixture
 def kit(home, tmp_path, monkeypatch):
     monkeypatch.setenv("GIT_ALLOW_PROTOCOL", "file")
-    hosts = ["github.com", "gitlab.com/group", "git.example.org"]
+    hosts = ["github.com", "gitlab.com/group", "git.example.org", "bitbucket.org", "codeberg.org"]
     rules = "".join(f"insteadOf = https://{host}/\n" for host in hosts)
     home.write(".gitconfig", f'[url "{tmp_path.as_uri()}/remote/"]\n{rules}')
     kit = Repository(tmp_path / "remote/acme/kit")
@@ -18,6 +21,7 @@ def kit(home, tmp_path, monkeypatch):
     kit.write("my skills/folder/README.md", "About it.")
     kit.write("my skills/folder/references/more.md", "More.")
     kit.commit()
+    kit.git("tag", "v1")
     kit.git("checkout", "-qb", "feature/new/one")
     kit.write("my skills/folder/SKILL.md", skill_md("tidy", "On the branch."))
     kit.write("my skills/folder/part/SKILL.md", skill_md("part"))
@@ -45,10 +49,27 @@ def kit(home, tmp_path, monkeypatch):
         ("github.com/acme/kit/tree/feature/new/one/my%20skills/folder", "On the branch"),
         ("https://github.com/acme/kit/blob/feature/new/one/my%20skills/folder/SKILL.md?plain=1#L3", "On the branch"),
         ("https://gitlab.com/group/acme/kit/-/tree/feature/new/one/other/tidy?ref_type=heads", "A stranger"),
+        ("github:acme/kit", "On main"),
+        ("gitlab:group/acme/kit#main", "On main"),
+        ("acme/kit/my skills/folder", "On main"),
+        ("acme/kit/my skills/", "On main"),
+        ("github:acme/kit/other#feature/new/one", "A stranger"),
+        ("https://github.com/acme/kit#readme", "On main"),
+        ("https://github.com/acme/kit/commit/MAIN#diff-1", "On main"),
+        ("https://github.com/acme/kit/releases/tag/v1", "On main"),
+        ("https://gitlab.com/group/acme/kit/-/commit/MAIN", "On main"),
+        ("https://gitlab.com/group/acme/kit/-/tags/v1", "On main"),
+        ("https://raw.githubusercontent.com/acme/kit/main/my%20skills/folder/SKILL.md", "On main"),
+        ("https://raw.githubusercontent.com/acme/kit/refs/heads/feature/new/one/other/tidy/SKILL.md", "A stranger"),
+        ("https://bitbucket.org/acme/kit/src/main/", "On main"),
+        ("https://bitbucket.org/acme/kit/commits/MAIN", "On main"),
+        ("https://codeberg.org/acme/kit/src/branch/feature/new/one/other", "A stranger"),
+        ("https://codeberg.org/acme/kit/raw/commit/MAIN/my%20skills/folder/SKILL.md", "On main"),
         ("https://git.example.org/acme/kit/-/blob/feature/.drafts/tidy/SKILL.md", "A draft"),
     ],
 )
 def test_an_address_installs_updates_and_restores(project, run, kit, address, description):
+    address = address.replace("MAIN", kit.git("rev-parse", "main").strip())
     if address.endswith(".git/"):
         kit.path.rename(kit.path.with_name("kit.git"))
 
@@ -107,3 +128,23 @@ def test_the_command_that_discover_suggests_runs_as_it_is(run, kit, tmp_path):
     kit.path.rename(tmp_path / "remote" / command[-1])
 
     assert "On main" in run(*command).stdout
+
+
+@pytest.mark.parametrize(("address", "kind"), [("github:acme/kit", "git"), ("acme/kit/other", "path")])
+def test_a_short_address_in_the_settings_keeps_its_meaning(project, address, kind):
+    configure(project, team={"url": address})
+
+    source = configured_sources(open_workspace())["team"]
+
+    assert (source.type, source.shown.removeprefix("./")) == (kind, address)
+
+
+def test_a_mistyped_path_is_not_looked_for_on_github(project, refused, kit):
+    project.write("acme/notes.txt", "")
+
+    assert "not a folder" in refused("skill", "add", "acme/kit/my skills")
+
+
+@pytest.mark.parametrize("word", ["acme/kit/tidy", "acme/kit@tidy"])
+def test_a_skills_name_in_place_of_its_folder_gets_the_command(refused, kit, word):
+    assert "forge skill add acme/kit tidy" in refused("skill", "add", word)

@@ -1,10 +1,12 @@
+import sys
+
 import click
 
 from forge_skills.cli.completion import complete_installed
 from forge_skills.cli.display import ProgressBar, say_table
 from forge_skills.cli.options import as_text, json_option, source_timeout, warn_of_replaced_sources
 from forge_skills.cli.output import advise, current_workspace, say, say_json
-from forge_skills.core.text import from_system
+from forge_skills.core.text import clean, counted, from_system
 from forge_skills.install.lockfile import LINKABLE
 
 _names = click.argument("names", metavar="[NAME]...", nargs=-1, callback=as_text, shell_complete=complete_installed)
@@ -59,16 +61,24 @@ def add(
 def list_installed(as_json: bool) -> None:
     """Show the installed skills. Asks no source."""
     from forge_skills.cli.installing import NONE_INSTALLED
-    from forge_skills.install.operations import inventory
+    from forge_skills.install.operations import inventory, managed_by_another_tool
+    from forge_skills.sources.tree import some_of
 
-    rows = inventory(current_workspace())
+    workspace = current_workspace()
+    rows, others = inventory(workspace), managed_by_another_tool(workspace.require_project())
     if as_json:
-        say_json({"skills": [row._asdict() for row in rows]})
+        more = {"managed_elsewhere": others} if others else {}
+        say_json({"skills": [row._asdict() for row in rows], **more})
     elif rows:
         cells = [(row.name, row.source, row.path, row.locked, row.local, ", ".join(row.links)) for row in rows]
         say_table(("Name", "Source", "Path", "Locked", "Local copy", "Links"), cells)
     else:
         say(NONE_INSTALLED)
+    if others and not as_json:
+        say(
+            f"skills-lock.json shows that another tool manages {counted(len(others), 'skill')} here: {some_of(others)}",
+            "Update those with that tool (`npx skills`). `forge list` shows every skill, whoever installed it.",
+        )
 
 
 @command.command()
@@ -90,25 +100,30 @@ def restore(names: tuple[str, ...], force: bool, timeout: float, as_json: bool) 
 @command.command()
 @_names
 @click.option("--force", is_flag=True, hidden=True, expose_value=False)
+@click.option("--diff", is_flag=True, help="Show how an update would change each skill's files.")
 @source_timeout
 @json_option
-def outdated(names: tuple[str, ...], timeout: float, as_json: bool) -> int:
+def outdated(names: tuple[str, ...], diff: bool, timeout: float, as_json: bool) -> int:
     """Show the skills that have a newer version. Changes nothing."""
     from forge_skills.cli.installing import NONE_INSTALLED
-    from forge_skills.install.operations import Upstream, select
+    from forge_skills.install.operations import Maintainer, Upstream
 
     workspace = current_workspace()
-    chosen = select(workspace, names)
+    skills = Maintainer(workspace, names, timeout=timeout)
     with ProgressBar("Asking sources") as progress:
-        upstream = Upstream(workspace, chosen, timeout, progress)
-    rows = [upstream.status(name) for name in chosen]
+        upstream = Upstream(workspace, skills.chosen, timeout, progress)
+    rows = [upstream.status(name) for name in skills.chosen]
     behind, unknown = [row for row in rows if row.outdated], [row for row in rows if row.problem]
+    diffs = {row.name: skills.diff(row.name, upstream) for row in behind if diff}
     if as_json:
-        say_json({"skills": [row._asdict() for row in rows]})
+        say_json({"skills": [row._asdict() | {"diff": diffs.get(row.name)} for row in rows]})
     elif behind:
         cells = [(row.name, row.source, row.locked, row.latest or "", row.local) for row in behind]
         say_table(("Name", "Source", "Locked", "Latest", "Local copy"), cells)
-        advise("`forge skill update` installs the latest versions.")
+        sys.stdout.writelines(f"\n{clean(text)}" for text in diffs.values())
+        sys.stdout.flush()
+        hint = "" if diff else " To read them first, add --diff here."
+        advise(f"`forge skill update` installs the latest versions.{hint}")
     elif not unknown:
         say("Every skill is up to date." if rows else NONE_INSTALLED)
     advise(*(f"forge: Cannot check {row.name}: {row.problem}. Check its source, then try again." for row in unknown))
