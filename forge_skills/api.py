@@ -12,6 +12,7 @@ from forge_skills.core.model import Problem as Problem
 from forge_skills.core.model import Skill as Skill
 from forge_skills.core.settings import Settings, Workspace, open_workspace
 from forge_skills.hooks.handoff import hand_off
+from forge_skills.mcp_client.grants import require_extra
 from forge_skills.registry import refresh as refreshing
 from forge_skills.registry.refresh import Refreshed as Refreshed
 from forge_skills.routing import delegation
@@ -87,7 +88,8 @@ def text_of(
     texts = []
     for skill in skills:
         if skill.server:
-            from forge_skills.mcp_client.prompts import prompt_text
+            require_extra()
+            from forge_skills.mcp_client.sync import prompt_text
 
             texts.append(prompt_text(settings, skill, loading.prompt_arguments(skill, arguments)))
         else:

@@ -277,6 +277,9 @@ def _file_names(folder: str) -> list[str]:
     return sorted(name for name in os.listdir(folder) if not name.startswith("."))
 
 
+_OWN_COMMANDS = ("forge-build", "forge-discover", "forge-tune")  # `init` excludes them, so that is no news
+
+
 class Collector:
     def __init__(self, memo: Memo, checkout: Checkout | None = None) -> None:
         self._memo = memo
@@ -345,7 +348,8 @@ class Collector:
         plugin = root.plugin or found.plugin
         name = f"{plugin}:{bare}" if plugin and not bare.startswith(f"{plugin}:") else bare
         if exclusion := self._exclusions(root.exclude).problem(path, name, bare):
-            self.problems.append(exclusion)
+            if name not in _OWN_COMMANDS:
+                self.problems.append(exclusion)
             return None
         for fault_name, message in file.repairs.items():
             self.problems.append(Problem(path, "repaired", message, REPAIR_FIXES[fault_name]))

@@ -11,8 +11,8 @@ from forge_skills.core.model import Catalog, ProblemKind
 from forge_skills.core.places import portable
 from forge_skills.core.settings import open_workspace
 from forge_skills.core.text import counted
+from forge_skills.lint import Finding, advice, by_cause, without_echoes
 from forge_skills.lint.doctor import diagnose, diagnose_path
-from forge_skills.lint.findings import Finding, advice, by_cause, without_echoes
 from forge_skills.setup.checkup import HookFile, HookStatus, hook_status, host_problems
 
 _EXAMPLES = 3

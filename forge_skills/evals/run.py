@@ -79,7 +79,8 @@ class CaseRunner:
         return Outcome(case, selected, suggested, tuple(faults))
 
     def _route(self, case: Case, candidates: int) -> Delegation:
-        request = Request(case.task, files=case.files, subagent=case.subagent, candidates=candidates)
+        is_for_lead = case.skill is not None  # a trigger file holds users' own prompts
+        request = Request(case.task, case.files, subagent=case.subagent, candidates=candidates, is_for_lead=is_for_lead)
         return hand_off(self._workspace, request, catalog=self._catalog)
 
     def _unasked(self, case: Case, result: Delegation) -> list[Match]:

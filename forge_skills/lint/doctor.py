@@ -21,8 +21,7 @@ from forge_skills.core.settings import (
     project_settings_path,
 )
 from forge_skills.hosts.roots import is_synced
-from forge_skills.lint import unlisted
-from forge_skills.lint.findings import Diagnosis, Finding
+from forge_skills.lint import Finding, unlisted
 from forge_skills.lint.header import dropped
 from forge_skills.lint.references import missing_sub_skills, named_in, settings_findings, with_expected
 from forge_skills.lint.sharing import Sharing
@@ -36,6 +35,11 @@ MAX_FOLDERS = 100_000
 _ABOUT_ABSENCE = ("skipped", "shadowed", "note")
 _DEPTH = 8  # below a folder of skills
 _TOOLS_FOLDERS = DEPENDENCY_FOLDERS | {".git", ".hg", ".venv", ".tox", ".nox", ".cache"}
+
+
+class Diagnosis(NamedTuple):
+    catalog: Catalog
+    findings: list[Finding]
 
 
 class Place(NamedTuple):

@@ -12,7 +12,7 @@ from forge_skills.core.model import Skill, is_skill_md
 from forge_skills.core.places import is_marked
 from forge_skills.core.text import from_system
 from forge_skills.hosts.table import HOSTS, Host
-from forge_skills.lint.findings import Finding
+from forge_skills.lint import Finding
 from forge_skills.routing.globs import glob_fault
 from forge_skills.skillfile import fences, parse, record
 

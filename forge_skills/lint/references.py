@@ -18,7 +18,7 @@ from forge_skills.core.settings import (
 )
 from forge_skills.core.text import counted
 from forge_skills.install.lockfile import read_lock
-from forge_skills.lint.findings import Finding
+from forge_skills.lint import Finding
 from forge_skills.lint.header import bad_glob
 from forge_skills.routing.globs import GlobMatcher, glob_fault
 

@@ -12,7 +12,7 @@ from forge_skills.core.memo import Memo
 from forge_skills.core.model import Root, Skill
 from forge_skills.core.places import is_in_dependency
 from forge_skills.hosts.table import HOSTS
-from forge_skills.lint.findings import Finding
+from forge_skills.lint import Finding
 from forge_skills.lint.header import titles
 
 _FILES_SAMPLED = 100

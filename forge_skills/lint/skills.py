@@ -15,7 +15,7 @@ from forge_skills.core.memo import Memo
 from forge_skills.core.model import NOT_UNICODE, Catalog, Root, Skill, is_skill_md
 from forge_skills.core.places import DEPENDENCY_FOLDERS, find_project, portable
 from forge_skills.core.text import counted, decode, from_system, one_line
-from forge_skills.lint.findings import Finding, advice
+from forge_skills.lint import Finding, advice
 from forge_skills.lint.header import header_findings
 from forge_skills.lint.sharing import Sharing
 from forge_skills.skillfile import fences, parse

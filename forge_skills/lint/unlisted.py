@@ -1,8 +1,10 @@
 """The skills that forge does not list, each with the reason, and with the setting that would list it."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from typing import NamedTuple
 
 import tomlkit
 
@@ -11,17 +13,17 @@ from forge_skills.catalog.folders import Folder, base_name, find_folders
 from forge_skills.catalog.names import Names
 from forge_skills.catalog.scan import scan_folder
 from forge_skills.catalog.walk import NOT_SKILLS, RESOURCE_FOLDERS, Walker
-from forge_skills.core.files import holds, is_below, read_bytes
+from forge_skills.core.files import holds, is_below, is_own, list_names, read_bytes, read_own
 from forge_skills.core.git import project_files
-from forge_skills.core.links import Links
+from forge_skills.core.links import Links, real_path
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import Catalog, Skill, is_skill_md
-from forge_skills.core.places import DEPENDENCY_FOLDERS, portable
+from forge_skills.core.places import DEPENDENCY_FOLDERS, is_in_dependency, portable
 from forge_skills.core.settings import Workspace, user_settings_path
 from forge_skills.core.text import counted, decode
+from forge_skills.discover.profile import dependency_names
 from forge_skills.hosts.plugins import lost_plugins
-from forge_skills.lint.dependencies import shipped_roots
-from forge_skills.lint.findings import Finding
+from forge_skills.lint import Finding
 
 FIXTURES = frozenset({"test", "tests", "__tests__", "testdata", "fixtures", "__fixtures__"})  # broken on purpose
 _SAMPLES = FIXTURES | {"examples", "templates"}
@@ -224,3 +226,82 @@ def _mentioned(folders: Sequence[Folder], skills: Sequence[Skill]) -> set[str]:
             continue
         found |= {folder.path for folder in folders if f"/{os.path.basename(folder.path)}/" in text}
     return found
+
+
+# Where direct npm and PyPI dependencies ship skills. Nothing of theirs is run or imported.
+
+_NPM_NAME = r"(?:@\w[\w.-]*/)?\w[\w.-]*"
+_NPM_ROOTS = ("skills", "dist/skills", ".agents/skills")
+_PYTHON_MANIFEST = r"pyproject\.toml|Pipfile|setup\.(?:py|cfg)|requirements.*\.(?:txt|in)"
+_RECORDED_ROOT = r"(?m)^((?:\w+/)+\.agents/skills)/"  # in the list of a wheel's files
+_MAX_MANIFESTS = 500
+_MAX_MANIFEST_BYTES = 2**18
+
+
+class Shipped(NamedTuple):
+    package: str
+    root: str
+    entry: str  # for `extra-roots`; the same on every system, and for every version of Python
+
+
+def shipped_roots(project: str, files: Sequence[str]) -> list[Shipped]:
+    """`files` are the project's own, from its top. A package is sought beside its manifest, and then upwards."""
+    manifests = [file for file in files if re.fullmatch(rf"package\.json|{_PYTHON_MANIFEST}", os.path.basename(file))]
+    manifests.sort(key=lambda file: file.count("/"))
+    found: dict[str, Shipped] = {}
+    for manifest in manifests[:_MAX_MANIFESTS]:
+        *parts, name = manifest.split("/")
+        folders = [os.path.join(project, *parts[:length]) for length in range(len(parts), -1, -1)]
+        packages = dependency_names(name, _text(os.path.join(folders[0], name), project, _MAX_MANIFEST_BYTES))
+        finder = _from_npm if name == "package.json" else _from_pypi
+        for shipped in finder(packages, folders, project):
+            if is_own(shipped.root, project) and is_in_dependency(real_path(shipped.root), project):
+                found.setdefault(real_path(shipped.root), shipped)
+    return list(found.values())
+
+
+def _from_npm(packages: list[str], folders: list[str], project: str) -> Iterator[Shipped]:
+    for package in filter(re.compile(_NPM_NAME).fullmatch, packages):
+        places = (os.path.normpath(os.path.join(folder, "node_modules", package)) for folder in folders)
+        top = next(filter(os.path.isdir, places), None)
+        if top is None:
+            continue
+        roots = [os.path.normpath(os.path.join(top, below)) for below in _NPM_ROOTS]
+        if os.path.isfile(os.path.join(top, "SKILL.md")):
+            roots.append(top)
+        for root in filter(os.path.isdir, roots):
+            yield Shipped(package, root, portable(root, project))
+
+
+def _from_pypi(packages: list[str], folders: list[str], project: str) -> Iterator[Shipped]:
+    wanted = {_normal(package): package for package in packages}
+    for environment in _environments(folders):
+        lib = os.path.join(environment, "lib")
+        parents = [os.path.join(environment, "Lib"), *(os.path.join(lib, name) for name in list_names(lib))]
+        for site in (os.path.join(parent, "site-packages") for parent in parents):
+            for name in list_names(site):
+                package = wanted.get(_normal(name.partition("-")[0]))
+                if package is None or not name.endswith(".dist-info"):
+                    continue
+                record = _text(os.path.join(site, name, "RECORD"), project, 2**23)
+                for below in dict.fromkeys(re.findall(_RECORDED_ROOT, record)):
+                    entry = f"{portable(environment, project)}/**/site-packages/{below}"
+                    yield Shipped(package, os.path.normpath(os.path.join(site, below)), entry)
+
+
+def _environments(folders: list[str]) -> Iterator[str]:
+    for folder in folders:
+        for name in list_names(folder):
+            if os.path.isfile(os.path.join(folder, name, "pyvenv.cfg")):
+                yield os.path.join(folder, name)
+
+
+def _normal(package: str) -> str:
+    return re.sub(r"[-_.]+", "_", package).lower()
+
+
+def _text(path: str, project: str, limit: int) -> str:
+    try:
+        return decode(read_own(path, project, limit))
+    except OSError:
+        return ""

@@ -35,7 +35,7 @@ from forge_skills.core.errors import ForgeError, WriteRefused
 from forge_skills.core.files import reason
 from forge_skills.core.settings import Table
 from forge_skills.core.text import one_line, parse_json
-from forge_skills.mcp_client import limits
+from forge_skills.mcp_client.grants import MAX_MESSAGE_BYTES, MAX_PAGES
 
 # Starting a stdio server, and leaving no process of it behind.
 #
@@ -163,7 +163,7 @@ def _expanded(value: Any) -> Any:
 
 
 def _too_large() -> ServerFault:
-    return ServerFault(f"sent a message of over {limits.MAX_MESSAGE_BYTES // 2**20} MiB")
+    return ServerFault(f"sent a message of over {MAX_MESSAGE_BYTES // 2**20} MiB")
 
 
 @asynccontextmanager
@@ -205,7 +205,7 @@ async def _read_messages(stdout: ByteReceiveStream, to_client: _ToClient) -> Non
     with to_client, suppress(anyio.IncompleteRead):
         while True:
             try:
-                line = await lines.receive_until(b"\n", limits.MAX_MESSAGE_BYTES)
+                line = await lines.receive_until(b"\n", MAX_MESSAGE_BYTES)
             except anyio.DelimiterNotFound:
                 raise _too_large() from None
             # Reading goes on after the client has left, since a server with a full pipe cannot exit.
@@ -245,7 +245,7 @@ class _BoundedBody(httpx2.AsyncByteStream):
         length = 0
         async for chunk in self._stream:
             length += len(chunk)
-            if length > limits.MAX_MESSAGE_BYTES:
+            if length > MAX_MESSAGE_BYTES:
                 raise _too_large()
             yield chunk
 
@@ -271,7 +271,7 @@ async def _over_http(grant: Table, clues: Clues) -> AsyncIterator[Any]:
             trust_env=address.hostname not in ("127.0.0.1", "localhost", "::1"),  # a proxy has another loopback
             event_hooks={"response": [inspect]},
         ) as http,
-        streamable_http_client(grant["url"], http_client=http, max_sse_event_size=limits.MAX_MESSAGE_BYTES) as streams,
+        streamable_http_client(grant["url"], http_client=http, max_sse_event_size=MAX_MESSAGE_BYTES) as streams,
     ):
         yield streams
 
@@ -384,7 +384,7 @@ async def pages(fetch: Callable[..., Awaitable[Any]]) -> AsyncIterator[Any]:
     """Follow a listing to its end. A server that does not have the method has no pages."""
     cursor: str | None = None
     seen = set()
-    for _ in range(limits.MAX_PAGES):
+    for _ in range(MAX_PAGES):
         try:
             page = await fetch(cursor=cursor)
         except MCPError as error:
@@ -398,4 +398,4 @@ async def pages(fetch: Callable[..., Awaitable[Any]]) -> AsyncIterator[Any]:
         if hash(cursor) in seen:
             raise ServerFault("sends its pages in a circle")
         seen.add(hash(cursor))
-    raise ServerFault(f"has over {limits.MAX_PAGES:,} pages")
+    raise ServerFault(f"has over {MAX_PAGES:,} pages")

@@ -1,4 +1,4 @@
-"""Grants: the user's own record of the servers that forge may start or call."""
+"""Grants: the user's own record of the servers that forge may start or call, and what each may cost."""
 
 import json
 import os
@@ -14,6 +14,20 @@ from forge_skills.core.files import list_names, read_json, reason, remove_quietl
 from forge_skills.core.memo import Memo
 from forge_skills.core.settings import Settings, Table, Workspace, user_settings_path
 from forge_skills.core.storage import write_private
+
+# The SDK waits 10 s for the newer protocol before it tries the older one, so less would shut out silent old servers.
+TIMEOUT_SECONDS = 20.0
+POLL_SECONDS = 10.0
+
+MAX_MESSAGE_BYTES = 64 * 2**20
+MAX_PAGES = 2_000
+MAX_PROMPTS = 5_000
+MAX_DESCRIPTION = 4_096  # characters
+MAX_PROMPT_BYTES = 2**20
+MAX_RESOURCES = 200
+MAX_RESOURCE_BYTES = 256 * 2**10
+MAX_SKILL_FILE_BYTES = 2**20
+
 
 # Whether the optional libraries are installed.
 

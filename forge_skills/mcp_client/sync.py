@@ -1,9 +1,10 @@
-"""Reading servers' prompt lists into their snapshots."""
+"""What forge asks of granted servers: their resources, their prompts, and word of changes to either."""
 
 import asyncio
 import base64
 import itertools
 import json
+import shlex
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -13,16 +14,26 @@ import anyio.lowlevel
 from mcp import Client, MCPError, types
 from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
 
-from forge_skills.catalog.prompts import Prompt, Snapshot, by_skill_name, grant_digest
+from forge_skills.catalog.prompts import Prompt, Snapshot, by_skill_name, grant_digest, read_snapshot
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import MAX_FILE_BYTES
-from forge_skills.core.settings import Table, load_settings
-from forge_skills.core.text import counted
-from forge_skills.mcp_client import limits
+from forge_skills.core.model import Skill
+from forge_skills.core.settings import Settings, Table, load_settings
+from forge_skills.core.text import clean, counted, one_line
 from forge_skills.mcp_client.connection import Connection, ServerFault, connect, failure, pages, run, run_together
-from forge_skills.mcp_client.grants import forget_all_but, mark_stale, save_snapshot
+from forge_skills.mcp_client.grants import (
+    MAX_DESCRIPTION,
+    MAX_PROMPT_BYTES,
+    MAX_PROMPTS,
+    MAX_RESOURCES,
+    TIMEOUT_SECONDS,
+    forget_all_but,
+    granted,
+    mark_stale,
+    save_snapshot,
+)
 
-# ResourceList and reading resources. They are reference content: nothing here reaches the catalog or the disk.
+# Listing and reading resources. They are reference content: nothing here reaches the catalog or the disk.
 
 
 class Resource(NamedTuple):
@@ -87,7 +98,7 @@ async def collect_resources(server: str, client: Client, found: list[Resource], 
 
 def _bounded(text: str | None) -> str:
     text = text or ""
-    return text if len(text) <= limits.MAX_DESCRIPTION else text[: limits.MAX_DESCRIPTION] + " [cut]"
+    return text if len(text) <= MAX_DESCRIPTION else text[:MAX_DESCRIPTION] + " [cut]"
 
 
 def read_resource(server: str, grant: Table, uri: str, limit: int, timeout: float) -> Reading:
@@ -102,7 +113,7 @@ def read_resource(server: str, grant: Table, uri: str, limit: int, timeout: floa
         raise ForgeError(failure(server, fault, "`forge mcp resources` shows what it offers.")) from fault
     contents: list[dict[str, Any]] = []
     room = limit
-    for part, body in zip(parts[: limits.MAX_RESOURCES], bodies, strict=False):
+    for part, body in zip(parts[:MAX_RESOURCES], bodies, strict=False):
         if room <= 0:
             break
         content = {"uri": _bounded(part.uri), "mime_type": _bounded(part.mime_type) or None}
@@ -122,6 +133,8 @@ def _bytes_of(part: types.TextResourceContents | types.BlobResourceContents) -> 
     except ValueError as error:
         raise ServerFault("sent a blob that is not base64") from error
 
+
+# Reading the lists of prompts into their snapshots.
 
 _MAX_LIST_BYTES = MAX_FILE_BYTES // 2  # the snapshot must stay readable
 
@@ -166,8 +179,8 @@ async def list_prompts(client: Client) -> tuple[Prompt, ...]:
         for prompt in map(_trimmed, page.prompts):
             found.setdefault(prompt.name, prompt)
             room -= len(json.dumps(prompt))
-            if len(found) > limits.MAX_PROMPTS or room < 0:
-                raise ServerFault(f"lists more than {limits.MAX_PROMPTS:,} prompts or {_MAX_LIST_BYTES // 2**20} MiB")
+            if len(found) > MAX_PROMPTS or room < 0:
+                raise ServerFault(f"lists more than {MAX_PROMPTS:,} prompts or {_MAX_LIST_BYTES // 2**20} MiB")
     return tuple(found[name] for name in sorted(found))
 
 
@@ -176,7 +189,7 @@ def _trimmed(prompt: types.Prompt) -> Prompt:
         (argument.name, bool(argument.required), (argument.description or "")[:200])
         for argument in prompt.arguments or ()
     )
-    return Prompt(prompt.name, (prompt.description or prompt.title or "")[: limits.MAX_DESCRIPTION], arguments)
+    return Prompt(prompt.name, (prompt.description or prompt.title or "")[:MAX_DESCRIPTION], arguments)
 
 
 # Keeping snapshots and resource lists current: by notices where a server sends them, and by a poll regardless.
@@ -253,13 +266,13 @@ class _Follower:
 
     async def _follow(self) -> None:
         async with (
-            connect(self.grant, limits.TIMEOUT_SECONDS, self._on_notice) as connection,
+            connect(self.grant, TIMEOUT_SECONDS, self._on_notice) as connection,
             anyio.create_task_group() as tasks,
         ):
             await tasks.start(self._listen, connection)  # before the first reading, so that no change falls between
             for reading in itertools.count():
                 self._changed.clear()
-                connection.set_timeout(limits.TIMEOUT_SECONDS)
+                connection.set_timeout(TIMEOUT_SECONDS)
                 prompts = await list_prompts(connection.client)
                 save_snapshot(self._server, Snapshot(grant_digest(self.grant), prompts))
                 if reading:  # one answer does not end an outage: the server may fail soon after every start
@@ -297,8 +310,73 @@ class _Follower:
         found: list[Resource] = []
         try:
             with anyio.move_on_after(_SIDE_JOB_SECONDS):
-                if await collect_resources(self._server, connection.client, found, limits.MAX_RESOURCES):
+                if await collect_resources(self._server, connection.client, found, MAX_RESOURCES):
                     return ResourceList(found)
         except (MCPError, ServerFault, ValueError):
             pass
         return ResourceList(found, f"The list of {self._server} was cut at {len(found):,}. See `forge mcp resources`.")
+
+
+# Fetching one prompt's text.
+
+
+def prompt_text(settings: Settings, skill: Skill, arguments: Mapping[str, str]) -> str:
+    """Call prompts/get on the skill's server, and return the messages as text. Raises ForgeError."""
+    return run(fetch_prompt(settings, skill, arguments))
+
+
+async def fetch_prompt(settings: Settings, skill: Skill, arguments: Mapping[str, str]) -> str:
+    server = skill.server or ""
+    grant = granted(settings, [server])[server]
+    snapshot = read_snapshot(server)
+    prompt = by_skill_name(server, snapshot.prompts).get(skill.name) if snapshot else None
+    if prompt is None:
+        raise ForgeError(f"{skill.name} is no longer among the prompts of {server}. Run `forge mcp sync`.")
+    _check_arguments(skill.name, prompt, arguments)
+
+    try:
+        async with connect(grant, TIMEOUT_SECONDS) as connection:
+            result = await connection.client.get_prompt(prompt.name, dict(arguments))
+    except ServerFault as fault:
+        advice = "Check the server and the arguments; `forge mcp sync` shows whether it still has this prompt."
+        raise ForgeError(failure(server, fault, advice)) from fault
+    return _as_text(server, result.messages)
+
+
+def _check_arguments(name: str, prompt: Prompt, given: Mapping[str, str]) -> None:
+    faults = []
+    missing = []
+    for key, required, about in prompt.arguments:
+        if required and key not in given:
+            missing.append(f"{key} ({about.rstrip('.')})" if about else key)
+    if missing:
+        noun = "argument" if len(missing) == 1 else "arguments"
+        faults.append(f"is missing the {noun} {', '.join(missing)}")
+    if unknown := sorted(given.keys() - {key for key, _, _ in prompt.arguments}):
+        faults.append(f"has no argument {', '.join(unknown)}")
+    if faults:
+        raise ForgeError(one_line(f"{name} {' and '.join(faults)}. Usage: forge load {name} {prompt.hint}"))
+
+
+def _as_text(server: str, messages: list[types.PromptMessage]) -> str:
+    is_dialogue = any(message.role != "user" for message in messages)
+    parts = []
+    for message in messages:
+        speaker = f"[{message.role}]\n" if is_dialogue else ""
+        parts.append(speaker + _content(server, message.content).rstrip("\r\n"))
+    data = "\n\n".join(parts).encode(errors="replace")
+    text = clean(data[:MAX_PROMPT_BYTES].decode(errors="ignore").replace("\r\n", "\n"))
+    if len(data) > MAX_PROMPT_BYTES:
+        text += f"\n\n[Cut at {MAX_PROMPT_BYTES:,} of {len(data):,} bytes.]"
+    return text + "\n"
+
+
+def _content(server: str, content: types.ContentBlock) -> str:
+    if content.type == "text":
+        return content.text
+    if content.type == "resource_link":
+        return f"[Resource: read it with `{one_line(shlex.join(['forge', 'mcp', 'read', server, content.uri]))}`]"
+    if content.type == "resource":
+        text = getattr(content.resource, "text", "[Binary content, left out.]")
+        return f"[Resource {one_line(content.resource.uri)}]\n{text}"
+    return f"[{content.type.capitalize()} of type {one_line(content.mime_type)}, left out.]"

@@ -47,14 +47,15 @@ def stored(project: str, name: str) -> bytes | None:
 
 def registry_notes(workspace: Workspace) -> tuple[str, ...]:
     """The notes that a refresh would give. This writes nothing."""
-    from forge_skills.registry.document import survey
+    from forge_skills.registry.contents import survey
 
     return survey(workspace, decode(stored(workspace.require_project(), REGISTRY) or b"")).notes
 
 
 def differences(workspace: Workspace, *, force: bool = False) -> list[str]:
     """How the registry's project rows differ from the project. This writes nothing."""
-    from forge_skills.registry.document import row_differences, survey
+    from forge_skills.registry.contents import survey
+    from forge_skills.registry.document import row_differences
 
     data = stored(workspace.require_project(), REGISTRY)
     if data is None:
@@ -89,11 +90,12 @@ def refresh(
         return result._replace(notes=last.notes)
 
     from forge_skills.registry import document
+    from forge_skills.registry.contents import contents
 
     old_text = decode(files[REGISTRY] or b"")
     if not force and (document.format_of(old_text) or 0) > FORMAT:
         raise WriteRefused(f"A newer forge wrote {result.path}. Upgrade forge, or pass --force.")
-    found = document.contents(workspace, catalog, scanner.project_part.catalog.roots, old_text, watch)
+    found = contents(workspace, catalog, scanner.project_part.catalog.roots, old_text, watch)
     rows = cache.digest_of((form, list(map(tuple, found.ours)), list(map(tuple, found.theirs))))
     written = files
     if not (is_untouched and rows == last.rows):

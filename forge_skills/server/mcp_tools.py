@@ -25,8 +25,8 @@ from forge_skills.core.model import Catalog, Skill
 from forge_skills.core.settings import Workspace, open_workspace
 from forge_skills.core.text import decode, from_system
 from forge_skills.hooks.handoff import hand_off
-from forge_skills.mcp_client import limits
-from forge_skills.mcp_client.prompts import fetch_prompt
+from forge_skills.mcp_client.grants import MAX_RESOURCES, MAX_SKILL_FILE_BYTES
+from forge_skills.mcp_client.sync import fetch_prompt
 from forge_skills.routing.delegation import CANDIDATES, Request
 from forge_skills.routing.task import read_task
 
@@ -152,7 +152,7 @@ def _read_skill_file(skill: Skill, project: str | None, file: str) -> str:
     try:
         if os.path.isdir(path):
             return _listing(path)
-        text = decode(read_bytes(path, limits.MAX_SKILL_FILE_BYTES))
+        text = decode(read_bytes(path, MAX_SKILL_FILE_BYTES))
     except OSError as error:
         raise ForgeError(f"Cannot read {file!r} of {skill.name}: {reason(error)}. The file '.' lists them.") from error
     if "\0" in text:
@@ -163,5 +163,5 @@ def _read_skill_file(skill: Skill, project: str | None, file: str) -> str:
 def _listing(folder: str) -> str:
     names = sorted(name + "/" * os.path.isdir(os.path.join(folder, name)) for name in os.listdir(folder))
     shown = [name for name in names if name.isprintable() and name != ".git/"]
-    cut = f"[Cut at {limits.MAX_RESOURCES} of {len(shown):,}.]\n" if len(shown) > limits.MAX_RESOURCES else ""
-    return "".join(f"{name}\n" for name in shown[: limits.MAX_RESOURCES]) + cut
+    cut = f"[Cut at {MAX_RESOURCES} of {len(shown):,}.]\n" if len(shown) > MAX_RESOURCES else ""
+    return "".join(f"{name}\n" for name in shown[:MAX_RESOURCES]) + cut

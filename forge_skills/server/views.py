@@ -4,6 +4,7 @@ import os
 import re
 from bisect import bisect_left, bisect_right
 from functools import cached_property
+from typing import Literal, get_args
 
 from forge_skills.catalog.names import Names
 from forge_skills.catalog.scan import Scanner, with_packages
@@ -16,8 +17,9 @@ from forge_skills.hooks.handoff import hand_off
 from forge_skills.routing.delegation import Request, delegate
 from forge_skills.routing.results import Delegation
 from forge_skills.routing.task import read_task
-from forge_skills.server.guard import Audience
 
+Audience = Literal["personal", "team"]
+AUDIENCES: tuple[Audience, ...] = get_args(Audience)
 _NOWHERE = os.path.join(__file__, "project")  # nothing can lie below a file
 
 

@@ -99,6 +99,13 @@ def test_what_is_listed_ignored_excluded_or_private_is_not_offered(project, home
     assert not findings()
 
 
+def test_only_forges_own_commands_are_excluded_without_a_word(project):
+    project.add_skill("forge-tune", "d")
+    draft = project.add_skill("forge-draft", "d")
+    project.write(".forge/config.toml", '[registry]\nexclude = ["forge-*"]\n')
+    assert [finding.path for finding in findings()] == [str(draft)]
+
+
 def test_a_fixture_is_mentioned_but_is_not_in_the_line(project):
     project.add_skill("real", "d", root="kit")
     fixture = project.add_skill("broken", "", root="tests/fixtures")

@@ -4,7 +4,7 @@ import socket
 import pytest
 from mcp_rig import REVIEW, Remote, started
 
-from forge_skills.mcp_client import limits
+from forge_skills.mcp_client import connection
 
 FIVE = [REVIEW, *({"name": f"p{number}", "title": f"Title {number}"} for number in range(4))]
 NAMES = [*(f"mcp__docs__p{number}" for number in range(4)), "mcp__docs__review"]
@@ -46,7 +46,7 @@ def test_http_servers_of_both_generations(home, run, listed, monkeypatch, genera
         remote.change(prompts=[{"name": "fatal"}, {"name": "big", "description": "x" * 5000}])
         assert "Unknown prompt" in run("load", "mcp__docs__p0", code=3).stderr
         with monkeypatch.context() as patch:
-            patch.setattr(limits, "MAX_MESSAGE_BYTES", 4000)
+            patch.setattr(connection, "MAX_MESSAGE_BYTES", 4000)
             assert run("mcp", "sync").stdout == "docs: 6 prompts (stale)\n"
         assert "The MCP server docs" in run("load", "mcp__docs__fatal", code=3).stderr
 
@@ -66,7 +66,7 @@ def test_http_servers_of_both_generations(home, run, listed, monkeypatch, genera
 def test_a_failing_server_costs_one_warning_and_keeps_its_prompts(
     home, run, listed, monkeypatch, fault, timeout, cause
 ):
-    monkeypatch.setattr(limits, "MAX_PAGES", 50)
+    monkeypatch.setattr(connection, "MAX_PAGES", 50)
     remote = Remote(home).grant()
     run("mcp", "sync")
     remote.change(fault=fault)

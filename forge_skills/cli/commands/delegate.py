@@ -3,8 +3,8 @@ from typing import Any
 
 import click
 
-from forge_skills.cli.completion import complete_skill
 from forge_skills.cli.delegate import run_delegate
+from forge_skills.cli.options import complete_skill
 from forge_skills.hosts.table import WIRED
 
 

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from forge_skills.cli.completion import complete_skill
 from forge_skills.cli.display import ProgressBar, advise_wrapped, say_wrapped
+from forge_skills.cli.options import complete_skill
 from forge_skills.cli.output import advise, say, say_json
 from forge_skills.core.settings import open_workspace
 from forge_skills.core.text import counted, from_system, one_line

@@ -5,8 +5,8 @@ import click
 from forge_skills.api import text_of
 from forge_skills.catalog.load import Loaded, choose
 from forge_skills.catalog.scan import scan
-from forge_skills.cli.completion import complete_after_colon, complete_loadable
 from forge_skills.cli.display import say_table
+from forge_skills.cli.options import complete_after_colon, complete_loadable
 from forge_skills.cli.output import advise, can_ask, current_workspace, say, say_json
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.text import clean, counted, from_system

@@ -9,9 +9,11 @@ from forge_skills.cli.output import advise, current_workspace, say, say_json
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.settings import user_settings_path
 from forge_skills.core.text import clean, counted, from_system
-from forge_skills.mcp_client import limits
 from forge_skills.mcp_client.grants import (
     HOW_TO_INSTALL,
+    MAX_RESOURCE_BYTES,
+    MAX_RESOURCES,
+    TIMEOUT_SECONDS,
     describe_grant,
     forget_all_but,
     granted,
@@ -25,7 +27,7 @@ _timeout = click.option(
     "--timeout",
     metavar="SECONDS",
     type=click.FloatRange(0.1, 3600),
-    default=limits.TIMEOUT_SECONDS,
+    default=TIMEOUT_SECONDS,
     show_default=True,
     help="How long one server may take.",
 )
@@ -117,7 +119,7 @@ def sync(servers: tuple[str, ...], timeout: float, as_json: bool) -> None:
     "--limit",
     metavar="N",
     type=click.IntRange(min=1),
-    default=limits.MAX_RESOURCES,
+    default=MAX_RESOURCES,
     show_default=True,
     help="List at most N of each server.",
 )
@@ -147,7 +149,7 @@ def resources(servers: tuple[str, ...], limit: int, timeout: float, as_json: boo
     "--max-bytes",
     metavar="N",
     type=click.IntRange(min=1),
-    default=limits.MAX_RESOURCE_BYTES,
+    default=MAX_RESOURCE_BYTES,
     show_default=True,
     help="Cut the content at N bytes.",
 )
@@ -180,7 +182,7 @@ def read(words: tuple[str, ...], max_bytes: int, timeout: float, as_json: bool) 
     if reading.truncated:
         advise(
             f"warning: The content, {reading.size:,} bytes in all, was cut at {max_bytes:,} bytes "
-            f"or {limits.MAX_RESOURCES} parts. Raise --max-bytes for more."
+            f"or {MAX_RESOURCES} parts. Raise --max-bytes for more."
         )
 
 

@@ -3,8 +3,7 @@ import sys
 import click
 
 from forge_skills.cli.output import advise, current_workspace, say
-from forge_skills.mcp_client import limits
-from forge_skills.mcp_client.grants import require_extra
+from forge_skills.mcp_client.grants import POLL_SECONDS, require_extra
 
 
 @click.command("serve")
@@ -20,7 +19,7 @@ from forge_skills.mcp_client.grants import require_extra
     "--poll",
     metavar="SECONDS",
     type=click.FloatRange(0.1, 86400),
-    default=limits.POLL_SECONDS,
+    default=POLL_SECONDS,
     show_default=True,
     help="How often to ask MCP servers for changes that they did not announce.",
 )
@@ -30,8 +29,7 @@ def command(port: int, poll: float) -> None:
     Prints its address. Clients send a bearer token from tokens.json, beside your settings; /docs describes the routes.
     """
     require_extra()
-    from forge_skills.server.daemon import serve
-    from forge_skills.server.guard import tokens_path
+    from forge_skills.server.daemon import serve, tokens_path
 
     def announce(address: str) -> None:
         say(address)

@@ -2,9 +2,8 @@ import sys
 
 import click
 
-from forge_skills.cli.completion import complete_installed
 from forge_skills.cli.display import ProgressBar, say_table
-from forge_skills.cli.options import as_text, json_option, source_timeout, warn_of_replaced_sources
+from forge_skills.cli.options import as_text, complete_installed, json_option, source_timeout, warn_of_replaced_sources
 from forge_skills.cli.output import advise, current_workspace, say, say_json
 from forge_skills.core.text import clean, counted, from_system
 from forge_skills.install.lockfile import LINKABLE

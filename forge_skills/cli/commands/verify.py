@@ -3,7 +3,7 @@ import sys
 import click
 
 from forge_skills.catalog.scan import scan
-from forge_skills.cli.completion import complete_skill
+from forge_skills.cli.options import complete_skill
 from forge_skills.cli.output import advise, current_workspace, read_input, say, say_json
 from forge_skills.core.text import from_system
 
