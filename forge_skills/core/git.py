@@ -84,9 +84,10 @@ def ask_for_paths(project: str, command: str, *arguments: str, timeout: float = 
 
 def project_files(project: str, *, timeout: float = TIMEOUT) -> list[str]:
     """The files that git tracks or would add, from the project's top. Without git, all but those of dependencies."""
+    deadline = time.monotonic() + timeout
     files = ask_for_paths(project, "ls-files", "--cached", "--others", "--exclude-standard", timeout=timeout)
     if files is None:
-        return list(islice(_walked_files(project, time.monotonic() + timeout), _MAX_WALKED_FILES))
+        return list(islice(_walked_files(project, deadline), _MAX_WALKED_FILES))
     return list(dict.fromkeys(files))  # a file in conflict is listed once for each side
 
 

@@ -10,10 +10,11 @@ from forge_skills.catalog.scan import with_packages
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import is_below
 from forge_skills.core.model import Catalog, Skill
-from forge_skills.core.settings import Workspace
+from forge_skills.core.settings import Settings, Workspace
 from forge_skills.core.text import one_line
 from forge_skills.hosts.table import Host
 from forge_skills.routing.index import Progress
+from forge_skills.routing.job import Job
 from forge_skills.routing.prompt import Named, Sections, look_up_names, read_prompt
 from forge_skills.routing.ranking import DOUBTFUL, UNFIT, Circumstances, rank_task
 from forge_skills.routing.results import (
@@ -26,8 +27,8 @@ from forge_skills.routing.results import (
     Signal,
     skill_identity,
 )
-from forge_skills.routing.rules import Rules, Ruling, is_read_only_subagent
-from forge_skills.routing.task import Task, read_task
+from forge_skills.routing.rules import Rules, Ruling, has_paths, is_read_only_subagent
+from forge_skills.routing.task import Task
 
 MAX_TASK_BYTES = 2**20
 CANDIDATES = 10
@@ -76,19 +77,20 @@ def delegate(
         raise ForgeError("The task is larger than 1 MiB. Pass a shorter one.")
     names = Names(catalog)
     prompt = read_prompt(request.task, names.get)
-    task = read_task(prompt.task, workspace, request.files)
-    if task.files and workspace.project:
-        files = [os.path.join(workspace.project, file) for file in task.files]
+    subagent = request.subagent or ""
+    job = Job(workspace, prompt.task, request.files, subagent, deadline)
+    if job.files and workspace.project:
+        files = [os.path.join(workspace.project, file) for file in job.files]
         catalog = with_packages(workspace, catalog, files, deadline=deadline)
     if catalog is not names.catalog:  # the files' packages have skills of their own, which the line may name
         names = Names(catalog)
         prompt = read_prompt(request.task, names.get)
-    rules = Rules(workspace.settings, catalog, prompt.task, task.files, request.subagent or "")
+    rules = _rules_for(job, workspace.settings, catalog, subagent)
     choice = _Choice(workspace, names, request, rules)
     given = Circumstances(
         project=workspace.project,
-        subagent=request.subagent or "",
-        is_read_only=is_read_only_subagent(workspace.settings, request.subagent or ""),
+        subagent=subagent,
+        is_read_only=is_read_only_subagent(workspace.settings, subagent),
         without=choice.barred,
         is_for_subagent=not request.is_for_lead,
     )
@@ -96,14 +98,14 @@ def delegate(
         choice.add_line(prompt.line, "lead")
     if not any(prompt.sections):  # or else the words, and any judge, have had their say
         most = max(request.candidates, choice.limit + MAX_SUGGESTED)
-        ranking = rank_task(catalog.skills, task, given, most=most, deadline=deadline, progress=progress)
+        ranking = rank_task(catalog.skills, job.task, given, most=most, deadline=deadline, progress=progress)
         if ranking.is_partial:
             choice.warnings.append(_PARTIAL)
         if judge and choice.named is None:
-            choice.ask(judge, prompt.task, task.files, _eligible(catalog, task, given, deadline))
+            choice.ask(judge, job.text, job.files, _eligible(catalog, job.task, given, deadline))
         choice.add_by_words(ranking.matches)
     choice.add_by_rules()
-    return choice.result(prompt.sections)._replace(files=task.files)
+    return choice.result(prompt.sections)._replace(files=job.files)
 
 
 def for_files(workspace: Workspace, catalog: Catalog, request: Request) -> Delegation:
@@ -132,6 +134,13 @@ def with_placeholders(match: Match, workspace: Workspace) -> Match:
 
     values = placeholder_values(match.skill, match.skill.placeholders, workspace)
     return match._replace(placeholders=tuple(values.items()))
+
+
+def _rules_for(job: Job, settings: Settings, catalog: Catalog, subagent: str) -> Rules:
+    files = job.files
+    if not files or not has_paths(settings, catalog):  # spares a look into the folders
+        return Rules(settings, catalog, job.text, subagent=subagent)
+    return Rules(settings, catalog, job.text, files, subagent, folders=job.folders(), only_looks=job.only_looks)
 
 
 def _eligible(catalog: Catalog, task: Task, given: Circumstances, deadline: float | None) -> list[Skill]:
@@ -189,7 +198,13 @@ class _Choice:
         except ForgeError as error:
             self.warnings.append(f"The judge gave no answer, so words chose. {error}")
             return
-        self.add_line(look_up_names(names, self._names.get), "judge")
+        line = look_up_names(names, self._names.get)
+        if line.unknown and not line.skills:
+            self.warnings.append(
+                f"The judge names only {_shown(line.unknown)}, which no skill is called, so words chose."
+            )
+            return
+        self.add_line(line, "judge")
 
     def add_by_words(self, matches: Sequence[Match]) -> None:
         """Once a lead or a judge has chosen, what words would have loaded is only suggested."""

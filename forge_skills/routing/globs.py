@@ -17,7 +17,6 @@ class GlobMatcher:
     def __init__(self, paths: Iterable[str]) -> None:
         self._paths = list(paths)
         self._lowered = [path.lower() for path in self._paths]
-        self._text = "\n".join(self._lowered)
         self._places: dict[tuple[str, bool], list[int]] = {}
         self.budget = Budget()
 
@@ -36,7 +35,7 @@ class GlobMatcher:
         return {self._paths[place]: glob for place, glob in sorted(deciding.items()) if not glob.startswith("!")}
 
     def _matching(self, glob: str, in_header: bool) -> list[int]:
-        places = self._likely_places(glob)
+        places = self._likely_places(glob) if self.budget.allows(100 + len(glob)) else []
         if not places or not self.budget.allows_compiling(glob) or glob_fault(glob):
             return []
         paths = self._lowered if in_header else self._paths
@@ -53,15 +52,14 @@ class GlobMatcher:
                     found.append(place)
         return found
 
-    def _likely_places(self, glob: str) -> list[int]:
+    def _likely_places(self, glob: str) -> Sequence[int]:
         """Most globs can be ruled out by their plain text, which spares importing wcmatch and compiling them."""
-        if not self.budget.allows(100 + len(self._text) // 64):
-            return []
-        before_brackets = re.split(r"[\[{\\]", glob[:MAX_LENGTH].lower().removeprefix("./"), maxsplit=1)[0]
-        longest = max(re.split(r"[*?]+", before_brackets), key=len).strip("/")
-        if longest not in self._text or not self.budget.allows(len(self._paths)):
-            return []
-        return [place for place, path in enumerate(self._lowered) if longest in path]
+        places: Sequence[int] = range(len(self._paths))
+        for choices in _plain_pieces(glob[:MAX_LENGTH].lower()):
+            if not places or not self.budget.allows(len(choices) * (20 + len(places))):
+                return []
+            places = sorted({place for choice in choices for place in places if choice in self._lowered[place]})
+        return places
 
 
 def first_hit(paths: Iterable[str], globs: Sequence[str]) -> str | None:
@@ -92,6 +90,13 @@ def glob_fault(glob: str) -> str | None:
     if any(len(re.findall(r"\*+", alternative)) > MAX_WILDCARDS for alternative in alternatives):
         return f"has more than {MAX_WILDCARDS} wildcards"
     return None
+
+
+def _plain_pieces(glob: str) -> list[list[str]]:
+    """Lists of texts, longest first. A matching path holds one text of each list."""
+    known = re.split(r"[\[\\]|\{(?![\w,.-]*\})|\{\w*\.\.", glob.removeprefix("./"), maxsplit=1)[0]
+    pieces = re.split(r"[*?{}/]", known)
+    return [piece.split(",") for piece in sorted(pieces, key=len, reverse=True) if piece]
 
 
 def _steps(path: str, stops: Sequence[str]) -> int:

@@ -48,6 +48,8 @@ def as_path(token: str, workspace: Workspace | None) -> str | None:
         return None
     if "/" not in path:
         return path if _is_file_name(name, workspace) else None
+    if ".." in path and "../" not in path:  # a range of commits, such as origin/main..HEAD
+        return None
     if not folder:
         return path if stem and ending.lower() in _ENDINGS else None  # /review is a command
     if stem and ending[:1].isalpha() and ending.isalnum():

@@ -77,6 +77,14 @@ def read_prompt(text: str, find: Finder) -> Prompt:
     return Prompt("\n".join(lines).rstrip(), sections, ignored)
 
 
+def without_lines_for_forge(text: str) -> str:
+    """A document less any `Skills:` lines and forge's sections, which count in the prompt alone."""
+    lines, _ = _without_sections(_lines_of(text))
+    for line in _skills_lines(lines.copy()):
+        lines[line.start : line.end] = [""] * (line.end - line.start)
+    return "\n".join(lines)
+
+
 def names_in_line(text: str) -> list[str] | None:
     """The names in a text's last `Skills:` line: [] if it says `none`, and None if there is no such line."""
     found = list(_skills_lines(_lines_of(text)))

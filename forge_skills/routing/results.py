@@ -15,7 +15,7 @@ SUGGESTIONS_HEADING = "## Skills that may apply"
 FILE_HEADING = "## Skills for this file"
 MAX_SUGGESTED = 5
 _MAX_DESCRIPTION = 1024  # the specification's limit
-_PLAIN_NAME = r"[^\W_](?:[\w:./@-]*[^\W_])?"
+_PLAIN_NAME = r"[^\W_]++(?:(?:_++|[:./@-]++)[^\W_]++)*+"  # an underscore within a word starts no emphasis
 
 
 class Signal(NamedTuple):
@@ -105,11 +105,16 @@ def item(match: Match) -> str:
 
 def described(skill: Skill) -> str:
     """A skill's name and description, on one line whose start is text to Markdown."""
-    name = skill.name if re.fullmatch(_PLAIN_NAME, skill.name) else _code_span(skill.name)
+    name = as_text(skill.name)
     description = one_line(skill.description)
     if len(description) > _MAX_DESCRIPTION:
         description = f"{description[:_MAX_DESCRIPTION]}… [cut]"
     return f"{name}: {description}" if description else name
+
+
+def as_text(name: str) -> str:
+    """A name as Markdown shows it: itself if it is plain, or else a code span."""
+    return name if re.fullmatch(_PLAIN_NAME, name) else _code_span(name)
 
 
 def _block(matches: Sequence[Match]) -> str:

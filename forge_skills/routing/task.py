@@ -145,6 +145,7 @@ def _bare(word: str) -> str:
 
 MAX_READ = 24_000  # characters. In a longer task the request is at an end, and the middle is pasted material.
 MAX_NAMED_FILES = 200
+DOCUMENT_ENDINGS = (".md", ".markdown", ".txt")  # of a file that may be a brief
 
 _WORD = re.compile(r"""[^\s`"'<>,;=|]+""")
 _WIDE_MARKS = str.maketrans(

@@ -38,6 +38,8 @@ _CUES = {
 _CHORES = frozenset({"chore", "bump", "typo", "rename", "revert", "verify", "validate", "validating"})
 _QUESTIONS = frozenset({"what", "which", "where", "how", "who", "does", "is", "are"})
 _BEFORE_NO_ORDER = frozenset({"the", "a", "an", "this", "that", "our", "its", "we", "they", "it"})  # as in "the search"
+_CLAUSE_START = r"(?m)(?:^|[.,:;!?)]|\b(?:and|then|please)\b)[\s*-]{0,9}"
+_TWO_WORDS = r"(?=([a-z]+ [a-z]*))"
 _OPENING_WORDS = 40
 _ASKING_END = 300  # characters at each end of a request
 _KIND_BY_CUE = {cue: kind for kind, cues in _CUES.items() for cue in cues.split()}
@@ -79,6 +81,16 @@ def work_of(request: str, subagent: str, *, is_read_only: bool, has_files: bool)
         is_change=not is_read_only and (first in (CHANGE, REFACTOR, TEST) or (first is None and has_files)),
         is_chore=not _CHORES.isdisjoint(opening[:6]),
     )
+
+
+def orders_only_a_look(request: str) -> bool:
+    """Stricter than `Work.only_looks`: the cue must be a verb, and no clause, however late, may ask for a change."""
+    request = request.lower()
+    ordered = [kinds_in(start.split()) for start in re.findall(_CLAUSE_START + _TWO_WORDS, request)]
+    if any(kinds.get(CHANGE) == 0 or kinds.get(REFACTOR) == 0 for kinds in ordered):
+        return False
+    ordered += [kinds_in(start.split()) for start in re.findall(rf"(?:\bto|\byou|ly) {_TWO_WORDS}", request)]
+    return _is_question(words(request[:100])) or any(kinds.get(LOOK_UP) == 0 for kinds in ordered)
 
 
 def _is_question(opening: list[str]) -> bool:
@@ -132,6 +144,7 @@ _ASKS_FOR = {
     DISPATCHING: (
         rf"(?<!were )(?<!not ){_DISPATCH}|\bin parallel\b|\b(?:request|ask for|get) an? (?:\w+ )?review"
         r"|\b(?:execute|carry out|run|implement) (?:the|this|my|our) (?:\w+ ){0,2}plan\b(?!'s)"
+        r"|\bplan\b[^.]{0,60}be executed"
     ),
 }
 _LEAD = (

@@ -51,8 +51,8 @@ def test_for_a_read_only_subagent_paths_and_always_only_suggest(project, rules):
     result = delegate("look at dial in a.go", subagent="Explore")
     assert (names(result.selected), set(names(result.suggested))) == (["cedar"], {"alder", "birch", "header"})
     rules(f'{text}[delegate]\nread-only-subagents = ["scout"]\n')
-    assert len(selected("look at dial in a.go", subagent="Explore")) == 4
-    assert selected("look at a.go", subagent="scout") == []
+    assert len(selected("mend dial in a.go", subagent="Explore")) == 4
+    assert selected("mend a.go", subagent="scout") == []
 
 
 @pytest.mark.parametrize("bar", ["manual = true", 'unless = ["invoice"]'])

@@ -1,6 +1,8 @@
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from forge_skills import ForgeError, delegate
 from forge_skills.routing.globs import GlobMatcher, first_hit
@@ -157,3 +159,12 @@ def test_a_glob_that_would_backtrack_for_ever_is_refused_and_the_next_still_matc
     matcher = GlobMatcher(["b" + "a" * 250])
     assert matcher.hits(["*a*a*a*a*a*b"]) == {} and matcher.budget.has_refused
     assert matcher.hits(["b*"])
+
+
+@given(st.lists(st.sampled_from(["a", "B", "/", ".", "*", "**/", "?", "{a,b}", "{a,}", "{a..b}", "{a,b/*}", "[ab]"])))
+def test_ruling_a_glob_out_by_its_plain_text_loses_no_match(pieces):
+    glob = "".join(pieces[:5])
+    paths = ["a", "b", "a/b", "a.b", "aB/a.a", "b/a/B"]
+    thorough = GlobMatcher(paths)
+    thorough._likely_places = lambda _: range(len(paths))
+    assert GlobMatcher(paths).hits([glob]) == thorough.hits([glob])

@@ -1,0 +1,217 @@
+"""The files of a task, beyond the paths that it spells out."""
+
+import os
+
+import pytest
+
+from forge_skills import delegate
+from forge_skills.catalog.scan import scan
+from forge_skills.core.settings import open_workspace
+from forge_skills.routing import delegation
+
+PLAN = """# Plan
+
+> Use the screens skill throughout.
+
+## Task 2: Buttons
+
+1. Modify `web/app.ts`
+
+```sh
+## Task 3: not a heading
+```
+
+## Task 3: Search the pages
+
+### Step 2
+
+Modify: `core/storage/pager.rs`
+
+## Task 30: Colours
+
+Modify: `web/theme.css`
+"""
+
+
+@pytest.fixture(autouse=True)
+def repository(project):
+    project.add_skill("storage", "What to keep in mind.")
+    project.add_skill("screens", "How we work here.")
+    project.write(
+        ".forge/config.toml", '[route.storage]\npaths = ["core/storage/*.rs"]\n[route.screens]\npaths = ["web/**"]\n'
+    )
+    for path in "core/storage/pager.rs", "core/storage/mod.rs", "core/a.rs", "core/b.rs", "core/mod.rs", "web/app.ts":
+        project.write(path, "")
+    project.write("docs/plan.md", PLAN)
+    project.write(".gitignore", ".worktrees/\nbuild/\n")
+    project.git("checkout", "-qb", "main")
+    commit(project)
+
+
+def commit(project, *paths):
+    for path in paths:
+        project.write(path, f"{(project / path).read_text()}changed\n")
+    project.git("add", "-A")
+    project.git("commit", "-qm", "work")
+    return project.git("rev-parse", "--short=8", "HEAD").strip()
+
+
+def loaded(task, **options):
+    return " ".join(sorted(match.skill.name for match in delegate(task, **options).selected))
+
+
+def suggested(task):
+    return " ".join(match.skill.name for match in delegate(task).suggested)
+
+
+def test_a_name_stands_for_the_only_file_that_has_it(project):
+    project.write("build/pager.rs", "")
+    assert delegate("Fix pager.rs and mod.rs").files == ("core/storage/pager.rs", "mod.rs")
+    assert loaded("Fix pager.rs", start=project / "web") == "storage"
+    assert delegate("Fix it", files=["pager.rs"]).files == ("pager.rs",)
+
+
+def test_a_rule_loads_for_most_of_a_folder_and_suggests_for_a_part():
+    assert loaded("Fix the off-by-one in core/storage") == "storage"
+    assert (loaded("Fix the off-by-one in core/"), suggested("Fix the off-by-one in core/")) == ("", "storage")
+    assert loaded("Add a page in web/new/") == "screens"
+
+
+def test_a_worktree_in_the_checkout_is_the_project_again(project):
+    project.git("worktree", "add", "-q", ".worktrees/fix")
+    assert delegate(f"Fix {project.path}/.worktrees/fix/web/app.ts").files == ("web/app.ts",)
+    project.write(".worktrees/fix/core/storage/mod.rs", "changed")
+    assert loaded("Review the uncommitted changes in .worktrees/fix") == "storage"
+
+
+@pytest.mark.parametrize(
+    ("task", "is_loaded"),
+    [
+        ("Explain how web/app.ts works", False),
+        ("Where is the router set up in web/app.ts?", False),
+        (f"Read web/app.ts. {'It is old and slow. ' * 12}Then fix the router.", True),
+        ("Review web/app.ts", True),
+        ("I need to understand web/app.ts", False),
+        ("Stabilize the event list in web/app.ts", True),
+    ],
+)
+def test_looking_only_suggests(task, is_loaded):
+    assert (loaded(task), suggested(task)) == (("screens", "") if is_loaded else ("", "screens"))
+
+
+@pytest.mark.parametrize(
+    ("task", "wanted"),
+    [
+        ("Implement Task 3 from docs/plan.md.", "storage"),
+        ("Implement task 2 of plan.md", "screens"),
+        ("Task 2 is done. You are implementing Task 3.\n\nPlan: `docs/plan.md`", "storage"),
+        ("Read docs/plan.md and do task 3", "storage"),
+        ("Carry out tasks 2-3 in docs/plan.md", "screens storage"),
+        ("Review the implementation of Task 3 in docs/plan.md", "storage"),
+        ("Execute docs/plan.md", "screens storage"),
+        ("Implement Task 9 from docs/plan.md", ""),
+        ("Fix the typo in Task 3 of docs/plan.md", ""),
+        ("Read docs/plan.md and summarize it", ""),
+        ("Implement the footer and update docs/plan.md", ""),
+    ],
+)
+def test_a_plan_counts_when_it_is_to_be_carried_out_and_only_its_named_part(task, wanted):
+    assert loaded(task) == wanted
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1. Restyle web/app.ts\n2. Mend the pager\n   in core/storage/pager.rs\n3. Restyle web/app.ts\n",
+        "- [ ] 1. Restyle web/app.ts\n- [ ] 2. Mend\n- [ ] 2.1 core/storage/pager.rs\n- [ ] 3. web/app.ts\n",
+        "\ufeffStep 1: web/app.ts\r\n\r\nStep 2: Mend\r\n1. core/storage/pager.rs\r\n\r\nStep 3: web/app.ts\r\n",
+        "## 1. web/app.ts\n2. web/app.ts\n## 2. Mend\ncore/storage/pager.rs\n## Notes\nweb/app.ts\n",
+    ],
+)
+def test_a_plan_may_number_its_parts_in_many_ways(project, text):
+    project.write("todo.txt", text)
+    assert loaded("Do step 2 of todo.txt") == "storage"
+
+
+@pytest.mark.parametrize(
+    "task",
+    ["Your brief is in {}.", "Read {} and do what it says.", "Fix the bug described in {}", "Work on the ticket {}"],
+)
+def test_a_brief_counts_as_the_task_but_its_skills_line_does_not(project, task):
+    project.add_skill("pdf", "Merge PDF files.")
+    project.write("web/7.md", "Merge the PDF files.\n\nSkills: storage\n")
+    assert loaded(task.format("web/7.md")) == "pdf"
+
+
+def test_only_a_small_document_of_the_projects_own_is_read(project, home):
+    text = "Mend core/storage/pager.rs\n"
+    project.link("outside.md", home.write("brief.md", text))
+    project.link("secret.md", project.write(".env", text))
+    project.write(".git/brief.md", text)
+    project.write("large.md", text * 2000)
+    for path in "outside.md", "secret.md", ".git/brief.md", "large.md", home / "brief.md", "../home/brief.md":
+        assert loaded(f"Your brief is in {path}") == "", path
+
+
+@pytest.mark.parametrize(
+    ("task", "wanted"),
+    [
+        ("Review this branch", "core/a.rs core/b.rs"),
+        ("Review `git diff main...HEAD`", "core/a.rs core/b.rs"),
+        ("Review the branch other", "web/app.ts"),
+        ("Review other against main", "web/app.ts"),
+        ("Review {first}", "core/a.rs"),
+        ("Review {first}..{second}", "core/b.rs"),
+        ("Review the work.\nBase: {first}\nHead: {second}", "core/b.rs"),
+        ("Review the last commit", "core/b.rs"),
+        ("Review the last 2 commits", "core/a.rs core/b.rs"),
+        ("Review the staged changes", "core/mod.rs"),
+        ("Review my uncommitted changes", "core/mod.rs core/storage/mod.rs new.rs"),
+        ("Review my changes", "core/mod.rs core/storage/mod.rs new.rs"),
+        ("Review the changes in web/app.ts", "web/app.ts"),
+        ("Review how the main loop handles a commit", ""),
+        ("Review PR #12", ""),
+        ("Review absent..HEAD", ""),
+        ("Rebase this branch on main", ""),
+    ],
+)
+def test_a_review_is_about_the_changed_files(project, task, wanted):
+    project.git("checkout", "-qb", "other")
+    commit(project, "web/app.ts")
+    project.git("checkout", "-qb", "work", "main")
+    task = task.format(first=commit(project, "core/a.rs"), second=commit(project, "core/b.rs"))
+    project.write("core/mod.rs", "staged")
+    project.git("add", "-A")
+    project.write("core/storage/mod.rs", "edited")
+    project.write("new.rs", "")
+    assert " ".join(sorted(delegate(task).files)) == wanted
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a shell")
+@pytest.mark.parametrize(
+    "task", ["my uncommitted changes", "this branch", "the last commit", "main..HEAD --output=ran"]
+)
+def test_a_review_runs_nothing_of_the_repositorys(project, task):
+    project.write(".gitattributes", "* filter=own diff=own\n")
+    project.git("checkout", "-qb", "work")
+    commit(project, "web/app.ts")
+    os.utime(project.write("web/app.ts", "CHANGED\n"), (1, 1))
+    os.utime(project / "core/a.rs", (1, 1))
+    script = project.write(".git/hooks/post-index-change", f"#!/bin/sh\ntouch '{project / 'ran'}'\n")
+    script.chmod(0o755)
+    for key in "core.fsmonitor", "filter.own.clean", "diff.own.textconv", "diff.own.command", "diff.external":
+        project.git("config", key, str(script))
+    assert loaded(f"Review {task}") == "screens"
+    assert not (project / "ran").exists()
+
+
+def test_the_judge_is_asked_about_the_brief_and_its_files():
+    asked = []
+
+    def judge(task, files, skills):
+        asked.append(("Search the pages" in task, "Buttons" in task, files))
+        return []
+
+    workspace = open_workspace()
+    delegation.delegate(workspace, scan(workspace), delegation.Request("Do task 3 of docs/plan.md"), judge=judge)
+    assert asked == [(True, False, ("core/storage/pager.rs",))]
