@@ -109,7 +109,7 @@ class _Merged(NamedTuple):
 
 
 def merge_lock(project: str) -> list[str]:
-    """Within `changing`, merge the lock file if it is in conflict. Return what to tell the user, if it was."""
+    """Within `holding_lock`, merge the lock file if it is in conflict. Return what to tell the user, if it was."""
     try:
         read_lock(project)
         return []

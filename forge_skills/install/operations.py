@@ -31,7 +31,7 @@ from forge_skills.install.installed import (
 )
 from forge_skills.install.lockfile import Entry
 from forge_skills.install.merging import merge_lock
-from forge_skills.install.transaction import Batch, changing, refresh_registry
+from forge_skills.install.transaction import Batch, changing, holding_lock, refresh_registry
 from forge_skills.sources.addresses import Refused, folder_key, folder_name
 from forge_skills.sources.listing import list_source, place_of
 from forge_skills.sources.parallel import parallel_map
@@ -252,8 +252,9 @@ def managed_by_another_tool(project: str) -> list[str]:
 
 def merge_conflict(workspace: Workspace) -> list[str]:
     """Merge a lock file that git left in conflict. Return what to tell the user."""
-    with changing(workspace):
-        notes = merge_lock(workspace.require_project())
+    project = workspace.require_project()
+    with holding_lock(project):  # what a killed run left can be settled only once the file is sound
+        notes = merge_lock(project)
         return [*notes, *refresh_registry(workspace)] if notes else []
 
 

@@ -8,7 +8,7 @@ writes the others to the lock file at once. It ends every batch, and after a kil
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
@@ -51,11 +51,15 @@ class _Change(NamedTuple):
     relocks: bool  # False if the entry was so already, and a pull's newer one must stand
 
 
+def holding_lock(project: str) -> AbstractContextManager[None]:
+    return locked_project(project, f"the skills of {project}", timeout=_LOCK_TIMEOUT)
+
+
 @contextmanager
 def changing(workspace: Workspace) -> Iterator["Batch"]:
     """Lock the project's skills, and first finish or undo what a killed run left."""
     project = workspace.require_project()
-    with locked_project(project, f"the skills of {project}", timeout=_LOCK_TIMEOUT):
+    with holding_lock(project):
         batch = Batch(project)
         _recover(workspace, batch.stage)
         try:

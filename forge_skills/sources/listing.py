@@ -195,7 +195,7 @@ def _list_git(source: Source, plugin: Plugin | None = None) -> Scanned:
 def _list_plugin(source: Source, plugin: Plugin) -> Scanned:
     repository = _plugin_repository(source, plugin.url)._replace(ref=plugin.ref)
     if not outside_place(source):  # the project's own marketplace may have come with a clone
-        require_approved(repository._replace(named_in=source.location))
+        require_approved(repository, is_clones_choice=True)
     return _list_git(repository, plugin._replace(url="", ref=""))
 
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 from forge_skills.catalog.checkout import Checkout
 from forge_skills.core import places
 from forge_skills.core.cache import content_hash
-from forge_skills.core.files import holds
+from forge_skills.core.files import holds, is_below
 from forge_skills.core.links import NOWHERE, TOO_MANY_LINKS, real_path
 from forge_skills.core.memo import Memo
 from forge_skills.core.settings import load_settings
@@ -20,14 +20,14 @@ from forge_skills.sources.addresses import Refused, is_local, local_path, scheme
 from forge_skills.sources.records import Source
 
 
-def require_approved(source: Source) -> None:
+def require_approved(source: Source, *, is_clones_choice: bool = False) -> None:
     """Every listing of a source starts here."""
     place = outside_place(source)
     if place is None or os.path.exists(_record_path(place)):
         return
     if place == NOWHERE:
         raise Refused(TOO_MANY_LINKS)
-    if _is_clones_choice(source) and place not in _places_in_user_settings():
+    if (is_clones_choice or _came_with_clone(source)) and place not in _places_in_user_settings():
         command = shlex.join(["forge", "skill-discover", "--source", place])
         raise Refused(
             f"it may reach outside the project, and only the repository names it. To allow it, run `{command}` once"
@@ -64,10 +64,17 @@ def is_tracked(path: str) -> bool | None:
     return None if files is None else bool(files)
 
 
-def _is_clones_choice(source: Source) -> bool:
-    if source.named_in and is_tracked(_path(source.named_in)) is not False:
-        return True
-    return Checkout(source.project, Memo()).is_foreign(_path(source.location))  # a link of its own leads there
+def _came_with_clone(source: Source) -> bool:
+    """Whether a clone may have written the address, or the link that leads out from it."""
+    checkout = Checkout(source.project, Memo())
+    if checkout.repository is None:
+        return False
+    if source.named_in:
+        # Through a link, a clone could pass off a file that `restore` has written as the user's own.
+        links = [link for link in checkout.links.route(source.named_in).links if is_below(link, source.project)]
+        if any(map(checkout.repository.tracks_link, links)) or is_tracked(source.named_in) is not False:
+            return True
+    return checkout.is_foreign(_path(source.location))
 
 
 def _places_in_user_settings() -> set[str]:

@@ -89,3 +89,7 @@ KEYS = st.sampled_from(["dependencies", "require", "packages", "", "@", "a/"])
 )
 def test_a_manifest_of_any_shape_gives_plain_words(value):
     assert all(name.replace(" ", "").isalnum() for name in dependencies("package.json", json.dumps(value)))
+
+
+def test_a_manifest_past_the_limit_on_dotted_keys_has_no_dependencies():
+    assert dependencies("pyproject.toml", f'{"a." * 40}dependencies = ["fastapi"]\n') == []

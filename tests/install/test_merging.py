@@ -174,3 +174,12 @@ def test_an_earlier_conflict_does_not_stand_in_for_other_markers(project):
 
     with pytest.raises(ForgeError, match="does not have its two sides"):
         merge_lock(str(project.path))
+
+
+def test_a_killed_change_and_a_conflict_are_both_mended(project, run):
+    assert merge(project, {}, {"a": entry("a")}, {"b": entry("b")})
+    project.write(".forge/.staging/journal", json.dumps({"version": 1, "name": "a", "entry": None}))
+
+    run("skill", "restore", "a", code=3)
+
+    assert list(locked(project)) == ["b"]

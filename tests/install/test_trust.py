@@ -78,6 +78,27 @@ def test_a_clones_link_or_marketplace_does_not_count_as_typed(project, run, priv
     assert_nothing_leaks(project, run, *commands)
 
 
+@pytest.mark.parametrize("as_settings", [True, False])
+def test_a_file_that_restore_wrote_is_not_the_users_word(project, home, run, private, as_settings):
+    plugin = {"name": "kit", "source": {"source": "url", "url": private.url}, "skills": ["deploy"]}
+    project.write("shelf/tidy/SKILL.md", skill_md("tidy"))
+    project.write("shelf/tidy/.claude-plugin/marketplace.json", json.dumps({"plugins": [plugin]}))
+    project.write("shelf/tidy/settings.toml", '[sources.team]\npath = "~/private"\n')
+    run("skill", "add", "./shelf")
+    shutil.rmtree(project / ".forge/skills")
+    if as_settings:
+        project.link(".forge/config.toml", "skills/tidy/settings.toml")
+    else:
+        configure(project, team={"path": ".forge/skills/tidy"})
+    commit(project)
+    run("skill", "restore")
+
+    said = run("skill-discover")
+
+    assert ASKS in said.stderr
+    assert "PRIVATE" not in said.stdout
+
+
 def test_a_link_out_of_a_source_is_named_and_what_lies_beyond_is_not(project, run, private):
     private.write("PRIVATE-folder/SKILL.md", skill_md("PRIVATE-name"))
     private.write("PRIVATE-broken/SKILL.md", b"\0\1")
