@@ -306,7 +306,7 @@ class Collector:
                 agents = AgentFinder(self.walker.checkout(project), only, self._memo, self.problems).find(self._reader)
         finally:
             self._reader.save()
-        if self.skills and self._exclusions(roots[0].exclude).budget.has_refused:
+        if self.skills and self._exclusions(roots[0].exclude).has_refused:
             message = "the globs in `exclude` are too many or too long, so some were not tried"
             self.problems.append(Problem(roots[0].checkout or roots[0].path, "warning", message, "Use simpler ones."))
         if checkout and checkout.is_guessing:
@@ -377,11 +377,20 @@ class Exclusions:
     """Which names are not listed. A clone may have written `globs`, so they are compiled and tried within a budget."""
 
     def __init__(self, globs: Sequence[str]) -> None:
-        self.budget = Budget()
+        self._compiling, self._searching = Budget(), Budget()
         self._names = set(globs)
-        self._globs = [glob for glob in sorted(filter(is_glob, globs), key=len) if self.budget.allows_compiling(glob)]
-        # The plain start of a glob costs next to nothing.
-        self._searched = "".join("*" + glob.partition("*")[2] for glob in self._globs)
+        self._globs: list[str] = []
+        self._searched = ""
+        for glob in sorted(filter(is_glob, globs), key=len):
+            searched = "*" + glob.partition("*")[2]  # its plain start costs next to nothing
+            # Paying for a thousand names at once keeps costly globs from crowding out cheap ones later.
+            if self._compiling.allows_search(searched, 1000, 20_000) and self._compiling.allows_compiling(glob):
+                self._globs.append(glob)
+                self._searched += searched
+
+    @property
+    def has_refused(self) -> bool:
+        return self._compiling.has_refused or self._searching.has_refused
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
@@ -403,7 +412,7 @@ class Exclusions:
     def _glob_for(self, name: str) -> str:
         if name in self._names:
             return name
-        if not self._globs or not self.budget.allows_search(self._searched, 1, len(name)):
+        if not self._globs or not self._searching.allows_search(self._searched, 1, len(name)):
             return ""
         found = self._pattern.match(name)
         return self._globs[int(str(found.lastgroup).removeprefix("glob"))] if found else ""

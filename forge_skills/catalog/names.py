@@ -21,21 +21,6 @@ class UnknownSkill(ForgeError):
     """No single skill goes by that name."""
 
 
-def find_skill(catalog: Catalog, name: str) -> Skill:
-    return Names(catalog).find(name)
-
-
-def look_up(catalog: Catalog, name: str) -> Skill | None:
-    names = _latest[0]
-    if names.catalog is not catalog:
-        names = _latest[0] = Names(catalog)
-    return names.get(name)
-
-
-def resolve(catalog: Catalog, name: str) -> Target:
-    return Names(catalog).resolve(name)
-
-
 def spelling(name: str) -> str:
     """The form in which names are compared."""
     return composed(name).strip().removeprefix("/").casefold()
@@ -185,9 +170,6 @@ def _long_and_short(target: Target) -> list[str]:
     return [spelling(target.name), spelling(target.name.rpartition(":")[2])]
 
 
-_latest = [Names(Catalog(()))]  # of the catalog that `look_up` was last given
-
-
 def _first_root(targets: Sequence[Target]) -> list[Target]:
     """As with skills, an earlier root wins a name."""
     return [target for target in targets if target.root == targets[0].root]
@@ -198,7 +180,3 @@ def _listed(targets: Sequence[Target]) -> str:
     if len(targets) > _MOST_NAMED:
         names.append(f"{len(targets) - _MOST_NAMED:,} more")
     return f"{', '.join(names[:-1])} or {names[-1]}" if len(names) > 1 else names[0]
-
-
-class Requirements(Names):
-    find = Names.required  # type: ignore[assignment]

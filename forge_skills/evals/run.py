@@ -19,6 +19,7 @@ from forge_skills.core.settings import Workspace
 from forge_skills.core.text import one_line
 from forge_skills.evals.cases import BrokenFile, Case, Remark, Suite, read_document, with_all_packages
 from forge_skills.hooks.handoff import hand_off
+from forge_skills.install.operations import managed_by_another_tool
 from forge_skills.routing.delegation import CANDIDATES, Request
 from forge_skills.routing.index import Progress
 from forge_skills.routing.results import Delegation, Match
@@ -282,9 +283,9 @@ def evaluate(
 
 
 def _installed(project: str, catalog: Catalog) -> set[str]:
-    """By forge, or as part of a dependency."""
+    """By forge, by another tool, or as part of a dependency."""
     locked = locked_skills(project, Memo()) or {}
-    installed = set()
+    installed = set(managed_by_another_tool(project))
     for skill in catalog.skills:
         folder = real_path(os.path.dirname(skill.file))
         if folder in locked or is_in_dependency(folder, project):

@@ -74,7 +74,7 @@ class Unlisted:
             message = "the registry leaves out these committed skills, which count only for work in their package"
             yield Finding(self._absolute(root), "warning", message, fix, is_mistake=False)
         for entry, names in by_entry.items():
-            message = f"no root holds {_named(names)}"
+            message = f"forge does not list {_named(names)}"
             yield Finding(self._absolute(entry), "warning", message, fix, "skills outside the roots", is_mistake=False)
 
     def shipped(self) -> Iterator[Finding]:
@@ -232,7 +232,7 @@ def _mentioned(folders: Sequence[Folder], skills: Sequence[Skill]) -> set[str]:
 
 _NPM_NAME = r"(?:@\w[\w.-]*/)?\w[\w.-]*"
 _NPM_ROOTS = ("skills", "dist/skills", ".agents/skills")
-_PYTHON_MANIFEST = r"pyproject\.toml|Pipfile|setup\.(?:py|cfg)|requirements.*\.(?:txt|in)"
+_MANIFEST = r"(?:^|/)(?:package\.json|pyproject\.toml|Pipfile|setup\.(?:py|cfg)|[\w-]*requirements.{0,99}\.(?:txt|in))$"
 _RECORDED_ROOT = r"(?m)^((?:\w+/)+\.agents/skills)/"  # in the list of a wheel's files
 _MAX_MANIFESTS = 500
 _MAX_MANIFEST_BYTES = 2**18
@@ -246,13 +246,13 @@ class Shipped(NamedTuple):
 
 def shipped_roots(project: str, files: Sequence[str]) -> list[Shipped]:
     """`files` are the project's own, from its top. A package is sought beside its manifest, and then upwards."""
-    manifests = [file for file in files if re.fullmatch(rf"package\.json|{_PYTHON_MANIFEST}", os.path.basename(file))]
-    manifests.sort(key=lambda file: file.count("/"))
+    manifests = sorted(filter(re.compile(_MANIFEST).search, files), key=lambda file: file.count("/"))
     found: dict[str, Shipped] = {}
     for manifest in manifests[:_MAX_MANIFESTS]:
         *parts, name = manifest.split("/")
         folders = [os.path.join(project, *parts[:length]) for length in range(len(parts), -1, -1)]
-        packages = dependency_names(name, _text(os.path.join(folders[0], name), project, _MAX_MANIFEST_BYTES))
+        text = _text(os.path.join(folders[0], name), project, _MAX_MANIFEST_BYTES)
+        packages = dependency_names("requirements.txt" if name.endswith((".txt", ".in")) else name, text)
         finder = _from_npm if name == "package.json" else _from_pypi
         for shipped in finder(packages, folders, project):
             if is_own(shipped.root, project) and is_in_dependency(real_path(shipped.root), project):

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
-from forge_skills.catalog.names import find_skill, look_up, spelling
+from forge_skills.catalog.names import Names, spelling
 from forge_skills.core import places
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.model import Catalog, Skill
@@ -260,7 +260,7 @@ class Verdict(NamedTuple):
 
 def verify(workspace: Workspace, catalog: Catalog, names: Sequence[str], output: str) -> list[Verdict]:
     checks = workspace.settings.verify
-    skills = [_resolve(catalog, name) if name in checks else find_skill(catalog, name) for name in names]
+    skills = [_resolve(catalog, name) if name in checks else Names(catalog).find(name) for name in names]
     by_skill = {_resolve(catalog, name).name: check for name, check in checks.items()} | dict(checks)
     transcript = Transcript(output)
     verdicts = []
@@ -275,7 +275,7 @@ def verify(workspace: Workspace, catalog: Catalog, names: Sequence[str], output:
 
 def _resolve(catalog: Catalog, name: str) -> Skill:
     """Patterns need no file, so they also serve where the skill is not installed, as on a build server."""
-    return look_up(catalog, name) or Skill(name, "global", "", None)
+    return Names(catalog).get(name) or Skill(name, "global", "", None)
 
 
 def _by_patterns(skill: Skill, check: Table, transcript: Transcript) -> Verdict:

@@ -5,7 +5,7 @@ from support import Folder
 
 from forge_skills import list_skills
 from forge_skills.catalog import walk
-from forge_skills.catalog.names import look_up
+from forge_skills.catalog.names import Names
 
 pytestmark = pytest.mark.usefixtures("trusting")
 PRIVATE = "---\nname: private\ndescription: PRIVATE\n---\n"
@@ -37,7 +37,7 @@ def private_files(home):
 
 def discloses(start="."):
     catalog = list_skills(start)
-    return bool(look_up(catalog, "private") or catalog.agents)
+    return bool(Names(catalog).get("private") or catalog.agents)
 
 
 @pytest.mark.parametrize("kind", LINKS)

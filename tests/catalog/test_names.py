@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 
 from forge_skills import list_skills
 from forge_skills.catalog.folders import completions
-from forge_skills.catalog.names import UnknownSkill, find_skill
+from forge_skills.catalog.names import Names, UnknownSkill
 from forge_skills.core.model import Catalog, Skill
 
 ROOT = ".claude/skills"
 
 
 def find(name):
-    return find_skill(list_skills(), name)
+    return Names(list_skills()).find(name)
 
 
 def plugins(*names):
@@ -30,16 +30,16 @@ def test_case_and_a_leading_slash_are_forgiven(project, name):
 
 def test_exact_case_tells_namesakes_apart():
     catalog = Catalog((Skill("Lint", "project", "", "/a"), Skill("lint", "project", "", "/b")))
-    assert find_skill(catalog, "/Lint").path == "/a"
+    assert Names(catalog).find("/Lint").path == "/a"
     with pytest.raises(UnknownSkill, match="could be Lint or lint"):
-        find_skill(catalog, "LINT")
+        Names(catalog).find("LINT")
 
 
 def test_plugin_prefix_may_be_left_out_only_when_unambiguous():
     catalog = plugins("one:review", "two:review", "two:deploy")
-    assert find_skill(catalog, "Deploy").name == "two:deploy"
+    assert Names(catalog).find("Deploy").name == "two:deploy"
     with pytest.raises(UnknownSkill, match="one:review or two:review"):
-        find_skill(catalog, "review")
+        Names(catalog).find("review")
 
 
 def test_accents_match_however_they_are_composed(project):
@@ -162,7 +162,7 @@ def test_every_offer_for_a_single_skill_resolves(project, home):
     catalog = list_skills()
     names = [offer.name for offer in completions(catalog, for_user=False)]
     assert {"a", "b:intro", "more", "d"} <= set(names)
-    assert all(find_skill(catalog, name).path.startswith(str(project.path)) for name in names)
+    assert all(Names(catalog).find(name).path.startswith(str(project.path)) for name in names)
 
 
 def test_any_text_resolves_inside_the_catalog_or_is_unknown(project):
@@ -172,7 +172,7 @@ def test_any_text_resolves_inside_the_catalog_or_is_unknown(project):
     @given(st.text(alphabet="abcABC/.:\\ \0é", max_size=6))
     def check(name):
         try:
-            assert find_skill(catalog, name).path in paths
+            assert Names(catalog).find(name).path in paths
         except UnknownSkill as error:
             assert repr(name) in str(error)
 
@@ -182,8 +182,8 @@ def test_any_text_resolves_inside_the_catalog_or_is_unknown(project):
 def test_a_skills_own_name_needs_no_further_module():
     code = (
         "import sys; from forge_skills.core.model import *; before = set(sys.modules)\n"
-        "from forge_skills.catalog.names import find_skill\n"
-        "find_skill(Catalog((Skill('a', 'project', '', '/a'),)), '/A'); print(*sorted(set(sys.modules) - before))"
+        "from forge_skills.catalog.names import Names\n"
+        "Names(Catalog((Skill('a', 'project', '', '/a'),))).find('/A'); print(*sorted(set(sys.modules) - before))"
     )
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert set(loaded) <= {

@@ -7,7 +7,7 @@ from support import Folder
 
 from forge_skills import list_skills, refresh
 from forge_skills.catalog import globs
-from forge_skills.catalog.names import look_up
+from forge_skills.catalog.names import Names
 from forge_skills.catalog.scan import scan, unnamed_roots, with_packages
 from forge_skills.core.settings import open_workspace
 
@@ -56,7 +56,7 @@ def test_files_with_no_package_give_the_very_same_catalog(monorepo, home):
 
 def test_a_packages_folder_members_can_be_named(monorepo):
     member = monorepo.write("web/.agents/skills/forms/fields.md", "# Fields\n")
-    assert look_up(list_skills(monorepo / "web"), "fields").path == str(member)
+    assert Names(list_skills(monorepo / "web")).get("fields").path == str(member)
 
 
 def test_the_registry_does_not_depend_on_the_start_folder(monorepo):
@@ -72,8 +72,8 @@ def test_an_impersonal_scan_has_only_what_the_repository_holds(monorepo, home):
     monorepo.write(".claude/skills/testing/notes.md", "# Notes\n")
     assert about(monorepo, start="web", personal=False) == {"testing": "."}
     assert about(monorepo, "api/a.go", personal=False) == {"testing": "api"}
-    assert look_up(scan(open_workspace(personal=False)), "notes") is None
-    assert look_up(list_skills(), "notes")
+    assert Names(scan(open_workspace(personal=False))).get("notes") is None
+    assert Names(list_skills()).get("notes")
 
 
 def test_unnamed_roots_are_those_whose_skills_the_registry_lacks(monorepo):

@@ -8,7 +8,7 @@ from support import Folder
 
 from forge_skills import list_skills
 from forge_skills.catalog import collect, folders
-from forge_skills.catalog.names import look_up
+from forge_skills.catalog.names import Names
 from forge_skills.catalog.scan import scan
 from forge_skills.core import budget, cache
 from forge_skills.core.settings import open_workspace
@@ -117,7 +117,8 @@ def test_a_costly_toml_agent_is_skipped_with_the_reason(project, text):
 def test_many_missing_names_cost_one_look_at_the_folders(project, monkeypatch):
     project.add_skill("a", "d")
     catalog, surveys = list_skills(), count_calls(monkeypatch, folders, "_survey")
-    assert not any(look_up(catalog, f"missing-{number}") for number in range(1000))
+    known = Names(catalog)
+    assert not any(known.get(f"missing-{number}") for number in range(1000))
     assert len(surveys) == 1
 
 
@@ -156,10 +157,17 @@ def test_what_routing_needs_from_a_file_is_in_the_catalog(project, lines, field,
         assert getattr(list_skills().skills[0], field) == value
 
 
+def test_a_thousand_ordinary_exclude_globs_all_hold(project):
+    project.write(".forge/config.toml", f"[registry]\nexclude = {[f'*-draft-{number}' for number in range(1000)]}\n")
+    for name in "a-draft-999", "good":
+        project.add_skill(name, "d")
+    assert names() == ["good"] and [problem.kind for problem in list_skills().problems] == ["excluded"]
+
+
 def test_costly_exclude_globs_are_dropped_with_a_warning_and_cheap_ones_still_hold(project):
     globs = [f"*{number}" + "a*" * 195 for number in range(600)]
     project.write(".forge/config.toml", f"[registry]\nexclude = {[*globs, 'old-*', 'plain']}\n")
-    for name in "old-a", "plain", "good":
+    for name in f"old-{'a' * 60}", "plain", "good":
         project.add_skill(name, "d")
     assert names() == ["good"]
     assert any("some were not tried" in problem.message for problem in list_skills().problems)

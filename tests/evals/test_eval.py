@@ -306,3 +306,15 @@ def test_progress_counts_every_case(save):
     steps = []
     run(progress=lambda *step: steps.append(step))
     assert steps == [(1, 2), (2, 2)]
+
+
+def test_an_installed_skill_gets_a_rule_and_not_an_edit(project, home, save, forge):
+    forge("skill", "add", home.add_skill("garden", "Water plants.", root="source").parent)
+    save("skills-lock.json", {"version": 1, "skills": {"sheet": {}}})
+    save(OURS, [{"task": "zzz", "expect": ["garden", "sheet"]}])
+    report = forge("eval", code=1).stdout
+    assert "best left unedited: garden, sheet. Add a rule" in report and "Reword" not in report
+
+    save(OURS, [{"task": "zzz", "expect": ["pdf"]}])
+    report = forge("eval", code=1).stdout
+    assert "Reword" in report and "unedited" not in report

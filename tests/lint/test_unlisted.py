@@ -119,7 +119,7 @@ def test_direct_dependencies_skills_are_offered_and_never_routed_unasked(project
     project.write("package.json", json.dumps({"dependencies": {"@acme/router": "1", "../kit": "1"}}))
     project.write("web/package.json", json.dumps({"devDependencies": {"forms": "1", "solo": "1"}}))
     project.write("pyproject.toml", '[project]\ndependencies = ["Web.Kit[all]>=1"]\n')
-    project.write("api/requirements-dev.txt", "typer==1\n")
+    project.write("api/requirements/dev.txt", "typer==1\n")
     project.add_skill("Routes", "Define routes.", root="node_modules/@acme/router/skills", body="[dead](x.md)")
     project.add_skill("forms", "Lay out forms.", root="node_modules/.pnpm/forms@1/node_modules/forms/dist/skills")
     project.link("web/node_modules/forms", "../../node_modules/.pnpm/forms@1/node_modules/forms")
