@@ -147,7 +147,7 @@ def placeholder_values(skill: Skill, names: Sequence[str], workspace: Workspace 
     if workspace:
         folders["CLAUDE_PROJECT_DIR"] = workspace.project or workspace.start
     if workspace and "CLAUDE_PLUGIN_ROOT" in names:
-        from forge_skills.hosts.plugins import plugin_folder
+        from forge_skills.hosts.roots import plugin_folder
 
         folders["CLAUDE_PLUGIN_ROOT"] = plugin_folder(skill, workspace)
     return {name: from_system(folder).replace(os.sep, "/") for name in names if (folder := folders.get(name))}

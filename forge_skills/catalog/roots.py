@@ -37,8 +37,7 @@ def main_of(workspace: Workspace) -> str | None:
 
 def find_roots(workspace: Workspace, main: str | None, memo: Memo) -> Roots:
     """The usual roots are there whether or not they exist. `main` is a linked worktree's main checkout."""
-    from forge_skills.hosts.plugins import plugin_roots
-    from forge_skills.hosts.roots import configured_roots
+    from forge_skills.hosts.roots import configured_roots, plugin_roots
 
     project, settings = workspace.project, workspace.settings
     roots = Roots([], [], [], [], [], [])

@@ -63,12 +63,12 @@ class _ToolCall:
         if not summary["files"] or self._origin.subagent.strip().casefold() in summary["read-only"]:
             return None
         passed = f"passed-{summary['settings']}"  # under other settings, it may be for this receiver after all
+        settled = self._offers.keys(HANDED, READ, passed)
         matcher = GlobMatcher(self._files.values())
         keys: list[str] = []
         covered: dict[str, str] = {}
         for key, globs, in_header in summary["scopes"]:
-            hits = matcher.hits(globs, in_header=in_header)
-            if hits and not self._offers.has(key, HANDED, READ, passed):
+            if key not in settled and (hits := matcher.hits(globs, in_header=in_header)):
                 keys.append(key)
                 covered |= hits
         return self._tell(list(covered), keys, passed) if keys else None

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from forge_skills.core import cache, places
-from forge_skills.core.files import remove_tree
+from forge_skills.core.files import list_names, remove_tree
 from forge_skills.core.storage import make_private, make_room
 from forge_skills.hosts.base import Agent, Json
 
@@ -78,6 +78,11 @@ class Offers:
     def has(self, key: str, *kinds: str) -> bool:
         folder = self._folder
         return folder is not None and any(os.path.exists(os.path.join(folder, f"{key}.{kind}")) for kind in kinds)
+
+    def keys(self, *kinds: str) -> set[str]:
+        """All that have one of these marks."""
+        marks = (name.partition(".") for name in (list_names(self._folder) if self._folder else ()))
+        return {key for key, _, kind in marks if kind in kinds}
 
     def mark(self, key: str, kind: str) -> bool:
         """False if the mark was there already."""

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from forge_skills.core.memo import Memo
     from forge_skills.core.model import Catalog, Skill
     from forge_skills.core.settings import Workspace
+    from forge_skills.hosts.plugins import PluginFinder
 
 Json = dict[str, Any]
 Blockers = dict[str, str]  # what stops forge's hooks, such as "disableAllHooks is true", by the file that says it
@@ -238,6 +239,14 @@ class Agent(Protocol):
     def fault_in(self, hook_file: str) -> str:
         """Why it would drop a whole file of settings that forge can read, or ""."""
         return ""
+
+    # Plugins
+
+    manifest_folders: tuple[str, ...] = ("",)  # where it looks for a plugin's manifest, in order
+
+    def find_plugins(self, workspace: "Workspace", projects: list[str], finder: "PluginFinder") -> None:
+        """Add those that are installed and enabled. `projects` has a worktree's main checkout before the project."""
+        return
 
     # Its own list of skills
 

@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from forge_skills.core.files import is_below, read_json
+from forge_skills.core import places
+from forge_skills.core.files import is_below, is_inside, read_json
 from forge_skills.hosts.base import Agent, Blockers, Exchange, Hook, Json, ReadRules, Wiring, agent_for, covers_tool
 from forge_skills.hosts.settings import (
     Layers,
@@ -16,16 +17,18 @@ from forge_skills.hosts.settings import (
     plugin_switches,
     shared_and_local,
     table,
+    tables,
     text,
     texts,
 )
-from forge_skills.hosts.table import HOST_BY_KEY, MANAGED_FOLDERS, folder_in_root, is_claudes_root
+from forge_skills.hosts.table import HOST_BY_KEY, MANAGED_FOLDERS, PLUGIN_FOLDER, folder_in_root, is_claudes_root
 from forge_skills.hosts.tools import Tool
 
 if TYPE_CHECKING:
     from forge_skills.core.memo import Memo
-    from forge_skills.core.model import Catalog, Skill
+    from forge_skills.core.model import Catalog, Scope, Skill
     from forge_skills.core.settings import Workspace
+    from forge_skills.hosts.plugins import PluginFinder
 
 _TOOLS = {
     "Read": Tool("read", "file_path"),
@@ -91,6 +94,7 @@ class ClaudeCode(Agent):
     own_messages = _OWN_MESSAGES
     preambles = ("system-reminder", "ide_opened_file", "ide_selection")
     preloads = True
+    manifest_folders = (PLUGIN_FOLDER,)
 
     def caller(self, payload: Json) -> Agent:
         """Cursor runs these hooks too, and takes only its own form of reply."""
@@ -189,6 +193,21 @@ class ClaudeCode(Agent):
             blockers[file.path] = f"{_PLUGINS_ONLY} covers hooks"
         return blockers
 
+    def find_plugins(self, workspace: "Workspace", projects: list[str], finder: "PluginFinder") -> None:
+        store = os.path.join(self.host.user_folder.path(), "plugins")
+        installed = finder.memo.read(os.path.join(store, "installed_plugins.json"), _installs)
+        if not installed:
+            return
+        for key, scope in finder.enabled(self.settings_files(workspace, finder.memo, projects)).items():
+            name, installs = key.partition("@")[0], installed.get(key, [])
+            install = _install_for(projects, installs)
+            if install and os.path.isabs(install["folder"]):
+                _add_plugin(key, scope, install, store, finder)
+            elif install:  # another system's spelling
+                finder.add(name, scope, install["folder"], absent=install["folder"])
+            elif installs and scope == "project" and not os.path.isdir(installs[0]["project"]):
+                finder.add(name, scope, installs[0]["folder"], absent=installs[0]["project"])
+
     def lists(self, skill: "Skill") -> bool:
         """A skill with `paths` is listed only once a file that they cover has been opened."""
         is_own_plugin = skill.is_in_root
@@ -240,8 +259,76 @@ def _in_disabled_skills_folders(layers: Layers, catalog: "Catalog") -> "Iterator
 
     for folder, skills in folders.items():
         manifest = skills_folder_manifest(folder, Memo())
-        if manifest.name and not states.get(f"{manifest.name}@skills-dir", manifest.is_on_by_default):
+        is_on = states.get(f"{manifest.name}@skills-dir", manifest.is_on_by_default)
+        if manifest.name and (not is_on or (skills[0].scope == "project" and _awaits_trust(folder))):
             yield from skills
+
+
+def _awaits_trust(folder: str) -> bool:
+    """Whether its own record shows that the user has not trusted the project that holds a folder.
+
+    It loads a plugin from a project's skills folder only after that. A linked worktree has no record of its own.
+    """
+    project = places.repository_top(folder) or places.find_project(folder) or folder
+    record = load(os.path.join(places.from_variable(ClaudeCode.host.user_folder.variable), ".claude.json"))
+    if not record or os.path.isfile(os.path.join(project, ".git")):
+        return False
+    for path, facts in table(record, "projects").items():
+        if table(facts).get("hasTrustDialogAccepted") is True and is_inside(path, project):
+            return False
+    return True
+
+
+def _add_plugin(key: str, scope: "Scope", install: Json, store: str, finder: "PluginFinder") -> None:
+    name, _, market = key.partition("@")
+    known = finder.memo.read(os.path.join(store, "known_marketplaces.json"), _marketplaces)
+    market_folder, is_live = known.get(market, (os.path.join(store, "marketplaces", market), False))
+    declared = install["declared"]
+    listing = finder.declared(declared.get("relativeSource"), declared)
+    if is_live or not listing.source:  # older clients leave the listing, or its source, in the marketplace's copy
+        listing = finder.listing(market_folder, name) or listing
+    folder = install["folder"]
+    if is_live and listing.source and (live := finder.present(market_folder, [listing.source])):
+        folder = live[0]
+    manifest = finder.manifest(folder)
+    # Plugins that share the marketplace's top folder are told apart only by the skills that they declare.
+    if listing.is_at_top and finder.present(folder, listing.skills):
+        skills = listing.skills
+    else:
+        skills = finder.or_itself(folder, ["skills", *listing.skills, *manifest.skills])
+    finder.add(manifest.name or name, scope, folder, skills)
+
+
+def _install_for(projects: list[str], installs: list[Json]) -> Json | None:
+    """The project's own version, else the main checkout's, else the user's."""
+    for project in reversed(projects):
+        for install in installs:
+            theirs = install["project"] and os.path.realpath(install["project"])
+            if os.path.normcase(theirs) == os.path.normcase(project):
+                return install
+    return next((install for install in installs if not install["project"]), None)
+
+
+def _installs(path: str) -> dict[str, list[Json]]:
+    """Each plugin's installs. One that is for all of the user's projects has "" as its project."""
+    installs: dict[str, list[Json]] = {}
+    for key, records in table(load(path), "plugins").items():
+        for record in tables(records):
+            project = "" if record.get("scope") == "user" else text(record.get("projectPath"))
+            given = table(record, "entryDeclarations")
+            declared = {name: given[name] for name in ("relativeSource", "skills", "strict") if name in given}
+            if folder := text(record.get("installPath")):
+                installs.setdefault(key, []).append({"project": project, "folder": folder, "declared": declared})
+    return installs
+
+
+def _marketplaces(path: str) -> dict[str, tuple[str, bool]]:
+    """Each one's folder, and whether that is the user's own, whose plugins are read where they lie."""
+    markets = {}
+    for name, record in load(path).items():
+        if os.path.isabs(folder := text(table(record).get("installLocation"))):
+            markets[name] = folder, table(record, "source").get("source") in ("directory", "file")
+    return markets
 
 
 AGENT = ClaudeCode()

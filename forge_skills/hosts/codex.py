@@ -2,18 +2,30 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from forge_skills.hosts.base import Agent, Blockers, Exchange, Hook, Wiring
-from forge_skills.hosts.settings import Layers, SettingsFile, deciding_file, load, owned_by, table, tables, text
-from forge_skills.hosts.table import HOST_BY_KEY, MANAGED_FOLDERS
+from forge_skills.hosts.settings import (
+    Layers,
+    SettingsFile,
+    deciding_file,
+    load,
+    names_in,
+    owned_by,
+    table,
+    tables,
+    text,
+)
+from forge_skills.hosts.table import HOST_BY_KEY, MANAGED_FOLDERS, PLUGIN_FOLDER
 from forge_skills.hosts.tools import Tool
 
 if TYPE_CHECKING:
     from forge_skills.core.memo import Memo
     from forge_skills.core.model import Catalog, Skill
     from forge_skills.core.settings import Workspace
+    from forge_skills.hosts.plugins import PluginFinder
 
 _TOOLS = {"Bash": Tool("shell", "command"), "apply_patch": Tool("patch", "command")}
 _OWN_MESSAGES = (
@@ -58,6 +70,7 @@ class Codex(Agent):
     )
     lists_folders_of = ("agents",)
     listing_characters = 0  # it lists names and paths alone
+    manifest_folders = (".codex-plugin", PLUGIN_FOLDER)
     own_messages = _OWN_MESSAGES
     preambles = ("environment_context",)
 
@@ -108,6 +121,26 @@ class Codex(Agent):
     def lacks_trust(self, hook_file: str, project: str | None) -> bool:
         settings = load(os.path.join(self.host.user_folder.path(), "config.toml"))
         return bool(settings) and not any(key.startswith(hook_file) for key in table(settings, "hooks", "state"))
+
+    def find_plugins(self, workspace: "Workspace", projects: list[str], finder: "PluginFinder") -> None:
+        store = os.path.join(self.host.user_folder.path(), "plugins", "cache")
+        markets = finder.memo.read(store, names_in)
+        if not markets:
+            return
+        for key, scope in finder.enabled(self.settings_files(workspace, finder.memo, projects)).items():
+            name, _, market = key.partition("@")
+            # Only names that are there are joined, so a project's settings cannot spell a path.
+            if market in markets and name in finder.memo.read(os.path.join(store, market), names_in):
+                versions = os.path.join(store, market, name)
+                if newest := max(finder.subfolders(versions), key=_version_order, default=""):
+                    folder = os.path.join(versions, newest)
+                    finder.add(name, scope, folder, finder.manifest(folder).skills or ["skills"])
+
+
+def _version_order(version: str) -> tuple[bool, list[int], bool, str]:
+    """A development copy comes before any release, and a release before its previews."""
+    release, _, preview = version.partition("-")
+    return version == "local", [int(number) for number in re.findall("[0-9]+", release)], not preview, version
 
 
 def _identity(path: str) -> tuple[object, ...] | None:

@@ -6,14 +6,25 @@ from typing import TYPE_CHECKING
 
 from forge_skills.core.files import is_inside
 from forge_skills.hosts.base import Actor, Agent, Blockers, Exchange, Hook, Json, Wiring, spellings
-from forge_skills.hosts.settings import Layers, SettingsFile, deciding_file, load, shared_and_local, table, text, texts
-from forge_skills.hosts.table import HOST_BY_KEY
+from forge_skills.hosts.settings import (
+    Layers,
+    SettingsFile,
+    deciding_file,
+    load,
+    shared_and_local,
+    table,
+    tables,
+    text,
+    texts,
+)
+from forge_skills.hosts.table import HOST_BY_KEY, PLUGIN_FOLDER, absolute_path
 from forge_skills.hosts.tools import Tool
 
 if TYPE_CHECKING:
     from forge_skills.core.memo import Memo
     from forge_skills.core.model import Catalog, Skill
     from forge_skills.core.settings import Workspace
+    from forge_skills.hosts.plugins import PluginFinder
 
 _TOOLS = {
     "view": Tool("read", "path"),
@@ -69,6 +80,7 @@ class Copilot(Agent):
     lists_folders_of = ("claude", "agents")
     listing_characters = 12000
     names_roots = True
+    manifest_folders = (".plugin", "", ".github/plugin", PLUGIN_FOLDER)
     own_messages = ("<system_notification>",)
 
     def is_calling(self, payload: Json) -> bool:
@@ -115,6 +127,46 @@ class Copilot(Agent):
         settings = load(os.path.join(self.host.user_folder.path(), "config.json"))
         folders = texts(settings.get("trustedFolders") or settings.get("trusted_folders"))
         return bool(project and settings and not any(is_inside(project, folder) for folder in folders))
+
+    def find_plugins(self, workspace: "Workspace", projects: list[str], finder: "PluginFinder") -> None:
+        memo, user_folder = finder.memo, self.host.user_folder.path()
+        if memo.stamp(os.path.join(user_folder, "config.json")) is None:
+            return
+        installed = memo.read(os.path.join(user_folder, "config.json"), _copilot_installs)
+        live_markets = memo.read(os.path.join(user_folder, "settings.json"), _live_marketplaces)
+        if not installed and not live_markets:
+            return
+        on_unless_named = [key for key, (_, is_on) in installed.items() if is_on]
+        for key, scope in finder.enabled(self.settings_files(workspace, memo, projects), on_unless_named).items():
+            name, _, market = key.partition("@")
+            folders = [installed[key][0]] if key in installed else []
+            listing = finder.listing(live_markets[market], name) if market in live_markets else None
+            if listing and listing.source:
+                folders = finder.present(live_markets[market], [listing.source]) or folders
+            for folder in folders:
+                finder.add(name, scope, folder, finder.manifest(folder).skills or finder.or_itself(folder, ["skills"]))
+
+
+def _copilot_installs(path: str) -> dict[str, tuple[str, bool]]:
+    """Each plugin's folder, and whether it is on."""
+    settings = load(path)
+    installs = {}
+    for record in tables(settings.get("installedPlugins") or settings.get("installed_plugins")):
+        name, market = text(record.get("name")), text(record.get("marketplace"))
+        usual = os.path.join(os.path.dirname(path), "installed-plugins", market or "_direct", name)
+        folder = absolute_path(text(record.get("cache_path"))) or usual
+        installs[f"{name}@{market}" if market else name] = folder, record.get("enabled") is not False
+    return installs
+
+
+def _live_marketplaces(path: str) -> dict[str, str]:
+    """The folders of those that are folders of the user's."""
+    markets = {}
+    for name, record in table(load(path), "extraKnownMarketplaces").items():
+        source = table(record, "source")
+        if source.get("source") == "directory" and (folder := absolute_path(text(source.get("path")))):
+            markets[name] = folder
+    return markets
 
 
 AGENT = Copilot()

@@ -4,16 +4,18 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from forge_skills.core import places
 from forge_skills.core.files import is_inside
 from forge_skills.hosts.base import Agent, Blockers, Exchange, Hook, Json, ReadRules, Wiring, spellings
-from forge_skills.hosts.settings import Layers, SettingsFile, deciding_file, load, table, texts
+from forge_skills.hosts.settings import Layers, SettingsFile, deciding_file, load, table, text, texts
 from forge_skills.hosts.table import HOST_BY_KEY, MANAGED_FOLDERS
 from forge_skills.hosts.tools import Tool
 
 if TYPE_CHECKING:
     from forge_skills.core.memo import Memo
-    from forge_skills.core.model import Catalog, Skill
+    from forge_skills.core.model import Catalog, Scope, Skill
     from forge_skills.core.settings import Workspace
+    from forge_skills.hosts.plugins import PluginFinder
 
 _TOOLS = {
     "read_file": Tool("read", "file_path", "absolute_path"),
@@ -23,6 +25,7 @@ _TOOLS = {
     "run_shell_command": Tool("shell", "command", folder_key="dir_path"),
     "activate_skill": Tool("skill", "name"),
 }
+_MANIFEST = "gemini-extension.json"
 _MANAGED = {  # each file, by the variable that names another in its place
     "GEMINI_CLI_SYSTEM_DEFAULTS_PATH": "system-defaults.json",
     "GEMINI_CLI_SYSTEM_SETTINGS_PATH": "settings.json",
@@ -97,6 +100,41 @@ class Gemini(Agent):
             if project and is_inside(project, folder):
                 return bool(rules[path] == "DO_NOT_TRUST")
         return bool(project and rules)
+
+    def find_plugins(self, workspace: "Workspace", projects: list[str], finder: "PluginFinder") -> None:
+        """It calls them extensions."""
+        memo, store = finder.memo, os.path.join(self.host.user_folder.path(), "extensions")
+        for entry in finder.subfolders(store):
+            folder = os.path.join(store, entry)
+            folder = memo.read(os.path.join(folder, ".gemini-extension-install.json"), _linked_folder) or folder
+            if memo.stamp(os.path.join(folder, _MANIFEST)) or not memo.stamp(folder):
+                name = finder.manifest(folder, _MANIFEST).name or entry
+                rules = memo.read(os.path.join(store, "extension-enablement.json"), _overrides).get(name, [])
+                if scope := _scope_by_rules(rules, workspace.project):
+                    finder.add(name, scope, folder, ["skills"])
+
+
+def _linked_folder(path: str) -> str:
+    record = load(path)
+    source = text(record.get("source"))
+    return source if record.get("type") == "link" and os.path.isabs(source) else ""
+
+
+def _overrides(path: str) -> dict[str, list[str]]:
+    return {name: texts(table(entry).get("overrides")) for name, entry in load(path).items()}
+
+
+def _scope_by_rules(rules: list[str], project: str | None) -> "Scope | None":
+    """The rules are folders, with ! to disable and * for all below. The last one that matches decides."""
+    here = f"/{(project or places.home()).replace(os.sep, '/').strip('/')}/"
+    scope: Scope | None = "global"
+    for rule in rules:
+        folder = rule.removeprefix("!").removesuffix("*")
+        if here == folder or (rule.endswith("*") and here.startswith(folder)):
+            scope = "project" if project and here == folder else "global"
+            if rule.startswith("!"):
+                scope = None
+    return scope
 
 
 AGENT = Gemini()

@@ -118,6 +118,7 @@ SHARED_HOST = HOST_BY_KEY["agents"]  # a new skill is copied to its folder, wher
 # The YAML file within a skill, and the flag in it, by which Codex learns whether a model may choose the skill unasked.
 POLICY_FOLDER, POLICY_FILE = "agents", "openai.yaml"
 POLICY_TABLE, POLICY_KEY = "policy", "allow_implicit_invocation"
+PLUGIN_FOLDER = ".claude-plugin"  # where Claude Code keeps a manifest, and where other agents look too
 _OLD_SHARED_FOLDER = ".agent"  # only skills are read from it
 _CLAUDE_SKILLS = os.path.join(os.sep, ".claude", "skills")
 # Roots that are not a host's usual one. A new one goes last, so that an upgrade takes no name from another skill.

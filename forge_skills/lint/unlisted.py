@@ -22,7 +22,7 @@ from forge_skills.core.places import DEPENDENCY_FOLDERS, is_in_dependency, porta
 from forge_skills.core.settings import Workspace, user_settings_path
 from forge_skills.core.text import counted, decode
 from forge_skills.discover.profile import dependency_names
-from forge_skills.hosts.plugins import lost_plugins
+from forge_skills.hosts.roots import lost_plugins
 from forge_skills.lint import Finding
 
 FIXTURES = frozenset({"test", "tests", "__tests__", "testdata", "fixtures", "__fixtures__"})  # broken on purpose

@@ -5,7 +5,7 @@ import pytest
 from forge_skills.catalog.scan import scan
 from forge_skills.core import memo
 from forge_skills.core.settings import open_workspace
-from forge_skills.hosts import plugins
+from forge_skills.hosts import plugins, roots
 
 
 def scopes():
@@ -125,8 +125,8 @@ def test_a_local_marketplace_is_read_where_it_lies(home, project, kind, name):
 def test_the_main_checkouts_plugins_count_in_a_worktree(home, project):
     install(home, claude_plugin(home, scope="local", projectPath=str(home / "main")), enabled=None)
     home.write("main/.claude/settings.local.json", '{"enabledPlugins": {"kit@market": true}}')
-    assert plugins.plugin_roots(open_workspace(), memo.Memo()) == []
-    assert [root.plugin for root in plugins.plugin_roots(open_workspace(), memo.Memo(), str(home / "main"))] == ["kit"]
+    assert roots.plugin_roots(open_workspace(), memo.Memo()) == []
+    assert [root.plugin for root in roots.plugin_roots(open_workspace(), memo.Memo(), str(home / "main"))] == ["kit"]
 
 
 def test_a_folder_is_a_plugin_only_in_claudes_roots_and_by_a_manifest_of_its_own(home, project):
@@ -204,7 +204,7 @@ def test_the_warm_path_reads_no_settings_yet_is_never_stale(home, project, monke
     install(home, claude_plugin(home))
     assert list(scopes()) == ["kit:lint"]
     with monkeypatch.context() as warm:
-        warm.delattr(plugins, "plugin_roots")
+        warm.delattr(roots, "plugin_roots")
         assert list(scopes()) == ["kit:lint"]
     extension(home, "art")
     install(home, claude_plugin(home), enabled=False)
@@ -248,9 +248,11 @@ def test_a_plugin_whose_files_are_gone_gets_no_line(home, project, forge):
 @pytest.mark.parametrize(
     ("folder", "is_accepted", "awaits"), [("project", True, False), ("project", False, True), (".", True, True)]
 )
-def test_only_the_projects_own_record_shows_trust(home, project, folder, is_accepted, awaits):
-    plugin = str(project.add_skill("kit", "d").parent)
-    assert not plugins.awaits_trust(plugin)
+def test_a_projects_own_plugin_waits_for_claudes_trust(home, project, forge, folder, is_accepted, awaits):
+    project.add_skill("lint", "Lint.", root=".claude/skills/kit/skills")
+    project.write(".claude/skills/kit/.claude-plugin/plugin.json", '{"name": "kit"}')
+    arguments = "delegate", "--agent=claude", "Skills: kit:lint"
+    assert forge(*arguments).stdout
     records = {str(project.path.parent / folder): {"hasTrustDialogAccepted": is_accepted}}
     home.write(".claude.json", json.dumps({"projects": records}))
-    assert plugins.awaits_trust(plugin) == awaits
+    assert bool(forge(*arguments).stdout) != awaits
