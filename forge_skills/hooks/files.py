@@ -197,7 +197,7 @@ def _skill_at(path: str, catalog: "Catalog") -> "Skill | None":
 
 
 def _named(files: list[str]) -> str:
-    from forge_skills.routing.results import _code_span as as_text
+    from forge_skills.routing.results import as_text
 
     named = ", ".join(map(as_text, files[:_FILES_NAMED]))
     return f"{named} and {len(files) - _FILES_NAMED} more" if len(files) > _FILES_NAMED else named

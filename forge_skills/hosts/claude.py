@@ -40,6 +40,7 @@ _TOOLS = {
     "PowerShell": Tool("shell", "command"),
     "Skill": Tool("skill", "skill"),
 }
+SKILL_OPENING = "Base directory for this skill:"  # how it gives a skill's text to a model, preloaded or asked for
 _OWN_MESSAGES = (
     "<task-notification",
     "<teammate-message",
@@ -60,7 +61,7 @@ _OWN_MESSAGES = (
     "Another Claude session sent a message",
     "Caveat: The messages below were generated",
     "Stop hook feedback:",
-    "Base directory for this skill:",
+    SKILL_OPENING,
     "This session is being continued from a previous conversation",
 )
 _PLUGINS_ONLY = "strictPluginOnlyCustomization"

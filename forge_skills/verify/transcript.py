@@ -8,6 +8,7 @@ import json
 import re
 from typing import Any, NamedTuple
 
+from forge_skills.hosts.claude import SKILL_OPENING
 from forge_skills.hosts.settings import table, tables, text
 
 # Reading the tool calls out of the JavaScript that Codex's `exec` tool runs. The script is never executed.
@@ -90,6 +91,7 @@ class Transcript:
     def __init__(self, source: str) -> None:
         self.said: list[Said] = []
         self.calls: list[Call] = []
+        self.loaded: list[Said] = []  # the folders of the skills that the agent itself put in its context
         self.failed: set[str] = set()  # ids of calls
         self.complaints: dict[str, str] = {}  # by call, the lines of its output that say a file could not be opened
         self.is_structured = False
@@ -114,6 +116,8 @@ class Transcript:
                 self.said[-1] = self.said[-1]._replace(text=self.said[-1].text + node)
             else:
                 self.said.append(Said(line, node))
+        elif isinstance(node, str) and own is False and node.startswith(SKILL_OPENING):
+            self.loaded.append(Said(line, node.removeprefix(SKILL_OPENING).partition("\n")[0].strip()))
 
     def _visit(self, node: dict[str, Any], line: int, own: bool | None, holder: str) -> None:
         kind, role = text(node.get("type")), text(node.get("role") or table(node, "info").get("role"))

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 from forge_skills.catalog.names import Names, spelling
 from forge_skills.core import places
 from forge_skills.core.errors import ForgeError
-from forge_skills.core.model import Catalog, Skill
+from forge_skills.core.model import Catalog, Skill, is_skill_md
 from forge_skills.core.settings import Table, Workspace
 from forge_skills.core.text import one_line
 from forge_skills.hosts.settings import table, texts
@@ -145,6 +145,9 @@ def work(transcript: Transcript) -> list[Said]:
 
 def find_read(transcript: Transcript, skill: Skill, project: str | None) -> str | None:
     spellings = _spellings(skill, project)
+    for number, folder in transcript.loaded:
+        if f"{folder}/{os.path.basename(skill.file)}".replace("\\", "/") in spellings:
+            return f"line {number}: loaded by the agent from {one_line(folder)}"
     for call in transcript.calls:
         if call.id in transcript.failed:
             continue
@@ -167,7 +170,7 @@ def _reads_in(call: Call, skill: Skill, file: re.Pattern[str]) -> list[str]:
     """The parts of a call that read the skill."""
     if _LOAD_TOOL.search(call.tool):
         arguments = table(call.arguments)
-        if any(os.path.basename(other).lower() != "skill.md" for other in texts(arguments.get("file"))):
+        if not all(map(is_skill_md, texts(arguments.get("file")))):
             return []
         return [name for name in texts(arguments.get("name")) if _is_name(name, skill) or file.fullmatch(name)]
     if _SKILL_TOOL.fullmatch(call.tool):
@@ -260,8 +263,9 @@ class Verdict(NamedTuple):
 
 def verify(workspace: Workspace, catalog: Catalog, names: Sequence[str], output: str) -> list[Verdict]:
     checks = workspace.settings.verify
-    skills = [_resolve(catalog, name) if name in checks else Names(catalog).find(name) for name in names]
-    by_skill = {_resolve(catalog, name).name: check for name, check in checks.items()} | dict(checks)
+    known = Names(catalog)
+    skills = [_resolve(known, name) if name in checks else known.find(name) for name in names]
+    by_skill = {_resolve(known, name).name: check for name, check in checks.items()} | dict(checks)
     transcript = Transcript(output)
     verdicts = []
     for skill in dict.fromkeys(skills):
@@ -273,9 +277,9 @@ def verify(workspace: Workspace, catalog: Catalog, names: Sequence[str], output:
     return verdicts
 
 
-def _resolve(catalog: Catalog, name: str) -> Skill:
+def _resolve(known: Names, name: str) -> Skill:
     """Patterns need no file, so they also serve where the skill is not installed, as on a build server."""
-    return Names(catalog).get(name) or Skill(name, "global", "", None)
+    return known.get(name) or Skill(name, "global", "", None)
 
 
 def _by_patterns(skill: Skill, check: Table, transcript: Transcript) -> Verdict:

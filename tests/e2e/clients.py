@@ -32,7 +32,12 @@ class Claude(Client):
         return [installed("@anthropic-ai/claude-code-linux-*/claude"), "-p", prompt]
 
     def delegate(self, task):
-        return "Agent", {"description": "Tests", "prompt": task, "run_in_background": False}
+        return "Agent", {
+            "description": "Tests",
+            "prompt": task,
+            "subagent_type": self.subagent,
+            "run_in_background": False,
+        }
 
     def read(self, path):
         return "Read", {"file_path": path}

@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 MARKER = "ORCHESTRATOR-ONLY"
@@ -12,15 +13,22 @@ SUGGESTIONS = "## Skills that may apply"
 
 
 class MockModel(ThreadingHTTPServer):
-    def __init__(self, client, task):
+    def __init__(self, client, task, first_step=None, verdict="Skills: none", judge_seconds=0):
         super().__init__(("127.0.0.1", 0), Handler)
         self.client, self.url = client, f"http://127.0.0.1:{self.server_port}"
         self.task = task  # to delegate, or None to answer at once
         self.orchestrator, self.subagent = [], []  # request bodies, as JSON text
+        self.first_step = first_step  # the subagent's, such as opening a file
+        self.verdict, self.judge = verdict, []  # what it answers as a judge, and those requests
+        self.judge_seconds = judge_seconds  # more than a hook has by itself
         self.has_read, self.finished = False, threading.Event()
 
     def next_step(self, body):
-        """A tool's name and arguments, or None to answer with text."""
+        """A tool's name and arguments, or a text, or None to say that it is done."""
+        if "<files of the task>" in body.replace("\\u003c", "<").replace("\\u003e", ">"):
+            self.judge.append(body)
+            time.sleep(self.judge_seconds)
+            return self.verdict
         if not re.search(r'"(additional_)?tools"\s*:\s*\[\s*\{', body):
             return None  # a side request, such as for a title
         if MARKER in body:
@@ -33,7 +41,11 @@ class MockModel(ThreadingHTTPServer):
                 self.finished.wait(60)
             return None
         self.subagent.append(body)
-        listed = re.search(r"(?:creating artifacts:|Often none does\.)(?:\\+n)+- (/.*?SKILL\.md)", body)
+        if self.first_step and len(self.subagent) == 1:
+            return self.first_step
+        listed = re.search(
+            r"(?:creating artifacts:|Often none does\.|you change \S+:|against them:)(?:\\+n)+- (/.*?SKILL\.md)", body
+        )
         if listed and not self.has_read:
             self.has_read = True
             return self.client.read(listed[1])
@@ -51,7 +63,8 @@ class Handler(BaseHTTPRequestHandler):
         if wire is None:
             return self.send_error(404)
         call_id = f"call_{len(self.server.orchestrator)}_{len(self.server.subagent)}"
-        events = wire(self.server.next_step(body), call_id)
+        step = self.server.next_step(body) or "Done."
+        events = wire(None, step, call_id) if isinstance(step, str) else wire(step, "", call_id)
         names = [f"event: {event['type']}\n" if "type" in event else "" for event in events]
         data = "".join(f"{name}data: {json.dumps(event)}\n\n" for name, event in zip(names, events, strict=True))
         self.send_response(200)
@@ -64,8 +77,8 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-def anthropic(step, call_id):
-    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": "Done."}
+def anthropic(step, text, call_id):
+    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": text}
     if step:
         block = {"type": "tool_use", "id": call_id, "name": step[0], "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(step[1])}
@@ -81,13 +94,13 @@ def anthropic(step, call_id):
     ]
 
 
-def google(step, _call_id):
-    part = {"functionCall": {"name": step[0], "args": step[1]}} if step else {"text": "Done."}
+def google(step, text, _call_id):
+    part = {"functionCall": {"name": step[0], "args": step[1]}} if step else {"text": text}
     return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
 
 
-def openai(step, call_id):
-    item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Done."}]}
+def openai(step, text, call_id):
+    item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
     if step:
         namespace, _, name = step[0].rpartition(".")
         item = {"type": "function_call", "call_id": call_id, "name": name, "arguments": json.dumps(step[1])}

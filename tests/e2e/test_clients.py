@@ -1,55 +1,21 @@
 """The real clients, wired by `forge init` alone."""
 
 import json
-import os
-import shutil
-import signal
-import socket
-import subprocess
-import sys
-import threading
 
 import pytest
 from e2e.clients import CLIENTS
-from e2e.mock_model import BLOCK, MARKER, SUGGESTIONS, TASK, MockModel
+from e2e.mock_model import BLOCK, MARKER, SUGGESTIONS, TASK
 
 DESCRIPTION = "Write table-driven Go tests. Use when writing Go tests for a parser or any package."
 BODY = "THE-SKILLS-OWN-TEXT"
 
 
-@pytest.fixture
-def session(home, project, tmp_path):
-    """Run one client to its end in an empty environment, and return the model with the requests that it saw."""
-    assert [name for _, name in socket.if_nameindex()] == ["lo"], "Run these through .ci/e2e, which cuts the network."
-
-    def run(name, prompt=MARKER, *, with_forge=True, task=TASK, options=(), folder=None):
-        client = CLIENTS[name]
-        (project / ".forge/skill-registry.md").unlink(missing_ok=True)  # so that only the startup hook can write it
-        programs = [os.path.dirname(sys.executable)] * with_forge + [os.path.dirname(shutil.which("node"))]
-        (tmp_path / "tmp").mkdir(exist_ok=True)
-        with MockModel(client, task) as model, open(tmp_path / "client.log", "w+") as log:
-            threading.Thread(target=model.serve_forever, daemon=True).start()
-            env = {"HOME": str(home.path), "PATH": ":".join([*programs, "/usr/bin", "/bin"])}
-            env |= {"TMPDIR": str(tmp_path / "tmp")} | client.configure(home, project, model.url)
-            streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-            command = [*client.command(prompt), *options]
-            process = subprocess.Popen(command, cwd=folder, env=env, start_new_session=True, **streams)
-            try:
-                process.wait(240)
-            finally:
-                if process.poll() is None:
-                    os.killpg(process.pid, signal.SIGKILL)
-                model.shutdown()
-                log.seek(0)
-                print(log.read())
-        assert process.returncode == 0
-        return model
-
-    return run
-
-
 def init(forge, name, *options):
     forge("init", "--agent", name, *CLIENTS[name].init_options, *options)
+
+
+def history(forge):
+    return json.loads(forge("history", "--json").stdout)
 
 
 @pytest.mark.parametrize("name", CLIENTS)
@@ -70,7 +36,7 @@ def test_a_subagent_is_given_its_skill_and_reads_it(name, home, project, forge, 
     if pattern := CLIENTS[name].transcripts:
         transcript = "\n".join(file.read_text() for file in home.path.glob(pattern))
         report = forge("verify", "go-testing", "slides", stdin=transcript, code=1).stdout
-        assert "go-testing: followed (read" in report
+        assert "go-testing: read (" in report
         assert "slides: NOT followed" in report
 
 
@@ -117,11 +83,79 @@ def test_a_client_started_in_a_package_hands_over_that_packages_skill(name, proj
     assert BODY in model.subagent[-1]
 
 
-def test_copilots_committed_hook_has_the_subagent_ask_for_its_skill(project, forge, session):
-    project.add_skill("go-testing", DESCRIPTION, root="skills", body=BODY)
+def test_copilots_committed_hook_gives_the_subagent_its_skill(project, forge, session):
+    path = project.add_skill("go-testing", DESCRIPTION, root="skills", body=BODY)
     forge("init", "--agent", "copilot")
 
-    assert BODY in session("copilot").subagent[-1]
+    model = session("copilot")
+
+    assert f"- {path}" in model.subagent[0]
+    assert BODY in model.subagent[-1]
+    assert [handoff["read"] for handoff in history(forge)["handoffs"]] == [["go-testing"]]
+
+
+@pytest.mark.parametrize("name", CLIENTS)
+def test_the_leads_line_becomes_exact_paths(name, project, forge, session):
+    path = project.add_skill("house", "How we work here.", root="skills", body=BODY)
+    by_words = project.add_skill("go-testing", DESCRIPTION, root="skills")
+    init(forge, name)
+
+    model = session(name, task=f"{TASK}\nSkills: house")
+
+    assert "Skills: NAME, NAME" in model.orchestrator[0]
+    assert "house: How we work here." in model.orchestrator[0]
+    block = model.subagent[1 if name == "codex" else 0].partition(BLOCK)[2].partition(SUGGESTIONS)[0]
+    assert f"- {path}" in block
+    assert str(by_words) not in block
+    assert BODY in model.subagent[-1]
+    (handoff,) = history(forge)["handoffs"]
+    assert handoff["read"] == (["house"] if name in ("claude", "opencode") else None)
+
+
+@pytest.mark.parametrize("name", CLIENTS)
+def test_a_subagent_that_opens_a_file_is_told_of_its_skill_and_its_read_shows(name, project, forge, session):
+    path = project.add_skill("storage", "What to keep in mind.", root="skills", body=BODY)
+    project.write(".forge/config.toml", '[route.storage]\npaths = ["core/**"]\n')
+    file = project.write("core/pager.rs", "fn main() {}\n")
+    init(forge, name)
+
+    model = session(name, task="Tidy up.", first_step=CLIENTS[name].read(str(file)))
+
+    assert f"- {path}" not in model.subagent[0]
+    assert f"- {path}" in model.subagent[1].partition("## Skills for this file")[2]
+    assert BODY in model.subagent[-1]
+    assert model.subagent[-1].count("## Skills for this file") == 1
+    table = [line.split()[:5] for line in forge("history", "--skills").stdout.splitlines()]
+    assert ["storage", "1", "0", "1", "0"] in table
+
+
+def test_codex_is_told_of_a_skill_after_a_patch(project, forge, session):
+    path = project.add_skill("storage", "What to keep in mind.", root="skills")
+    project.write(".forge/config.toml", '[route.storage]\npaths = ["core/**"]\n')
+    init(forge, "codex")
+    patch = "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: core/new.rs\n+fn new() {}\n*** End Patch\nEOF"
+
+    model = session(
+        "codex", task="Tidy up.", first_step=CLIENTS["codex"].shell(patch), options=["-s", "workspace-write"]
+    )
+
+    assert f"- {path}" in model.subagent[1].partition("check your change to core/new.rs")[2]
+
+
+def test_a_preloaded_skill_is_not_handed_out_and_counts_as_read(home, project, forge, session, monkeypatch):
+    project.add_skill("go-testing", DESCRIPTION, body=BODY)
+    project.write(
+        ".claude/agents/tester.md", "---\nname: tester\ndescription: Tests.\nskills: [go-testing]\n---\nTest."
+    )
+    init(forge, "claude")
+    monkeypatch.setattr(CLIENTS["claude"], "subagent", "tester")
+
+    given = session("claude").subagent[0]
+
+    assert BODY in given
+    assert BLOCK not in given
+    transcript = "\n".join(file.read_text() for file in home.path.glob(CLIENTS["claude"].transcripts))
+    assert "go-testing: read (" in forge("verify", "go-testing", stdin=transcript).stdout
 
 
 @pytest.mark.parametrize("allowed", [False, True])
@@ -142,13 +176,27 @@ def test_a_teammate_without_forge_can_still_delegate(name, project, forge, sessi
     project.write(".forge/config.toml", "[hooks]\nprompt = true\n")
     forge("init", *(f"--agent={agent}" for agent in CLIENTS))  # Copilot also runs Claude Code's hooks
 
-    model = session(name, with_forge=False)
+    file = project.write("notes.txt", BODY)
 
-    assert model.subagent
+    model = session(name, with_forge=False, first_step=CLIENTS[name].read(str(file)))
+
+    assert BODY in model.subagent[-1]
+    assert "not found" not in model.subagent[-1].partition(BODY)[2][:2000]
     assert BLOCK not in model.subagent[0]
 
 
-@pytest.mark.parametrize("name", ["claude", "gemini", "codex", "opencode"])
+def test_claude_tells_a_teammate_without_forge_once_and_reports_no_error_at_a_read(home, project, forge, session):
+    init(forge, "claude")
+    step = CLIENTS["claude"].read(str(project.write("notes.txt", BODY)))
+
+    session("claude", with_forge=False, first_step=step)
+
+    records = [line for file in home.path.glob(".claude/projects/**/*.jsonl") for line in file.read_text().splitlines()]
+    assert len([line for line in records if "hook_system_message" in line and "pipx install" in line]) == 1
+    assert not [line for line in records if "hook_non_blocking_error" in line and "PostToolUse" in line]
+
+
+@pytest.mark.parametrize("name", CLIENTS)
 def test_the_prompt_hook_offers_skills_to_the_orchestrator(name, project, forge, session):
     path = project.add_skill("go-testing", DESCRIPTION, root="skills")
     init(forge, name, "--prompts")

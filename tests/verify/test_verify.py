@@ -159,3 +159,15 @@ def test_searching_for_a_forbidden_pattern_in_a_shell_is_no_violation():
 
 def test_empty_input_gets_a_warning(forge):
     assert "the input is empty" in forge("verify", "functional-testing").stderr
+
+
+def test_a_preloaded_skill_counts_as_read_and_a_quoted_one_does_not(path):
+    opening = f"Base directory for this skill: {path.removesuffix('/SKILL.md')}\n\nThe steps."
+    done = claude("assistant", {"type": "text", "text": "Done."})
+    assert judge("go-testing", [claude("user", {"type": "text", "text": opening}), done]).method == "read"
+    assert not judge("go-testing", [result(opening), done]).followed
+
+
+def test_a_mere_read_is_not_called_followed(path, forge):
+    said = forge("verify", "go-testing", stdin=json.dumps(call("Read", file_path=path))).stdout
+    assert said.startswith("go-testing: read (confidence 0.80)\n")

@@ -8,16 +8,17 @@ from forge_skills.cli.output import advise, current_workspace, read_input, say, 
 from forge_skills.core.text import from_system
 
 _WORDS = {True: "followed", False: "NOT followed", None: "not checked"}
+_SIGNS = {"read": "read", "mention": "mentioned"}  # these show only that a subagent met a skill
 
 
 @click.command("verify")
 @click.argument("names", metavar="SKILL...", nargs=-1, required=True, shell_complete=complete_skill)
 @click.option("--json", "as_json", is_flag=True, help="Print the verdicts as JSON.")
 def command(names: tuple[str, ...], as_json: bool) -> int:
-    """Check that a subagent followed its skills.
+    """Check that a subagent read or followed its skills.
 
     Reads its output or transcript on stdin. Each skill is judged by its patterns under [verify] in config.toml, else by
-    a read of its file, else by a mention. Exits 1 if any was not followed.
+    a read of its file, else by a mention. Exits 1 if any fails.
     """
     from forge_skills.verify.verdict import MAX_INPUT_BYTES, verify
 
@@ -33,7 +34,10 @@ def command(names: tuple[str, ...], as_json: bool) -> int:
         say_json({"followed": outcomes == {True}, "skills": [verdict._asdict() for verdict in verdicts]})
     for verdict in verdicts:
         if not as_json:
-            say(f"{verdict.name}: {_WORDS[verdict.followed]} ({verdict.method}, confidence {verdict.confidence:.2f})")
+            outcome = f"{_WORDS[verdict.followed]} ({verdict.method}, "
+            if verdict.followed and verdict.method in _SIGNS:
+                outcome = f"{_SIGNS[verdict.method]} ("
+            say(f"{verdict.name}: {outcome}confidence {verdict.confidence:.2f})")
             say(*(f"  {line}" for line in verdict.evidence))
         if verdict.followed is None:
             advise(f"forge: {verdict.name}: {verdict.evidence[0]}")
