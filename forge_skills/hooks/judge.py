@@ -66,7 +66,7 @@ def ask_judge(
     path = cache.shared_cache("judge", key, most=_ANSWERS_KEPT)
     names: list[str] | None = cache.load(path, key)
     if names is None:
-        names = _names_in(_run(settings, workspace.start, question, seconds))
+        names = names_in(_run(settings, workspace.start, question, seconds))
         cache.store(path, key, names)
     return names
 
@@ -102,7 +102,7 @@ def _shortened(task: str) -> str:
     return f"{task[:half]}\n[the middle of the task is left out]\n{task[-half:]}"
 
 
-def _names_in(answer: str) -> list[str]:
+def names_in(answer: str) -> list[str]:
     lines = [line for line in answer.split("\n") if not line.startswith("```")]  # models like to fence an answer
     names = names_in_line("\n".join(lines))
     if names is None:
