@@ -243,11 +243,13 @@ def inventory(workspace: Workspace) -> list[Listed]:
 
 def managed_by_another_tool(project: str) -> list[str]:
     """The skills in the lock file of the `skills` command."""
-    try:
-        skills = parse_json(read_own(os.path.join(project, "skills-lock.json"), project))["skills"]
-    except (OSError, ValueError, LookupError, TypeError):
+    path = os.path.join(project, "skills-lock.json")
+    if not os.path.lexists(path):
         return []
-    return sorted(skills) if isinstance(skills, dict) else []
+    try:
+        return sorted(parse_json(read_own(path, project), comments=True)["skills"].keys())
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise Refused("it is not a JSON file of the project's own with a table of skills") from error
 
 
 def merge_conflict(workspace: Workspace) -> list[str]:

@@ -29,9 +29,8 @@ def require_approved(source: Source, *, is_clones_choice: bool = False) -> None:
         raise Refused(TOO_MANY_LINKS)
     if (is_clones_choice or _came_with_clone(source)) and place not in _places_in_user_settings():
         command = shlex.join(["forge", "skill-discover", "--source", place])
-        raise Refused(
-            f"it may reach outside the project, and only the repository names it. To allow it, run `{command}` once"
-        )
+        cause = "it may reach outside the project, and only the repository names it"
+        raise Refused(f"{cause}. If files from there may be copied into a project, run `{command}` once")
     approve(source)
 
 

@@ -275,7 +275,10 @@ def test_the_diff_is_from_the_locked_version_and_changes_nothing(project, run, p
 def test_list_says_what_another_tool_manages(project, run, text, names, encoding):
     project.write("skills-lock.json", text.encode(encoding))
 
-    assert ("another tool manages 2 skills here: csv, pdf" in run("skill", "list").stdout) == bool(names)
+    said = run("skill", "list")
+
+    assert ("another tool manages 2 skills here: csv, pdf" in said.stdout) == bool(names)
+    assert ("skills-lock.json is ignored" in said.stderr) != bool(names)
     assert json.loads(run("skill", "list", "--json").stdout).get("managed_elsewhere", []) == names
 
 

@@ -61,10 +61,15 @@ def list_installed(as_json: bool) -> None:
     """Show the installed skills. Asks no source."""
     from forge_skills.cli.installing import NONE_INSTALLED
     from forge_skills.install.operations import inventory, managed_by_another_tool
+    from forge_skills.sources.addresses import Refused
     from forge_skills.sources.tree import some_of
 
     workspace = current_workspace()
-    rows, others = inventory(workspace), managed_by_another_tool(workspace.require_project())
+    rows, others = inventory(workspace), []
+    try:
+        others = managed_by_another_tool(workspace.require_project())
+    except Refused as error:
+        advise(f"warning: another tool may manage skills here, but its skills-lock.json is ignored: {error}.")
     if as_json:
         more = {"managed_elsewhere": others} if others else {}
         say_json({"skills": [row._asdict() for row in rows], **more})
