@@ -96,7 +96,7 @@ def file_faults(text: str, name: str, *, is_toml: bool = False, named: bool = Tr
     if not isinstance(description, str) or not description.strip():
         faults.append("the description is empty, or is not text")
         description = ""
-    faults += spec_faults(fields, declared if isinstance(declared, str) else "", description, name)
+    faults += spec_faults(fields, declared if isinstance(declared, str) else "", description, name).values()
     if not has_rules_heading(body):
         faults.append("there is no `## Rules` heading")
     return faults

@@ -7,11 +7,11 @@ from binascii import crc32
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from forge_skills.catalog.collect import Exclusions
+from forge_skills.catalog.collect import Collector, Exclusions
 from forge_skills.core import cache, places
 from forge_skills.core.files import read_bytes
 from forge_skills.core.memo import Memo
-from forge_skills.core.model import Problem, Skill
+from forge_skills.core.model import Catalog, Problem, Skill
 from forge_skills.core.settings import Settings
 from forge_skills.core.text import clean, one_line, parse_json
 
@@ -96,10 +96,10 @@ def _plain(name: str) -> str:
     return re.sub(r"[^\w.-]", "_", name[:_MAX_NAME]) or "_"
 
 
-def prompt_skills(settings: Settings, memo: Memo) -> tuple[list[Skill], list[Problem]]:
+def prompt_catalog(settings: Settings, memo: Memo) -> Catalog:
     """A skill for each prompt of each granted server. A snapshot without a grant counts for nothing."""
-    skills: list[Skill] = []
-    problems: list[Problem] = []
+    found = Collector(memo)
+    problems = found.problems
     exclusions = Exclusions(settings.global_search.exclude)
     for server, grant in sorted(settings.mcp.items()):
         path, snapshot, fix = snapshot_path(server), read_snapshot(server, memo), "Run `forge mcp sync`."
@@ -114,8 +114,8 @@ def prompt_skills(settings: Settings, memo: Memo) -> tuple[list[Skill], list[Pro
             if exclusion := exclusions.problem(path, name, name):
                 problems.append(exclusion)
             else:
-                skills.append(_as_skill(name, server, prompt)._replace(stale=bool(cause)))
-    return skills, problems
+                found.add(_as_skill(name, server, prompt)._replace(stale=bool(cause)))
+    return Catalog(tuple(found.skills.values()), tuple(problems))
 
 
 def _as_skill(name: str, server: str, prompt: Prompt) -> Skill:

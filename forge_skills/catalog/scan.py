@@ -56,7 +56,8 @@ class Scanner:
         main = main_of(workspace)
         roots = self.roots(workspace, main)
         self.project_part = self._part(project_cache(workspace), roots.project, agents_of=workspace)
-        parts = [*map(self.scan_roots, _near_start(workspace, main)), self.project_part.catalog]
+        near_start = package_roots(workspace, start_folders(workspace), main)
+        parts = [*map(self.scan_roots, near_start), self.project_part.catalog]
         parts += map(self.scan_roots, filter(None, (roots.configured, roots.main_checkout, roots.user, roots.plugins)))
         if workspace.settings.mcp and workspace.personal:  # last, so that no server can take a name from a file
             parts.append(self._prompts(workspace))
@@ -104,10 +105,14 @@ class Scanner:
 
     def _prompts(self, workspace: Workspace) -> Catalog:
         settings = workspace.settings
-        # Grants may hold keys, so are not kept.
-        inputs = (cache.digest(repr(settings.mcp).encode()), settings.global_search.exclude)
-        path = cache.project_cache(workspace.project, "prompts")
-        part: Part = self._cached(path, inputs, lambda memo: _packed(_prompts(workspace, memo)), _unpacked)
+
+        def read(memo: Memo) -> dict[str, Any]:
+            from forge_skills.catalog.prompts import prompt_catalog
+
+            return _packed(prompt_catalog(settings, memo))
+
+        inputs = (cache.digest(repr(settings.mcp).encode()), settings.global_search.exclude)  # grants may hold keys
+        part: Part = self._cached(cache.project_cache(workspace.project, "prompts"), inputs, read, _unpacked)
         return part.catalog
 
     def _cached(self, path: str, inputs: object, make: Callable[[Memo], Any], unpack: Callable[[Any], Any]) -> Any:
@@ -140,10 +145,6 @@ def project_cache(workspace: Workspace) -> str:
 def start_folders(workspace: Workspace) -> list[str]:
     """The folders whose roots count because the start folder is in them."""
     return folders_down_to(workspace.project, [workspace.start]) if workspace.project and workspace.personal else []
-
-
-def _near_start(workspace: Workspace, main: str | None) -> list[list[Root]]:
-    return package_roots(workspace, start_folders(workspace), main)
 
 
 def merged(parts: Sequence[Catalog]) -> Catalog:
@@ -179,17 +180,6 @@ def _is_same_file(one: str | None, other: str | None) -> bool:
         return bool(one and other and os.path.samefile(one, other))
     except OSError:
         return False
-
-
-def _prompts(workspace: Workspace, memo: Memo) -> Catalog:
-    from forge_skills.catalog.collect import Collector
-    from forge_skills.catalog.prompts import prompt_skills
-
-    collector = Collector(memo)
-    prompts, problems = prompt_skills(workspace.settings, memo)
-    for prompt in prompts:
-        collector.add(prompt)
-    return Catalog(tuple(collector.skills.values()), (*problems, *collector.problems))
 
 
 def scan_folder(folder: str, *, max_depth: int = 3, memo: Memo | None = None) -> Catalog:

@@ -42,13 +42,6 @@ class Diagnosis(NamedTuple):
     findings: list[Finding]
 
 
-class Place(NamedTuple):
-    """A folder to scan as a root."""
-
-    path: str
-    is_skill: bool  # else it is a folder of skills
-
-
 def diagnose_path(path: str, base: str | None) -> Diagnosis:
     """Check one skill's file, or the skills under a folder. Paths within messages are spelled from `base`."""
     if not os.path.isdir(path):
@@ -83,12 +76,12 @@ def check_folder(top: str, base: str | None, exclude: Sequence[str] = ()) -> Dia
     skills: dict[str, Skill] = {}  # by real path, since a link for another agent is no second skill
     findings: list[Finding] = []
     roots: list[Root] = []
-    for place in _find_places(top):
-        scanned = scan_folder(place.path, max_depth=_DEPTH)
+    for place in sorted(_places(top), key=lambda place: real_path(place) != place):  # links last
+        scanned = scan_folder(place, max_depth=_DEPTH)
         roots += scanned.roots
         found = [skill for skill in (*scanned.skills, *unlisted_skills(scanned)) if _is_meant_as_skill(skill)]
         findings += [each for each in scan_findings(scanned, found) if each.kind not in ("shadowed", "excluded")]
-        if not place.is_skill:
+        if os.path.basename(place) == "skills" or not _is_skill(list_names(place)):
             findings += unlisted.plain_folders(scanned, named)
         for skill in found:
             if not any(fnmatchcase(skill.name, glob) for glob in exclude):
@@ -126,17 +119,12 @@ def _sharing_around(path: str) -> Sharing | None:
     return Sharing(project, asked_for=real)
 
 
-def _find_places(top: str) -> list[Place]:
-    """The outermost folders that are a skill or hold skills, links last."""
+def _places(top: str) -> Iterator[str]:
+    """The outermost folders that are a skill or hold skills."""
     try:
         os.listdir(top)
     except OSError as error:
         raise ForgeError(f"Cannot list {reason_with_path(error)}. Check its permissions.") from error
-    places = list(_places(top))
-    return sorted(places, key=lambda place: real_path(place.path) != place.path)
-
-
-def _places(top: str) -> Iterator[Place]:
     pending = [(top, False)]  # a folder, and whether a scan of some place above will reach it
     for _ in range(MAX_FOLDERS):
         if not pending:
@@ -145,7 +133,7 @@ def _places(top: str) -> Iterator[Place]:
         names = list_names(folder)
         is_skill = _is_skill(names)
         if not is_covered and (is_skill or _holds_skills(folder, names, top)):
-            yield Place(folder, is_skill and os.path.basename(folder) != "skills")
+            yield folder
             is_covered = True
         if os.path.islink(folder):
             continue
@@ -235,10 +223,9 @@ def _with_clashes(findings: list[Finding], clashes: list[Finding]) -> list[Findi
 
 def _nested(skills: Sequence[Skill]) -> Iterator[Finding]:
     for skill in skills:
-        assert skill.path and skill.folder
-        is_nested = skill.root not in (skill.folder, os.path.dirname(skill.folder))
-        if is_nested and not skill.plugin and not is_synced(skill.folder):
-            yield dropped(skill.path, "nested")._replace(is_mistake=False)  # forge itself reads it
+        folder = os.path.dirname(skill.file)
+        if skill.root not in (folder, os.path.dirname(folder)) and not skill.plugin and not is_synced(folder):
+            yield dropped(skill.file, "nested")._replace(is_mistake=False)  # forge itself reads it
 
 
 def _project_findings(

@@ -84,6 +84,15 @@ _DROPPED_FOR = {
     "no-header": ("having no header", "Start it with a header that has a name and a description."),
     "nested": ("lying in a subfolder of its root", "Move its folder directly into the root."),
 }
+_SPEC_FIXES = {
+    "file": "Agents look for SKILL.md in a folder of its own. Rename it if they should find it without forge.",
+    "name": "Write it like `pdf-forms`, and give its folder the same name.",
+    "folder": "Rename one to match the other.",
+    "description": "Shorten it, and move the details into the body.",
+    "compatibility": "Shorten it, and move the details into the body.",
+    "metadata": "Flatten it, unless one of your agents reads these lists or tables.",
+}
+_CAUSES = {"folder": "the name differs from the folder's", "description": "a description is too long"}
 _FLAGS = ("disable-model-invocation", "user-invocable")
 _FLAG_VALUES = ("true", "false", "yes", "no", "on", "off", "1", "0")
 
@@ -109,8 +118,7 @@ def header_findings(path: str, skill: Skill, data: bytes, document: parse.Docume
     if not declared.description:
         fix = "Add `description:` saying what it does and when to use it."
         yield Finding(path, "warning", "it has no description, so few tasks will match it", fix)
-    yield from _name_findings(path, declared.name)
-    yield from _spec_findings(path, document.fields, declared.description)
+    yield from _spec_findings(path, document.fields, declared)
     yield from _key_findings(path, document.fields, document.text)
     for glob in skill.paths:
         if glob_is := glob_fault(glob):
@@ -139,36 +147,19 @@ def bad_glob(path: str, key: str, glob: str, fault: str) -> Finding:
     return Finding(path, "warning", f"{key}: the glob {glob[:80]!r} {fault}", fix, cause="a glob is ignored")
 
 
-def _against_spec(path: str, fault: str, fix: str, cause: str = "") -> Finding:
-    prefix = "against the Agent Skills spec"
-    return Finding(path, "warning", f"{prefix}: {fault}", fix, cause=f"{prefix}: {cause or fault}")
-
-
-def _name_findings(path: str, name: str) -> Iterator[Finding]:
+def _spec_findings(path: str, fields: dict[str, Any], declared: record.SkillFile) -> Iterator[Finding]:
     folder, file = os.path.split(path)
     is_entry = is_skill_md(file)
-    if file != "SKILL.md":
-        fix = "Agents look for SKILL.md in a folder of its own. Rename it if they should find it without forge."
-        yield _against_spec(path, "the file is not named SKILL.md", fix)._replace(is_mistake=is_entry)
-    if not name:
-        return
-    if fault := record.name_fault(name):
-        yield _against_spec(path, fault, "Write it like `pdf-forms`, and give its folder the same name.")
-    elif is_entry and not is_marked(folder):  # a repository's own folder is named by whoever clones it
-        for fault in record.spec_faults({}, name, "", from_system(os.path.basename(folder))):
-            yield _against_spec(path, fault, "Rename one to match the other.", "the name differs from the folder's")
-
-
-def _spec_findings(path: str, fields: dict[str, Any], description: str) -> Iterator[Finding]:
-    if len(description) > record.MAX_DESCRIPTION:
-        fault = f"the description has {len(description):,} characters, over {record.MAX_DESCRIPTION:,}"
-        yield _against_spec(path, fault, "Shorten it, and move the details into the body.", "a description is too long")
-    if len(str(fields.get("compatibility", ""))) > record.MAX_COMPATIBILITY:
-        fault = f"compatibility has over {record.MAX_COMPATIBILITY} characters"
-        yield _against_spec(path, fault, "Shorten it, and move the details into the body.")
-    for fault in record.spec_faults({"metadata": fields.get("metadata")}, "any", "", None):
-        fix = "Flatten it, unless one of your agents reads these lists or tables."
-        yield _against_spec(path, fault, fix)._replace(is_mistake=False)
+    faults = {} if file == "SKILL.md" else {"file": "the file is not named SKILL.md"}
+    has_own_folder = is_entry and not is_marked(folder)  # a repository's own folder is named by whoever clones it
+    folder_name = from_system(os.path.basename(folder)) if has_own_folder else None
+    faults |= record.spec_faults(fields, declared.name, declared.description, folder_name)
+    for subject, fault in faults.items():
+        if subject in _SPEC_FIXES:
+            message = f"against the Agent Skills spec: {fault}"
+            cause = f"against the Agent Skills spec: {_CAUSES.get(subject, fault)}"
+            is_advice = subject == "metadata" or (subject == "file" and not is_entry)
+            yield Finding(path, "warning", message, _SPEC_FIXES[subject], cause, is_mistake=not is_advice)
 
 
 def _key_findings(path: str, fields: dict[str, Any], text: str) -> Iterator[Finding]:

@@ -136,19 +136,18 @@ def read_skill(path: str, root: Root) -> Skill | None:
 def skill_findings(skills: Sequence[Skill], base: str | None, sharing: Sharing | None) -> Iterator[Finding]:
     """Paths within messages are spelled from `base`."""
     for skill in skills:
-        assert skill.path
         try:
-            data = read_bytes(skill.path)
+            data = read_bytes(skill.file)
             document = parse.parse_document(data)
         except (OSError, parse.MalformedSkill):
             continue  # changed since the scan
-        yield from header_findings(skill.path, skill, data, document)
+        yield from header_findings(skill.file, skill, data, document)
         if not skill.in_repository or (sharing and not sharing.shares(skill)):
             # No clone has it, and the files beside it may be private.
-            yield from _text_findings(skill.path, document.text, skill, None)
+            yield from _text_findings(skill.file, document.text, skill, None)
             continue
-        yield from _text_findings(skill.path, document.text, skill, sharing)
-        for path in _side_files(skill.path):
+        yield from _text_findings(skill.file, document.text, skill, sharing)
+        for path in _side_files(skill.file):
             try:
                 yield from _text_findings(path, decode(read_bytes(path)), skill, sharing)
             except OSError:

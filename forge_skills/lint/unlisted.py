@@ -32,6 +32,7 @@ _PASSED_OVER = {
     "resources": ("it is among another skill's resources", "Move it out of that folder if it is a skill of its own."),
     "deep": ("it lies too deep below its root", "Move it up, or raise `max-depth` under [registry] in config.toml."),
 }
+_MAY_BE_SKILL = r"(?:^|/)(?:(?i:skill\.md)|skills/[^/]+\.md)$"
 _MAX_FOLDERS_PEEKED = 200
 _MOST_SPELLED_OUT = 3
 _MOST_NAMED = 5
@@ -48,7 +49,8 @@ class Unlisted:
         self._links, self._reader = Links(), Reader(Memo())
         self._exclusions = Exclusions(self._search.exclude)
         self._digests = {skill.digest for skill in catalog.skills if skill.in_repository}
-        known = [*(root.path for root in catalog.roots), *(problem.path for problem in catalog.problems)]
+        known = [root.path for root in catalog.roots]
+        known += [problem.path for problem in catalog.problems if problem.kind != "warning"]
         self._known = set(map(self._links.real_path, known))
         self._files = project_files(self._project)
         if ".gitmodules" in self._files:
@@ -58,7 +60,7 @@ class Unlisted:
         """`packages` are the roots that count only for work in their package."""
         self._known.update(self._links.real_path(self._absolute(root)) for root in packages)
         by_entry: dict[str, list[str]] = {}
-        for file in filter(is_skill_md, self._files):
+        for file in filter(re.compile(_MAY_BE_SKILL).search, self._files):
             above = set(file.lower().split("/")[:-2])
             name = self._unlisted_name(self._absolute(file))
             if name is None or not above.isdisjoint(DEPENDENCY_FOLDERS):
@@ -82,7 +84,7 @@ class Unlisted:
         offers = {}
         for shipped in shipped_roots(self._project, self._files):
             skills = scan_folder(shipped.root, max_depth=self._search.max_depth).skills
-            if names := [skill.name for skill in skills if skill.is_skill_md and self._unlisted_name(skill.file)]:
+            if names := [skill.name for skill in skills if self._unlisted_name(skill.file)]:
                 offers[shipped] = names
         line = _line(self._search.extra_roots, self._project, [shipped.entry for shipped in offers])
         fix = f"None is handed out unless you ask. For those that you trust, write {_OURS}:\n{line}"
@@ -100,6 +102,8 @@ class Unlisted:
                 return None
             real = os.path.dirname(real)
         file = self._reader.read(path, is_limited=True)
+        if not is_skill_md(path) and not (file.name and file.description):
+            return None
         name = file.name or base_name(os.path.dirname(path))
         return None if file.digest in self._digests or self._exclusions.problem(path, name, name) else name
 
@@ -115,8 +119,10 @@ class Unlisted:
 
 
 def _entry_for(file: str) -> str:
-    """The `skills` folder that holds a SKILL.md, else the file itself, so that no other Markdown comes along."""
+    """The `skills` folder that holds a skill, else its SKILL.md, so that no other Markdown comes along."""
     parts = file.split("/")
+    if not is_skill_md(file):
+        return "/".join(parts[:-1])
     for length in range(len(parts) - 2, max(len(parts) - 5, 0), -1):
         if parts[length].startswith("."):
             break
@@ -169,20 +175,21 @@ def passed_over_skills(workspace: Workspace, catalog: Catalog) -> Iterator[Findi
     """The skills in the folders that a scan leaves out."""
     walker = Walker(Memo(), [])
     reached = {found.path for root in catalog.roots for found in walker.walk(root)}
-    findings = {}
+    missed: dict[str, str] = {}  # the reason, by file
     for top, why in walker.passed_over.items():
         if why in _PASSED_OVER and os.path.basename(top) not in (".git", ".venv"):
             for folder, _, files in islice(os.walk(top), _MAX_FOLDERS_PEEKED):
-                for path in (os.path.join(folder, file) for file in filter(is_skill_md, files)):
-                    if path not in reached:
-                        findings[path] = Finding(path, "excluded", *_PASSED_OVER[why], is_mistake=why == "deep")
-    project = workspace.project or ""
-    hidden = [path for path in findings if findings[path].message == _PASSED_OVER["hidden"][0]]
-    hidden = [path for path in hidden if project and is_below(path, project)]
-    entries = _as_globs([_entry_for(portable(path, project)) for path in hidden])
-    line = _line(workspace.settings.project_search.extra_roots, project, entries)
-    for path, finding in findings.items():
-        yield finding._replace(fix=f"{finding.fix} Or write {_OURS}:\n{line}") if path in hidden else finding
+                paths = {os.path.join(folder, file) for file in files if is_skill_md(file)}
+                missed |= dict.fromkeys(sorted(paths - reached), why)
+    project = workspace.project
+    hidden = [path for path, why in missed.items() if why == "hidden" and project and is_below(path, project)]
+    entries = [_entry_for(portable(path, project)) for path in hidden]
+    line = _line(workspace.settings.project_search.extra_roots, project, _as_globs(entries))
+    for path, why in missed.items():
+        message, fix = _PASSED_OVER[why]
+        if path in hidden:
+            fix += f" Or write {_OURS}:\n{line}"
+        yield Finding(path, "excluded", message, fix, is_mistake=why == "deep")
 
 
 def plain_folders(catalog: Catalog, named: Iterable[str] = ()) -> Iterator[Finding]:

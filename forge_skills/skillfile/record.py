@@ -24,22 +24,22 @@ def name_fault(name: str) -> str | None:
     return None
 
 
-def spec_faults(fields: dict[str, Any], name: str, description: str, folder_name: str | None) -> list[str]:
-    """All the ways in which a header departs from the specification, other than an empty description."""
-    faults = []
+def spec_faults(fields: dict[str, Any], name: str, description: str, folder_name: str | None) -> dict[str, str]:
+    """All the ways in which a header departs from the specification, other than an empty description, by subject."""
+    faults = {}
     if not name:
-        faults.append("the header has no name")
+        faults["no name"] = "the header has no name"
     elif fault := name_fault(name):
-        faults.append(fault)
+        faults["name"] = fault
     elif folder_name and composed(name, "NFKC") != composed(folder_name, "NFKC"):
-        faults.append(f"the name {name} differs from the folder {folder_name}")
+        faults["folder"] = f"the name {name} differs from the folder {folder_name}"
     if len(description) > MAX_DESCRIPTION:
-        faults.append(f"the description has {len(description):,} characters, over {MAX_DESCRIPTION:,}")
+        faults["description"] = f"the description has {len(description):,} characters, over {MAX_DESCRIPTION:,}"
     if len(str(fields.get("compatibility", ""))) > MAX_COMPATIBILITY:
-        faults.append(f"compatibility has over {MAX_COMPATIBILITY} characters")
+        faults["compatibility"] = f"compatibility has over {MAX_COMPATIBILITY} characters"
     metadata = fields.get("metadata") or {}
     if not isinstance(metadata, dict) or not all(isinstance(value, str) for value in metadata.values()):
-        faults.append("metadata must map names to plain strings")
+        faults["metadata"] = "metadata must map names to plain strings"
     return faults
 
 

@@ -76,6 +76,13 @@ def test_a_repository_that_is_one_skill_is_named(project):
     assert names() == {"pdf", "release"} and not findings()
 
 
+def test_loose_files_count_if_they_declare_themselves_in_a_skills_folder(project):
+    project.write(".ai/skills/review.md", "---\nname: review\ndescription: Review.\n---\n")
+    project.write("docs/skills/guide.md", "---\ntitle: Guide\ndescription: A page.\n---\n")
+    follow(project, *findings())
+    assert names() == {"review"}
+
+
 def test_a_submodules_skills_are_named(project, home):
     home.add_skill("plan", "Plan.", root="kit/skills")
     kit = Folder(home / "kit")
