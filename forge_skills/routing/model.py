@@ -24,8 +24,8 @@ PASSAGE, DOUBTS = "passage", "doubts"  # the other two groups of weights
 
 Values = Mapping[str, float]  # by feature
 
-# The log odds at each tier's edge. F1 peaks when skills load from a probability of about a third.
-_SCALE = ((-12.0, 0.0), (-3.7, CONSIDER), (-2.0, RECOMMEND), (-0.55, LOAD), (2.0, 0.93), (6.0, 0.99))
+# The log odds at each tier's edge. A wrong skill in the block gets read, but a wrong suggestion costs only a line.
+_SCALE = ((-12.0, 0.0), (-3.9, CONSIDER), (-2.0, RECOMMEND), (-0.3, LOAD), (2.0, 0.93), (6.0, 0.99))
 
 
 class Features(NamedTuple):
