@@ -180,6 +180,7 @@ def test_with_nowhere_to_write_it_still_answers(home, storage, tool):
     assert str(storage) in tool()
 
 
+@pytest.mark.imports
 @pytest.mark.parametrize("path", ["README.md", "web/api.go", FILE])
 def test_with_nothing_to_say_it_loads_neither_the_settings_nor_the_catalog(path, project, storage, rule, tool, forge):
     rule("web", 'paths = ["**/*.{ts,tsx}"]')

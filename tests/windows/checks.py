@@ -94,6 +94,24 @@ class OnWindows(unittest.TestCase):
         write(self.project / ".claude/settings.json", '{"permissions": {"deny": ["Skill(go-testing)"]}}')
         self.assertEqual(self.forge("hook", "claude", "delegate", stdin=json.dumps(call)), "")
 
+    def test_the_tool_hook_names_a_files_skill_once_and_records_its_read(self):
+        def read(path):
+            event = {
+                "session_id": "s",
+                "cwd": str(self.project),
+                "tool_name": "Read",
+                "tool_input": {"file_path": path},
+            }
+            return self.forge("hook", "claude", "tool", stdin=json.dumps(event))
+
+        file = str(write(self.project / "db/migrations/001.sql", ""))
+        told = json.loads(read(file))["hookSpecificOutput"]["additionalContext"]
+        self.assertIn("before you change db/migrations/001.sql", told)
+        self.assertEqual(read(file), "")
+        read(told.splitlines()[-1].removeprefix("- "))
+        row = json.loads(self.forge("history", "--json"))["skills"][0]
+        self.assertEqual((row["name"], row["handed"], row["read"]), ("schema", 1, 1))
+
     def test_cursor_names_its_roots_as_in_an_address(self):
         where = {"cwd": "", "workspace_roots": [f"/{self.project.drive.lower()}{self.project.as_posix()[2:]}"]}
         self.assertIn("skill-registry.md", self.hook("cursor", "start", **where)["additional_context"])
