@@ -13,9 +13,10 @@ from forge_skills.catalog.folders import Folder, base_name, find_folders
 from forge_skills.catalog.names import Names
 from forge_skills.catalog.scan import scan_folder
 from forge_skills.catalog.walk import NOT_SKILLS, RESOURCE_FOLDERS, Walker
-from forge_skills.core.files import holds, is_below, is_own, list_names, read_bytes, read_own
+from forge_skills.core.budget import Budget
+from forge_skills.core.files import holds, is_below, list_names, read_bytes, read_own
 from forge_skills.core.git import project_files
-from forge_skills.core.links import Links, real_path
+from forge_skills.core.links import Links
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import Catalog, Skill, is_skill_md
 from forge_skills.core.places import DEPENDENCY_FOLDERS, is_in_dependency, portable
@@ -82,7 +83,7 @@ class Unlisted:
     def shipped(self) -> Iterator[Finding]:
         """The skills of direct dependencies."""
         offers = {}
-        for shipped in shipped_roots(self._project, self._files):
+        for shipped in _Dependencies(self._project).roots(self._files):
             skills = scan_folder(shipped.root, max_depth=self._search.max_depth).skills
             if names := [skill.name for skill in skills if self._unlisted_name(skill.file)]:
                 offers[shipped] = names
@@ -241,8 +242,6 @@ _NPM_NAME = r"(?:@\w[\w.-]*/)?\w[\w.-]*"
 _NPM_ROOTS = ("skills", "dist/skills", ".agents/skills")
 _MANIFEST = r"(?:^|/)(?:package\.json|pyproject\.toml|Pipfile|setup\.(?:py|cfg)|[\w-]*requirements.{0,99}\.(?:txt|in))$"
 _RECORDED_ROOT = r"(?m)^((?:\w+/)+\.agents/skills)/"  # in the list of a wheel's files
-_MAX_MANIFESTS = 500
-_MAX_MANIFEST_BYTES = 2**18
 
 
 class Shipped(NamedTuple):
@@ -251,64 +250,75 @@ class Shipped(NamedTuple):
     entry: str  # for `extra-roots`; the same on every system, and for every version of Python
 
 
-def shipped_roots(project: str, files: Sequence[str]) -> list[Shipped]:
-    """`files` are the project's own, from its top. A package is sought beside its manifest, and then upwards."""
-    manifests = sorted(filter(re.compile(_MANIFEST).search, files), key=lambda file: file.count("/"))
-    found: dict[str, Shipped] = {}
-    for manifest in manifests[:_MAX_MANIFESTS]:
-        *parts, name = manifest.split("/")
-        folders = [os.path.join(project, *parts[:length]) for length in range(len(parts), -1, -1)]
-        text = _text(os.path.join(folders[0], name), project, _MAX_MANIFEST_BYTES)
-        packages = dependency_names("requirements.txt" if name.endswith((".txt", ".in")) else name, text)
-        finder = _from_npm if name == "package.json" else _from_pypi
-        for shipped in finder(packages, folders, project):
-            if is_own(shipped.root, project) and is_in_dependency(real_path(shipped.root), project):
-                found.setdefault(real_path(shipped.root), shipped)
-    return list(found.values())
+class _Dependencies:
+    """Links can make a few files look like millions, so all that this looks at is paid for from one budget."""
 
+    def __init__(self, project: str) -> None:
+        self._project, self._memo, self._budget = project, Memo(), Budget()
 
-def _from_npm(packages: list[str], folders: list[str], project: str) -> Iterator[Shipped]:
-    for package in filter(re.compile(_NPM_NAME).fullmatch, packages):
-        places = (os.path.normpath(os.path.join(folder, "node_modules", package)) for folder in folders)
-        top = next(filter(os.path.isdir, places), None)
-        if top is None:
-            continue
-        roots = [os.path.normpath(os.path.join(top, below)) for below in _NPM_ROOTS]
-        if os.path.isfile(os.path.join(top, "SKILL.md")):
-            roots.append(top)
-        for root in filter(os.path.isdir, roots):
-            yield Shipped(package, root, portable(root, project))
+    def roots(self, files: Sequence[str]) -> list[Shipped]:
+        """`files` are the project's own, from its top. A package is sought beside its manifest, and then upwards."""
+        found: dict[str, Shipped] = {}
+        for manifest in sorted(filter(re.compile(_MANIFEST).search, files), key=lambda file: file.count("/")):
+            *parts, name = manifest.split("/")
+            folders = [os.path.join(self._project, *parts[:length]) for length in range(len(parts), -1, -1)]
+            text = self._text(os.path.join(folders[0], name), steps_a_byte=5)
+            packages = dependency_names("requirements.txt" if name.endswith((".txt", ".in")) else name, text)
+            finder = self._from_npm if name == "package.json" else self._from_pypi
+            for shipped in finder(packages, folders) if packages else ():
+                real = self._memo.real_path(shipped.root)
+                if holds(self._project, real) and is_in_dependency(real, self._project):
+                    found.setdefault(real, shipped)
+        return list(found.values())
 
+    def _from_npm(self, packages: list[str], folders: list[str]) -> Iterator[Shipped]:
+        stores = list(filter(self._exists, (os.path.join(folder, "node_modules") for folder in folders)))
+        for package in filter(re.compile(_NPM_NAME).fullmatch, packages):
+            top = next(filter(self._exists, (os.path.join(store, *package.split("/")) for store in stores)), None)
+            if top is None:
+                continue
+            roots = [os.path.join(top, *below.split("/")) for below in _NPM_ROOTS]
+            if self._exists(os.path.join(top, "SKILL.md")):
+                roots.append(top)
+            for root in filter(self._exists, roots):
+                yield Shipped(package, root, portable(root, self._project))
 
-def _from_pypi(packages: list[str], folders: list[str], project: str) -> Iterator[Shipped]:
-    wanted = {_normal(package): package for package in packages}
-    for environment in _environments(folders):
-        lib = os.path.join(environment, "lib")
-        parents = [os.path.join(environment, "Lib"), *(os.path.join(lib, name) for name in list_names(lib))]
-        for site in (os.path.join(parent, "site-packages") for parent in parents):
-            for name in list_names(site):
-                package = wanted.get(_normal(name.partition("-")[0]))
-                if package is None or not name.endswith(".dist-info"):
+    def _from_pypi(self, packages: list[str], folders: list[str]) -> Iterator[Shipped]:
+        wanted = {_normal(package): package for package in packages}
+        for environment, site in self._sites(folders):
+            for path in self._paths_in(site):
+                package = wanted.get(_normal(os.path.basename(path).partition("-")[0]))
+                if package is None or not path.endswith(".dist-info"):
                     continue
-                record = _text(os.path.join(site, name, "RECORD"), project, 2**23)
+                record = self._text(os.path.join(path, "RECORD"), steps_a_byte=0.2)
                 for below in dict.fromkeys(re.findall(_RECORDED_ROOT, record)):
-                    entry = f"{portable(environment, project)}/**/site-packages/{below}"
-                    yield Shipped(package, os.path.normpath(os.path.join(site, below)), entry)
+                    entry = f"{portable(environment, self._project)}/**/site-packages/{below}"
+                    yield Shipped(package, os.path.join(site, *below.split("/")), entry)
 
+    def _sites(self, folders: list[str]) -> Iterator[tuple[str, str]]:
+        """Each virtual environment in some folders, with where its packages may be."""
+        for folder in folders:
+            for environment in self._paths_in(folder):
+                if self._exists(os.path.join(environment, "pyvenv.cfg")):
+                    for parent in os.path.join(environment, "Lib"), *self._paths_in(os.path.join(environment, "lib")):
+                        yield environment, os.path.join(parent, "site-packages")
 
-def _environments(folders: list[str]) -> Iterator[str]:
-    for folder in folders:
-        for name in list_names(folder):
-            if os.path.isfile(os.path.join(folder, name, "pyvenv.cfg")):
-                yield os.path.join(folder, name)
+    def _exists(self, path: str) -> bool:
+        return self._budget.allows(100) and self._memo.stamp(path) is not None
+
+    def _paths_in(self, folder: str) -> list[str]:
+        names = self._memo.read(folder, list_names) if self._exists(folder) else []
+        return [os.path.join(folder, name) for name in names] if self._budget.allows(20 * len(names)) else []
+
+    def _text(self, path: str, *, steps_a_byte: float) -> str:
+        stamp = self._memo.stamp(path)
+        if stamp is None or not self._budget.allows(2000 + int(stamp.size * steps_a_byte)):
+            return ""
+        try:
+            return decode(read_own(path, self._project))
+        except OSError:
+            return ""
 
 
 def _normal(package: str) -> str:
     return re.sub(r"[-_.]+", "_", package).lower()
-
-
-def _text(path: str, project: str, limit: int) -> str:
-    try:
-        return decode(read_own(path, project, limit))
-    except OSError:
-        return ""

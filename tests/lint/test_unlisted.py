@@ -10,6 +10,7 @@ from support import Folder
 
 from forge_skills import list_skills
 from forge_skills.core.settings import open_workspace
+from forge_skills.lint import unlisted
 from forge_skills.lint.doctor import diagnose
 
 PLACE = st.lists(st.sampled_from(["kit", "a b", "[id]", ".ai"]), max_size=3)
@@ -144,6 +145,16 @@ def test_direct_dependencies_skills_are_offered_and_never_routed_unasked(project
     (project / ".venv/Lib").mkdir()
     shutil.move(project / SITE, project / ".venv/Lib")  # as on Windows
     assert {"webkit", "typer"} <= names()
+
+
+def test_links_cannot_multiply_the_search_for_dependencies(project, monkeypatch):
+    project.write("big.txt", "".join(f"package{number}\n" for number in range(20_000)))
+    for number in range(200):
+        project.link(f"p{number}/requirements.txt", "../big.txt")
+    parsed = []
+    monkeypatch.setattr(unlisted, "dependency_names", lambda name, text: parsed.append(text) or [])
+    assert not findings()
+    assert 0 < len(list(filter(None, parsed))) < 20
 
 
 @pytest.mark.parametrize("where", [(), (".",)])
