@@ -5,7 +5,6 @@ Work is counted in steps, never timed, so the same input is cut at the same plac
 
 import re
 from collections.abc import Iterable
-from fnmatch import translate
 
 MAX_STEPS = 20_000_000  # about a second's work
 
@@ -26,8 +25,10 @@ class Budget:
         return True
 
     def allows_compiling(self, pattern: str) -> bool:
-        """Pay for turning a glob into a regular expression."""
-        return self.allows(1000 + 200 * len(pattern))
+        """Pay for turning a glob into a regular expression. A range in brackets is compiled a character at a time."""
+        ranges = re.findall(r"(?s)(?=(.)-(.))", pattern) if "[" in pattern else ()
+        width = sum(abs(ord(last) - ord(first)) for first, last in ranges)
+        return self.allows(1000 + 200 * len(pattern) + 4 * width)
 
     def allows_search(self, pattern: str, texts: int, characters: int) -> bool:
         """Pay for trying a pattern on some texts, which have that many characters in all.
@@ -49,6 +50,8 @@ class NameMatcher:
         """The names that match. A pattern that the budget refuses matches none, and a plain name is never refused."""
         if not is_glob(pattern):
             return [pattern] if pattern in self._names else []
+        from fnmatch import translate
+
         budget = self.budget
         if budget.allows_search(pattern, len(self._names), self._characters) and budget.allows_compiling(pattern):
             return list(filter(re.compile(translate(pattern)).match, self._names))

@@ -1,6 +1,6 @@
 """The word index: a cache that all of a user's projects share, in which a skill is known by its content.
 
-Skills are indexed in segments. Each is a file that is written whole and never edited, so runs need no lock and an
+Skills are indexed in segments. Each is a file that is written whole and never edited, so readers need no lock and an
 interrupted build keeps its progress. A catalog uses whichever segments hold its skills and ignores their other
 members, so one project's skills never affect another's answers.
 
@@ -14,13 +14,15 @@ import time
 from binascii import crc32
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import ExitStack, suppress
 from itertools import accumulate
 from typing import Any, BinaryIO, TypeVar
 
 from forge_skills.core import cache, places
+from forge_skills.core.errors import WriteRefused
 from forge_skills.core.files import list_names, read_bytes, remove_quietly
 from forge_skills.core.model import Skill
-from forge_skills.core.storage import evict, write_private
+from forge_skills.core.storage import evict, make_private, write_private
 from forge_skills.core.text import decode
 from forge_skills.routing.profiles import NAME, TRIGGER, Profile, Traits, profile_of
 
@@ -37,6 +39,7 @@ _SMALL_SEGMENT, _MAX_SMALL_SEGMENTS = 40, 12
 _TERMS_A_BUCKET = 8
 _MAX_ORDERED_TERMS = 3000
 _DAY = 24 * 3600
+_LONGEST_WAIT = 30  # seconds
 _INDEXING_CODE = "routing"  # the whole package, so that no module can be forgotten
 
 
@@ -179,6 +182,16 @@ class _Store:
 
     def _complete(self, index: Index, deadline: float | None, progress: Progress | None) -> None:
         self._adopt(index)
+        if index.missing:
+            with _in_turn(self._folder, deadline, len(index.missing)):
+                self._adopt(index)  # what another run built meanwhile
+                self._build(index, deadline, progress)
+        index.is_partial = bool(index.missing)
+        while keys := list(index.missing)[:_SEGMENT_SKILLS]:
+            profiles = {key: profile_of(index.skills[index.missing[key]], "") for key in keys}
+            index.add(_Segment(io.BytesIO(_encode(profiles))))
+
+    def _build(self, index: Index, deadline: float | None, progress: Progress | None) -> None:
         total = len(index.missing)
         unreadable: set[str] = set()
         while keys := _next_batch(index, unreadable):
@@ -193,17 +206,11 @@ class _Store:
                     profiles[key] = profile_of(skill, body)
                 if deadline is not None and time.monotonic() > deadline:
                     break
-            segment = self._save(profiles)
-            index.add(segment)
+            index.add(self._save(profiles))
             if deadline is not None and time.monotonic() > deadline:
                 break
-            self._adopt(index)  # other runs may be building beside this one
         if progress and total:
             progress(total, total)
-        index.is_partial = bool(index.missing)
-        while keys := list(index.missing)[:_SEGMENT_SKILLS]:
-            profiles = {key: profile_of(index.skills[index.missing[key]], "") for key in keys}
-            index.add(_Segment(io.BytesIO(_encode(profiles))))
 
     def _adopt(self, index: Index) -> None:
         """Use the stored segments that are mostly of missing skills. Small ones are indexed anew once they pile up."""
@@ -244,6 +251,18 @@ class _Store:
         return saved[0] if saved else _Segment(io.BytesIO(data), path)
 
 
+def _in_turn(folder: str, deadline: float | None, skills: int) -> ExitStack:
+    """Wait for any other run that is building, since subagents that start together need the same index."""
+    turn = ExitStack()
+    if skills >= _SMALL_SEGMENT:
+        from forge_skills.core.lock import locked_project
+
+        seconds = _LONGEST_WAIT if deadline is None else deadline - time.monotonic()
+        with suppress(OSError, WriteRefused):  # the lock only saves work
+            turn.enter_context(locked_project(make_private(folder), "the index", timeout=seconds))
+    return turn
+
+
 def _open_segment(path: str) -> _Segment:
     file = open(path, "rb", buffering=0)  # noqa: SIM115 - the store closes it
     try:
@@ -256,15 +275,12 @@ def _open_segment(path: str) -> _Segment:
 
 
 def _next_batch(index: Index, unreadable: Collection[str]) -> list[str]:
-    """Skills of one scope, since projects share their global skills. Runs side by side take different batches."""
+    """Skills of one scope, since projects share their global skills."""
     keys = [key for key in index.missing if key not in unreadable]
     if not keys:
         return []
     scope = index.skills[index.missing[keys[0]]].scope
-    keys = [key for key in keys if index.skills[index.missing[key]].scope == scope]
-    starts = range(0, len(keys), _SEGMENT_SKILLS)
-    start = starts[os.getpid() % len(starts)]
-    return keys[start : start + _SEGMENT_SKILLS]
+    return [key for key in keys if index.skills[index.missing[key]].scope == scope][:_SEGMENT_SKILLS]
 
 
 def _key(skill: Skill) -> str:

@@ -32,3 +32,8 @@ def test_plain_names_and_short_patterns_still_match_after_a_flood_of_long_ones()
         assert matcher.matching(f"*{'a' * 300}{number}*") == []
     assert matcher.budget.has_refused
     assert matcher.matching("pdf") == matcher.matching("p*") == ["pdf"]
+
+
+def test_wide_ranges_cost_more_to_compile_than_narrow_ones():
+    assert Budget().allows_compiling("[a-z]" * 55)
+    assert not Budget().allows_compiling("[ -\uffff]" * 55)
