@@ -1,7 +1,6 @@
 """Working out what a task is about: its own text and paths, and what those point to in the project."""
 
 import os
-import re
 import time
 from collections.abc import Sequence
 from functools import cached_property
@@ -11,12 +10,14 @@ from forge_skills.core.settings import Workspace
 from forge_skills.routing import paths
 from forge_skills.routing.prompt import without_lines_for_forge
 from forge_skills.routing.task import DOCUMENT_ENDINGS, read_task
+from forge_skills.routing.terms import words
 from forge_skills.routing.work import LOOK_UP, REVIEW, Work, orders_only_a_look, work_of
 
 MAX_FOUND = 1000  # files of a review, and of all folders together
+_FEW_WORDS = 8
 _GIT_SECONDS = 10.0
-_SIGNS_OF_CHANGES = ("branch", "commit", "change", "diff", "staged", "..", "head", "working ", " pr", "pull request")
-_LIKE_A_REVISION = r"\b[0-9a-f]{7}|review `?\w+[/-]| (?:against|vs|since) "
+_SIGNS_OF_CHANGES = """against branch change changes commit commits diff edits git head pr pull since staged uncommitted
+unstaged vs working"""
 
 
 class Job:
@@ -81,10 +82,9 @@ class Job:
 
     def _under_review(self) -> list[str]:
         """A task that names a worktree in the project is about that one's changes."""
-        said = self.text.lower()
-        if REVIEW not in self._work.kinds or "diff --git " in said:  # a pasted diff names its files
+        if REVIEW not in self._work.kinds or "diff --git " in self.text:  # a pasted diff names its files
             return []
-        if not any(sign in said for sign in _SIGNS_OF_CHANGES) and not re.search(_LIKE_A_REVISION, said):
+        if not _may_name_changes(self.task.text):
             return []
         from forge_skills.routing.changes import changed_files
 
@@ -116,3 +116,12 @@ class Job:
         from forge_skills.core.git import project_files  # slow to import
 
         return project_files(self._project, timeout=self._deadline - time.monotonic())
+
+
+def _may_name_changes(text: str) -> bool:
+    """Asking git costs more than all the rest, and many reviews are of files."""
+    said = words(text)
+    has_hash = any(len(word) >= 7 and not word.strip("0123456789abcdef") for word in said)
+    is_short = len(said) <= _FEW_WORDS  # "review fix/login"
+    has_range = any(".." in word.strip("\"'`.,)}]") and "../" not in word for word in text.split())
+    return has_hash or has_range or is_short or not set(_SIGNS_OF_CHANGES.split()).isdisjoint(said)

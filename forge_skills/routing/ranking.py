@@ -55,7 +55,8 @@ def bounded(match: Match, comparison: Comparison, skill: int, verdict: Verdict, 
         return _at_most(match, DOUBTFUL, "its description rules this out")
     trigger = comparison.triggers.get(skill)
     if trigger and _is_its_own(comparison, trigger):
-        is_meant = _is_an_order(comparison.said, trigger) or (not has_rival and opening.issuperset(terms(trigger)))
+        is_subject = opening.issuperset(terms(trigger)) and not all(map(is_everyday, terms(trigger)))
+        is_meant = _is_an_order(comparison.said, trigger) or (is_subject and not has_rival)
         return at_least(match, LOAD if is_meant else DOUBTFUL, f'the task holds its trigger "{trigger}"')
     if _is_for_other_language(comparison, skill):
         return _at_most(match, UNFIT, "it is named for another language")

@@ -170,9 +170,9 @@ _DIFF_LINES = (
     "rename ",
     "Binary files",
 )
+_LOG_LEVELS = tuple(f"{level}{end}" for level in ("DEBUG", "INFO", "WARN", "ERROR", "FATAL", "FAILED") for end in "] :")
 _LOG_LINE = (
     r"\s*\[?(?:\d{4}[-/]\d\d[-/]\d\d[T ]|[A-Z][a-z]{2} +\d+ )?\d\d:\d\d:\d\d"
-    r"|\s*\[?(?:TRACE|DEBUG|INFO|WARN|ERROR|FATAL|FAILED|PASSED)[\] :]"
     r'|\s+(?:at \S.*:\d+\)?$|File ".*", line \d)'
 )
 _QUOTATION = r"""(?m)^ *>.*|(?<![^\s(:=\[*])(?:"[^\s"][^"]{0,2000}"|'[^\s'](?:[^'\n]|(?<=\w)'(?=\w)){0,300}')(?!\w)"""
@@ -283,7 +283,9 @@ def _without_code(text: str) -> tuple[str, str]:
 
 def _is_from_log(line: str) -> bool:
     start = line.lstrip(" \t[")
-    may_be = start[:4].isupper() or ":" in start[:16] or start.startswith(("at ", "File "))  # spares compiling
+    if start.startswith(_LOG_LEVELS):
+        return True
+    may_be = start.count(":", 0, 25) > 1 or start.startswith(("at ", "File "))  # spares compiling
     return may_be and bool(re.match(_LOG_LINE, line))
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from functools import cache, lru_cache
+from functools import cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -233,12 +233,19 @@ def stacks_of_file(path: str) -> list[Stack]:
 
 
 _WORD = r"[^\W_]+(?:\+\+|#(?!\w))?|\.net\b"
-_ASCII_WORD = re.compile(_WORD.replace(r"[^\W_]", "[a-z0-9]"))  # about twice as fast
+_MARKS_OF_WORDS = (
+    (".net", r"\.net\b", " DnetE"),
+    ("#", r"#(?<=[a-z0-9]#)(?!\w)", "S "),
+    ("++", r"\+\+(?<=[a-z0-9]\+\+)", "PP "),
+)
+_NOT_IN_WORDS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
+_TO_WORDS = bytes.maketrans(b"DESP" + _NOT_IN_WORDS, b". #+" + b" " * len(_NOT_IN_WORDS))
 _FOREIGN_LETTER = r"[^\0-\x7f](?<=[\w\u0300-\u036f])"  # or an accent that is stored apart
 _UNSPACED = "([\u30a0-\u30ff]+|[\u3400-\u9fff]+|[\uac00-\ud7af]+|[\u0e00-\u0e7f]+)"  # katakana, Han, Hangul, Thai
 _PARTICLES = f"[\u3040-\u309f{CHINESE_PARTICLES}]+"  # hiragana is mostly grammar too
 _FIRST_UNSPACED = "\u0e00"
 _LONGEST_WORD = 40
+_MAX_KNOWN = 200_000
 _PIECE = 500  # characters
 
 
@@ -246,10 +253,18 @@ def words(text: str) -> list[str]:
     """Lower-case words without accents. `c++`, `c#` and `.net` are words, and `go` is one only as a language."""
     text = without_go_as_verb(text)
     if text.isascii() or not re.search(_FOREIGN_LETTER, text):
-        return _ASCII_WORD.findall(text.lower())
+        return _ascii_words(text.lower())
     # Normalising takes quadratic time on a run of combining marks, so it is done a piece at a time.
     plain = "".join(_plain(text[start : start + _PIECE]) for start in range(0, len(text), _PIECE))
     return re.findall(_WORD, plain)
+
+
+def _ascii_words(text: str) -> list[str]:
+    """What `_WORD` finds, in a third of the time. The marks that belong to words hide as capitals meanwhile."""
+    for mark, within_word, capitals in _MARKS_OF_WORDS:
+        if mark in text:
+            text = re.sub(within_word, capitals, text)
+    return text.encode("ascii", "replace").translate(_TO_WORDS).decode().split()
 
 
 def _plain(text: str) -> str:
@@ -281,12 +296,24 @@ def _is_joined(left: str, right: str) -> bool:
     return all((letter.isalnum() or letter == "_") and letter < _FIRST_UNSPACED for letter in (left, right))
 
 
+class _KnownWords(dict[str, tuple[str, ...]]):
+    """Each word's terms. Indexing looks up millions, and a dict is twice as fast at that as lru_cache."""
+
+    def __missing__(self, word: str) -> tuple[str, ...]:
+        if len(self) > _MAX_KNOWN:
+            self.clear()
+        found = self[word] = _terms_of(word)
+        return found
+
+
+terms_of = _KnownWords().__getitem__
+
+
 def terms(text: str) -> list[str]:
     return list(chain.from_iterable(map(terms_of, words(text))))
 
 
-@lru_cache(maxsize=200_000)
-def terms_of(word: str) -> tuple[str, ...]:
+def _terms_of(word: str) -> tuple[str, ...]:
     if word in STOP_WORDS or word.isdigit():
         return ()
     if word.isascii():

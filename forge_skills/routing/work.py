@@ -147,6 +147,7 @@ _ASKS_FOR = {
         r"|\bplan\b[^.]{0,60}be executed"
     ),
 }
+_FOLLOWS_A_PLAN = r"\b(?:of|from|in|per|execute|follow|carry out) (?:the|an?|this|my|our) (?:\w+ )?plan\b"
 _LEAD = (
     r"(?:(?:main|lead|parent|primary|top-level|orchestrating|controlling) (?:agent|session)|orchestrator|controller)"
 )
@@ -185,6 +186,8 @@ def lead_job_of(name: str, description: str) -> str:
 
 def asks_for(job: str, request: str, work: Work) -> bool:
     """Whether a lead's job is the very job of a request, which is in lower case."""
-    if job == PLANNING and (work.first == PLAN or PLAN in work.of_subagent):
+    if job == PLANNING and PLAN in work.of_subagent:
+        return True
+    if job == PLANNING and work.first == PLAN and not re.search(_FOLLOWS_A_PLAN, request[:_ASKING_END]):
         return True
     return bool(re.search(_ASKS_FOR[job], f"{request[:_ASKING_END]}\n{request[-_ASKING_END:]}"))

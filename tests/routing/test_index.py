@@ -1,6 +1,6 @@
 import random
 import shutil
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import pytest
 
@@ -141,3 +141,22 @@ def test_runs_side_by_side_agree(project, skills, afresh):
     assert [match.confidence for match in results[0].candidates] == [
         m.confidence for m in afresh(skills, "otter maple")
     ]
+
+
+def test_an_unwritable_cache_changes_no_answer_of_a_run_with_a_deadline(skills, home, monkeypatch):
+    good = rank(skills, "otter maple")
+    monkeypatch.setattr("forge_skills.routing.index._SEGMENT_SKILLS", 10)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(home.write("file", "") / "cache"))
+    assert rank_task(skills, read_task("otter maple"), Circumstances(), deadline=float("inf")) == (good, False)
+
+
+def test_a_run_waits_for_one_that_is_building_and_uses_its_work(skills):
+    with ThreadPoolExecutor(1) as pool:
+        others = []
+
+        def start_another(done, total):
+            if not others:
+                others.append(pool.submit(newly_indexed, skills))
+
+        rank(skills, "otter", progress=start_another)
+        assert others[0].result() == 0

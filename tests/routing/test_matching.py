@@ -1,9 +1,11 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from forge_skills import Skill
 from forge_skills.routing.ranking import Circumstances, rank, rank_task
 from forge_skills.routing.task import read_task
-from forge_skills.routing.terms import terms
+from forge_skills.routing.terms import terms, words
 
 SKILLS = [
     Skill(name, "project", description, None)
@@ -95,3 +97,8 @@ def test_a_prompts_prefix_is_no_word_of_its_name():
     prompts = [Skill(f"mcp__docs__{name}", "global", "", None, server="docs") for name in ("summary", "glossary")]
     assert rank(prompts, "build an MCP server") == []
     assert loaded("extend the glossary", prompts) == {"mcp__docs__glossary"}
+
+
+@given(st.lists(st.sampled_from(["c", "C", "1", "+", "++", "#", ".", ".net", "net", "_", " ", "—"])).map("".join))
+def test_the_quick_way_to_cut_words_agrees_with_the_general_one(text):
+    assert words(text) == words(f"{text} é")[:-1]
