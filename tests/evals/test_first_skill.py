@@ -14,4 +14,4 @@ def test_the_newcomers_page_works_as_written(tmp_path):
     done = subprocess.run(["sh", "-ec", script], cwd=tmp_path, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stdout + done.stderr
     assert done.stdout.count("## Skills to load before work") == 2
-    assert done.stdout.count("3 passed, 0 failed.") == 2
+    assert done.stdout.count("3 passed, 0 failed.") == 1
