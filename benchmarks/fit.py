@@ -58,7 +58,9 @@ def measure(cases, pools):
             for case in mine:
                 task = read_task(request_of(case, workspace).task, workspace, case.files)
                 is_read_only = is_read_only_subagent(workspace.settings, case.subagent or "")
-                given = Circumstances(workspace.project, case.subagent or "", is_read_only, manual)
+                given = Circumstances(
+                    workspace.project, case.subagent or "", is_read_only, manual, is_for_subagent=True
+                )
                 comparison = compare(index, task, given)
                 maker = FeatureMaker(comparison)
                 for position in comparison.traits:

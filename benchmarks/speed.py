@@ -37,7 +37,7 @@ class Bench:
         with subprocess.Popen(
             command, cwd=self.project, env={"HOME": str(self.home)}, stdin=subprocess.PIPE, **quiet
         ) as child:
-            child.stdin.write(stdin.encode())
+            child.stdin.write(stdin.replace("SESSION", os.urandom(8).hex()).encode())
             child.stdin.close()
             _, status, usage = os.wait4(child.pid, 0)
         assert status == 0, f"{command} failed"
@@ -59,6 +59,22 @@ class Bench:
     def edit(self):
         self.last.write_bytes(self.last.read_bytes() + b"\nAnother line.\n")
 
+    def file_hook(self):
+        """An agent in a new session reads a file, among twenty rules."""
+        rules = self.project / ".forge/config.toml"
+        rules.write_text("".join(f'[route.skill-{n}]\npaths = ["area{n}/**/*.{{go,ts}}"]\n' for n in range(20)))
+        time.sleep(2.5)
+        figures = {}
+        for label, file in ("a file that no rule covers", "src/main.go"), ("a covered file", "area7/main.go"):
+            event = {
+                "session_id": "SESSION",
+                "tool_name": "Read",
+                "tool_input": {"file_path": str(self.project / file)},
+            }
+            figures[f"hook tool, {label}"] = self.ratio("hook", "claude", "tool", stdin=json.dumps(event))
+        rules.unlink()
+        return figures
+
     def make_global(self):
         (self.project / ".claude").rename(self.home / ".claude")
         time.sleep(2.5)
@@ -79,6 +95,7 @@ class Bench:
             "hook delegate, a real prompt": self.ratio("hook", "claude", "delegate", stdin=event),
             "delegate after one edit": self.ratio("delegate", TASK, runs=5, before=self.edit),
         }
+        figures |= self.file_hook()
         self.make_global()
         new = self.ratio("hook", "claude", "delegate", runs=5, before=self.move_on, stdin=event)
         figures["the same hook in a new project"] = new

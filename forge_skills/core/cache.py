@@ -117,10 +117,6 @@ def _writable(folder: str) -> str:
     return os.path.realpath(folder)
 
 
-def prune(folder: str, seconds: float) -> None:
-    evict(folder, max_seconds=seconds)
-
-
 def _forget_deleted_projects(projects: str) -> None:
     """Short-lived worktrees would otherwise leave a folder each."""
     for name in list_names(projects):

@@ -11,7 +11,6 @@ from forge_skills.core import places
 from forge_skills.core.programs import Finished, Stopped, TooMuchOutput, find_program, run_program, trusted_path
 from forge_skills.core.text import from_system
 
-GitStopped = Stopped
 _SETTINGS = (f"core.hooksPath={os.devnull}", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false")
 _VARIABLES = {
     "GIT_NO_LAZY_FETCH": "1",

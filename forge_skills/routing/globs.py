@@ -62,11 +62,6 @@ class GlobMatcher:
         return places
 
 
-def first_hit(paths: Iterable[str], globs: Sequence[str]) -> str | None:
-    """The first path that a rule's globs select."""
-    return next(iter(GlobMatcher(paths).hits(globs)), None)
-
-
 def glob_fault(glob: str) -> str | None:
     """What is wrong with a glob, if anything is. A bad glob matches nothing."""
     plain = re.sub(r"\\.", "_", glob.removeprefix("!"))

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from forge_skills import ForgeError, delegate
-from forge_skills.routing.globs import GlobMatcher, first_hit
+from forge_skills.routing.globs import GlobMatcher
 
 MANUAL = "disable-model-invocation: true\n"
 
@@ -53,11 +53,11 @@ def test_globs_select_what_git_would_ignore(project, globs):
     project.write("a/b/c.py", "")
     project.write(".git/info/exclude", globs.replace(" ", "\n"))
     is_ignored = not project.git("status", "--porcelain")
-    assert bool(first_hit(["a/b/c.py"], globs.split())) == is_ignored
+    assert bool(GlobMatcher(["a/b/c.py"]).hits(globs.split())) == is_ignored
 
 
 def test_unlike_in_git_a_final_star_stops_at_a_folders_own_files():
-    assert first_hit(["a/b/c.py", "a/d.py"], ["a/*"]) == "a/d.py"
+    assert GlobMatcher(["a/b/c.py", "a/d.py"]).hits(["a/*"]) == {"a/d.py": "a/*"}
 
 
 def test_a_files_language_decides_between_skills_but_is_no_task(project):

@@ -17,7 +17,6 @@ SKILLS = {
     "marketing-plan": "Lay out the marketing plan for a product launch.",
     "cruise": 'Take a feature from idea to merged code unattended. Use when the user says "cruise" or "wrap this up".',
     "pricing": 'Set prices and tiers. Use when the user mentions "free trial" or "a tool".',
-    "emails": "Write a welcome email sequence.",
     "pdf": "Merge, split and fill PDF files.",
 }
 
@@ -94,7 +93,7 @@ def test_a_name_or_trigger_in_quoted_or_pasted_text_asks_for_nothing(task):
         ('"Use the cruise skill on the export"', "cruise"),
         ('The user asked: "merge these PDF files"', "pdf"),
         ("Merge the PDF files, and then wrap this up", "cruise pdf"),
-        ("Write a welcome email sequence: five short messages that teach the basics and end the free trial", "emails"),
+        ("Merge the PDF files with a tool of your choice", "pdf"),
         ("The server crashes when a tool returns null", ""),
         ("How long should the free trial be?", "pricing"),
     ],
