@@ -52,8 +52,8 @@ def likely_commands(typed: str, group: str, known: list[str]) -> list[str]:
 
 # For --help, in order. A command that is not named here is listed last.
 _GROUPS = {
-    "Start here": ("init", "list", "delegate", "doctor"),
-    "Write and test skills": ("new", "eval", "history", "verify"),
+    "Start here": ("init", "list", "delegate", "history", "doctor"),
+    "Write and test skills": ("new", "eval", "verify"),
     "Install skills": ("skill", "skill-discover"),
     "For agents and scripts": ("load", "skill-registry", "mcp", "serve", "hook"),
 }

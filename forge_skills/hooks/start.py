@@ -18,7 +18,7 @@ from forge_skills.routing.rules import Rules
 _ASK_FOR_THE_LINE = (
     "When you hand work to a subagent, end its prompt with a line `Skills: NAME, NAME`, naming the skills that it "
     "should read first, or `Skills: none`. Often none fits. forge adds their exact paths, and those that the "
-    "project's rules call for. Never summarise a skill for a subagent."
+    "project's rules call for, so there is no command to run. Never summarise a skill for a subagent."
 )
 _ASK_FOR_THE_BLOCK = (
     "Before you hand work to a subagent, choose the skills that it should read first. Then run `{command}`, with "

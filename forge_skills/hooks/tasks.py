@@ -1,5 +1,7 @@
 """The hooks that are given a task: a subagent's, or the user's own prompt."""
 
+import re
+
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.settings import Workspace
 from forge_skills.core.text import clean
@@ -7,7 +9,7 @@ from forge_skills.hooks import history
 from forge_skills.hooks.call import HookCall
 from forge_skills.hooks.handoff import hand_off
 from forge_skills.hooks.offers import LEAD, UNMARKED, Offers, receiver_of_task
-from forge_skills.hosts.base import MAX_CONTEXT, Json
+from forge_skills.hosts.base import MAX_CONTEXT, Json, all_agents
 from forge_skills.hosts.settings import text
 from forge_skills.routing.delegation import Request
 from forge_skills.routing.results import Delegation
@@ -73,8 +75,6 @@ def _hand_over(call: HookCall, workspace: Workspace, task: str, origin: history.
 
 
 def answer_prompt(call: HookCall) -> Json | None:
-    from forge_skills.hosts.messages import split_command, typed_by_user
-
     agent, message = call.agent, call.payload.get("prompt")
     if "prompt" not in agent.wiring.hooks:
         return None
@@ -83,7 +83,7 @@ def answer_prompt(call: HookCall) -> Json | None:
     actor, prompt = agent.actor(call.payload), typed_by_user(message)
     if actor.subagent or not prompt:  # a subagent's task shares its parent's session
         return None
-    command, task = split_command(prompt)
+    command, task = _split_command(prompt)
     workspace = call.workspace()
     request = Request(clean(task), command=command, host=agent.host, is_for_lead=True)
     result = hand_off(workspace, request, suggest=workspace.settings.suggest, deadline=call.deadline)
@@ -95,6 +95,27 @@ def answer_prompt(call: HookCall) -> Json | None:
     Offers(agent.host.key, actor.session, receiver, workspace.project).note(result)
     history.record(workspace, result, history.Origin(agent.host.key, call.event, "", "", actor.session, receiver))
     return call.context(addition)
+
+
+def typed_by_user(message: str) -> str:
+    """A prompt hook also gets what an agent sends itself, and no field marks that. This is the rest, if any.
+
+    Some agents run another's hooks, so the messages of all count.
+    """
+    agents = all_agents()
+    preambles = [tag for agent in agents for tag in agent.preambles]
+    message = message.strip()
+    while tag := next((tag for tag in preambles if message.startswith(f"<{tag}>")), None):
+        message = message.partition(f"</{tag}>")[2].lstrip()
+    if any(message.startswith(agent.own_messages) or message in agent.nudges for agent in agents):
+        return ""
+    return message
+
+
+def _split_command(prompt: str) -> tuple[str | None, str]:
+    """A leading slash command, if there is one, and the rest."""
+    slash = re.match(r"(/\w[\w.:-]*)(?:\s+|$)", prompt) if prompt.startswith("/") else None
+    return (slash[1], prompt[slash.end() :]) if slash else (None, prompt)
 
 
 def delegate_command(call: HookCall, workspace: Workspace, subagent: str = "") -> str:
