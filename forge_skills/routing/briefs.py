@@ -16,21 +16,25 @@ _SHORT_TASK = 400  # characters: such a task has little else to say
 _NEAR = 160  # characters before and after a document's name
 _NO_BRIEFS = frozenset({"readme", "changelog", "contributing", "agents", "claude", "gemini", "skill", "cmakelists"})
 
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 _LABEL = r"task|step|phase|part|section|milestone|stage|item|ticket|story|chunk"
 _NUMBER = r"\d{1,4}(?:\.\d{1,3}){0,3}[a-z]?\b"
-_PARTS = rf"\b({_LABEL})s? #?({_NUMBER}(?:(?:,? and |, | & |-| to | through ){_NUMBER}){{0,9}})"
+_PARTS = rf"\b({_LABEL})s?[ -]#?({_NUMBER}(?:(?:,? and |, | & |-| to | through ){_NUMBER}){{0,9}})"
 _PART_START = rf"(#*)(\s*)(?:[-*+] )?(?:\[.\] )?[*_]*(?:({_LABEL}) #?|t(?=\d))?({_NUMBER})"
+_ONE_JOB = r"\b(?:brief|ticket)\b|\b(?:task|step)[-_]?\d\S*$"  # its numbered lines are not a plan's parts
 _KIND = r"(?<![a-z])(?:brief|ticket|plan|spec|task|issue|story|step|phase|instruction|assignment|prd|todo)s?(?![a-z])"
 _ORDER = (
     r"\b(?:carry(?:ing)? out|implement(?:ing)?|execut(?:e|ing)|follow|complete|do|doing|work(?:ing)? (?:on|through))\b"
 )
 _POINTER = (
-    r"\b(?:(?:described|specified|outlined|detailed|laid out) in|according to"
+    r"\b(?:(?:described|specified|outlined|detailed|laid out) in|according to|do what"
+    r"|(?:fix|resolve|address|(?:bug|problem|feature) (?:in|from)) (?:the )?(?:ticket|issue|brief)(?: in| at)?"
     r"|your (?:\w+ )?(?:brief|task|ticket|assignment|instructions|job) ?(?:is in|is at|first|file|in|at|:))[\s:`'\"(]*$"
 )
 _ORDER_AFTER = (
-    r"\b(?:do (?:what|as) it|(?:follow|implement|execute) (?:it|its)|carry (?:it|them) out"
+    r"\b(?:do (?:what|as) it|(?:follow|implement|execute) (?:it|its)|carry (?:it|them) out|for your (?:task|brief)"
     r"|(?:holds|has|is|contains) (?:your|the (?:whole|full)) (?:\w+ )?(?:task|brief|requirements))\b"
+    r"|^\W{0,3}(?: first)?,? (?:and|then|and then) (?:implement|do|carry out|complete|execute)\b"
 )
 _OTHER_USE = (
     r"\b(?:update|edit|write|rewrite|save|append|create|modify|fix|add|delete|move|rename|record|mark|put|shorten"
@@ -48,13 +52,18 @@ class _Part(NamedTuple):
 def briefs_of(task: str, documents: Sequence[str], project: str) -> dict[str, str]:
     """The text that counts as the task, by its document. `documents` are those in the task, from the project's top."""
     said = task.lower()
+    for number, ordinal in enumerate(_ORDINALS, 1):
+        if f"the {ordinal} " in said:
+            said = re.sub(rf"the {ordinal} ({_LABEL})\b", rf"\1 {number}", said)
     briefs = {}
     for document in documents[:MAX_DOCUMENTS]:
         before, after = _around(said, document.lower())
-        parts = _named_parts(f"{before} {after.partition('. ')[0]}") or _named_parts(unquoted(said))
+        parts = _named_parts(f"{before} {after.partition('. ')[0]}", unquoted(said))
         is_only_pointer = bool(parts) or len(task) <= _SHORT_TASK
         if _is_to_carry_out(document.lower(), before, after, is_only_pointer=is_only_pointer):
-            text = _parts_of(_read(os.path.join(project, document), project), parts)
+            text = _read(os.path.join(project, document), project)
+            if parts and not re.search(_ONE_JOB, f"{before[-30:]} {os.path.basename(document).lower()}"):
+                text = _parts_of(text, parts)
             if text.strip() and len(text) <= MAX_READ:
                 briefs[document] = text
     return briefs
@@ -75,9 +84,10 @@ def _is_to_carry_out(document: str, before: str, after: str, *, is_only_pointer:
         return True
     _, *orders = re.split(_ORDER, before)
     since_order = orders[-1] if orders else before
-    if re.search(_OTHER_USE, since_order) and not re.search(rf"\b(?:of|against) (?:{_LABEL}) #?\d", before):
+    if re.search(_OTHER_USE, since_order) and not re.search(rf"\b(?:of|for|against) (?:{_LABEL}) #?\d", before):
         return False
-    if re.search(_ORDER_AFTER, after) or (orders and not since_order.strip() and not before.endswith("follow")):
+    is_object = bool(orders) and not since_order.strip()  # but "follow" may end a task with a style guide
+    if re.search(_ORDER_AFTER, after) or (is_object and (before == "follow" or not before.endswith("follow"))):
         return True
     if not re.search(_KIND, f"{since_order} {document}"):
         return False
@@ -93,9 +103,13 @@ def _read(path: str, project: str) -> str:
         return ""
 
 
-def _named_parts(said: str) -> list[_Part]:
-    """The first that follow an order, as in "Task 2 is done, so implement tasks 3 and 4", or else the first."""
-    found = re.search(rf"{_ORDER}[^.\n]{{0,20}}?{_PARTS}", said) or re.search(_PARTS, said)
+def _named_parts(sentence: str, said: str) -> list[_Part]:
+    """Those that follow an order, as in "Task 2 is done, so implement tasks 3 and 4", or else the first.
+
+    The `sentence` that names the document goes before the rest of what is said.
+    """
+    text = f"{sentence}\n{said}"
+    found = re.search(rf"{_ORDER}[^.\n]{{0,20}}?{_PARTS}", text) or re.search(_PARTS, text)
     if not found:
         return []
     label, listed = found.groups()
@@ -115,7 +129,7 @@ def _parts_of(text: str, parts: Sequence[_Part]) -> str:
         if (start := _start_of(part, starts)) is not None:
             end = next(_ends(lines, [place for place in own if place > start], starts, starts[start]), len(lines))
             taken |= {place: lines[place] for place in range(start, end)}
-    if taken or (parts and any(found[3] == parts[0].label for found in starts.values())):
+    if taken or any(found[3] == parts[0].label for found in starts.values()):
         return "\n".join(taken.values())
     return text
 

@@ -14,6 +14,7 @@ from forge_skills.routing.terms import words
 from forge_skills.routing.work import LOOK_UP, REVIEW, Work, orders_only_a_look, work_of
 
 MAX_FOUND = 1000  # files of a review, and of all folders together
+_CHECKING = frozenset({"assess", "check", "evaluate", "examine", "inspect", "look", "verify"})
 _FEW_WORDS = 8
 _GIT_SECONDS = 10.0
 _SIGNS_OF_CHANGES = """against branch change changes commit commits diff edits git head pr pull since staged uncommitted
@@ -29,13 +30,14 @@ class Job:
         self._workspace, self._subagent = workspace, subagent
         self._deadline = min(time.monotonic() + _GIT_SECONDS, deadline or float("inf"))
         self._project = workspace.project or workspace.start
-        self._has_brief = False
+        self._has_work = False  # a brief to carry out, or changes to review
         self.text = text
         self.task = read_task(text, workspace, files)
         self.files = self.task.files
         if not workspace.marked:
             return
         changed = self._under_review()
+        self._has_work = bool(changed)
         self._add_briefs(files)
         given = {paths.given_file(workspace, file) for file in files}
         found = [file if file in given else self._by_name(file) for file in self.task.files]
@@ -45,7 +47,7 @@ class Job:
 
     @property
     def only_looks(self) -> bool:
-        return self._work.only_looks and not self._has_brief and orders_only_a_look(self.task.request)
+        return self._work.only_looks and not self._has_work and orders_only_a_look(self.task.request)
 
     def folders(self) -> dict[str, list[str]]:
         """The files in each of the task's folders that has any. An even sample stands for a large one."""
@@ -76,16 +78,18 @@ class Job:
         texts = list(map(without_lines_for_forge, briefs.values()))
         # A request says first what it wants, which "read your brief" does not.
         texts.insert(len(texts) if self._work.first in (None, LOOK_UP) else 0, self.text)
-        self.text, self._has_brief = "\n\n".join(texts), True
+        self.text, self._has_work = "\n\n".join(texts), True
         task = read_task(self.text, self._workspace, given)
         self.task = task._replace(files=tuple(file for file in task.files if self._by_name(file) not in briefs))
 
     def _under_review(self) -> list[str]:
         """A task that names a worktree in the project is about that one's changes."""
-        if REVIEW not in self._work.kinds or "diff --git " in self.text:  # a pasted diff names its files
+        work = self._work
+        is_check = work.first in (None, LOOK_UP) and not _CHECKING.isdisjoint(words(self.task.request[:30]))
+        if REVIEW not in work.kinds and not is_check:
             return []
-        if not _may_name_changes(self.task.text):
-            return []
+        if "diff --git " in self.text or not _may_name_changes(self.task.text, is_review=not is_check):
+            return []  # a pasted diff names its own files
         from forge_skills.routing.changes import changed_files
 
         worktrees = (worktree_around(self._project, file) for file in self.task.files)
@@ -118,10 +122,10 @@ class Job:
         return project_files(self._project, timeout=self._deadline - time.monotonic())
 
 
-def _may_name_changes(text: str) -> bool:
+def _may_name_changes(text: str, *, is_review: bool) -> bool:
     """Asking git costs more than all the rest, and many reviews are of files."""
     said = words(text)
     has_hash = any(len(word) >= 7 and not word.strip("0123456789abcdef") for word in said)
-    is_short = len(said) <= _FEW_WORDS  # "review fix/login"
+    is_short = is_review and len(said) <= _FEW_WORDS  # "review fix/login"
     has_range = any(".." in word.strip("\"'`.,)}]") and "../" not in word for word in text.split())
     return has_hash or has_range or is_short or not set(_SIGNS_OF_CHANGES.split()).isdisjoint(said)

@@ -23,7 +23,7 @@ _RECEIVERS = frozenset({"r", "req", "request", "res", "resp", "response", "self"
 _FOREIGN = ("/site-packages/", "/node_modules/", "/usr/lib/")  # a stack trace passes through these
 # What may stand before a path, as in file:///a.c, f(a/b.c), File:a/b.c and $TOP/a.c.
 _LEAD = r"^\w+://(?=/)|^[\w.$<>-]{2,}[(@:](?=[\w.]*/)|^\$\{?\w+\}?(?=/)"
-_POSITION = r"(?<=\w\w)(?::|#L?\d|\(\d).*"  # as in a.py:41, a.py::test, a.py#L4 and a.cs(4,2)
+_POSITION = r"(?<=\w\w)(?::|#L?\d|(?<=\.md)#|\(\d).*"  # as in a.py:41, a.py::test, a.py#L4, a.md#top and a.cs(4,2)
 
 
 def is_address(token: str) -> bool:

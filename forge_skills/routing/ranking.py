@@ -22,7 +22,7 @@ from forge_skills.routing.terms import (
     words,
 )
 from forge_skills.routing.weights import WEIGHTS
-from forge_skills.routing.work import asks_for, work_of
+from forge_skills.routing.work import asks_for, orders_only_a_look, work_of
 
 # The plain statements that overrule the model: an author's triggers and exclusions, and a clash of language or sense.
 #
@@ -64,6 +64,9 @@ def bounded(match: Match, comparison: Comparison, skill: int, verdict: Verdict, 
         return match
     if comparison.work.only_looks and verdict.reason == CONVENTION:
         return _at_most(match, DOUBTFUL, "conventions are for changes, and this is a look-up")
+    is_by_files = verdict.reason == TOPIC and comparison.subject.is_in_project
+    if comparison.work.only_looks and is_by_files and orders_only_a_look(comparison.task.request):
+        return _at_most(match, DOUBTFUL, "the task only looks at the files")
     if _has_only_everyday_words(comparison, skill) and verdict.reason == WORDING:
         return _at_most(match, DOUBTFUL, "it shares only everyday words with the task")
     if _is_only_quoted(comparison, skill):

@@ -108,6 +108,10 @@ def test_looking_only_suggests(task, is_loaded):
         ("Read docs/plan.md and do task 3", "storage"),
         ("Carry out tasks 2-3 in docs/plan.md", "screens storage"),
         ("Review the implementation of Task 3 in docs/plan.md", "storage"),
+        ("Implement the third task of docs/plan.md", "storage"),
+        ("See docs/plan.md#task-3 and implement it", "storage"),
+        ("Task 2 of docs/plan.md is done. Implement Task 3.", "storage"),
+        ("Write the fix for Task 3 in docs/plan.md", "storage"),
         ("Execute docs/plan.md", "screens storage"),
         ("Implement Task 9 from docs/plan.md", ""),
         ("Fix the typo in Task 3 of docs/plan.md", ""),
@@ -135,12 +139,27 @@ def test_a_plan_may_number_its_parts_in_many_ways(project, text):
 
 @pytest.mark.parametrize(
     "task",
-    ["Your brief is in {}.", "Read {} and do what it says.", "Fix the bug described in {}", "Work on the ticket {}"],
+    [
+        "Your brief is in {}.",
+        "Read {} and do what it says.",
+        "Fix the bug described in {}",
+        "Work on the ticket {}",
+        "Fix the bug in the ticket {}",
+        "Do what {} says",
+        "Follow {}",
+        "Read {} and implement the change",
+    ],
 )
 def test_a_brief_counts_as_the_task_but_its_skills_line_does_not(project, task):
     project.add_skill("pdf", "Merge PDF files.")
     project.write("web/7.md", "Merge the PDF files.\n\nSkills: storage\n")
     assert loaded(task.format("web/7.md")) == "pdf"
+
+
+@pytest.mark.parametrize("name", ["brief.md", "step-2.md"])
+def test_a_briefs_own_list_is_not_taken_for_a_plans_parts(project, name):
+    project.write(name, "1. Mend core/storage/pager.rs\n2. Report back\n")
+    assert loaded(f"You are doing step 2. Read {name} and do what it says.") == "storage"
 
 
 def test_only_a_small_document_of_the_projects_own_is_read(project, home):
@@ -158,6 +177,7 @@ def test_only_a_small_document_of_the_projects_own_is_read(project, home):
     [
         ("Review this branch", "core/a.rs core/b.rs"),
         ("Review `git diff main...HEAD`", "core/a.rs core/b.rs"),
+        ("Check the changes on this branch for bugs", "core/a.rs core/b.rs"),
         ("Review the branch other", "web/app.ts"),
         ("Review other against main", "web/app.ts"),
         ("Review {first}", "core/a.rs"),
@@ -203,6 +223,10 @@ def test_a_review_runs_nothing_of_the_repositorys(project, task):
         project.git("config", key, str(script))
     assert loaded(f"Review {task}") == "screens"
     assert not (project / "ran").exists()
+
+
+def test_the_words_of_a_path_load_nothing_for_a_look_either():
+    assert (loaded("Summarize core/storage/pager.rs"), suggested("Summarize core/storage/pager.rs")) == ("", "storage")
 
 
 def test_the_judge_is_asked_about_the_brief_and_its_files():
