@@ -87,6 +87,8 @@ def _say_hooks(report: Report) -> None:
     for status in report.hooks:
         states = [_hooks_in(file, "installed in", report.project) for file in status.installed]
         states += [_hooks_in(file, "missing from", report.project) for file in status.lost]
+        if status.user_only:
+            states.append(f"{', '.join(status.user_only)} need `forge init --user --agent {status.agent}`")
         if states:
             say_wrapped(f"{status.title}: {'; '.join(states)}", indent=2, hanging=4)
         else:

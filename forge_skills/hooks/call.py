@@ -74,6 +74,20 @@ class HookCall:
             return began, ours
         return start, ours if _is_nested_repository(project, ours) else project
 
+    def follow(self, path: str) -> None:
+        """Act from the project of a file that lies outside the current one, if it is of the session's repositories."""
+        project = self.place()[1]
+        folder = real_path(os.path.dirname(path))
+        if self._folder or (project and is_below(folder, project)):
+            return
+        theirs = places.find_project(folder)
+        if theirs is None or not places.is_marked(theirs):
+            return
+        opened = [real_path(folder) for folder in self.agent.open_folders(self.payload) if os.path.isdir(folder)]
+        known = filter(None, (project, *map(places.find_project, opened)))
+        if repository_home(theirs) in map(repository_home, known):
+            self._folder = theirs
+
     def workspace(self) -> "Workspace":
         from forge_skills.core.settings import open_workspace
 

@@ -15,7 +15,7 @@ from forge_skills.core.links import real_path
 from forge_skills.core.text import from_system
 from forge_skills.hooks import history
 from forge_skills.hooks.call import HookCall, content
-from forge_skills.hooks.offers import HANDED, READ, SUGGESTED, Offers, receiver_of, skill_key
+from forge_skills.hooks.offers import HANDED, READ, READ_ONLY, RECEIVER, SEEN, SUGGESTED, Offers, receiver_of, skill_key
 from forge_skills.hosts.base import MAX_CONTEXT, Json
 from forge_skills.hosts.table import LOOK_UP_SUBAGENTS, project_skill_folders
 from forge_skills.routing.globs import GlobMatcher
@@ -41,26 +41,32 @@ class _ToolCall:
         actor = agent.actor(payload)
         self._call = call
         self._use = agent.tool_use(payload)
+        paths = list(dict.fromkeys((*self._use.changed, *self._use.read)))[:_MAX_FILES]
+        if paths:
+            call.follow(paths[0])
         self._start, self._project = call.place()
         self._top = self._project or self._start
         receiver = receiver_of(agent, payload)
         self._origin = history.Origin(agent.host.key, call.event, actor.subagent_type, "", actor.session, receiver)
         self._offers = Offers(agent.host.key, actor.session, receiver, self._project)
-        self._paths = list(dict.fromkeys((*self._use.changed, *self._use.read)))[:_MAX_FILES]
-        self._files = {path: file for path in self._paths if (file := self._from_top(path))}
+        self._files = {path: file for path in paths if (file := self._from_top(path))}
         self._scanned: tuple[Workspace, Catalog, Scanner] | None = None
 
     def answer(self) -> Json | None:
         if self._call.is_duplicate(self._project):
             return None
+        if self._call.agent.reports_returns and self._call.is_for_a_subagent():
+            self._offers.forget()  # the lead is at work again
+            return None
         summary = self._summary()
-        if summary["history"] and self._origin.session and not self._offers.has("hook", "ran"):
-            self._offers.mark("hook", "ran")
+        if summary["history"] and self._origin.session and not self._offers.has(RECEIVER, SEEN):
+            self._offers.mark(RECEIVER, SEEN)
             history.record_reads(self._project, self._origin)
         names = (os.path.basename(path) for path in self._use.read)
         if self._use.skills or any(_is_skill_md(name) or f"/{name}/" in summary["other files"] for name in names):
             self._note_reads(is_logged=summary["history"])
-        if not summary["files"] or self._origin.subagent.strip().casefold() in summary["read-only"]:
+        is_read_only = self._origin.subagent.strip().casefold() in summary["read-only"]
+        if not summary["files"] or is_read_only or self._offers.has(RECEIVER, READ_ONLY):
             return None
         passed = f"passed-{summary['settings']}"  # under other settings, it may be for this receiver after all
         settled = self._offers.keys(HANDED, READ, passed)
@@ -135,7 +141,8 @@ class _ToolCall:
         self._call.warnings += result.warnings
         for key in set(keys) - {skill_key(match.skill, self._project) for match in result.selected}:
             self._offers.mark(key, passed)
-        sentence = (_AFTER_A_CHANGE if self._use.changed else _BEFORE_A_CHANGE).format(files=_named(files))
+        changed = [self._files[path] for path in self._use.changed if self._files.get(path) in files]
+        sentence = (_AFTER_A_CHANGE if changed else _BEFORE_A_CHANGE).format(files=_named(changed or files))
         result = self._offers.make(result, MAX_CONTEXT - len(sentence))
         if not result.selected:
             return None

@@ -27,6 +27,7 @@ TIED = "call-"  # a subagent, known by the call that started it
 UNTIED = "agent-"
 
 HANDED, SUGGESTED, READ = "handed", "suggested", "read"  # the marks for a skill
+RECEIVER, SEEN, READ_ONLY = "receiver", "seen", "read-only"  # the key for the receiver itself, and its marks
 
 
 def receiver_of(agent: Agent, payload: Json) -> str:

@@ -33,7 +33,7 @@ _MORE_SKILLS = "Choose from the skills in your own list, and from these:"
 _READ_THE_INDEX = "Your own list does not describe every skill, so read the index before you first choose."
 _NO_RULES = (
     "This project has skills but no rules for them. If the user asks about skills, or a subagent missed one, tell "
-    "them that {command} writes the rules. Do not bring it up otherwise."
+    "them that {command}, which `forge init` installs, writes the rules. Do not bring it up otherwise."
 )
 
 

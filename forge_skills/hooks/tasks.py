@@ -8,11 +8,12 @@ from forge_skills.core.text import clean
 from forge_skills.hooks import history
 from forge_skills.hooks.call import HookCall
 from forge_skills.hooks.handoff import hand_off
-from forge_skills.hooks.offers import LEAD, UNMARKED, Offers, receiver_of_task
+from forge_skills.hooks.offers import LEAD, READ_ONLY, RECEIVER, UNMARKED, Offers, receiver_of_task
 from forge_skills.hosts.base import MAX_CONTEXT, Json, all_agents
 from forge_skills.hosts.settings import text
 from forge_skills.routing.delegation import Request
 from forge_skills.routing.results import Delegation
+from forge_skills.routing.rules import is_read_only_subagent
 
 _HOW_TO_ASK = (
     "Unless your task already lists the paths of skills, first run `{command}`, with your task in place of TASK, and "
@@ -50,7 +51,10 @@ def _answer_subagent(call: HookCall) -> Json | None:
     if not actor.subagent:  # the user's own prompt
         return None
     origin = history.Origin(call.agent.host.key, call.event, actor.subagent_type, session=actor.session)
-    addition = _hand_over(call, call.workspace(), task, origin).block_with_suggestions
+    workspace = call.workspace()
+    if call.has_hook(call.event, None):  # the user's own hook has seen this task first, and logged it
+        workspace = workspace._replace(settings=workspace.settings._replace(history=False))
+    addition = _hand_over(call, workspace, task, origin).block_with_suggestions
     return call.context(addition) if addition else None
 
 
@@ -61,6 +65,8 @@ def _hand_over(call: HookCall, workspace: Workspace, task: str, origin: history.
     offers = Offers(origin.agent, origin.session, receiver, workspace.project)
     if receiver == UNMARKED:
         offers.forget()
+        if call.agent.reports_returns and is_read_only_subagent(settings, origin.subagent):
+            offers.mark(RECEIVER, READ_ONLY)
     result = hand_off(
         workspace,
         Request(clean(task), host=call.agent.host, subagent=origin.subagent or None),

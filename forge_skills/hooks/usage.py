@@ -121,17 +121,20 @@ def _with_turns(entries: list[Entry]) -> Iterator[Entry]:
 
 
 def _with_untied_prompts(entries: Iterator[Entry]) -> Iterator[Entry]:
-    """A subagent that cannot be tied to its handoff may have been told by any in its session."""
+    """A subagent that cannot be tied to its handoff may have been told by any in its session.
+
+    A handoff with no session, as from `delegate --agent`, may have been for anyone.
+    """
     offered: dict[tuple[str, str, str], float] = {}  # the last time, by agent, session and skill
     for entry in entries:
         now = entry.time.timestamp()
         if entry.event == "delegate":
             offered |= {(entry.agent, entry.session, name): now for name in entry.offered}
-        elif entry.read and entry.receiver.startswith(UNTIED):
-            for name in entry.read:
-                is_recent = now - offered.get((entry.agent, "", name), 0) < _UNTIED_SECONDS
-                if is_recent or (entry.agent, entry.session, name) in offered:
-                    entry = entry._replace(told=(*entry.told, name))
+        for name in entry.read or ():
+            is_recent = now - offered.get((entry.agent, "", name), 0) < _UNTIED_SECONDS
+            is_in_session = (entry.agent, entry.session, name) in offered
+            if is_recent or (is_in_session and entry.receiver.startswith(UNTIED)):
+                entry = entry._replace(told=(*entry.told, name))
         yield entry
 
 

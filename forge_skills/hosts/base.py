@@ -121,6 +121,7 @@ class Agent(Protocol):
     # Hooks
 
     marks_subagents: bool = True  # a tool hook can tell a subagent's call from the lead's
+    reports_returns: bool = False  # the tool hook also runs as a subagent returns
 
     own_messages: tuple[str, ...] = ()  # how those begin that it sends itself, and that a prompt hook gets too
     nudges: tuple[str, ...] = ()  # such messages, whole
@@ -145,6 +146,10 @@ class Agent(Protocol):
     def session_folder(self, payload: Json) -> str:
         """Where the session began, or "" if the agent does not say."""
         return ""
+
+    def open_folders(self, payload: Json) -> list[str]:
+        """The folders that the user has opened for this session."""
+        return [self.session_folder(payload)]
 
     def actor(self, payload: Json) -> Actor:
         return Actor(text(payload.get("session_id")), text(payload.get("agent_id")), text(payload.get("agent_type")))
@@ -232,7 +237,7 @@ class Agent(Protocol):
         """What keeps it from running forge's hooks."""
         return {}
 
-    def lacks_trust(self, hook_file: str, project: str | None) -> bool:
+    def lacks_trust(self, hook_file: str, names: Sequence[str], project: str | None) -> bool:
         """Whether the user has run it, and has not told it to trust these hooks. `project` is None for the user's."""
         return False
 

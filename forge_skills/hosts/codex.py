@@ -118,9 +118,12 @@ class Codex(Agent):
             blockers[file.path] = "allow_managed_hooks_only is true"
         return blockers
 
-    def lacks_trust(self, hook_file: str, project: str | None) -> bool:
+    def lacks_trust(self, hook_file: str, names: Sequence[str], project: str | None) -> bool:
+        """It keeps a record for each hook, under a key such as FILE:session_start:0:0."""
         settings = load(os.path.join(self.host.user_folder.path(), "config.toml"))
-        return bool(settings) and not any(key.startswith(hook_file) for key in table(settings, "hooks", "state"))
+        trusted = {key.rsplit(":", 2)[0].replace("_", "").lower() for key in table(settings, "hooks", "state")}
+        wanted = {f"{hook_file}:{self.wiring.hooks[name].event}".replace("_", "").lower() for name in names}
+        return bool(settings) and not wanted <= trusted
 
     def find_plugins(self, workspace: "Workspace", projects: list[str], finder: "PluginFinder") -> None:
         store = os.path.join(self.host.user_folder.path(), "plugins", "cache")

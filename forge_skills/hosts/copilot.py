@@ -123,7 +123,7 @@ class Copilot(Agent):
         file = deciding_file(self.layers(workspace), "disableAllHooks", value=True)
         return {file.path: "disableAllHooks is true"} if file else {}
 
-    def lacks_trust(self, hook_file: str, project: str | None) -> bool:
+    def lacks_trust(self, hook_file: str, names: Sequence[str], project: str | None) -> bool:
         settings = load(os.path.join(self.host.user_folder.path(), "config.json"))
         folders = texts(settings.get("trustedFolders") or settings.get("trusted_folders"))
         return bool(project and settings and not any(is_inside(project, folder) for folder in folders))

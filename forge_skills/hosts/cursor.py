@@ -50,8 +50,10 @@ class Cursor(Agent):
         return _from_url_path(text(payload.get("cwd"))) or self.session_folder(payload)
 
     def session_folder(self, payload: Json) -> str:
-        roots = map(_from_url_path, texts(payload.get("workspace_roots")))
-        return next(filter(os.path.isdir, roots), "")
+        return next(filter(os.path.isdir, self.open_folders(payload)), "")
+
+    def open_folders(self, payload: Json) -> list[str]:
+        return list(map(_from_url_path, texts(payload.get("workspace_roots"))))
 
     def actor(self, payload: Json) -> Actor:
         return Actor(text(payload.get("conversation_id")) or text(payload.get("session_id")))

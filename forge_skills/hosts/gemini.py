@@ -43,7 +43,7 @@ class Gemini(Agent):
             "start": Hook("SessionStart"),
             "delegate": Hook("BeforeTool", matcher="invoke_agent", user_only=True),
             "prompt": Hook("BeforeAgent", user_only=True, on_request=True),
-            "tool": Hook("AfterTool", matcher=f"^({'|'.join(_TOOLS)})$", user_only=True, optional=True),
+            "tool": Hook("AfterTool", matcher=f"^({'|'.join(_TOOLS)}|invoke_agent)$", user_only=True, optional=True),
         },
         protocol=Exchange(rewrite="tool_input", tools=("invoke_agent",), subagent_type="agent_name"),
         command_form="toml",
@@ -54,6 +54,7 @@ class Gemini(Agent):
         hook_seconds=60,
     )
     marks_subagents = False
+    reports_returns = True
     lists_folders_of = ("agents",)
     nudges = ("Please continue.", "System: Please continue.")
     preambles = ("hook_context",)
@@ -92,7 +93,7 @@ class Gemini(Agent):
             blockers[deciding.path] = "hooksConfig.enabled is false"
         return blockers
 
-    def lacks_trust(self, hook_file: str, project: str | None) -> bool:
+    def lacks_trust(self, hook_file: str, names: Sequence[str], project: str | None) -> bool:
         """The rule for the nearest folder decides."""
         rules = load(os.path.join(self.host.user_folder.path(), "trustedFolders.json"))
         for path in sorted(rules, key=len, reverse=True):

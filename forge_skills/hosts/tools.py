@@ -87,6 +87,7 @@ class _Shell:
 
     def follow(self, command: str) -> None:
         words: list[str] = []
+        outer_folders: list[str] = []  # to return to, as each subshell ends
         tokens = _tokens(command)
         for token in tokens:
             if not token or token.strip(_OPERATORS):
@@ -98,6 +99,11 @@ class _Shell:
             elif token != "<":  # a file that is fed to a program counts as its argument
                 self._step(words)
                 words = []
+                for bracket in token:
+                    if bracket == "(":
+                        outer_folders.append(self.folder)
+                    elif bracket == ")" and outer_folders:
+                        self.folder = outer_folders.pop()
         self._step(words)
 
     def _step(self, words: list[str]) -> None:
@@ -110,10 +116,14 @@ class _Shell:
         program = os.path.basename(words[0]).lower().removesuffix(".exe")
         options = [word for word in words[1:] if word.startswith("-")]
         operands = [word for word in words[1:] if not word.startswith("-")]
+        if program == "cd" and options == ["-"]:
+            operands = ["$OLDPWD"]
         if not operands:
             return
         if program == "cd":
+            earlier = self.folder
             self.folder = _full_path(self.folder, self._expanded(operands[0])[0])
+            self._variables["OLDPWD"] = [earlier]
         elif program == "for":
             self._variables[operands[0]] = operands[2:] or [""]
         elif program in _SHELLS and options:

@@ -29,6 +29,15 @@ class HookStatus(NamedTuple):
     installed: tuple[HookFile, ...]  # empty if the agent has none of forge's hooks
     lost: tuple[HookFile, ...]  # those that init installed and that are gone
 
+    @property
+    def user_only(self) -> list[str]:
+        """The hooks that it lacks because no project may hold them."""
+        wiring = WIRED_HOSTS[self.agent].wiring
+        if not self.installed or any(file.scope == "user" for file in self.installed):
+            return []
+        committed = wiring.in_project().hooks
+        return [name for name, hook in wiring.hooks.items() if name not in committed and not hook.on_request]
+
 
 def hosts_in_use(project: str | None) -> Iterator[WiredHost]:
     """The hosts that have files in the project or in the home folder."""
@@ -115,21 +124,22 @@ def _hook_problems(workspace: Workspace, host: WiredHost, installed: Sequence[Ho
     for path, cause in agent.hook_blockers(workspace).items():
         fix = "Change that setting, or ask whoever manages it."
         yield Problem(path, "warning", f"{host.title} will not run forge's hooks, since {cause}", fix)
+    present = {name for file in installed for name in file.hooks}
     for file in installed:
+        project = workspace.project if file.scope == "project" else None
         if fault := agent.fault_in(file.path):
             message = f"{host.title} ignores this whole file, and forge's hooks in it, since {fault}"
             yield Problem(file.path, "warning", message, "Take that out.")
-        if workspace.personal and agent.lacks_trust(file.path, workspace.project if file.scope == "project" else None):
+        if workspace.personal and agent.lacks_trust(file.path, file.hooks, project):
             message = f"{host.title} has no record that you trust these hooks, so it may skip them"
             yield Problem(
                 file.path, "note", message, f"Start it, and {host.wiring.next_step or host.wiring.project_step}"
             )
-    first, present = installed[0], {name for file in installed for name in file.hooks}
-    wiring = host.wiring.in_project() if first.scope == "project" else host.wiring
-    newer = [name for name, hook in wiring.hooks.items() if hook.optional and name not in present]
-    if newer and workspace.settings.file_hook:
-        message = f"init has more to add for {host.title}: the {', '.join(newer)} hook, for files' skills and reads"
-        yield Problem(first.path, "note", message, f"Run `{_init_command(host.key, first)}`.")
+        wiring = host.wiring.in_project() if project else host.wiring
+        newer = [name for name, hook in wiring.hooks.items() if hook.optional and name not in present]
+        if newer and workspace.settings.file_hook:
+            message = f"init has more to add for {host.title}: the {', '.join(newer)} hook, for files' skills and reads"
+            yield Problem(file.path, "note", message, f"Run `{_init_command(host.key, file)}`.")
 
 
 def _missing_preloads(catalog: Catalog) -> Iterator[Problem]:

@@ -11,7 +11,7 @@ import tomlkit
 from forge_skills.core.errors import UnsafeEdit
 from forge_skills.core.templates import render
 from forge_skills.hosts.base import Json, agent_for
-from forge_skills.hosts.settings import load, table, text
+from forge_skills.hosts.settings import load, table, tables, text
 from forge_skills.setup.plan import Plan, WiredHost
 from forge_skills.setup.settings_file import Keys, SettingsFile, lines_to_add
 
@@ -89,6 +89,7 @@ def with_checksum(text: str) -> str:
 
 PROGRAM = "forge-skills"  # never `forge`, which may be another product
 _IF_MISSING = f"command -v {PROGRAM} >/dev/null || "
+_GO_ON = "; exit 0"  # PowerShell reads this too
 _NOT_INSTALLED = (
     "This project hands skills to agents with forge, which is not installed here, so its hooks do nothing. "
     "To install it, ask a teammate for its git URL and run: pipx install git+URL"
@@ -147,16 +148,17 @@ def _merge_hooks(plan: Plan, host: WiredHost, names: Collection[str], purpose: s
     missing = [name for name in names if name in outdated or not _installed(path, host, name)]
     if not missing and not drops_prompt:  # perhaps merged by hand, into a file with comments
         return
+    added = {name: _entry(host, name, _guard(plan, host, name)) for name in missing}
     entries: dict[str, list[Json]] = {}
-    for name in missing:
-        entries.setdefault(host.wiring.hooks[name].event, []).append(_entry(plan, host, name))
+    for name, entry in added.items():
+        entries.setdefault(host.wiring.hooks[name].event, []).append(entry)
     by_hand = lines_to_add(_required(host) | {"hooks": entries}) if missing else _by_hand(host, "prompt")
     with plan.attempt(path, by_hand):
         file = SettingsFile(plan, path, _required(host))
         for name in [*outdated, "prompt"] if drops_prompt else outdated:
             _remove(file, host, name)
-        for name in missing:
-            file.add(("hooks", host.wiring.hooks[name].event), _entry(plan, host, name))
+        for name, entry in added.items():
+            file.add(("hooks", host.wiring.hooks[name].event), entry)
         file.save(purpose)
 
 
@@ -218,19 +220,15 @@ def _required(host: WiredHost) -> dict[str, object]:
     return {} if host.wiring.hook_form == "grouped" else {"version": 1}
 
 
-def _entry(plan: Plan, host: WiredHost, name: str) -> Json:
-    hook = host.wiring.hooks[name]
+def _entry(host: WiredHost, name: str, guard: Json) -> Json:
+    hook, form = host.wiring.hooks[name], host.wiring.hook_form
     matcher = {"matcher": hook.matcher} if hook.matcher else {}
-    action = _plain_action(host, name) | _guard(plan, host, name)
-    return {**matcher, "hooks": [action]} if host.wiring.hook_form == "grouped" else {**matcher, **action}
-
-
-def _plain_action(host: WiredHost, name: str) -> Json:
-    action = {} if host.wiring.hook_form == "flat" else {"type": "command"}
+    action = {} if form == "flat" else {"type": "command"}
     action["command"] = _command(host, name)
-    if host.wiring.hooks[name].borrowed:  # Copilot prefers these keys to `command`, and Claude Code ignores them
+    if hook.borrowed:  # Copilot prefers these keys to `command`, and Claude Code ignores them
         action |= {"bash": "exit 0", "powershell": "exit 0"}
-    return action
+    action |= guard
+    return {**matcher, "hooks": [action]} if form == "grouped" else {**matcher, **action}
 
 
 def _guard(plan: Plan, host: WiredHost, name: str) -> Json:
@@ -239,8 +237,10 @@ def _guard(plan: Plan, host: WiredHost, name: str) -> Json:
     The other hooks have none. Cursor runs Claude Code's too, and goes on after a failure but not after silence.
     """
     wiring = host.wiring
-    if not plan.project or not wiring.posix_key or name not in ("start", "tool"):
+    if not plan.project or name not in ("start", "tool"):
         return {}
+    if not wiring.posix_key:
+        return {"command": _command(host, name) + _GO_ON} if name == "tool" else {}
     otherwise = "exit 0"
     if name == "start":
         otherwise = f"{{ echo '{json.dumps({wiring.notice_key: _NOT_INSTALLED})}'; exit 0; }}"
@@ -252,14 +252,14 @@ def _guard(plan: Plan, host: WiredHost, name: str) -> Json:
 
 def _is_unedited(command: str, host: WiredHost, name: str) -> bool:
     plain = _command(host, name)
-    return command == plain or (command.startswith(_IF_MISSING) and command.endswith(f"; {plain}"))
+    return command in (plain, plain + _GO_ON) or (command.startswith(_IF_MISSING) and command.endswith(f"; {plain}"))
 
 
 def _is_outdated(plan: Plan, path: str, host: WiredHost, name: str) -> bool:
     """Whether the file has this hook just as an earlier release wrote it."""
     hook = host.wiring.hooks[name]
     event = hook.event if _guard(plan, host, name) else hook.earlier_event
-    return _plain_action(host, name) in _actions(table(load(path), "hooks").get(event), event).values()
+    return _entry(host, name, guard={}) in tables(table(load(path), "hooks").get(event))
 
 
 def _by_hand(host: WiredHost, name: str = "") -> str:

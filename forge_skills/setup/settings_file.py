@@ -141,7 +141,7 @@ class SettingsFile:
     def add(self, keys: Sequence[str], entry: object) -> None:
         receipt = self._plan.receipt
         self.json.items(keys)  # raises unless there is a list here, or room for one
-        if self._before is not None and self._is_bare():
+        if self._before is not None and self._is_bare() and self.json.text == self._unchanged:
             receipt.note("empty file", self._path)
             if not self._before.strip():
                 receipt.note("blank file", self._path)

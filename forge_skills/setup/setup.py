@@ -45,11 +45,11 @@ def unset_team_mode(plan: Plan, *, whoever_set_it: bool) -> None:
             _remove_key(plan, path, config, "globals", earlier, _TEAM_MODE)
 
 
-def exclude_own_commands(plan: Plan) -> None:
+def exclude_own_commands(plan: Plan, *, may_remove: bool) -> None:
     """While some agent has forge's commands as skills, a setting that every release obeys keeps them unlisted."""
     hosts = [host for host in WIRED_HOSTS.values() if host.wiring.command_form == "skill"]
     is_wanted = any(installed_commands(plan, host) for host in hosts)
-    if not is_wanted and COMMAND_SKILLS[0] not in plan.peek(_settings_path(plan)):
+    if not is_wanted and not (may_remove and all(name in plan.peek(_settings_path(plan)) for name in COMMAND_SKILLS)):
         return
     by_hand = f"Have exclude under [registry] {'list' if is_wanted else 'not list'} {', '.join(COMMAND_SKILLS)}."
     with _editing(plan, by_hand) as (path, config):
@@ -158,7 +158,7 @@ def plan_install(
             read_rules.allow_reads(plan, host, workspace, catalog)
     if team_mode:
         set_team_mode(plan)
-    exclude_own_commands(plan)
+    exclude_own_commands(plan, may_remove=False)
     if plan.project and not os.path.lexists(forge_path(plan.project, REGISTRY)):
         plan.receipt.note("registry", forge_path(plan.project, REGISTRY))
     if plan.project and (team_mode or settings.team):
@@ -207,7 +207,7 @@ def plan_removal(workspace: Workspace, hosts: Sequence[WiredHost], *, user: bool
     last = not any(hook_files.has_hooks(plan, host) for host in WIRED_HOSTS.values())
     # Another host's read rules can outlive its hooks, as on a branch that has none.
     plan.is_last = last and not plan.left_alone and not any(fact[:1] == ("read rule",) for fact in plan.receipt.facts)
-    exclude_own_commands(plan)
+    exclude_own_commands(plan, may_remove=True)
     if last or team_mode:
         unset_team_mode(plan, whoever_set_it=team_mode)
     if last and plan.project and plan.receipt.take("registry", forge_path(plan.project, REGISTRY)):

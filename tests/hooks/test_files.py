@@ -174,6 +174,48 @@ def test_a_file_is_known_through_a_link_and_in_a_nested_worktree(project, home, 
     assert f"change {FILE}" in tool(f".claude/worktrees/w/{FILE}", who="two")
 
 
+def test_a_file_in_another_worktree_or_open_folder_gets_its_skills_and_a_strangers_none(
+    project, home, storage, tool, hook
+):
+    project.git("add", "-A")
+    project.git("commit", "-qm", "work")
+    project.git("worktree", "add", "-q", home / "sibling")
+    project.git("clone", "-q", ".", home / "stranger")
+    assert f"- {home / 'sibling'}" in tool(home / "sibling" / FILE)
+    assert f"- {storage}" in tool(who="two", cwd=str(home / "sibling"))
+    assert tool(home / "stranger" / FILE, who="three") == ""
+    roots, given = [str(project.path), str(home / "stranger")], {"file_path": str(home / "stranger" / FILE)}
+    assert "stranger" in str(hook("cursor", "tool", workspace_roots=roots, tool_name="Read", tool_input=given))
+
+
+def test_a_subagent_in_a_worktree_reads_the_main_checkouts_edited_skill(project, storage, tool, delegate, report):
+    project.git("add", "-A")
+    project.git("commit", "-qm", "work")
+    project.git("worktree", "add", "-q", ".claude/worktrees/w")
+    storage.write_text(storage.read_text() + "More.\n")
+    delegate(f"Fix {FILE}", "a")
+    inside = project / ".claude/worktrees/w"
+    assert tool(inside / FILE, who="tied-a", cwd=str(inside)) == ""
+    tool(storage, who="tied-a", cwd=str(inside))
+    assert report()["handoffs"][0]["read"] == ["storage"]
+
+
+def test_geminis_read_only_subagent_is_told_nothing_and_its_lead_is_told_after_it(storage, hook):
+    def read():
+        return hook("gemini", "tool", session_id="s", tool_name="read_file", tool_input={"file_path": FILE})
+
+    delegation = call("gemini", DOUBTFUL, "codebase_investigator")
+    hook("gemini", "delegate", session_id="s", **delegation)
+    assert not read()
+    hook("gemini", "tool", session_id="s", **delegation)
+    assert read()
+
+
+def test_a_file_that_was_only_copied_is_not_called_changed(storage, project, tool):
+    project.write("copy.txt", "")
+    assert "before you change" in tool(f"cat {FILE} > copy.txt", "Bash")
+
+
 def test_with_nowhere_to_write_it_still_answers(home, storage, tool):
     home.write(".cache", "a file")
     home.write(".local", "a file")
@@ -244,6 +286,24 @@ def test_a_skill_that_came_with_a_file_is_handed_and_its_read_is_prompted(home, 
     assert "pager" not in log.read_text()
 
 
+def test_a_read_after_delegate_on_the_command_line_is_prompted(storage, forge, hook, report):
+    forge("delegate", "--agent=codex", f"Fix {FILE}")
+    hook("codex", "tool", session_id="s", tool_name="Bash", tool_input={"command": f"cat {storage}"})
+    assert counts(report, "storage") == (1, 0, 1, 0)
+
+
+def test_a_packages_skill_has_its_row_at_the_top(project, tool, report):
+    tool(project.add_skill("api", "The API.", root="packages/api/.claude/skills"))
+    assert counts(report, "api") == (0, 0, 1, 1)
+
+
+def test_copilots_two_delegation_hooks_log_one_handoff(forge, hook, report):
+    forge("init", "--agent=copilot", "--user")
+    hook("copilot", "delegate", sessionId="s", **call("copilot", DOUBTFUL))
+    hook("copilot", "delegate", sessionId="s", agentId="a", prompt=DOUBTFUL)
+    assert len(report()["handoffs"]) == 1
+
+
 def test_no_read_is_logged_with_the_history_off(home, storage, tool):
     home.write(".config/forge-skills/config.toml", "[hooks]\nhistory = false\n")
     tool(storage)
@@ -283,6 +343,9 @@ def test_the_table_says_what_to_do_about_the_skills_that_stand_out(project, rule
         ("Never used", "idle"),
     ):
         assert f"{title} (1):\n  {name}\n" in said
+    for number in range(5):
+        tool("ls", "Bash", who=f"idle {number}")
+    assert "too early to judge" in forge("history", "--skills").stdout
 
 
 def test_the_table_never_says_unread_of_an_agent_whose_reads_it_cannot_see(rule, tool, hook, forge):

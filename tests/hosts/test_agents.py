@@ -66,6 +66,8 @@ def test_an_odd_event_says_nothing(agent, project, odd):
         ("sed -i s/x/y/ a", "", "a", []),
         ("grep -r cat a; ls b; echo 'cat a'", "", "", []),
         ("forge load pdf 2>&1; forge-skills load --path go", "", "", ["pdf"]),
+        ("(cd /; ls); cat a", "a", "", []),
+        ("cd / && ls; cd -; cat b", "b", "", []),
         ("cat 'a", "", "", []),
     ],
 )

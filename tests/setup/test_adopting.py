@@ -119,6 +119,28 @@ def test_hooks_as_an_earlier_release_wrote_them_are_brought_up_to_date(project, 
         ("sessionStart", "userPromptSubmitted", "postToolUse"), 1
     )
     assert "bash" in hooks["sessionStart"][0]
+    forge("init", "--remove")
+    assert not file.exists()
+
+
+def test_an_earlier_hook_that_the_user_has_narrowed_stays_as_it_is(project, forge):
+    entry = {"matcher": "startup", "hooks": [{"type": "command", "command": "forge-skills hook claude start"}]}
+    file = project.write(".claude/settings.json", json.dumps({"hooks": {"SessionStart": [entry]}}))
+    forge("init")
+    assert json.loads(file.read_text())["hooks"]["SessionStart"] == [entry]
+
+
+def test_the_users_own_exclusion_of_a_command_stays(project, forge):
+    config = project.write(".forge/config.toml", '[registry]\nexclude = ["forge-build"]\n')
+    forge("init", "--agent=claude")
+    forge("init", "--remove")
+    assert "forge-build" in config.read_text()
+
+
+def test_cursors_tool_hook_does_not_fail_without_forge(project, forge):
+    forge("init", "--agent=cursor")
+    (entry,) = json.loads((project / ".cursor/hooks.json").read_text())["hooks"]["postToolUse"]
+    assert subprocess.run(["/bin/sh", "-c", entry["command"]], env={"PATH": "/nowhere"}).returncode == 0
 
 
 def test_settings_that_change_after_the_plan_is_made_are_not_overwritten(project):

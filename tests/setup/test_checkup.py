@@ -26,6 +26,10 @@ def status(agent):
     return next(found for found in hook_status(open_workspace()) if found.agent == agent)
 
 
+def codex_trust(*events):
+    return "".join(f'[hooks.state."TOP/.codex/hooks.json:{event}:0:0"]\ntrusted_hash = "x"\n' for event in events)
+
+
 def fixes():
     return [problem.fix for problem in host_problems(open_workspace(), Catalog(()))]
 
@@ -138,7 +142,7 @@ def test_committed_settings_that_stop_the_hooks_are_a_mistake(project, forge, st
 @pytest.mark.parametrize(
     ("agent", "file", "trusting"),
     [
-        ("codex", ".codex/config.toml", '[hooks.state."TOP/.codex/hooks.json:session_start:0:0"]\ntrusted_hash = "x"'),
+        ("codex", ".codex/config.toml", codex_trust("session_start", "subagent_start", "post_tool_use")),
         ("copilot", ".copilot/config.json", '{"trustedFolders": ["TOP"]}'),
         ("gemini", ".gemini/trustedFolders.json", '{"/": "DO_NOT_TRUST", "TOP/docs": "TRUST_PARENT"}'),
     ],
@@ -157,3 +161,19 @@ def test_a_preloaded_skill_that_is_missing_is_named(project, forge):
     project.write(".claude/agents/printer.md", "---\nname: printer\ndescription: Paper.\nskills: [pdf, ink]\n---\n")
     (message,) = [message for message in messages(forge) if "preloads" in message]
     assert "preloads ink" in message
+
+
+def test_a_hook_that_an_upgrade_added_waits_for_codexs_trust_too(project, home):
+    init("--agent=codex")
+    home.write(".codex/config.toml", codex_trust("session_start", "subagent_start").replace("TOP", str(project.path)))
+    assert ["/hooks" in fix for fix in fixes()] == [True]
+
+
+def test_hooks_that_only_the_users_settings_may_hold_are_named(project, home, forge):
+    init("--agent=gemini")
+    assert "delegate, tool need `forge init --user --agent gemini`" in " ".join(forge("doctor").stdout.split())
+    init("--agent=gemini", "--user")
+    settings = json.loads((home / ".gemini/settings.json").read_text())
+    del settings["hooks"]["AfterTool"]
+    home.write(".gemini/settings.json", json.dumps(settings))
+    assert fixes() == ["Run `forge init --agent gemini --user`."]

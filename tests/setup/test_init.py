@@ -142,7 +142,7 @@ def test_committed_files_hold_bare_commands_and_no_permission(project, home, ini
     committed = {name: (project / name).read_text() for name in project.git("ls-files").split()}
 
     assert not any(str(tmp_path) in text or "Read(" in text or "includeDir" in text for text in committed.values())
-    commands = re.findall(r'"command": "(?:command -v .*; )?(.*)"', "".join(committed.values()))
+    commands = re.findall(r'"command": "(?:command -v .*; )?(.*?)(?:; exit 0)?"\B', "".join(committed.values()))
     assert all(re.fullmatch(r"forge-skills hook \w+ (start|delegate|prompt|tool)", command) for command in commands)
     assert "forge-skills hook claude prompt" in commands
     assert list(settings(project, ".gemini/settings.json")["hooks"]) == ["SessionStart"]

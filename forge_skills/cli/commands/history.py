@@ -1,10 +1,11 @@
+import os
 import time
 from collections import Counter
 from collections.abc import Sequence
 
 import click
 
-from forge_skills.catalog.scan import scan
+from forge_skills.catalog.scan import scan, unnamed_roots, with_packages
 from forge_skills.cli.display import say_wrapped
 from forge_skills.cli.options import json_option
 from forge_skills.cli.output import advise, current_workspace, say, say_json
@@ -40,6 +41,9 @@ def command(by_skill: bool, since: float | None, limit: int | None, as_json: boo
     catalog = scan(workspace)
     history = read_history(workspace, 0 if since is None else time.time() - since * 24 * 3600)
     unused = unused_skills(workspace, catalog, history.handoffs)
+    if by_skill or as_json:  # a task anywhere in a monorepo may have had a package's skills
+        packages = [os.path.join(workspace.require_project(), root) for root in unnamed_roots(workspace)]
+        catalog = with_packages(workspace, catalog, packages)
     if not workspace.settings.history:
         advise("Nothing new is recorded, because of `history = false` under [hooks].")
     if as_json:
@@ -115,7 +119,7 @@ def _say_skills(rows: Sequence[SkillUse], history: History, unused: Sequence[str
         "Move the details to files that SKILL.md links to, or narrow the rule.",
     )
     read = {row.name for row in rows if row.read}
-    is_early = len(history.handoffs) + len(history.reads) < _ENOUGH
+    is_early = len(history.handoffs) + sum(row.read for row in rows) < _ENOUGH
     _say_names(
         "Never used" if history.reads and len(watched) == len(history.handoffs) else "Never handed out",
         [name for name in unused if name not in read],
