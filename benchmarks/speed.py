@@ -65,7 +65,7 @@ class Bench:
         rules.write_text("".join(f'[route.skill-{n}]\npaths = ["area{n}/**/*.{{go,ts}}"]\n' for n in range(20)))
         time.sleep(2.5)
         figures = {}
-        for label, file in ("a file that no rule covers", "src/main.go"), ("a covered file", "area7/main.go"):
+        for label, file in ("a file that no rule covers", "lib/data.bin"), ("a covered file", "area7/main.go"):
             event = {
                 "session_id": "SESSION",
                 "tool_name": "Read",
@@ -98,7 +98,7 @@ class Bench:
         figures |= self.file_hook()
         self.make_global()
         new = self.ratio("hook", "claude", "delegate", runs=5, before=self.move_on, stdin=event)
-        figures["the same hook in a new project"] = new
+        figures["hook delegate, in a new project"] = new
         figures["peak memory, MiB"] = self.peak / (2**20 if sys.platform == "darwin" else 2**10)
         return figures
 
