@@ -11,7 +11,7 @@ from forge_skills.routing import paths
 from forge_skills.routing.prompt import without_lines_for_forge
 from forge_skills.routing.task import DOCUMENT_ENDINGS, read_task
 from forge_skills.routing.terms import words
-from forge_skills.routing.work import LOOK_UP, REVIEW, Work, orders_only_a_look, work_of
+from forge_skills.routing.work import LOOK_UP, REVIEW, Work, ordered_kinds, orders_only_a_look, work_of
 
 MAX_FOUND = 1000  # files of a review, and of all folders together
 _CHECKING = frozenset({"assess", "check", "evaluate", "examine", "inspect", "look", "verify"})
@@ -36,7 +36,7 @@ class Job:
         self.files = self.task.files
         if not workspace.marked:
             return
-        changed = self._under_review()
+        changed = self._under_review(has_given_files=bool(files))
         self._has_work = bool(changed)
         self._add_briefs(files)
         given = {paths.given_file(workspace, file) for file in files}
@@ -82,13 +82,16 @@ class Job:
         task = read_task(self.text, self._workspace, given)
         self.task = task._replace(files=tuple(file for file in task.files if self._by_name(file) not in briefs))
 
-    def _under_review(self) -> list[str]:
+    def _under_review(self, *, has_given_files: bool) -> list[str]:
         """A task that names a worktree in the project is about that one's changes."""
-        work = self._work
-        is_check = work.first in (None, LOOK_UP) and not _CHECKING.isdisjoint(words(self.task.request[:30]))
-        if REVIEW not in work.kinds and not is_check:
+        work, request = self._work, self.task.request
+        is_review = work.first == REVIEW or REVIEW in work.of_subagent
+        if REVIEW in work.kinds and not has_given_files:  # "address the review's comments" asks for none
+            is_review = is_review or not work.is_change or REVIEW in ordered_kinds(request)
+        is_check = work.first in (None, LOOK_UP) and not _CHECKING.isdisjoint(words(request[:30]))
+        if not is_review and not is_check:
             return []
-        if "diff --git " in self.text or not _may_name_changes(self.task.text, is_review=not is_check):
+        if "diff --git " in self.text or not _may_name_changes(self.task.text, is_review=is_review):
             return []  # a pasted diff names its own files
         from forge_skills.routing.changes import changed_files
 

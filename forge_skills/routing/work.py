@@ -39,6 +39,7 @@ _CHORES = frozenset({"chore", "bump", "typo", "rename", "revert", "verify", "val
 _QUESTIONS = frozenset({"what", "which", "where", "how", "who", "does", "is", "are"})
 _BEFORE_NO_ORDER = frozenset({"the", "a", "an", "this", "that", "our", "its", "we", "they", "it"})  # as in "the search"
 _CLAUSE_START = r"(?m)(?:^|[.,:;!?)]|\b(?:and|then|please)\b)[\s*-]{0,9}"
+_BEFORE_A_VERB = r"(?:\bto|\byou|ly) "
 _TWO_WORDS = r"(?=([a-z]+ [a-z]*))"
 _OPENING_WORDS = 40
 _ASKING_END = 300  # characters at each end of a request
@@ -83,14 +84,18 @@ def work_of(request: str, subagent: str, *, is_read_only: bool, has_files: bool)
     )
 
 
+def ordered_kinds(request: str, lead_in: str = _CLAUSE_START) -> set[str]:
+    """The kinds whose cue starts a clause, however late, and so is most likely an order."""
+    starts = re.findall(lead_in + _TWO_WORDS, request.lower())
+    return {kind for start in starts for kind, place in kinds_in(start.split()).items() if place == 0}
+
+
 def orders_only_a_look(request: str) -> bool:
-    """Stricter than `Work.only_looks`: the cue must be a verb, and no clause, however late, may ask for a change."""
-    request = request.lower()
-    ordered = [kinds_in(start.split()) for start in re.findall(_CLAUSE_START + _TWO_WORDS, request)]
-    if any(kinds.get(CHANGE) == 0 or kinds.get(REFACTOR) == 0 for kinds in ordered):
+    """Stricter than `Work.only_looks`: the cue must be a verb, and no clause may ask for a change."""
+    ordered = ordered_kinds(request)
+    if CHANGE in ordered or REFACTOR in ordered:
         return False
-    ordered += [kinds_in(start.split()) for start in re.findall(rf"(?:\bto|\byou|ly) {_TWO_WORDS}", request)]
-    return _is_question(words(request[:100])) or any(kinds.get(LOOK_UP) == 0 for kinds in ordered)
+    return _is_question(words(request[:100])) or LOOK_UP in ordered | ordered_kinds(request, _BEFORE_A_VERB)
 
 
 def _is_question(opening: list[str]) -> bool:

@@ -191,6 +191,8 @@ def test_only_a_small_document_of_the_projects_own_is_read(project, home):
         ("Review the changes in web/app.ts", "web/app.ts"),
         ("Review how the main loop handles a commit", ""),
         ("Review PR #12", ""),
+        ("Fix what code review found on this branch", ""),
+        ("I am done implementing it. Please review this branch.", "core/a.rs core/b.rs"),
         ("Review absent..HEAD", ""),
         ("Rebase this branch on main", ""),
     ],
