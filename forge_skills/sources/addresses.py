@@ -156,7 +156,8 @@ def split_page(address: str) -> tuple[str, str] | None:
 
 def local_path(address: str) -> str:
     """The path that a file:// URL stands for, as git reads it."""
-    path = unquote(address.partition("://")[2].partition("/")[2]).replace("\0", "%00")
+    host, slash, path = address.partition("://")[2].partition("/")
+    path = unquote(path if slash else host).replace("\0", "%00")  # a host alone must not stand for the whole disk
     return path if os.name == "nt" else f"/{path}"
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from forge_skills.sources.addresses import without_secrets
+from forge_skills.sources.addresses import local_path, without_secrets
 
 
 @pytest.mark.parametrize(
@@ -18,3 +18,8 @@ from forge_skills.sources.addresses import without_secrets
 )
 def test_an_address_is_shown_without_its_secrets(address, shown):
     assert without_secrets(address) == shown
+
+
+@pytest.mark.parametrize("address", ["file:///a%20b", "file://localhost/a%20b", "file://a%20b"])
+def test_a_file_address_with_a_host_alone_is_not_the_whole_disk(address):
+    assert local_path(address) == "/a b"
