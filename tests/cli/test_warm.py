@@ -14,6 +14,8 @@ from pathlib import Path
 import pytest
 from support import Folder
 
+pytestmark = pytest.mark.imports  # each one sees that the run was warm by what it loaded
+
 REFRESH = ("skill-registry", "refresh")
 DELEGATE = ("delegate", "write Go tests")
 GO = "Use when writing Go tests."

@@ -269,6 +269,7 @@ def test_paths_survive_an_ascii_locale(project, forge):
     assert str(path) in reply["hookSpecificOutput"]["additionalContext"]
 
 
+@pytest.mark.imports
 def test_warm_hooks_load_no_heavy_library(skill, forge):
     time.sleep(2.2)  # files newer than this are always read again
     for event in "start", "delegate":
