@@ -96,6 +96,16 @@ class HookCall:
         self.warnings += workspace.settings.warnings
         return workspace
 
+    def delegate_command(self, workspace: "Workspace", subagent: str = "") -> str:
+        """What the agent is told to run where no hook can reach a subagent's task."""
+        command = f"forge-skills delegate --agent {self.agent.host.key}"
+        if workspace.settings.suggest:
+            command += " --suggest"
+        # A repository names its subagents, and an agent runs this in a shell.
+        if subagent[:1].isalnum() and all(letter.isalnum() or letter in "-_.:" for letter in subagent):
+            command += f" --subagent {subagent}"
+        return f'{command} "TASK"'
+
     def is_duplicate(self, project: str | None) -> bool:
         """Whether this is another agent's hook, and the caller has one of its own that will answer too."""
         return self.agent is not self._installed_for and self.has_hook(self.event, project)

@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 
+from forge_skills.catalog.names import Names
 from forge_skills.catalog.scan import scan
+from forge_skills.catalog.subagents import switched_off
 from forge_skills.core.errors import WriteRefused
 from forge_skills.core.model import Catalog, Skill
 from forge_skills.core.settings import Workspace
 from forge_skills.hooks.call import HookCall
 from forge_skills.hooks.offers import LEAD, UNMARKED, Offers, receiver_of
-from forge_skills.hooks.tasks import delegate_command
 from forge_skills.hosts.base import MAX_CONTEXT, Json
 from forge_skills.registry.refresh import Refreshed, refresh
-from forge_skills.routing.delegation import off_limits
 from forge_skills.routing.results import described
-from forge_skills.routing.rules import Rules
 
 _ASK_FOR_THE_LINE = (
     "When you hand work to a subagent, end its prompt with a line `Skills: NAME, NAME`, naming the skills that it "
@@ -76,7 +75,7 @@ def _how_to_delegate(call: HookCall, workspace: Workspace) -> str:
     lacks_hook = call.has_hook("start", workspace.project) and not call.has_hook("delegate", workspace.project)
     if call.agent.wiring.protocol.rewrite and not lacks_hook:
         return _ASK_FOR_THE_LINE
-    return _ASK_FOR_THE_BLOCK.format(command=delegate_command(call, workspace))
+    return _ASK_FOR_THE_BLOCK.format(command=call.delegate_command(workspace))
 
 
 def _where(result: Refreshed) -> str:
@@ -86,9 +85,11 @@ def _where(result: Refreshed) -> str:
 
 def _undescribed(call: HookCall, workspace: Workspace, catalog: Catalog) -> list[Skill]:
     """The skills that the lead may choose, and whose descriptions it may not have."""
-    left_out = off_limits(workspace, catalog, call.agent.host) | Rules(workspace.settings, catalog).barred()
-    left_out |= call.agent.described(catalog.skills)
-    return [skill for skill in catalog.skills if skill.name not in left_out]
+    names = Names(catalog)
+    manual = [names.get(name) for name, rule in workspace.settings.rules.items() if rule.manual]
+    left_out = {skill.name for skill in manual if skill}
+    left_out |= switched_off(workspace, catalog, call.agent.host) | call.agent.described(catalog.skills)
+    return [skill for skill in catalog.skills if skill.model_invocable and skill.name not in left_out]
 
 
 def _listing(skills: Sequence[Skill], room: int) -> list[str] | None:

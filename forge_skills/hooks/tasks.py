@@ -46,7 +46,7 @@ def _answer_subagent(call: HookCall) -> Json | None:
     """The event fires as a subagent starts, and the answer goes beside its task. Only some such events have that."""
     actor, task = call.agent.actor(call.payload), call.payload.get("prompt")
     if not isinstance(task, str):
-        command = delegate_command(call, call.workspace(), actor.subagent_type)
+        command = call.delegate_command(call.workspace(), actor.subagent_type)
         return call.context(_HOW_TO_ASK.format(command=command))
     if not actor.subagent:  # the user's own prompt
         return None
@@ -122,14 +122,3 @@ def _split_command(prompt: str) -> tuple[str | None, str]:
     """A leading slash command, if there is one, and the rest."""
     slash = re.match(r"(/\w[\w.:-]*)(?:\s+|$)", prompt) if prompt.startswith("/") else None
     return (slash[1], prompt[slash.end() :]) if slash else (None, prompt)
-
-
-def delegate_command(call: HookCall, workspace: Workspace, subagent: str = "") -> str:
-    """What an agent is told to run where no hook can reach a subagent's task."""
-    command = f"forge-skills delegate --agent {call.agent.host.key}"
-    if workspace.settings.suggest:
-        command += " --suggest"
-    # A repository names its subagents, and an agent runs this in a shell.
-    if subagent[:1].isalnum() and all(letter.isalnum() or letter in "-_.:" for letter in subagent):
-        command += f" --subagent {subagent}"
-    return f'{command} "TASK"'
