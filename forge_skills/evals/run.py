@@ -4,6 +4,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 from forge_skills.catalog.locked import locked_skills
@@ -24,6 +25,7 @@ from forge_skills.routing.delegation import CANDIDATES, Request
 from forge_skills.routing.index import Progress
 from forge_skills.routing.results import Delegation, Match
 from forge_skills.routing.rules import Rules
+from forge_skills.sources.addresses import Refused
 
 # Routing one case, and saying what is wrong with the block that it gets.
 
@@ -285,7 +287,9 @@ def evaluate(
 def _installed(project: str, catalog: Catalog) -> set[str]:
     """By forge, by another tool, or as part of a dependency."""
     locked = locked_skills(project, Memo()) or {}
-    installed = set(managed_by_another_tool(project))
+    installed: set[str] = set()
+    with suppress(Refused):  # `skill list` warns of a damaged file
+        installed.update(managed_by_another_tool(project))
     for skill in catalog.skills:
         folder = real_path(os.path.dirname(skill.file))
         if folder in locked or is_in_dependency(folder, project):

@@ -308,6 +308,13 @@ def test_progress_counts_every_case(save):
     assert steps == [(1, 2), (2, 2)]
 
 
+def test_another_tools_damaged_lock_file_changes_nothing(project, save, forge):
+    save(OURS, [{"task": "zzz", "expect": ["pdf"]}])
+    report = forge("eval", code=1).stdout
+    project.write("skills-lock.json", "<<<<<<< HEAD")
+    assert forge("eval", code=1).stdout == report
+
+
 def test_an_installed_skill_gets_a_rule_and_not_an_edit(project, home, save, forge):
     forge("skill", "add", home.add_skill("garden", "Water plants.", root="source").parent)
     save("skills-lock.json", {"version": 1, "skills": {"sheet": {}}})
