@@ -48,8 +48,9 @@ def test_the_git_add_line_takes_all_that_init_made_and_nothing_else(project, for
     assert "git add" not in forge("init").stdout
 
 
-def test_a_registry_with_the_users_own_skills_is_not_offered_for_committing(project, home, forge):
-    home.add_skill("mine", "Mine.")
+@pytest.mark.parametrize("is_manual", ["false", "true"])
+def test_a_registry_with_the_users_own_skills_is_not_offered_for_committing(project, home, forge, is_manual):
+    home.write(".claude/skills/mine/SKILL.md", f"---\ndescription: Mine.\ndisable-model-invocation: {is_manual}\n---\n")
     said = forge("init", "--agent=claude").stdout
     assert ".claude/settings.json" in git_add_line(said)
     assert ".forge/skill-registry.md" not in git_add_line(said)

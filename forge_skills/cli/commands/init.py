@@ -92,15 +92,16 @@ def _say_next_steps(plan: Plan, hosts: Sequence[WiredHost]) -> None:
     from forge_skills.setup.setup import to_commit
 
     workspace = open_workspace()
-    skills = [skill for skill in scan(workspace).skills if skill.model_invocable]
+    skills = scan(workspace).skills
     steps = []
     if plan.project:
-        has_personal_rows = not workspace.settings.team and any(skill.scope == "global" for skill in skills)
+        has_personal_skills = any(skill.path and not skill.in_repository for skill in skills)
+        has_personal_rows = has_personal_skills and not workspace.settings.team
         if files := to_commit(plan, workspace, hosts, with_registry=not has_personal_rows):
             steps.append(f"Commit these for your team: {shlex.join(['git', 'add', *files])}")
         if has_personal_rows:
             steps.append("The registry lists your own skills too. To commit it without them, run `forge init --team`.")
-    if not skills:
+    if not any(skill.model_invocable for skill in skills):
         steps.append(
             "Add a skill with `forge new skill`, or find some with `forge skill-discover`. Then run /forge.tune."
         )
