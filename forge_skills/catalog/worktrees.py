@@ -3,6 +3,7 @@
 import os
 
 from forge_skills.core.files import is_inside, read_bytes
+from forge_skills.core.links import real_path
 from forge_skills.core.places import repository_top
 
 
@@ -82,7 +83,7 @@ def _shared_folder(top: str) -> str | None:
 def _path_in(file: str, prefix: str = "") -> str | None:
     """The real path that one of git's one-line files names."""
     line = _line_in(file, prefix)
-    return os.path.realpath(os.path.join(os.path.dirname(file), line)) if line else None
+    return real_path(os.path.join(os.path.dirname(file), line)) if line else None
 
 
 def _line_in(file: str, prefix: str) -> str:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from forge_skills.core import places
 from forge_skills.core.files import is_below, is_inside, read_json
+from forge_skills.core.links import real_path
 from forge_skills.hosts.base import Agent, Blockers, Exchange, Hook, Json, ReadRules, Wiring, agent_for, covers_tool
 from forge_skills.hosts.settings import (
     Layers,
@@ -304,7 +305,7 @@ def _install_for(projects: list[str], installs: list[Json]) -> Json | None:
     """The project's own version, else the main checkout's, else the user's."""
     for project in reversed(projects):
         for install in installs:
-            theirs = install["project"] and os.path.realpath(install["project"])
+            theirs = install["project"] and real_path(install["project"])
             if os.path.normcase(theirs) == os.path.normcase(project):
                 return install
     return next((install for install in installs if not install["project"]), None)

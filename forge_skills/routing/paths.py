@@ -4,6 +4,7 @@ import os
 import re
 
 from forge_skills.core.files import is_below
+from forge_skills.core.links import real_path
 from forge_skills.core.places import portable
 from forge_skills.core.settings import Workspace
 from forge_skills.core.text import from_system
@@ -113,7 +114,7 @@ def project_path(workspace: Workspace, file: str) -> str:
     base = workspace.project or workspace.start
     path = os.path.normpath(os.path.join(folder, name))
     if not is_below(path, base) and workspace.personal and not path.startswith("\\\\"):
-        real = os.path.join(os.path.realpath(folder), name)  # the project may have been named through a link
+        real = os.path.join(real_path(folder), name)  # the project may have been named through a link
         path = real if is_below(real, base) else path
     return from_system(portable(path, base))
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from forge_skills.catalog.names import Names
 from forge_skills.catalog.subagents import preloaded_by, read_subagent
+from forge_skills.core.links import real_path
 from forge_skills.core.model import Catalog, Problem
 from forge_skills.core.settings import Workspace
 from forge_skills.hosts.base import agent_for, all_agents
@@ -86,10 +87,10 @@ def _hook_file(plan: Plan, path: str, hooks: tuple[str, ...]) -> HookFile:
 
 def _has_own_commands(plan: Plan, host: WiredHost) -> bool:
     """Hosts may share a folder through links, and a command in it may have been installed for another of them."""
-    ours = set(map(os.path.realpath, installed_commands(plan, host)))
+    ours = set(map(real_path, installed_commands(plan, host)))
     for other in WIRED_HOSTS.values():
         if ours and other.key != host.key and any(_installed(plan, other)):
-            ours -= set(map(os.path.realpath, installed_commands(plan, other)))
+            ours -= set(map(real_path, installed_commands(plan, other)))
     return bool(ours)
 
 

@@ -19,6 +19,7 @@ from forge_skills.core.files import (
     require_inside,
     write_atomically,
 )
+from forge_skills.core.links import NOWHERE, TOO_MANY_LINKS, real_path
 from forge_skills.hosts.base import Wiring
 from forge_skills.hosts.settings import load, texts
 from forge_skills.hosts.table import Host
@@ -80,7 +81,7 @@ class Plan:
 
     def read(self, path: str) -> str | None:
         """A file's text, with the changes planned so far."""
-        change = self._changes.get(os.path.realpath(path))
+        change = self._changes.get(real_path(path))
         return change.after if change else _text(path)
 
     def peek(self, path: str) -> str:
@@ -98,7 +99,7 @@ class Plan:
             require_inside(path, self.project)
         if os.path.exists(path) and not os.access(path, os.W_OK):
             raise UnsafeEdit("it is read-only")
-        earlier = self._changes.get(real := os.path.realpath(path), Change(path, before, before, ()))
+        earlier = self._changes.get(real := real_path(path), Change(path, before, before, ()))
         self._changes[real] = earlier._replace(after=text, purposes=(*earlier.purposes, purpose))
 
     @contextmanager
@@ -111,7 +112,10 @@ class Plan:
             self.receipt.facts, self._changes = facts, changes
             why = reason(error) if isinstance(error, OSError) else str(error)
             if isinstance(error, WriteRefused):
-                why = f"a link leads it to {os.path.realpath(path)}, outside the project's own files"
+                real = real_path(path)
+                why = (
+                    TOO_MANY_LINKS if real == NOWHERE else f"a link leads it to {real}, outside the project's own files"
+                )
             self.left_alone.append(LeftAlone(path, why, by_hand))
 
     def diff(self) -> Iterator[str]:
@@ -229,7 +233,7 @@ def _write(change: Change) -> None:
         if change.after is None:
             os.unlink(change.path)
         else:
-            write_atomically(os.path.realpath(change.path), change.after.encode())  # a link into dotfiles stays a link
+            write_atomically(real_path(change.path), change.after.encode())  # a link into dotfiles stays a link
     except OSError as error:
         raise WriteRefused(f"Cannot write {change.path}: {reason(error)}. Fix that and run this again.") from error
 

@@ -8,6 +8,7 @@ from forge_skills.core import places
 from forge_skills.core.errors import UnsafeEdit
 from forge_skills.core.files import is_below, is_inside
 from forge_skills.core.git import ask_git
+from forge_skills.core.links import real_path
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import Catalog, Problem, Root, Skill
 from forge_skills.core.settings import Workspace
@@ -41,7 +42,7 @@ def _still_there(folders: list[str], project: str | None) -> list[str]:
     """A clone can supply a project's receipt, and a pull can put a link to anywhere in a folder's place."""
     if project:
         folders = [folder for folder in folders if folder != project and is_below(folder, project)]
-    real = [folder for folder in folders if os.path.isdir(folder) and os.path.realpath(folder) == folder]
+    real = [folder for folder in folders if os.path.isdir(folder) and real_path(folder) == folder]
     return [folder for folder in folders if any(is_inside(folder, known) for known in real)]
 
 
@@ -55,7 +56,7 @@ def _project_folders(workspace: Workspace, catalog: Catalog) -> list[str]:
     roots = [skill.root or "" for skill in skills]
     folders: list[str] = []
     for folder in dict.fromkeys((*roots, *(skill.folder or "" for skill in skills))):
-        real = os.path.realpath(folder)
+        real = real_path(folder)
         if real != project and is_below(real, project):
             for path in folder, real:
                 if not any(is_below(path, known) for known in folders):
@@ -68,7 +69,7 @@ def outside_roots(catalog: Catalog, planned: Sequence[str] = ()) -> list[str]:
     roots = [root.path for root in catalog.roots if (root.scope == "global" or root.plugin) and _is_narrow(root)]
     present = [path for path in roots if os.path.isdir(path) or any(is_below(file, path) for file in planned)]
     narrow = [path for path in present if not is_inside(places.home(), path)]
-    return list(dict.fromkeys(spelling for path in narrow for spelling in (path, os.path.realpath(path))))
+    return list(dict.fromkeys(spelling for path in narrow for spelling in (path, real_path(path))))
 
 
 def _is_narrow(root: Root) -> bool:
@@ -156,7 +157,7 @@ def _ignore_line(path: str) -> tuple[str, str]:
 
 def _is_tracked(project: str, path: str) -> bool:
     """git does not look beyond a link, such as .claude leading to a folder that several agents share."""
-    return any(_git(project, "ls-files", "--error-unmatch", "--", file) for file in {path, os.path.realpath(path)})
+    return any(_git(project, "ls-files", "--error-unmatch", "--", file) for file in {path, real_path(path)})
 
 
 def _git(project: str, *arguments: str) -> bool:
@@ -175,7 +176,7 @@ def read_problems(host: WiredHost, workspace: Workspace, catalog: Catalog) -> It
     folders = [*outside_roots(catalog), *_project_folders(workspace, catalog)]
     if rules is None:
         fix = f"To let them, {host.wiring.read_advice}."
-    elif any(is_below(os.path.realpath(skill.path or ""), folder) for skill in skills for folder in folders):
+    elif any(is_below(real_path(skill.path or ""), folder) for skill in skills for folder in folders):
         options = "" if workspace.project and rules.local_file else " --user"
         fix = f"Run `forge init --agent {host.key}{options} --allow-reads`."
     else:
@@ -196,7 +197,7 @@ def _out_of_reach(host: WiredHost, workspace: Workspace, catalog: Catalog) -> It
         allowed += [os.path.join(places.home(), *root.split("/")) for root in host.wiring.shared_roots]
     for skill in catalog.skills:
         if skill.path and skill.model_invocable:
-            spellings = {skill.path, os.path.realpath(skill.path)}
+            spellings = {skill.path, real_path(skill.path)}
             if not all(any(is_below(path, folder) for folder in allowed) for path in spellings):
                 yield skill
 

@@ -10,6 +10,7 @@ from forge_skills.core.config_editor import ConfigText
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import forge_path, is_below
 from forge_skills.core.git import ask_git
+from forge_skills.core.links import real_path
 from forge_skills.core.settings import Workspace, load_settings, project_settings_path, user_settings_path
 from forge_skills.registry import IGNORE, LOCAL, REGISTRY
 from forge_skills.setup import hook_files, read_rules
@@ -103,7 +104,7 @@ def _editing(plan: Plan, by_hand: str) -> Iterator[tuple[str, ConfigText]]:
 def to_commit(plan: Plan, workspace: Workspace, hosts: Sequence[WiredHost], *, with_registry: bool) -> list[str]:
     """The team's files that are new to git or changed, spelled from the current folder."""
     project = workspace.require_project()
-    paths = [path for path in map(os.path.realpath, _team_files(plan, project, hosts)) if is_below(path, project)]
+    paths = [path for path in map(real_path, _team_files(plan, project, hosts)) if is_below(path, project)]
     names = [f":(literal){path}" for path in paths if with_registry or os.path.basename(path) != REGISTRY]
     done = ask_git(workspace.start, "ls-files", "-z", "--others", "--modified", "--exclude-standard", "--", *names)
     return sorted(set(os.fsdecode(done.stdout).split("\0")) - {""}) if done else []
@@ -111,7 +112,7 @@ def to_commit(plan: Plan, workspace: Workspace, hosts: Sequence[WiredHost], *, w
 
 def ignored_files(plan: Plan, project: str, paths: Iterable[str]) -> Iterator[str]:
     """A warning for each of git's rules that ignores some of these files."""
-    real_paths = dict.fromkeys(map(os.path.realpath, paths))  # git refuses a path that goes through a link
+    real_paths = dict.fromkeys(map(real_path, paths))  # git refuses a path that goes through a link
     names = [plan.shown(path) for path in real_paths if is_below(path, project)]
     done = ask_git(project, "check-ignore", "--verbose", "-z", "--stdin", feed=os.fsencode("\0".join(names)))
     fields = os.fsdecode(done.stdout).split("\0") if done else []

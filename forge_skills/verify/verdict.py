@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 from forge_skills.catalog.names import Names, spelling
 from forge_skills.core import places
 from forge_skills.core.errors import ForgeError
+from forge_skills.core.links import real_path
 from forge_skills.core.model import Catalog, Skill, is_skill_md
 from forge_skills.core.settings import Table, Workspace
 from forge_skills.core.text import one_line
@@ -229,7 +230,7 @@ def _from_workdir(call: Call, skill: Skill) -> set[str]:
 def _spellings(skill: Skill, project: str | None) -> set[str]:
     if not skill.path:
         return {"\0"}  # an MCP prompt has no file to read
-    paths = {skill.path, os.path.realpath(skill.path)}
+    paths = {skill.path, real_path(skill.path)}
     spellings = {places.portable(path, base) for path in paths for base in (project, None)}
     spellings |= {spelling.replace("~", "$HOME", 1) for spelling in spellings if spelling.startswith("~/")}
     return spellings | {path.replace(os.sep, "/") for path in paths}

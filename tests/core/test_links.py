@@ -61,3 +61,29 @@ def test_a_chain_that_is_shortened_is_followed_again(project, trusting):
     (project / "chain/1").unlink()
     project.link("chain/1", "60")
     assert [skill.name for skill in list_skills().skills] == ["far"]
+
+
+@pytest.mark.parametrize(("length", "padding"), [(1100, ""), (3, "./" * 800)], ids=["long", "winding"])
+@pytest.mark.parametrize("place", [".codex", ".claude/settings.json", ".claude/commands"])
+def test_init_names_a_file_behind_an_endless_chain_and_wires_the_rest(project, forge, length, padding, place):
+    project.link(place, chain(project, length, padding))
+    said = forge("init", "--agent=claude", "--agent=codex", "--agent=gemini", code=3)
+    assert "nowhere" not in said.stdout + said.stderr
+    assert "forge-skills hook gemini start" in (project / ".gemini/settings.json").read_text()
+    assert place in said.stderr
+    forge("doctor", code=None)
+    forge("init", "--remove", code=None)
+    assert not (project / ".gemini").exists()
+
+
+def test_a_task_may_name_a_file_behind_an_endless_chain(project, home, forge):
+    skill = project.add_skill("db", "d")
+    project.write(".forge/config.toml", '[route.db]\npaths = ["db/**"]\n')
+    link = home.link("shortcut", chain(project, 1100))
+    assert str(skill) in forge("delegate", f"change db/a.sql and {link}/b.sql").stdout
+
+
+def test_a_git_file_may_name_an_endless_chain(project, forge):
+    project.write("inner/.git", f"gitdir: {chain(project, 1100)}\n")
+    project.add_skill("good", "d", root="inner/skills")
+    assert "good" in forge("list", cwd=project / "inner").stdout
