@@ -20,6 +20,7 @@ from forge_skills.core.places import DEPENDENCY_FOLDERS
 from forge_skills.core.settings import Workspace
 from forge_skills.core.text import clean, decode, from_system, is_printable_path, one_line
 from forge_skills.hosts.table import (
+    COMMAND_SKILLS,
     DEFAULT_HOST,
     HOSTS,
     POLICY_FILE,
@@ -277,9 +278,6 @@ def _file_names(folder: str) -> list[str]:
     return sorted(name for name in os.listdir(folder) if not name.startswith("."))
 
 
-_OWN_COMMANDS = ("forge-build", "forge-discover", "forge-tune")  # `init` excludes them, so that is no news
-
-
 class Collector:
     def __init__(self, memo: Memo, checkout: Checkout | None = None) -> None:
         self._memo = memo
@@ -348,7 +346,7 @@ class Collector:
         plugin = root.plugin or found.plugin
         name = f"{plugin}:{bare}" if plugin and not bare.startswith(f"{plugin}:") else bare
         if exclusion := self._exclusions(root.exclude).problem(path, name, bare):
-            if name not in _OWN_COMMANDS:
+            if name not in COMMAND_SKILLS:  # `init` excludes them, so that is no news
                 self.problems.append(exclusion)
             return None
         for fault_name, message in file.repairs.items():

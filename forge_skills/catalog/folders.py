@@ -8,8 +8,9 @@ from typing import NamedTuple
 from forge_skills.catalog.collect import Exclusions, Reader
 from forge_skills.catalog.walk import Contents, Walker, leads_to_markdown, list_folder
 from forge_skills.core import cache
+from forge_skills.core.files import is_skill_md
 from forge_skills.core.memo import Memo
-from forge_skills.core.model import Catalog, Root, Skill, is_skill_md
+from forge_skills.core.model import Catalog, Root, Skill
 from forge_skills.core.text import counted, from_system, is_printable_path, one_line
 
 _PAPERWORK = frozenset({"readme", "license", "licence", "changelog", "contributing", "code_of_conduct", "notice"})

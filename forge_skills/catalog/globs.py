@@ -7,9 +7,8 @@ from fnmatch import fnmatchcase
 
 from forge_skills.catalog.walk import Contents, list_folder
 from forge_skills.core.budget import is_glob
-from forge_skills.core.files import is_below
+from forge_skills.core.files import is_below, is_skill_md
 from forge_skills.core.memo import Memo
-from forge_skills.core.model import is_skill_md
 from forge_skills.core.places import DEPENDENCY_FOLDERS
 
 MAX_FOLDERS = 20_000  # for all the globs of one settings file

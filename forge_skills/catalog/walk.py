@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from forge_skills.catalog.checkout import Checkout
-from forge_skills.core.files import is_below, reason
+from forge_skills.core.files import is_below, is_skill_md, reason
 from forge_skills.core.links import TOO_MANY_LINKS, real_path
 from forge_skills.core.memo import Memo, Stamp
-from forge_skills.core.model import Problem, Root, is_skill_md
+from forge_skills.core.model import Problem, Root
 from forge_skills.core.places import DEPENDENCY_FOLDERS, find_project, is_in_dependency
 from forge_skills.hosts.table import POLICY_FOLDER
 

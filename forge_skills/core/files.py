@@ -39,6 +39,14 @@ def read_bytes(path: str, limit: int = MAX_FILE_BYTES) -> bytes:
         os.close(descriptor)
 
 
+def content(path: str) -> bytes:
+    """Empty for a file that cannot be read."""
+    try:
+        return read_bytes(path)
+    except OSError:
+        return b""
+
+
 def read_json(path: str, limit: int = MAX_FILE_BYTES, *, comments: bool = False) -> Any:
     """Raises OSError as `read_bytes` does, and ValueError as `parse_json` does."""
     return parse_json(read_bytes(path, limit), comments=comments)
@@ -124,6 +132,11 @@ def remove_tree(path: str) -> None:
                 except OSError:
                     pass
     shutil.rmtree(path, ignore_errors=True)
+
+
+def is_skill_md(path: str) -> bool:
+    """Whether a path or a file's name is that of a SKILL.md, in any letter case."""
+    return os.path.basename(path).lower() == "skill.md"
 
 
 def is_below(path: str, folder: str) -> bool:

@@ -3,16 +3,13 @@
 import os
 from typing import Literal, NamedTuple
 
+from forge_skills.core.files import is_skill_md
+
 Scope = Literal["project", "global"]
 Selection = Literal["all", "committed", "ignored"]  # of a checkout's files, by what git would do with them
 ProblemKind = Literal["skipped", "repaired", "shadowed", "excluded", "warning", "note"]
 NOT_UNICODE = "it is not saved as UTF-8, so some of its characters are unreadable"  # the message of a "warning"
 NO_GIT = "git could not be asked which files it ignores"  # another
-
-
-def is_skill_md(path: str) -> bool:
-    """Whether a path or a file's name is that of a SKILL.md, in any letter case."""
-    return os.path.basename(path).lower() == "skill.md"
 
 
 class Skill(NamedTuple):

@@ -12,9 +12,9 @@ from forge_skills.catalog.checkout import Checkout
 from forge_skills.catalog.names import Names, UnknownSkill, spelling
 from forge_skills.catalog.scan import unnamed_roots, with_packages
 from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import is_own, read_own, reason
+from forge_skills.core.files import is_own, is_skill_md, read_own, reason
 from forge_skills.core.memo import Memo
-from forge_skills.core.model import Catalog, Skill, is_skill_md
+from forge_skills.core.model import Catalog, Skill
 from forge_skills.core.places import portable
 from forge_skills.core.settings import Workspace
 from forge_skills.core.text import counted, decode, parse_json

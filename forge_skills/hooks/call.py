@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from forge_skills.catalog.worktrees import repository_home
 from forge_skills.core import places
-from forge_skills.core.files import is_below, read_bytes
+from forge_skills.core.files import content, is_below
 from forge_skills.core.links import real_path
 from forge_skills.hosts.base import Agent, Json
 
@@ -119,14 +119,6 @@ class HookCall:
             paths += [os.path.join(project, host.project_folder, name) for name in names]
         command = f"hook {host.key} {event}".encode()
         return any(command in content(path) for path in paths)
-
-
-def content(path: str) -> bytes:
-    """Empty for a file that cannot be read."""
-    try:
-        return read_bytes(path)
-    except OSError:
-        return b""
 
 
 def _is_nested_repository(inner: str, project: str) -> bool:

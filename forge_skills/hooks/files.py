@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 from forge_skills.catalog.worktrees import from_own_top
 from forge_skills.core import cache, places
-from forge_skills.core.files import forge_path, is_below
+from forge_skills.core.files import content, forge_path, is_below, is_skill_md
 from forge_skills.core.links import real_path
 from forge_skills.core.text import from_system
 from forge_skills.hooks import history
-from forge_skills.hooks.call import HookCall, content
+from forge_skills.hooks.call import HookCall
 from forge_skills.hooks.offers import HANDED, READ, READ_ONLY, RECEIVER, SEEN, SUGGESTED, Offers, receiver_of, skill_key
 from forge_skills.hosts.base import MAX_CONTEXT, Json
-from forge_skills.hosts.table import LOOK_UP_SUBAGENTS, project_skill_folders
+from forge_skills.hosts.table import project_skill_folders
 from forge_skills.routing.globs import GlobMatcher
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ class _ToolCall:
             self._offers.mark(RECEIVER, SEEN)
             history.record_reads(self._project, self._origin)
         names = (os.path.basename(path) for path in self._use.read)
-        if self._use.skills or any(_is_skill_md(name) or f"/{name}/" in summary["other files"] for name in names):
+        if self._use.skills or any(is_skill_md(name) or f"/{name}/" in summary["other files"] for name in names):
             self._note_reads(is_logged=summary["history"])
         is_read_only = self._origin.subagent.strip().casefold() in summary["read-only"]
         if not summary["files"] or is_read_only or self._offers.has(RECEIVER, READ_ONLY):
@@ -98,7 +98,7 @@ class _ToolCall:
         key = cache.code_digest("hooks/files.py", "routing/rules.py", "routing/globs.py"), settings, packages
         path = cache.project_cache(self._project, f"files-{cache.digest_of(packages)}")
         summary: dict[str, Any] | None = cache.load(path, key)
-        has_changed_a_skill = any(map(_is_skill_md, map(os.path.basename, self._use.changed)))
+        has_changed_a_skill = any(map(is_skill_md, self._use.changed))
         if summary and not has_changed_a_skill and summary["scan"] == _stamps(summary["scan"]):
             return summary
         summary = _summarised(*self._scan()) | {"settings": settings}
@@ -152,19 +152,18 @@ class _ToolCall:
 
 def _summarised(workspace: "Workspace", catalog: "Catalog", scanner: "Scanner") -> dict[str, Any]:
     """Plain data, which loads faster than any record can be defined."""
-    from forge_skills.routing.rules import scopes
+    from forge_skills.routing.rules import read_only_types, scopes
 
     settings = workspace.settings
     governed = []
     for scope in scopes(settings, catalog):
         governed.append((skill_key(scope.skill, workspace.project), list(scope.globs), scope.in_header))
-    read_only = LOOK_UP_SUBAGENTS if settings.read_only_subagents is None else settings.read_only_subagents
     other_files = {os.path.basename(skill.path) for skill in catalog.skills if skill.path and not skill.is_skill_md}
     return {
         "scan": _stamps(scanner.cache_files),
         "history": settings.history,
         "files": settings.file_hook,
-        "read-only": [name.casefold() for name in read_only],
+        "read-only": read_only_types(settings),
         "scopes": governed,
         "other files": f"/{'/'.join(other_files)}/",
     }
@@ -189,10 +188,6 @@ def _package_of(folder: str, top: str) -> str:
             return folder
         folder = os.path.dirname(folder)
     return top
-
-
-def _is_skill_md(name: str) -> bool:
-    return name.lower() == "skill.md"
 
 
 def _skill_at(path: str, catalog: "Catalog") -> "Skill | None":

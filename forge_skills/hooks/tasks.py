@@ -51,14 +51,14 @@ def _answer_subagent(call: HookCall) -> Json | None:
     if not actor.subagent:  # the user's own prompt
         return None
     origin = history.Origin(call.agent.host.key, call.event, actor.subagent_type, session=actor.session)
-    workspace = call.workspace()
-    if call.has_hook(call.event, None):  # the user's own hook has seen this task first, and logged it
-        workspace = workspace._replace(settings=workspace.settings._replace(history=False))
-    addition = _hand_over(call, workspace, task, origin).block_with_suggestions
+    is_logged = call.has_hook(call.event, None)  # the user's own hook has seen this task first
+    addition = _hand_over(call, call.workspace(), task, origin, is_logged=is_logged).block_with_suggestions
     return call.context(addition) if addition else None
 
 
-def _hand_over(call: HookCall, workspace: Workspace, task: str, origin: history.Origin) -> Delegation:
+def _hand_over(
+    call: HookCall, workspace: Workspace, task: str, origin: history.Origin, *, is_logged: bool = False
+) -> Delegation:
     """Choose a subagent's skills, and remember them for when it opens a file."""
     settings = workspace.settings
     receiver = receiver_of_task(call.agent, call.payload)
@@ -71,7 +71,7 @@ def _hand_over(call: HookCall, workspace: Workspace, task: str, origin: history.
         workspace,
         Request(clean(task), host=call.agent.host, subagent=origin.subagent or None),
         suggest=settings.suggest,
-        origin=origin._replace(receiver=receiver),
+        origin=None if is_logged else origin._replace(receiver=receiver),
         judge_seconds=call.ask_for_time(settings.judge.timeout) if settings.judge.hooks else None,
         deadline=call.deadline,
     )

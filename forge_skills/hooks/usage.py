@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from forge_skills.core.files import content
 from forge_skills.core.model import Catalog, Skill
 from forge_skills.core.settings import Workspace
 from forge_skills.core.text import clean, parse_json
-from forge_skills.hooks.call import content
 from forge_skills.hooks.history import LINE_START, logs
 from forge_skills.hooks.offers import TIED, UNMARKED, UNTIED
 from forge_skills.hosts.settings import text, texts

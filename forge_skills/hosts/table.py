@@ -112,6 +112,7 @@ HOSTS = (  # in order of precedence
 )
 HOST_BY_KEY = {host.key: host for host in HOSTS}
 WIRED = ("claude", "codex", "gemini", "opencode", "copilot", "cursor")  # each has a module of that name
+COMMAND_SKILLS = ("forge-build", "forge-discover", "forge-tune")  # forge's own, where an agent takes them as skills
 LOOK_UP_SUBAGENTS = tuple(name for host in HOSTS for name in host.look_up_subagents)
 DEFAULT_HOST = HOST_BY_KEY["claude"]  # every new skill and subagent is written for it
 SHARED_HOST = HOST_BY_KEY["agents"]  # a new skill is copied to its folder, where a project has one

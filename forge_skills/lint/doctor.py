@@ -10,10 +10,10 @@ from forge_skills.catalog.names import Names
 from forge_skills.catalog.scan import scan, scan_folder, unnamed_roots
 from forge_skills.catalog.walk import NOT_SKILLS, RESOURCE_FOLDERS
 from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import forge_path, is_below, list_names, reason_with_path
+from forge_skills.core.files import forge_path, is_below, is_skill_md, list_names, reason_with_path
 from forge_skills.core.links import real_path
 from forge_skills.core.memo import Memo
-from forge_skills.core.model import NOT_UNICODE, Catalog, Root, Skill, is_skill_md
+from forge_skills.core.model import NOT_UNICODE, Catalog, Root, Skill
 from forge_skills.core.places import DEPENDENCY_FOLDERS, find_project, is_marked
 from forge_skills.core.settings import (
     Workspace,

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import Any
 
-from forge_skills.core.model import Skill, is_skill_md
+from forge_skills.core.files import is_skill_md
+from forge_skills.core.model import Skill
 from forge_skills.core.places import is_marked
 from forge_skills.core.text import from_system
 from forge_skills.hosts.table import HOSTS, Host

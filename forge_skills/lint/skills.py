@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
 from forge_skills.catalog.collect import Reader, is_plumbing
-from forge_skills.core.files import is_inside, read_bytes
+from forge_skills.core.files import is_inside, is_skill_md, read_bytes
 from forge_skills.core.invisible import described, invisible_characters
 from forge_skills.core.links import real_path
 from forge_skills.core.memo import Memo
-from forge_skills.core.model import NOT_UNICODE, Catalog, Root, Skill, is_skill_md
+from forge_skills.core.model import NOT_UNICODE, Catalog, Root, Skill
 from forge_skills.core.places import DEPENDENCY_FOLDERS, find_project, portable
 from forge_skills.core.text import counted, decode, from_system, one_line
 from forge_skills.lint import Finding, advice

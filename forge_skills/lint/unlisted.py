@@ -14,11 +14,11 @@ from forge_skills.catalog.names import Names
 from forge_skills.catalog.scan import scan_folder
 from forge_skills.catalog.walk import NOT_SKILLS, RESOURCE_FOLDERS, Walker
 from forge_skills.core.budget import Budget
-from forge_skills.core.files import holds, is_below, list_names, read_bytes, read_own
+from forge_skills.core.files import holds, is_below, is_skill_md, list_names, read_bytes, read_own
 from forge_skills.core.git import project_files
 from forge_skills.core.links import Links
 from forge_skills.core.memo import Memo
-from forge_skills.core.model import Catalog, Skill, is_skill_md
+from forge_skills.core.model import Catalog, Skill
 from forge_skills.core.places import DEPENDENCY_FOLDERS, is_in_dependency, portable
 from forge_skills.core.settings import Workspace, user_settings_path
 from forge_skills.core.text import counted, decode

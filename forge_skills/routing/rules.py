@@ -170,6 +170,11 @@ def has_paths(settings: Settings, catalog: Catalog) -> bool:
     return any(rule.paths for rule in settings.rules.values()) or any(skill.paths for skill in catalog.skills)
 
 
-def is_read_only_subagent(settings: Settings, subagent: str) -> bool:
+def read_only_types(settings: Settings) -> list[str]:
+    """Of subagents, with their letter case folded."""
     types = LOOK_UP_SUBAGENTS if settings.read_only_subagents is None else settings.read_only_subagents
-    return subagent.strip().casefold() in map(str.casefold, types)
+    return [name.casefold() for name in types]
+
+
+def is_read_only_subagent(settings: Settings, subagent: str) -> bool:
+    return subagent.strip().casefold() in read_only_types(settings)

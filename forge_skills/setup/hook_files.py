@@ -24,7 +24,6 @@ _WORKFLOWS = {
     "build": "Build a new skill or agent by interview.",
     "tune": "Propose rules that send this project's skills to the right subagents, and check them.",
 }
-COMMAND_SKILLS = sorted(f"forge-{workflow}" for workflow in _WORKFLOWS)
 _FILTERS: dict[str, Callable[..., str]] = {
     "quoted": json.dumps,
     "toml": lambda text: tomlkit.string(f"{text}\n", multiline=True).as_string(),

@@ -9,13 +9,14 @@ from forge_skills.catalog.scan import scan
 from forge_skills.core.config_editor import ConfigText
 from forge_skills.core.errors import ForgeError
 from forge_skills.core.files import forge_path, is_below
-from forge_skills.core.git import ask_git
+from forge_skills.core.git import ask_for_paths, ask_git
 from forge_skills.core.links import real_path
 from forge_skills.core.settings import Workspace, load_settings, project_settings_path, user_settings_path
+from forge_skills.hosts.table import COMMAND_SKILLS
 from forge_skills.registry import IGNORE, LOCAL, REGISTRY
 from forge_skills.setup import hook_files, read_rules
 from forge_skills.setup.checkup import WIRED_HOSTS
-from forge_skills.setup.hook_files import COMMAND_SKILLS, installed_commands, set_commands
+from forge_skills.setup.hook_files import installed_commands, set_commands
 from forge_skills.setup.plan import Plan, WiredHost
 
 # Changing [registry] in config.toml, and changing it back.
@@ -49,22 +50,32 @@ def unset_team_mode(plan: Plan, *, whoever_set_it: bool) -> None:
 def exclude_own_commands(plan: Plan, *, may_remove: bool) -> None:
     """While some agent has forge's commands as skills, a setting that every release obeys keeps them unlisted."""
     hosts = [host for host in WIRED_HOSTS.values() if host.wiring.command_form == "skill"]
-    is_wanted = any(installed_commands(plan, host) for host in hosts)
-    if not is_wanted and not (may_remove and all(name in plan.peek(_settings_path(plan)) for name in COMMAND_SKILLS)):
-        return
-    by_hand = f"Have exclude under [registry] {'list' if is_wanted else 'not list'} {', '.join(COMMAND_SKILLS)}."
-    with _editing(plan, by_hand) as (path, config):
+    if any(installed_commands(plan, host) for host in hosts):
+        _add_exclusions(plan)
+    elif may_remove and all(name in plan.peek(_settings_path(plan)) for name in COMMAND_SKILLS):
+        _remove_exclusions(plan)
+
+
+def _add_exclusions(plan: Plan) -> None:
+    with _editing(plan, f"Have exclude under [registry] list {', '.join(COMMAND_SKILLS)}.") as (path, config):
         present = (config.table("registry") or {}).get("exclude")
-        wanted = [name for name in present or [] if is_wanted or name not in COMMAND_SKILLS]
-        if is_wanted:
-            wanted += [name for name in COMMAND_SKILLS if name not in wanted]
-        if wanted == (present or []):
+        lacking = [name for name in COMMAND_SKILLS if name not in (present or [])]
+        if not lacking:
             return
-        earlier = [] if is_wanted else plan.receipt.take_all(_OWN_COMMANDS, path)
-        if is_wanted:
-            plan.receipt.note(_OWN_COMMANDS, path, _what_is_missing(plan, path, config) if present is None else "list")
-        if wanted or earlier == ["list"]:
-            config.set("registry", "exclude", wanted)
+        plan.receipt.note(_OWN_COMMANDS, path, _what_is_missing(plan, path, config) if present is None else "list")
+        config.set("registry", "exclude", [*(present or []), *lacking])
+        plan.write(path, str(config), _OWN_COMMANDS)
+
+
+def _remove_exclusions(plan: Plan) -> None:
+    with _editing(plan, f"Have exclude under [registry] not list {', '.join(COMMAND_SKILLS)}.") as (path, config):
+        present = (config.table("registry") or {}).get("exclude") or []
+        others = [name for name in present if name not in COMMAND_SKILLS]
+        if others == present:
+            return
+        earlier = plan.receipt.take_all(_OWN_COMMANDS, path)
+        if others or earlier == ["list"]:
+            config.set("registry", "exclude", others)
             plan.write(path, str(config), _OWN_COMMANDS)
         else:
             _remove_key(plan, path, config, "exclude", earlier, _OWN_COMMANDS)
@@ -106,8 +117,8 @@ def to_commit(plan: Plan, workspace: Workspace, hosts: Sequence[WiredHost], *, w
     project = workspace.require_project()
     paths = [path for path in map(real_path, _team_files(plan, project, hosts)) if is_below(path, project)]
     names = [f":(literal){path}" for path in paths if with_registry or os.path.basename(path) != REGISTRY]
-    done = ask_git(workspace.start, "ls-files", "-z", "--others", "--modified", "--exclude-standard", "--", *names)
-    return sorted(set(os.fsdecode(done.stdout).split("\0")) - {""}) if done else []
+    files = ask_for_paths(workspace.start, "ls-files", "--others", "--modified", "--exclude-standard", "--", *names)
+    return sorted(set(files or ()))
 
 
 def ignored_files(plan: Plan, project: str, paths: Iterable[str]) -> Iterator[str]:

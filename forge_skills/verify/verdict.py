@@ -11,8 +11,9 @@ from typing import Any, Literal, NamedTuple
 from forge_skills.catalog.names import Names, spelling
 from forge_skills.core import places
 from forge_skills.core.errors import ForgeError
+from forge_skills.core.files import is_skill_md
 from forge_skills.core.links import real_path
-from forge_skills.core.model import Catalog, Skill, is_skill_md
+from forge_skills.core.model import Catalog, Skill
 from forge_skills.core.settings import Table, Workspace
 from forge_skills.core.text import one_line
 from forge_skills.hosts.settings import table, texts
