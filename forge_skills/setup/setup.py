@@ -27,7 +27,8 @@ _NO_FILE, _NO_SECTION, _NO_KEY = "no file", "no section", "no key"
 
 
 def set_team_mode(plan: Plan) -> None:
-    with _editing(plan, 'Add this by hand:\n[registry]\nglobals = "local"\n') as (path, config):
+    with _editing(plan, 'Add this by hand:\n[registry]\nglobals = "local"\n') as path:
+        config = ConfigText(plan.read(path) or "")
         earlier = (config.table("registry") or {}).get("globals")
         if earlier != "local":
             plan.receipt.note(_TEAM_MODE, path, earlier or _what_is_missing(plan, path, config))
@@ -36,7 +37,8 @@ def set_team_mode(plan: Plan) -> None:
 
 
 def unset_team_mode(plan: Plan, *, whoever_set_it: bool) -> None:
-    with _editing(plan, 'Take out globals = "local" by hand.') as (path, config):
+    with _editing(plan, 'Take out globals = "local" by hand.') as path:
+        config = ConfigText(plan.read(path) or "")
         earlier = plan.receipt.take_all(_TEAM_MODE, path)
         if (config.table("registry") or {}).get("globals") != "local" or not (earlier or whoever_set_it):
             return
@@ -57,7 +59,8 @@ def exclude_own_commands(plan: Plan, *, may_remove: bool) -> None:
 
 
 def _add_exclusions(plan: Plan) -> None:
-    with _editing(plan, f"Have exclude under [registry] list {', '.join(COMMAND_SKILLS)}.") as (path, config):
+    with _editing(plan, f"Have exclude under [registry] list {', '.join(COMMAND_SKILLS)}.") as path:
+        config = ConfigText(plan.read(path) or "")
         present = (config.table("registry") or {}).get("exclude")
         lacking = [name for name in COMMAND_SKILLS if name not in (present or [])]
         if not lacking:
@@ -68,7 +71,8 @@ def _add_exclusions(plan: Plan) -> None:
 
 
 def _remove_exclusions(plan: Plan) -> None:
-    with _editing(plan, f"Have exclude under [registry] not list {', '.join(COMMAND_SKILLS)}.") as (path, config):
+    with _editing(plan, f"Have exclude under [registry] not list {', '.join(COMMAND_SKILLS)}.") as path:
+        config = ConfigText(plan.read(path) or "")
         present = (config.table("registry") or {}).get("exclude") or []
         others = [name for name in present if name not in COMMAND_SKILLS]
         if others == present:
@@ -102,11 +106,11 @@ def _settings_path(plan: Plan) -> str:
 
 
 @contextmanager
-def _editing(plan: Plan, by_hand: str) -> Iterator[tuple[str, ConfigText]]:
+def _editing(plan: Plan, by_hand: str) -> Iterator[str]:
     """If the settings cannot be changed safely, the plan leaves them alone."""
     path = _settings_path(plan)
     with plan.attempt(path, by_hand):
-        yield path, ConfigText(plan.peek(path))
+        yield path
 
 
 # Seeing that git will take the team's files.

@@ -57,6 +57,15 @@ def test_a_registry_with_the_users_own_skills_is_not_offered_for_committing(proj
     assert "forge init --team" in said
 
 
+def test_settings_that_cannot_be_taken_out_of_team_mode_are_named(project, forge):
+    forge("init", "--agent=claude", "--team")
+    config = project / ".forge/config.toml"
+    config.write_bytes(saved := config.read_text().encode("utf-16"))
+    said = forge("init", "--remove", "--team", code=3)
+    assert "not UTF-8" in said.stdout and ".forge/config.toml needs your edit" in said.stderr
+    assert config.read_bytes() == saved
+
+
 def test_init_leads_to_rules_until_there_are_some(project, forge):
     project.add_skill("pdf", "Merge PDF files.")
     last = forge("init", "--agent=claude", "--agent=codex").stdout.splitlines()[-1]
