@@ -5,8 +5,10 @@ import os
 import re
 import stat
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from fnmatch import translate
 from functools import cached_property, lru_cache
+from itertools import islice
 from typing import Any, TypeVar
 
 from forge_skills.catalog.checkout import Checkout
@@ -40,6 +42,7 @@ _MAX_KEPT_BYTES = 8 * _MIB
 _MAX_TOML_BYTES = 256 * _KIB
 _MAX_POLICY_BYTES = 16 * _KIB
 _LARGE_FILE, _LONG_HEADER = 256 * _KIB, 8 * _KIB
+_BATCH = 32  # files. A scan that takes each step for many in a row costs a fifth less.
 _OVER_BUDGET = SkillFile(
     fault="the project's skill and agent files are over the limit for all of them together",
     fix="Move the bulk out of those files, or remove some.",
@@ -82,6 +85,17 @@ class Reader:
         self._shared: ParsedFiles | None = None
         self._by_stamp: dict[tuple[Stamp, str], Any] = {}
         self._budget = Budget()
+        self._fetched: dict[str, bytes] = {}
+
+    def read_all(self, paths: Sequence[str], *, is_limited: bool) -> list[SkillFile]:
+        """As `read` for each, but the bytes of those that are new and small are all fetched first."""
+        if not self._budget.has_refused:
+            for path in filter(self._is_new_and_small, paths):
+                with suppress(OSError):  # `read` meets it again, and reports it
+                    self._fetched[path] = read_bytes(path)
+        files = [self.read(path, is_limited=is_limited) for path in paths]
+        self._fetched.clear()
+        return files
 
     def read(self, path: str, *, is_limited: bool = False) -> SkillFile:
         """A Markdown file, or a TOML file with a name and a description.
@@ -113,6 +127,12 @@ class Reader:
         if self._shared:
             self._shared.save()
 
+    def _is_new_and_small(self, path: str) -> bool:
+        if self._memo.before(path, self._parse_file):
+            return False
+        stamp = self._memo.stamp(path)
+        return stamp is not None and stamp.size <= _LARGE_FILE
+
     def _pay(self, path: str, header_bytes: int) -> bool:
         """What is out of the ordinary costs more, so that it is refused long before ordinary skills are."""
         stamp = self._memo.stamp(path)
@@ -142,7 +162,7 @@ class Reader:
         return parsed
 
     def _parse_markdown(self, path: str) -> SkillFile:
-        data = read_bytes(path)
+        data = self._fetched[path] if path in self._fetched else read_bytes(path)
         digest = cache.content_hash(data)
         before = None if self._memo.is_first else self._memo.before(path, self._parse_file)
         if before and (file := SkillFile(*before)).digest == digest:
@@ -312,9 +332,12 @@ class Collector:
         return Catalog(tuple(self.skills.values()), tuple(self.problems), tuple(roots), agents)
 
     def add_root(self, root: Root) -> None:
-        for found in self.walker.walk(root):
-            if skill := self._read(found, root):
-                self.add(skill)
+        walk = (found for found in self.walker.walk(root) if not self._drop_if_shared(found, root))
+        while batch := list(islice(walk, _BATCH)):
+            files = self._reader.read_all([found.path for found in batch], is_limited=root.checkout is not None)
+            for found, file in zip(batch, files, strict=True):
+                if skill := self._skill(found, file, root):
+                    self.add(skill)
 
     def add(self, skill: Skill) -> None:
         """Add a skill, unless an earlier one has its name."""
@@ -322,11 +345,14 @@ class Collector:
         if winner.digest != skill.digest:
             self.problems.append(skill.shadowed_by(winner))
 
-    def _read(self, found: Found, root: Root) -> Skill | None:
+    def _drop_if_shared(self, found: Found, root: Root) -> bool:
+        is_shared = f"{os.sep}_shared{os.sep}" in found.path[len(root.path) :]
+        if is_shared:
+            self._drop(found, Problem(found.path, "excluded", "it is under a _shared folder", "Move it out."))
+        return is_shared
+
+    def _skill(self, found: Found, file: SkillFile, root: Root) -> Skill | None:
         path = found.path
-        if f"{os.sep}_shared{os.sep}" in path[len(root.path) :]:
-            return self._drop(found, Problem(path, "excluded", "it is under a _shared folder", "Move it out."))
-        file = self._reader.read(path, is_limited=root.checkout is not None)
         if found.is_foreign and not file.has_header:
             return self._drop(found, Problem(path, "skipped", FOREIGN_LINK, FOREIGN_FIX))
         if file.fault:

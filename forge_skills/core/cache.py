@@ -37,9 +37,9 @@ def digest(data: bytes) -> str:
 
 def content_hash(data: bytes) -> str:
     """Names some bytes in caches that projects share, where a clone must not be able to forge another file's name."""
-    from hashlib import sha256  # slow to import, and a warm run reads no skill
+    import hashlib  # slow to import, and a warm run reads no skill
 
-    return sha256(data).hexdigest()[:32]
+    return hashlib.sha256(data).hexdigest()[:32]
 
 
 def digest_of(value: Any) -> str:

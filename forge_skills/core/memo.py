@@ -11,6 +11,7 @@ import stat
 import time
 from collections.abc import Callable
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple, TypeVar, cast
 
 from forge_skills.core import cache
@@ -63,13 +64,15 @@ class Memo:
         self._stamps: dict[str, Stamp | None] = {}
         self._values: dict[str, Any] = {}
         self._distrusted: set[str] = set()
+        self._unchanged: dict[str, Stamp | None] = {}  # the old stamps that `result` saw hold before one did not
 
     def result(self, inputs: object) -> Any:
         """What `save` was last given for equal inputs, if nothing that it was made from has changed. Else None."""
         if self._old_inputs != inputs:
             return None
-        for path, stamp in self._old_stamps.items():
+        for count, (path, stamp) in enumerate(self._old_stamps.items()):
             if _stamp(path) != stamp:
+                self._unchanged = dict(islice(self._old_stamps.items(), count))
                 return None
         links = Links()  # a server asks one memo again and again
         for path, real in self._old_real_paths.items():
@@ -85,7 +88,7 @@ class Memo:
         folder = path.rpartition(os.sep)[0]
         if not self._stamps.get(folder) and self.leads_nowhere(folder):
             return None
-        values = _stamp(path, os.lstat)
+        values = self._unchanged.get(path) or _stamp(path, os.lstat)
         if values and (stat.S_ISLNK(values[0]) or os.name == "nt"):  # a junction does not show as a link
             if self.leads_nowhere(path):
                 return None

@@ -118,7 +118,8 @@ def _new_files(project: str, files: Files, texts: dict[str, str], *, force: bool
 
     written = files | {name: text.encode() for name, text in texts.items()}
     # A formatter, or git with its line ends, would only change it back.
-    if not force and is_respaced(decode(files[REGISTRY] or b""), texts[REGISTRY]):
+    is_different = written[REGISTRY] != files[REGISTRY]
+    if is_different and not force and is_respaced(decode(files[REGISTRY] or b""), texts[REGISTRY]):
         written[REGISTRY] = files[REGISTRY]
     if LOCAL in texts:
         written[IGNORE] = _ignoring_local(project, files[IGNORE])

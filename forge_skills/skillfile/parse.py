@@ -46,6 +46,8 @@ class _TextLoader(_Loader):  # type: ignore[misc, valid-type]
 
 
 class _TextHandler(YAMLHandler):
+    FM_BOUNDARY = re.compile(r"(?m)---(?<!.---)-*\s*$")  # the library's, with a literal first for a quick search
+
     def load(self, fm: str, **kwargs: object) -> Any:
         return super().load(fm.rstrip(), Loader=_TextLoader)
 

@@ -171,3 +171,25 @@ def test_costly_exclude_globs_are_dropped_with_a_warning_and_cheap_ones_still_ho
         project.add_skill(name, "d")
     assert names() == ["good"]
     assert any("some were not tried" in problem.message for problem in list_skills().problems)
+
+
+@pytest.mark.parametrize("batch", [1, 3, 100])
+def test_the_size_of_a_batch_changes_neither_the_skills_nor_how_often_each_is_opened(project, monkeypatch, batch):
+    monkeypatch.setattr(collect, "_BATCH", batch)
+    wanted = {f"s{number}": f"Job {number}." for number in range(8)}
+    files = [project.add_skill(name, description) for name, description in wanted.items()]
+    files.append(project.add_skill("s9", "Large.", body="x" * 300_000))
+    empty = project.write(".claude/skills/s2-empty/SKILL.md", "")
+    shared = project.add_skill("part", "d", root=".claude/skills/_shared")
+    opened = count_calls(monkeypatch, os, "open")
+
+    catalog = list_skills()
+    assert {skill.name: skill.description for skill in catalog.skills} == wanted | {"s9": "Large."}
+    assert {problem.path: problem.kind for problem in catalog.problems} == {
+        str(empty): "skipped",
+        str(shared): "excluded",
+    }
+    project.add_skill("s4", "Edited.")
+    assert list_skills().skills[4].description == "Edited."
+    paths = [call[0] for call in opened]
+    assert [paths.count(str(file)) for file in files] == [1, 1, 1, 1, 2, 1, 1, 1, 1]

@@ -87,3 +87,19 @@ def test_a_deleted_projects_cache_is_dropped(project, home, tmp_path):
         list_skills(tmp_path / name)
         (tmp_path / name).rmdir()
     assert len(list(home.path.glob(".cache/forge-skills/projects/*"))) == 1
+
+
+def test_a_rescan_does_not_look_twice_at_what_it_found_unchanged(project, home, monkeypatch, trusting):
+    paths = [str(project.write(name, "x")) for name in "abc"]
+    first = memo.Memo(str(home / "cache"))
+    before = list(map(first.stamp, paths))
+    first.save("inputs", "result")
+    project.write("b", "longer")
+    project.write("c", "longer")
+
+    second, looked_at, lstat = memo.Memo(str(home / "cache")), [], os.lstat
+    assert second.result("inputs") is None
+    monkeypatch.setattr(os, "lstat", lambda path: looked_at.append(path) or lstat(path))
+    after = list(map(second.stamp, paths))
+    assert after[0] == before[0] and [stamp.size for stamp in after] == [1, 6, 6]
+    assert looked_at == paths[1:]

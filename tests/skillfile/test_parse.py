@@ -3,6 +3,7 @@ import json
 
 import pytest
 import yaml
+from frontmatter.default_handlers import YAMLHandler
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -10,7 +11,7 @@ from forge_skills import scan_folder
 from forge_skills.core.model import NOT_UNICODE
 from forge_skills.core.text import composed
 from forge_skills.skillfile import fences
-from forge_skills.skillfile.parse import MalformedSkill, parse_document, skill_file
+from forge_skills.skillfile.parse import MalformedSkill, _TextHandler, parse_document, skill_file
 
 CLEAN = "---\nname: menu\ndescription: >\n  Plans the café's\n  menu.\n---\n\n# Menu\n"
 
@@ -276,3 +277,8 @@ def test_no_repair_touches_what_a_yaml_library_wrote(description, style):
     data = f"---\n{yaml.dump(fields, default_style=style, sort_keys=False)}\n---\n\n# Title\n".encode()
     file = skill_file(data, parse_document(data))
     assert (file.name, file.description.split()) == ("x", description.split())
+
+
+@given(st.lists(st.sampled_from(["---", "-", "\n", "\n---", " ", "\t", "a", "\x0c"]), max_size=12).map("".join))
+def test_the_quicker_pattern_finds_the_librarys_own_fences(text):
+    assert _TextHandler.FM_BOUNDARY.split(text) == YAMLHandler.FM_BOUNDARY.split(text)
