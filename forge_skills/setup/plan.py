@@ -113,9 +113,10 @@ class Plan:
             why = reason(error) if isinstance(error, OSError) else str(error)
             if isinstance(error, WriteRefused):
                 real = real_path(path)
-                why = (
-                    TOO_MANY_LINKS if real == NOWHERE else f"a link leads it to {real}, outside the project's own files"
-                )
+                if real == NOWHERE:
+                    why = TOO_MANY_LINKS
+                else:
+                    why = f"a link leads it to {real}, outside the project's own files"
             self.left_alone.append(LeftAlone(path, why, by_hand))
 
     def diff(self) -> Iterator[str]:
