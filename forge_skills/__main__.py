@@ -1,3 +1,3 @@
-from forge_skills.cli.main import main
+from forge_skills.cli.main import program
 
-raise SystemExit(main())
+raise SystemExit(program())

@@ -1,6 +1,5 @@
 """`forge hook`. Agents block a prompt or a tool when a hook fails, so every path ends in a valid reply and exit 0."""
 
-import gc
 import json
 import os
 import sys
@@ -58,7 +57,6 @@ def run_hook(words: Sequence[str], folder: str | None = None) -> int:
     if text is None:
         text = _as_text(call.fallback())
     _send(text, [*(f"forge hook: {failure}" for failure in failures), *(f"warning: {w}" for w in call.warnings)])
-    gc.freeze()  # spares Python a last search for garbage as it exits
     return 0
 
 

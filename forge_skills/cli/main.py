@@ -1,6 +1,8 @@
 """The entry point. The forms that hooks and pipes use skip click, whose import costs more than their work."""
 
+import atexit
 import gc
+import os
 import sys
 from typing import Any
 
@@ -75,9 +77,21 @@ def _hook_call(arguments: list[str]) -> tuple[list[str], str | None] | None:
     return None
 
 
+def program() -> int:
+    """The `forge` command. After a success it skips Python's taking apart of every module, which nothing needs."""
+    code = None
+
+    @atexit.register  # the first to be registered runs last, when threads have ended and the rest have cleaned up
+    def leave() -> None:
+        if code == 0:
+            os._exit(0)
+
+    code = main()
+    return code
+
+
 def main(arguments: list[str] | None = None) -> int:
     """Run one command, turning every expected failure into a message and an exit code."""
-    is_program = arguments is None
     arguments = sys.argv[1:] if arguments is None else arguments
     output.use_utf8()
     try:
@@ -87,8 +101,6 @@ def main(arguments: list[str] | None = None) -> int:
 
             code = run_click(arguments)
         sys.stdout.flush()
-        if is_program:
-            gc.freeze()  # spares Python a last search for cycles as it exits
         return code
     except BrokenPipeError:  # the reader has all it wants
         output.discard(sys.stdout.fileno())

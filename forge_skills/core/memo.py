@@ -2,10 +2,12 @@
 
 A scan looks at the disk only through a Memo, which stamps each path. If every stamp still holds on the next run, so
 does the scan's result. If not, the scan runs again and rereads only the paths whose stamps changed.
+
+The result and the readers' answers are two files, since a warm run needs only the first. Each has its own copy of the
+stamps, so they may come from different runs.
 """
 
 import errno
-import marshal
 import os
 import stat
 import time
@@ -24,6 +26,7 @@ T = TypeVar("T")
 _SETTLE_NS = 2_100_000_000
 _LEAST_SECONDS = 0.25
 _DISTRUSTED = (0, 0, 0, 0, 0, 0)
+_ANSWERS = ".answers"  # the ending of the second file
 
 
 class Stamp(NamedTuple):
@@ -55,9 +58,9 @@ class Memo:
         """
         self._path, self._key, self._deadline = path, key, deadline
         self._started = time.time_ns()
-        stored = None if fresh or path is None else cache.load(path, key)
-        old: tuple[dict[str, Stamp | None], dict[str, str], bytes, object, Any] = stored or ({}, {}, b"", None, None)
-        self._old_stamps, self._old_real_paths, self._packed_values, self._old_inputs, self.last_result = old
+        self._is_fresh = fresh
+        old: tuple[dict[str, Stamp | None], dict[str, str], object, Any] = self._load() or ({}, {}, None, None)
+        self._old_stamps, self._old_real_paths, self._old_inputs, self.last_result = old
         self.is_first = path is not None and not fresh and self.last_result is None  # no run has finished here yet
         self.links = Links()
         self._real_paths: dict[str, str] = {}
@@ -115,10 +118,11 @@ class Memo:
         if path not in self._stamps:
             raise OSError(errno.ELOOP, TOO_MANY_LINKS, path)
         key = f"{reader.__name__} {path}"
-        known = self._values if key in self._values else self._old_values
-        if key in known and (known is self._values or self._old_stamps[path] == stamp):
-            stored = self._values[key] = known[key]
-            return record(*stored) if record else cast(T, stored)
+        old_stamps, old_values = self._old_answers
+        if key not in self._values and key in old_values and old_stamps[path] == stamp:
+            self._values[key] = old_values[key]
+        if key in self._values:
+            return record(*self._values[key]) if record else cast(T, self._values[key])
         try:
             value = reader(path)
         except OSError:
@@ -133,11 +137,15 @@ class Memo:
 
     def before(self, path: str, reader: Callable[[str], object]) -> Any:
         """The reader's answer in the last run, as plain data, whether or not it still holds. Else None."""
-        return self._old_values.get(f"{reader.__name__} {path}")
+        _, old_values = self._old_answers
+        return old_values.get(f"{reader.__name__} {path}")
 
     @cached_property
-    def _old_values(self) -> dict[str, Any]:
-        return dict(marshal.loads(self._packed_values)) if self._packed_values else {}
+    def _old_answers(self) -> tuple[dict[str, Stamp | None], dict[str, Any]]:
+        return self._load(_ANSWERS) or ({}, {})
+
+    def _load(self, ending: str = "") -> Any:
+        return None if self._is_fresh or self._path is None else cache.load(self._path + ending, self._key)
 
     def seconds_left(self, most: float) -> float:
         """How long another program may take."""
@@ -160,6 +168,5 @@ class Memo:
                 is_fresh = early < stamp.mtime_ns < late or early < stamp.ctime_ns < late
                 stamps[path] = _DISTRUSTED if is_fresh else tuple(stamp)
         stamps |= dict.fromkeys(self._distrusted, _DISTRUSTED)
-        return cache.store(
-            self._path, self._key, (stamps, self._real_paths, marshal.dumps(self._values), inputs, result)
-        )
+        has_answers = cache.store(self._path + _ANSWERS, self._key, (stamps, self._values))
+        return cache.store(self._path, self._key, (stamps, self._real_paths, inputs, result)) and has_answers

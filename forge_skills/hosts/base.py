@@ -5,7 +5,8 @@ A hook loads this and one agent's module after every tool call, so they import w
 
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from forge_skills.hosts.settings import (
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]
 Blockers = dict[str, str]  # what stops forge's hooks, such as "disableAllHooks is true", by the file that says it
+ReadsRoot = Callable[[str, str, str | None], bool]  # takes a skill's root, scope and plugin
 
 MAX_CONTEXT = 9500  # characters: past about 10,000, Claude Code shows the model only a preview
 
@@ -260,24 +262,32 @@ class Agent(Protocol):
 
     def described(self, skills: "Sequence[Skill]") -> set[str]:
         """The names of the skills whose descriptions the lead is sure to find in the agent's own list."""
-        listed = [skill for skill in skills if skill.model_invocable and self.lists(skill)]
-        size = sum(len(skill.name) + len(skill.description) + len(skill.when_to_use) for skill in listed)
-        if size > self.listing_characters:
-            return set()
-        return {skill.name for skill in listed}
+        reads_root = cache(self._reads_root)  # thousands of skills share a few roots
+        names, room = set(), self.listing_characters
+        for skill in skills:
+            if skill.model_invocable and self.lists(skill, reads_root):
+                names.add(skill.name)
+                room -= len(skill.name) + len(skill.description) + len(skill.when_to_use)
+                if room < 0:
+                    return set()
+        return names
 
-    def lists(self, skill: "Skill") -> bool:
+    def lists(self, skill: "Skill", reads_root: ReadsRoot) -> bool:
         """Whether the agent finds the skill by itself, as a session starts."""
-        if skill.path is None or skill.root is None or os.path.basename(skill.path) != "SKILL.md":
+        if skill.path is None or skill.root is None or not skill.path.endswith(f"{os.sep}SKILL.md"):
             return False
-        if skill.plugin:
-            return skill.root.startswith(self.host.user_folder.path() + os.sep)
-        if "nested" in self.host.drops and os.path.dirname(skill.folder or "") != skill.root:
+        folders_down = skill.path.count(os.sep, len(skill.root)) - 1
+        if "nested" in self.host.drops and folders_down != 1 and not skill.plugin:
             return False
+        return reads_root(skill.root, skill.scope, skill.plugin)
+
+    def _reads_root(self, root: str, scope: str, plugin: str | None) -> bool:
+        if plugin:
+            return root.startswith(self.host.user_folder.path() + os.sep)
         for host in self.host, *(HOST_BY_KEY[key] for key in self.lists_folders_of):
-            if skill.scope == "project" and skill.root.endswith(host.project_skills(os.sep)):
+            if scope == "project" and root.endswith(host.project_skills(os.sep)):
                 return True
-            if skill.root == os.path.join(host.user_folder.path(), "skills"):
+            if root == os.path.join(host.user_folder.path(), "skills"):
                 return True
         return False
 

@@ -7,7 +7,18 @@ from typing import TYPE_CHECKING
 from forge_skills.core import places
 from forge_skills.core.files import is_below, is_inside, read_json
 from forge_skills.core.links import real_path
-from forge_skills.hosts.base import Agent, Blockers, Exchange, Hook, Json, ReadRules, Wiring, agent_for, covers_tool
+from forge_skills.hosts.base import (
+    Agent,
+    Blockers,
+    Exchange,
+    Hook,
+    Json,
+    ReadRules,
+    ReadsRoot,
+    Wiring,
+    agent_for,
+    covers_tool,
+)
 from forge_skills.hosts.settings import (
     Layers,
     SettingsFile,
@@ -210,10 +221,10 @@ class ClaudeCode(Agent):
             elif installs and scope == "project" and not os.path.isdir(installs[0]["project"]):
                 finder.add(name, scope, installs[0]["folder"], absent=installs[0]["project"])
 
-    def lists(self, skill: "Skill") -> bool:
+    def lists(self, skill: "Skill", reads_root: ReadsRoot) -> bool:
         """A skill with `paths` is listed only once a file that they cover has been opened."""
         is_own_plugin = skill.is_in_root
-        return not skill.paths and (is_own_plugin or super().lists(skill))
+        return not skill.paths and (is_own_plugin or super().lists(skill, reads_root))
 
 
 def _locking_file(layers: Layers, kind: str) -> SettingsFile | None:

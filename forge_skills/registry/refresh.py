@@ -106,7 +106,8 @@ def refresh(
         for name, data in written.items():
             if data != files[name]:
                 write_own(forge_path(project, name), project, data)
-        if old_text and not team and last.checksums.get(REGISTRY) != checksums[REGISTRY]:  # someone else wrote it
+        is_someone_elses = last.checksums.get(REGISTRY) != checksums[REGISTRY]
+        if is_someone_elses and not team and old_text not in ("", texts[REGISTRY]):
             result = result._replace(foreign_rows=document.personal_rows_lost(old_text, texts[REGISTRY], catalog))
     # What was written, not what is there now: another run may have replaced it already.
     watch.save(inputs, tuple(_Record(rows, _checksums(written), found.notes)))
