@@ -6,10 +6,11 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 from forge_skills.core.errors import ForgeError
+from forge_skills.core.model import MAX_DESCRIPTION
 from forge_skills.core.text import one_line, parse_json
 from forge_skills.hosts.agent_files import AGENT_FORMATS, CLAUDE_TOOLS
 from forge_skills.hosts.table import DEFAULT_HOST, HOST_BY_KEY
-from forge_skills.skillfile.record import MAX_DESCRIPTION, name_fault
+from forge_skills.skillfile.record import name_fault
 
 Kind = Literal["skill", "agent"]
 MAX_ANSWERS_BYTES = 2**20

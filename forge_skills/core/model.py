@@ -4,12 +4,14 @@ import os
 from typing import Literal, NamedTuple
 
 from forge_skills.core.files import is_skill_md
+from forge_skills.core.text import markdown_name, one_line
 
 Scope = Literal["project", "global"]
 Selection = Literal["all", "committed", "ignored"]  # of a checkout's files, by what git would do with them
 ProblemKind = Literal["skipped", "repaired", "shadowed", "excluded", "warning", "note"]
 NOT_UNICODE = "it is not saved as UTF-8, so some of its characters are unreadable"  # the message of a "warning"
 NO_GIT = "git could not be asked which files it ignores"  # another
+MAX_DESCRIPTION = 1024  # characters, by the Agent Skills specification
 
 
 class Skill(NamedTuple):
@@ -88,6 +90,15 @@ class Skill(NamedTuple):
             "line_count": self.line_count,
             "stale": self.stale,
         }
+
+
+def described(skill: Skill) -> str:
+    """A skill's name and description, on one line whose start is text to Markdown."""
+    name = markdown_name(skill.name)
+    description = one_line(skill.description)
+    if len(description) > MAX_DESCRIPTION:
+        description = f"{description[:MAX_DESCRIPTION]}… [cut]"
+    return f"{name}: {description}" if description else name
 
 
 class Problem(NamedTuple):

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 # Control characters, line separators and the marks that reorder a line on screen.
 _UNSAFE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]"
+_PLAIN_NAME = r"[^\W_]++(?:(?:_++|[:./@-]++)[^\W_]++)*+"  # an underscore within a word starts no emphasis
 _MAX_COMPOSED = 512  # characters: ordering a run of accents takes time in the square of its length
 MAX_JSON_LEVELS = 200  # whatever then walks or prints the value stays within Python's stack
 
@@ -84,6 +85,18 @@ def composed(name: str, form: Literal["NFC", "NFKC"] = "NFC") -> str:
 def visible(text: str) -> str:
     """Spell out control characters, so that a file name can neither add a line nor drive the terminal."""
     return text if text.isprintable() else re.sub(f"{_UNSAFE}|[\t\n]", lambda found: ascii(found[0])[1:-1], text)
+
+
+def markdown_name(name: str) -> str:
+    """A name as Markdown shows it: itself if it is plain, or else a code span."""
+    return name if re.fullmatch(_PLAIN_NAME, name) else code_span(name)
+
+
+def code_span(text: str) -> str:
+    longest = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * (longest + 1)
+    space = " " if longest else ""
+    return f"{fence}{space}{visible(text)}{space}{fence}"
 
 
 def from_system(text: str) -> str:

@@ -12,7 +12,7 @@ from forge_skills.catalog.worktrees import from_own_top
 from forge_skills.core import cache, places
 from forge_skills.core.files import content, forge_path, is_below, is_skill_md
 from forge_skills.core.links import real_path
-from forge_skills.core.text import from_system
+from forge_skills.core.text import from_system, markdown_name
 from forge_skills.hooks import history
 from forge_skills.hooks.call import HookCall
 from forge_skills.hooks.offers import HANDED, READ, READ_ONLY, RECEIVER, SEEN, SUGGESTED, Offers, receiver_of, skill_key
@@ -199,7 +199,5 @@ def _skill_at(path: str, catalog: "Catalog") -> "Skill | None":
 
 
 def _named(files: list[str]) -> str:
-    from forge_skills.routing.results import as_text
-
-    named = ", ".join(map(as_text, files[:_FILES_NAMED]))
+    named = ", ".join(map(markdown_name, files[:_FILES_NAMED]))
     return f"{named} and {len(files) - _FILES_NAMED} more" if len(files) > _FILES_NAMED else named

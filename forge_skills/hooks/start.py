@@ -2,17 +2,14 @@
 
 from collections.abc import Sequence
 
-from forge_skills.catalog.names import Names
 from forge_skills.catalog.scan import scan
 from forge_skills.catalog.subagents import switched_off
 from forge_skills.core.errors import WriteRefused
-from forge_skills.core.model import Catalog, Skill
+from forge_skills.core.model import Catalog, Skill, described
 from forge_skills.core.settings import Workspace
 from forge_skills.hooks.call import HookCall
-from forge_skills.hooks.offers import LEAD, UNMARKED, Offers, receiver_of
 from forge_skills.hosts.base import MAX_CONTEXT, Json
 from forge_skills.registry.refresh import Refreshed, refresh
-from forge_skills.routing.results import described
 
 _ASK_FOR_THE_LINE = (
     "When you hand work to a subagent, end its prompt with a line `Skills: NAME, NAME`, naming the skills that it "
@@ -65,6 +62,8 @@ def answer(call: HookCall) -> Json | None:
 
 def _forget(call: HookCall) -> None:
     """The agent has dropped its conversation, and the skills with it. Its running subagents still have theirs."""
+    from forge_skills.hooks.offers import LEAD, UNMARKED, Offers, receiver_of
+
     actor = call.agent.actor(call.payload)
     for receiver in [receiver_of(call.agent, call.payload)] if actor.subagent else [LEAD, UNMARKED]:
         Offers(call.agent.host.key, actor.session, receiver).forget()
@@ -85,10 +84,11 @@ def _where(result: Refreshed) -> str:
 
 def _undescribed(call: HookCall, workspace: Workspace, catalog: Catalog) -> list[Skill]:
     """The skills that the lead may choose, and whose descriptions it may not have."""
-    names = Names(catalog)
-    manual = [names.get(name) for name, rule in workspace.settings.rules.items() if rule.manual]
-    left_out = {skill.name for skill in manual if skill}
-    left_out |= switched_off(workspace, catalog, call.agent.host) | call.agent.described(catalog.skills)
+    left_out = switched_off(workspace, catalog, call.agent.host) | call.agent.described(catalog.skills)
+    if manual := [name for name, rule in workspace.settings.rules.items() if rule.manual]:
+        from forge_skills.catalog.names import Names
+
+        left_out |= {skill.name for skill in map(Names(catalog).get, manual) if skill}
     return [skill for skill in catalog.skills if skill.model_invocable and skill.name not in left_out]
 
 

@@ -43,12 +43,8 @@ _LONGEST_WAIT = 30  # seconds
 _INDEXING_CODE = "routing"  # the whole package, so that no module can be forgotten
 
 
-def pack(name: int, description: int, body: int) -> int:
-    """A term's counts in a skill's three fields, as one number."""
-    return min(name, 3) * NAMED + min(description, 15) * STATED + min(body, STATED - 1)
-
-
 def unpack(counts: int) -> tuple[int, int, int]:
+    """A term's counts in a skill's name, description and body."""
     return counts // NAMED, counts % NAMED // STATED, counts % STATED
 
 
@@ -311,6 +307,18 @@ def _body(skill: Skill) -> str | None:
     return split(decode(data)).body
 
 
+def _packed_counts(profile: Profile) -> dict[str, int]:
+    """A term's counts in a skill's three fields, as one number that `unpack` takes apart."""
+    packed = dict(profile.body_counts)
+    if max(packed.values(), default=0) >= STATED:
+        packed = {term: min(count, STATED - 1) for term, count in packed.items()}
+    for field, unit, most in (profile.description, STATED, 15), (profile.name, NAMED, 3):
+        for term, count in Counter(field).items():
+            packed[term] = packed.get(term, 0) + unit * min(count, most)
+    packed |= dict.fromkeys(profile.tags, 1)
+    return packed
+
+
 def _encode(profiles: dict[str, Profile]) -> bytes:
     from array import array
 
@@ -319,13 +327,8 @@ def _encode(profiles: dict[str, Profile]) -> bytes:
     lengths = []
     for slot, profile in enumerate(profiles.values()):
         fields = profile.name, profile.description, profile.body
-        name, description, body = map(Counter, fields)
-        for term in name.keys() | description.keys():
-            postings[term] += slot, pack(name[term], description[term], body.pop(term, 0))
-        for term, count in body.items():
-            postings[term] += slot, count if count < STATED else STATED - 1
-        for tag in profile.tags:
-            postings[tag] += slot, 1
+        for term, counts in _packed_counts(profile).items():
+            postings[term] += slot, counts
         text = " . ".join(" ".join(field[:_MAX_ORDERED_TERMS]) for field in fields)
         skill_records += tuple(profile.traits), f" {text} "
         lengths.append(tuple(map(len, fields)))

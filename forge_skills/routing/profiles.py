@@ -1,6 +1,7 @@
 """What the index keeps of a skill: its terms by field, and what its description says about when it applies."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ _OWN_SUBJECT = 5  # uses in a body
 _GIT_TERMS, _MANY_MENTIONS = ("git", "gh", "pr"), 15
 # Only indexing needs these, so they are compiled on first use.
 _DISCLAIMER = (
-    r"(?i)(?:\b(?:(?:do not|don['’]t|never|should not be|must not be|not to be) "
+    r"(?i)(?<!\w)(?:(?:(?:do not|don['’]t|never|should not be|must not be|not to be) "
     r"(?:use|trigger|load|invoke|activate|apply)d?"
     r"|(?:does not|doesn['’]t) (?:cover|handle|apply|support)|not (?:for|when|intended|meant|suitable)"
     r"|except|exclud(?:ing|es)|but not|never (?:for|on|with)|not applicable|(?:does not|doesn['’]t) work"
@@ -65,6 +66,7 @@ class Profile(NamedTuple):
     name: list[str]
     description: list[str]
     body: list[str]
+    body_counts: Counter[str]
     tags: list[str]
     traits: Traits
 
@@ -81,6 +83,7 @@ def profile_of(skill: Skill, body: str) -> Profile:
     stated = terms(" ".join([description, *skill.triggers])[: 3 * _MAX_DESCRIPTION])
     first_sentence = re.split(r"\.\s|:\s|\n", description, maxsplit=1)[0]
     body_terms = _body_terms(body)
+    counts = Counter(body_terms)
     traits = Traits(
         name=terms(own_name),
         stated=[term for term in dict.fromkeys(stated) if not is_everyday(term)],
@@ -89,10 +92,10 @@ def profile_of(skill: Skill, body: str) -> Profile:
         is_convention=bool(re.search(_CONVENTION, f"{own_name} {description}")),
         is_for_changes=bool(re.search(_WHEN_CHANGING, description)),
         is_insistent=bool(re.search(_INSISTENT, description)),
-        about_git=min(1.0, sum(map(body_terms.count, _GIT_TERMS)) / _MANY_MENTIONS),
+        about_git=min(1.0, sum(counts[term] for term in _GIT_TERMS) / _MANY_MENTIONS),
         places=[place.rstrip(".") for place in re.findall(_PLACE, description)[:_MAX_PHRASES]],
         triggers=_triggers(skill, description),
-        exclusions=_exclusions(whole, {*stated, *terms(name)}, body_terms) if description != whole else [],
+        exclusions=_exclusions(whole, {*stated, *terms(name)}, counts) if description != whole else [],
         lead_job=lead_job_of(own_name, description),
     )
     tags = [TRIGGER + max(terms(trigger), key=len) for trigger in traits.triggers]
@@ -102,7 +105,7 @@ def profile_of(skill: Skill, body: str) -> Profile:
         tags.append(INSISTENT)
     if is_for_lead_alone(f"{whole}\n{body[:_TOP_OF_BODY]}"):
         tags.append(LEAD_ONLY)
-    return Profile(terms(name), stated, body_terms, list(dict.fromkeys(tags)), traits)
+    return Profile(terms(name), stated, body_terms, counts, list(dict.fromkeys(tags)), traits)
 
 
 def _body_terms(body: str) -> list[str]:
@@ -137,11 +140,11 @@ def _is_telling(phrase: str) -> bool:
     return any(term not in usual_shares() for term in found)
 
 
-def _exclusions(description: str, own: set[str], body: list[str]) -> list[list[str]]:
+def _exclusions(description: str, own: set[str], body: Counter[str]) -> list[list[str]]:
     """One word rules a task out only if it is uncommon, and no subject of the skill's own."""
 
     def is_foreign(term: str) -> bool:
-        return term not in own and term not in usual_shares() and body.count(term) < _OWN_SUBJECT
+        return term not in own and term not in usual_shares() and body[term] < _OWN_SUBJECT
 
     found: list[list[str]] = []
     for disclaimer in re.finditer(_DISCLAIMER, description):

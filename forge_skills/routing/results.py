@@ -1,11 +1,10 @@
 """What a delegation returns, and the block that it prints."""
 
-import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from forge_skills.core.model import Skill
-from forge_skills.core.text import one_line, visible
+from forge_skills.core.model import Skill, described
+from forge_skills.core.text import code_span
 
 Tier = Literal["load", "recommend", "consider", "ignore"]
 Identity = tuple[str, str]
@@ -14,8 +13,6 @@ BLOCK_HEADING = "## Skills to load before work"
 SUGGESTIONS_HEADING = "## Skills that may apply"
 FILE_HEADING = "## Skills for this file"
 MAX_SUGGESTED = 5
-_MAX_DESCRIPTION = 1024  # the specification's limit
-_PLAIN_NAME = r"[^\W_]++(?:(?:_++|[:./@-]++)[^\W_]++)*+"  # an underscore within a word starts no emphasis
 
 
 class Signal(NamedTuple):
@@ -103,20 +100,6 @@ def item(match: Match) -> str:
     return f"- {location(match.skill)}\n{_values(match)}"
 
 
-def described(skill: Skill) -> str:
-    """A skill's name and description, on one line whose start is text to Markdown."""
-    name = as_text(skill.name)
-    description = one_line(skill.description)
-    if len(description) > _MAX_DESCRIPTION:
-        description = f"{description[:_MAX_DESCRIPTION]}… [cut]"
-    return f"{name}: {description}" if description else name
-
-
-def as_text(name: str) -> str:
-    """A name as Markdown shows it: itself if it is plain, or else a code span."""
-    return name if re.fullmatch(_PLAIN_NAME, name) else _code_span(name)
-
-
 def _block(matches: Sequence[Match]) -> str:
     if not matches:
         return ""
@@ -135,14 +118,7 @@ def _suggestion(match: Match) -> str:
 
 
 def _values(match: Match) -> str:
-    return "".join(f"  In it, ${{{name}}} stands for {_code_span(value)}\n" for name, value in match.placeholders)
-
-
-def _code_span(text: str) -> str:
-    longest = max(map(len, re.findall("`+", text)), default=0)
-    fence = "`" * (longest + 1)
-    space = " " if longest else ""
-    return f"{fence}{space}{visible(text)}{space}{fence}"
+    return "".join(f"  In it, ${{{name}}} stands for {code_span(value)}\n" for name, value in match.placeholders)
 
 
 def _load_command(prompt: Skill) -> str:

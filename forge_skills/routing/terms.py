@@ -2,7 +2,7 @@
 
 import os
 import re
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -185,7 +185,7 @@ STACKS = (
 ENDINGS = frozenset(ending for stack in STACKS for ending in stack.endings.split())
 _BY_MARKER = {marker: stack for stack in STACKS for marker in stack.markers.split()}
 
-_GO = re.compile(r"[Gg]o(?<![\w.][Gg]o)(?![A-Za-z0-9]|\.\w)")
+_ALONE = r"(?<![\w.]..)(?![A-Za-z0-9]|\.\w)"  # of the two letters before it
 _AFTER_THE_VERB = frozenset({"ahead", "away", "back", "live", "no", "through", "to", "wrong"})
 _AFTER_AN_ORDER = """add and build check create do find fix for get implement into look make on over read review run see
 update with write"""
@@ -197,7 +197,10 @@ program project run service struct test tests tool version vet"""
 
 
 def without_go_as_verb(text: str) -> str:
-    return _GO.sub(lambda found: found[0] if _is_the_language(found) else "", text)
+    for go in "go", "Go":  # two searches for a literal take a third of the time of one for either
+        if go in text:
+            text = re.sub(go + _ALONE, lambda found: found[0] if _is_the_language(found) else "", text)
+    return text
 
 
 def _is_the_language(go: re.Match[str]) -> bool:
@@ -234,16 +237,18 @@ def stacks_of_file(path: str) -> list[Stack]:
 
 _WORD = r"[^\W_]+(?:\+\+|#(?!\w))?|\.net\b"
 _MARKS_OF_WORDS = (
-    (".net", r"\.net\b", " DnetE"),
-    ("#", r"#(?<=[a-z0-9]#)(?!\w)", "S "),
-    ("++", r"\+\+(?<=[a-z0-9]\+\+)", "PP "),
+    (b".net", rb"\.net\b", b" DnetE"),
+    (b"#", rb"#(?<=[a-z0-9]#)(?!\w)", b"S "),
+    (b"++", rb"\+\+(?<=[a-z0-9]\+\+)", b"PP "),
 )
-_NOT_IN_WORDS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
+_ASCII = bytes(range(128))
+_NOT_IN_WORDS = bytes(byte for byte in _ASCII if not chr(byte).isalnum())
 _TO_WORDS = bytes.maketrans(b"DESP" + _NOT_IN_WORDS, b". #+" + b" " * len(_NOT_IN_WORDS))
-_FOREIGN_LETTER = r"[^\0-\x7f](?<=[\w\u0300-\u036f])"  # or an accent that is stored apart
+_LETTER = r"[\w\u0300-\u036f]"  # or an accent that is stored apart
 _UNSPACED = "([\u30a0-\u30ff]+|[\u3400-\u9fff]+|[\uac00-\ud7af]+|[\u0e00-\u0e7f]+)"  # katakana, Han, Hangul, Thai
 _PARTICLES = f"[\u3040-\u309f{CHINESE_PARTICLES}]+"  # hiragana is mostly grammar too
 _FIRST_UNSPACED = "\u0e00"
+_NOUN_ENDINGS = ("ation", "ate", "at", "ion")
 _LONGEST_WORD = 40
 _MAX_KNOWN = 200_000
 _PIECE = 500  # characters
@@ -252,19 +257,23 @@ _PIECE = 500  # characters
 def words(text: str) -> list[str]:
     """Lower-case words without accents. `c++`, `c#` and `.net` are words, and `go` is one only as a language."""
     text = without_go_as_verb(text)
-    if text.isascii() or not re.search(_FOREIGN_LETTER, text):
-        return _ascii_words(text.lower())
+    if text.isascii() or not re.search(_LETTER, _without_ascii(text)):
+        return _ascii_words(text.encode("ascii", "replace").lower())
     # Normalising takes quadratic time on a run of combining marks, so it is done a piece at a time.
     plain = "".join(_plain(text[start : start + _PIECE]) for start in range(0, len(text), _PIECE))
     return re.findall(_WORD, plain)
 
 
-def _ascii_words(text: str) -> list[str]:
+def _without_ascii(text: str) -> str:
+    return text.encode(errors="replace").translate(None, _ASCII).decode()
+
+
+def _ascii_words(text: bytes) -> list[str]:
     """What `_WORD` finds, in a third of the time. The marks that belong to words hide as capitals meanwhile."""
     for mark, within_word, capitals in _MARKS_OF_WORDS:
         if mark in text:
             text = re.sub(within_word, capitals, text)
-    return text.encode("ascii", "replace").translate(_TO_WORDS).decode().split()
+    return text.translate(_TO_WORDS).decode().split()
 
 
 def _plain(text: str) -> str:
@@ -296,28 +305,36 @@ def _is_joined(left: str, right: str) -> bool:
     return all((letter.isalnum() or letter == "_") and letter < _FIRST_UNSPACED for letter in (left, right))
 
 
-class _KnownWords(dict[str, tuple[str, ...]]):
-    """Each word's terms. Indexing looks up millions, and a dict is twice as fast at that as lru_cache."""
+class _Stems(dict[str, str]):
+    """Each ASCII word's one term, or "". Indexing looks up millions, and a dict is twice as fast as lru_cache."""
 
-    def __missing__(self, word: str) -> tuple[str, ...]:
+    def __missing__(self, word: str) -> str:
         if len(self) > _MAX_KNOWN:
             self.clear()
-        found = self[word] = _terms_of(word)
-        return found
+        term = self[word] = "" if _says_nothing(word) or len(word) > _LONGEST_WORD else stem(word)
+        return term
 
 
-terms_of = _KnownWords().__getitem__
+_term_of = _Stems().__getitem__
+
+
+def _says_nothing(word: str) -> bool:
+    return word in STOP_WORDS or word.isdigit()
 
 
 def terms(text: str) -> list[str]:
-    return list(chain.from_iterable(map(terms_of, words(text))))
+    found = words(text)
+    if "".join(found).isascii():
+        return list(filter(None, map(_term_of, found)))
+    return list(chain.from_iterable(map(terms_of, found)))
 
 
-def _terms_of(word: str) -> tuple[str, ...]:
-    if word in STOP_WORDS or word.isdigit():
-        return ()
+@lru_cache(_MAX_KNOWN)
+def terms_of(word: str) -> tuple[str, ...]:
     if word.isascii():
-        return (stem(word),) if len(word) <= _LONGEST_WORD else ()
+        return (term,) if (term := _term_of(word)) else ()
+    if _says_nothing(word):
+        return ()
     if max(word) < _FIRST_UNSPACED:
         return (word[:6],)  # for alphabets whose endings forge does not know
     found: list[str] = []
@@ -342,7 +359,7 @@ def stem(word: str) -> str:
         base = word[: -3 if word[-1] == "g" else -2]
         if len(base) >= (4 if word[-1] == "r" else 3) and not set(base).isdisjoint("aeiouy"):
             word = base[:-1] if len(base) > 3 and base[-1] == base[-2] and base[-1] not in "lsfz" else base
-    for ending in "ation", "ate", "at", "ion":
+    for ending in _NOUN_ENDINGS if word.endswith(_NOUN_ENDINGS) else ():
         if word.endswith(ending) and len(word) - len(ending) >= 4:
             return word[: -len(ending)]
     return word.removesuffix("e") if len(word) > 3 else word

@@ -4,13 +4,12 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from forge_skills.core.model import Root, Skill
+from forge_skills.core.model import MAX_DESCRIPTION, Root, Skill
 from forge_skills.core.text import composed
 
 # The Agent Skills specification's rules for a header.
 
 MAX_NAME = 64
-MAX_DESCRIPTION = 1024
 MAX_COMPATIBILITY = 500
 
 
