@@ -5,7 +5,6 @@ import os
 import re
 import stat
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from fnmatch import translate
 from functools import cached_property, lru_cache
 from itertools import islice
@@ -42,7 +41,8 @@ _MAX_KEPT_BYTES = 8 * _MIB
 _MAX_TOML_BYTES = 256 * _KIB
 _MAX_POLICY_BYTES = 16 * _KIB
 _LARGE_FILE, _LONG_HEADER = 256 * _KIB, 8 * _KIB
-_BATCH = 32  # files. A scan that takes each step for many in a row costs about a seventh less.
+_BATCH = 32  # files. A scan that takes each step for many in a row costs about a fifth less.
+_SHORT_HEADER = 2 * _KIB  # a batch of these may be parsed before it is paid for
 _OVER_BUDGET = SkillFile(
     fault="the project's skill and agent files are over the limit for all of them together",
     fix="Move the bulk out of those files, or remove some.",
@@ -65,9 +65,10 @@ class ParsedFiles:
         self._records[digest] = self._records.pop(digest)
         return SkillFile(*marshal.loads(self._records[digest]))
 
-    def add(self, file: SkillFile) -> None:
-        self._records[file.digest] = marshal.dumps(tuple(file))  # type: ignore[arg-type]
-        self._has_grown = True
+    def add(self, files: dict[str, SkillFile]) -> None:
+        for digest, file in files.items():
+            self._records[digest] = marshal.dumps(tuple(file))  # type: ignore[arg-type]
+            self._has_grown = True
 
     def save(self) -> None:
         if self._has_grown:
@@ -85,16 +86,19 @@ class Reader:
         self._shared: ParsedFiles | None = None
         self._by_stamp: dict[tuple[Stamp, str], Any] = {}
         self._budget = Budget()
-        self._fetched: dict[str, bytes] = {}
+        self._ahead: dict[str, SkillFile] = {}
 
     def read_all(self, paths: Sequence[str], *, is_limited: bool) -> list[SkillFile]:
-        """As `read` for each, but the bytes of those that are new and small are all fetched first."""
-        if not self._budget.has_refused:
-            for path in filter(self._is_new_and_small, paths):
-                with suppress(OSError):  # `read` meets it again, and reports it
-                    self._fetched[path] = read_bytes(path)
+        """As `read` for each, but those that are new and small are parsed together first."""
+        contents = {}
+        for path in () if self._budget.has_refused else filter(self._is_new_and_small, paths):
+            try:
+                contents[path] = read_bytes(path)
+            except OSError:
+                pass  # `read` meets it again, and reports it
+        self._ahead = self._parse_all({path: data for path, data in contents.items() if _has_short_header(data)})
         files = [self.read(path, is_limited=is_limited) for path in paths]
-        self._fetched.clear()
+        self._ahead = {}
         return files
 
     def read(self, path: str, *, is_limited: bool = False) -> SkillFile:
@@ -141,6 +145,8 @@ class Reader:
         return self._budget.allows(max(header_bytes, 256) + excess)
 
     def _parse_file(self, path: str) -> SkillFile:
+        if path in self._ahead:
+            return self._ahead[path]
         try:
             return self._once(path, _parse_toml if path.endswith(".toml") else self._parse_markdown)
         except Unsuitable as error:
@@ -162,20 +168,25 @@ class Reader:
         return parsed
 
     def _parse_markdown(self, path: str) -> SkillFile:
-        data = self._fetched[path] if path in self._fetched else read_bytes(path)
-        digest = cache.content_hash(data)
+        return self._parse_all({path: read_bytes(path)})[path]
+
+    def _parse_all(self, contents: dict[str, bytes]) -> dict[str, SkillFile]:
+        """Markdown files, by their paths."""
+        digests = {path: cache.content_hash(data) for path, data in contents.items()}
+        known = {digest: self._known(path, digest) for path, digest in digests.items()}
+        new = _skill_files({digest: contents[path] for path, digest in digests.items() if not known[digest]})
+        if self._shared:
+            self._shared.add(new)
+        return {path: known[digest] or new[digest] for path, digest in digests.items()}
+
+    def _known(self, path: str, digest: str) -> SkillFile | None:
         before = None if self._memo.is_first else self._memo.before(path, self._parse_file)
         if before and (file := SkillFile(*before)).digest == digest:
             return file
         # Loading what all projects share pays for a first scan, and would only slow the scan after an edit.
         if self._shared is None and self._memo.is_first:
             self._shared = ParsedFiles()
-        if self._shared and (known := self._shared.get(digest)):
-            return known
-        file = _skill_file(data, digest)
-        if self._shared:
-            self._shared.add(file)
-        return file
+        return self._shared.get(digest) if self._shared else None
 
 
 def _allows_implicit_use(path: str) -> bool:
@@ -184,14 +195,26 @@ def _allows_implicit_use(path: str) -> bool:
     return is_switched_on(read_bytes(path, _MAX_POLICY_BYTES), POLICY_TABLE, POLICY_KEY)
 
 
-def _skill_file(data: bytes, digest: str) -> SkillFile:
-    import forge_skills.skillfile.parse as parse  # loads YAML, which a remembered file does not need
+def _skill_files(contents: dict[str, bytes]) -> dict[str, SkillFile]:
+    """Both are by the hash of the bytes."""
+    if not contents:
+        return {}
+    from forge_skills.skillfile import parse  # loads YAML, which a remembered file does not need
 
-    try:
-        return parse.skill_file(data, parse.parse_document(data), digest)
-    except parse.MalformedSkill as error:
-        file = SkillFile(fault=error.fault, fix=error.fix, digest=digest, is_over_limit=error.is_over_limit)
-        return file._replace(header_bytes=min(len(data), MAX_HEADER_BYTES))
+    files, documents = {}, {}
+    for digest, data in contents.items():
+        try:
+            documents[digest] = parse.parse_document(data)
+        except parse.MalformedSkill as error:
+            file = SkillFile(fault=error.fault, fix=error.fix, digest=digest, is_over_limit=error.is_over_limit)
+            files[digest] = file._replace(header_bytes=min(len(data), MAX_HEADER_BYTES))
+    for digest, document in documents.items():
+        files[digest] = parse.skill_file(contents[digest], document, digest)
+    return files
+
+
+def _has_short_header(data: bytes) -> bool:
+    return _most_header_bytes(data, _SHORT_HEADER) < _SHORT_HEADER
 
 
 def _header_at_a_glance(path: str) -> int:
@@ -199,10 +222,14 @@ def _header_at_a_glance(path: str) -> int:
     if not os.path.isfile(path):  # opening a FIFO would wait for ever
         return 0
     with open(path, "rb") as file:
-        start = file.read(_LONG_HEADER)
-    header = start[: header_size(start)]
+        return _most_header_bytes(file.read(_LONG_HEADER), _LONG_HEADER)
+
+
+def _most_header_bytes(data: bytes, looked_at: int) -> int:
+    """A header that goes on past the first `looked_at` bytes, or has aliases, may be of any size."""
+    header = data[: header_size(data[:looked_at])]
     may_have_aliases = b"&" in header and b"*" in header
-    return MAX_HEADER_BYTES if may_have_aliases or len(header) == _LONG_HEADER else len(header)
+    return MAX_HEADER_BYTES if may_have_aliases or len(header) == looked_at else len(header)
 
 
 def _parse_toml(path: str) -> SkillFile:

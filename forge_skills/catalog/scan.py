@@ -25,7 +25,7 @@ from forge_skills.core.settings import Workspace
 from forge_skills.hosts.table import settings_variables, user_skill_folders
 
 _RECORDS: dict[str, Any] = {"skills": Skill, "problems": Problem, "roots": Root, "agents": Subagent}
-_MAX_SCAN_FILES = 64  # a scan has two
+_MAX_SCANS = 32  # that projects share
 
 
 def scan(workspace: Workspace, *, fresh: bool = False, deadline: float | None = None) -> Catalog:
@@ -93,7 +93,8 @@ class Scanner:
         name = cache.digest_of(list(map(tuple, roots)))
         if roots[0].checkout:
             return self._part(cache.project_cache(roots[0].checkout, f"scan-{name}"), roots).catalog
-        return self._part(cache.shared_cache("scans", name, most=_MAX_SCAN_FILES), roots).catalog
+        path = cache.shared_cache("scans", name, most=2 * _MAX_SCANS - 1)  # Memo puts a second file beside it
+        return self._part(path, roots).catalog
 
     def _part(self, path: str, roots: list[Root], agents_of: Workspace | None = None) -> Part:
         def read(memo: Memo) -> dict[str, Any]:

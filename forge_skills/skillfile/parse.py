@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import frontmatter
@@ -34,15 +35,31 @@ class OverLimit(Exception):
 class _TextLoader(_Loader):  # type: ignore[misc, valid-type]
     """Keeps `name: 007` and `version: 1.10` as they are written. Nothing has a type, so no time goes on finding one."""
 
-    def resolve(self, *_: object) -> str:
+    _depth = 0
+
+    def resolve(self, kind: object, value: object, implicit: object) -> str:
         return ""
 
+    def descend_resolver(self, parent: object, index: object) -> None:
+        """PyYAML calls this before each node, and has no limit of its own."""
+        self._depth += 1
+        if self._depth > MAX_LEVELS:
+            raise OverLimit(_TOO_DEEP)
+
+    def ascend_resolver(self) -> None:
+        self._depth -= 1
+
     def construct_document(self, node: yaml.Node) -> Any:
-        if isinstance(node, yaml.ScalarNode):
-            return node.value
-        if isinstance(node, yaml.SequenceNode):
-            return list(map(self.construct_document, node.value))
-        return {self.construct_document(key): self.construct_document(value) for key, value in node.value}
+        return _plain(node)
+
+
+def _plain(node: yaml.Node) -> Any:
+    kind = type(node)
+    if kind is yaml.ScalarNode:
+        return node.value
+    if kind is yaml.SequenceNode:
+        return list(map(_plain, node.value))
+    return {_plain(key): _plain(value) for key, value in node.value}
 
 
 class _TextHandler(YAMLHandler):
@@ -52,11 +69,13 @@ class _TextHandler(YAMLHandler):
         return super().load(fm.rstrip(), Loader=_TextLoader)
 
 
-def _is_within_limits(header: str) -> bool:
-    """Whether a header is too plain to be past a limit, which python-frontmatter has none of."""
+_HANDLER = _TextHandler()
+
+
+def _is_small(header: str) -> bool:
+    """Whether a header is sure to be within the limit on size, which python-frontmatter does not have."""
     may_have_aliases = "&" in header and "*" in header
-    most_levels = sum(map(header.count, ("[", "{", ":", "?", "- ", "-\t", "-\n")))
-    return len(header) * 4 <= MAX_HEADER_BYTES and most_levels <= MAX_LEVELS and not may_have_aliases
+    return len(header) * 4 <= MAX_HEADER_BYTES and not may_have_aliases
 
 
 def parse(header: str) -> dict[str, Any] | None:
@@ -213,6 +232,7 @@ def _first(lines: list[str]) -> str:
     return next(filter(None, map(str.strip, lines)), "")
 
 
+@lru_cache
 def _normal(key: object) -> str:
     return str(key).lower().replace("_", "-")
 
@@ -319,11 +339,11 @@ def _ordinary_header(text: str) -> Header | None:
     if end < 0 or not text.startswith("---\n"):
         return None
     top = text[: end + len("\n---")]  # the library would scan and copy the whole body, several times
-    if not _is_within_limits(top):
+    if not _is_small(top):
         return None
     try:
-        fields, rest = frontmatter.parse(top, handler=_TextHandler())
-    except _INVALID:
+        fields, rest = frontmatter.parse(top, handler=_HANDLER)
+    except (*_INVALID, OverLimit):
         return None
     if "description" not in fields or rest or "\n..." in top:  # dots also close a header
         return None
@@ -367,7 +387,7 @@ def skill_file(data: bytes, document: Document, digest: str = "") -> SkillFile:
     digest = digest or content_hash(data)
     fields, text = document.fields or {}, document.text
     details: dict[str, Any] = {"line_count": text.count("\n") + (not text.endswith("\n")), "digest": digest}
-    if "${CLAUDE_" in text:
+    if "$" in text and "${CLAUDE_" in text:  # a search for one character is far quicker
         details["placeholders"] = tuple(name for name in _PLACEHOLDERS if f"${{{name}}}" in text)
     metadata = fields.get("metadata")
     # Most skills have none of these keys, and then need neither the work nor the room in the cache.

@@ -63,7 +63,7 @@ def test_the_cache_is_bounded(home, tmp_path, monkeypatch):
         project.add_skill("a", f"{number:02} " * 200)
         assert names(project.path) == ["a"]
     top = home / ".cache/forge-skills"
-    assert (len(os.listdir(top / "projects")), len(os.listdir(top / "scans"))) == (3, 32)
+    assert (len(os.listdir(top / "projects")), len(os.listdir(top / "scans"))) == (3, 2 * 32)
     assert [file.stat().st_size < 2500 for file in (top / "parsed").iterdir()] == [True]
 
 
