@@ -84,7 +84,10 @@ def _where(result: Refreshed) -> str:
 
 def _undescribed(call: HookCall, workspace: Workspace, catalog: Catalog) -> list[Skill]:
     """The skills that the lead may choose, and whose descriptions it may not have."""
-    left_out = switched_off(workspace, catalog, call.agent.host) | call.agent.described(catalog.skills)
+    left_out = call.agent.described(catalog.skills)
+    if len(left_out) == len(catalog.skills):  # the usual case, which needs no look at the agent's settings
+        return []
+    left_out |= switched_off(workspace, catalog, call.agent.host)
     if manual := [name for name, rule in workspace.settings.rules.items() if rule.manual]:
         from forge_skills.catalog.names import Names
 

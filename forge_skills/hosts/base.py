@@ -20,13 +20,13 @@ from forge_skills.hosts.settings import (
     within_limits,
 )
 from forge_skills.hosts.table import HOST_BY_KEY, WIRED, Host
-from forge_skills.hosts.tools import Tool, ToolUse, use_of
 
 if TYPE_CHECKING:
     from forge_skills.core.memo import Memo
     from forge_skills.core.model import Catalog, Skill
     from forge_skills.core.settings import Workspace
     from forge_skills.hosts.plugins import PluginFinder
+    from forge_skills.hosts.tools import ToolUse
 
 Json = dict[str, Any]
 Blockers = dict[str, str]  # what stops forge's hooks, such as "disableAllHooks is true", by the file that says it
@@ -105,6 +105,15 @@ class Wiring(NamedTuple):
         return self._replace(hooks=hooks)
 
 
+class Tool:
+    """One of an agent's tools. Its argument under the first of `keys` that is given says what it acts on."""
+
+    def __init__(self, kind: Literal["read", "change", "patch", "shell", "skill"], *keys: str, folder_key: str = ""):
+        self.kind = kind
+        self.keys = keys
+        self.folder_key = folder_key  # the argument for the folder that a command runs in
+
+
 class Actor(NamedTuple):
     """Who a hook's event is about."""
 
@@ -174,14 +183,17 @@ class Agent(Protocol):
         """Most agents run the tool hook only after a success."""
         return False
 
-    def tool_use(self, payload: Json) -> ToolUse:
+    def tool_use(self, payload: Json) -> "ToolUse":
         """What the call that a tool hook is told of has done."""
+        from forge_skills.hosts.tools import ToolUse, use_of
+
         tool = self.tools.get(text(payload.get(self.wiring.protocol.tool_name)))
         if tool is None or self.tool_failed(payload):
             return ToolUse()
         given = self.tool_input(payload)
         arguments = {tool.keys[0]: given} if isinstance(given, str) else table(given)
-        return use_of(tool, arguments, os.path.abspath(self.folder(payload)))
+        value = next((arguments[key] for key in tool.keys if key in arguments), None)
+        return use_of(tool.kind, value, os.path.abspath(self.folder(payload)), text(arguments.get(tool.folder_key)))
 
     def judge_arguments(self, instructions_file: str) -> list[str] | None:
         """What makes its program answer a question on stdin in plain text, or None if it cannot be a judge.

@@ -15,6 +15,7 @@ from forge_skills.hosts.base import (
     Json,
     ReadRules,
     ReadsRoot,
+    Tool,
     Wiring,
     agent_for,
     covers_tool,
@@ -34,7 +35,6 @@ from forge_skills.hosts.settings import (
     texts,
 )
 from forge_skills.hosts.table import HOST_BY_KEY, MANAGED_FOLDERS, PLUGIN_FOLDER, folder_in_root, is_claudes_root
-from forge_skills.hosts.tools import Tool
 
 if TYPE_CHECKING:
     from forge_skills.core.memo import Memo

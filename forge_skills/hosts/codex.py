@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from forge_skills.hosts.base import Agent, Blockers, Exchange, Hook, Wiring
+from forge_skills.hosts.base import Agent, Blockers, Exchange, Hook, Tool, Wiring
 from forge_skills.hosts.settings import (
     Layers,
     SettingsFile,
@@ -19,7 +19,6 @@ from forge_skills.hosts.settings import (
     text,
 )
 from forge_skills.hosts.table import HOST_BY_KEY, MANAGED_FOLDERS, PLUGIN_FOLDER
-from forge_skills.hosts.tools import Tool
 
 if TYPE_CHECKING:
     from forge_skills.core.memo import Memo

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from forge_skills.core.files import is_inside
-from forge_skills.hosts.base import Actor, Agent, Blockers, Exchange, Hook, Json, Wiring, spellings
+from forge_skills.hosts.base import Actor, Agent, Blockers, Exchange, Hook, Json, Tool, Wiring, spellings
 from forge_skills.hosts.settings import (
     Layers,
     SettingsFile,
@@ -18,7 +18,6 @@ from forge_skills.hosts.settings import (
     texts,
 )
 from forge_skills.hosts.table import HOST_BY_KEY, PLUGIN_FOLDER, absolute_path
-from forge_skills.hosts.tools import Tool
 
 if TYPE_CHECKING:
     from forge_skills.core.memo import Memo

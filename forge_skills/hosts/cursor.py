@@ -2,10 +2,9 @@
 
 import os
 
-from forge_skills.hosts.base import Actor, Agent, Exchange, Hook, Json, Wiring
+from forge_skills.hosts.base import Actor, Agent, Exchange, Hook, Json, Tool, Wiring
 from forge_skills.hosts.settings import text, texts
 from forge_skills.hosts.table import HOST_BY_KEY
-from forge_skills.hosts.tools import Tool
 
 _TOOLS = {
     "Read": Tool("read", "file_path", "path"),

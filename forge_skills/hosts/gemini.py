@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING
 
 from forge_skills.core import places
 from forge_skills.core.files import is_inside
-from forge_skills.hosts.base import Agent, Blockers, Exchange, Hook, Json, ReadRules, Wiring, spellings
+from forge_skills.hosts.base import Agent, Blockers, Exchange, Hook, Json, ReadRules, Tool, Wiring, spellings
 from forge_skills.hosts.settings import Layers, SettingsFile, deciding_file, load, table, text, texts
 from forge_skills.hosts.table import HOST_BY_KEY, MANAGED_FOLDERS
-from forge_skills.hosts.tools import Tool
 
 if TYPE_CHECKING:
     from forge_skills.core.memo import Memo

@@ -4,10 +4,9 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from forge_skills.hosts.base import Agent, Blockers, Exchange, Hook, Json, Wiring, covers_tool, spellings
+from forge_skills.hosts.base import Agent, Blockers, Exchange, Hook, Json, Tool, Wiring, covers_tool, spellings
 from forge_skills.hosts.settings import Layers, Owner, SettingsFile, json_table, table, text, texts
 from forge_skills.hosts.table import HOST_BY_KEY, MANAGED_FOLDERS, absolute_path
-from forge_skills.hosts.tools import Tool
 
 if TYPE_CHECKING:
     from forge_skills.core.memo import Memo

@@ -3,20 +3,10 @@
 import os
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any, Literal
 
 from forge_skills.hosts.settings import text, texts
 
 _PATCH_FILE_LINES = ("*** Add File: ", "*** Update File: ", "*** Move to: ")
-
-
-class Tool:
-    """One of an agent's tools. Its argument under the first of `keys` that is given says what it acts on."""
-
-    def __init__(self, kind: Literal["read", "change", "patch", "shell", "skill"], *keys: str, folder_key: str = ""):
-        self.kind = kind
-        self.keys = keys
-        self.folder_key = folder_key  # the argument for the folder that a command runs in
 
 
 class ToolUse:
@@ -28,20 +18,19 @@ class ToolUse:
         self.skills: list[str] = []  # names as they were typed, which may be no skill's
 
 
-def use_of(tool: Tool, arguments: dict[str, Any], folder: str) -> ToolUse:
-    """Relative paths start from `folder`."""
+def use_of(kind: str, value: object, folder: str, runs_in: str) -> ToolUse:
+    """`value` is what the tool acts on. Relative paths start from `folder`, as does a command's own, `runs_in`."""
     use = ToolUse()
-    value = next((arguments[key] for key in tool.keys if key in arguments), None)
-    if tool.kind == "read":
+    if kind == "read":
         use.read += [_full_path(folder, path) for path in texts(value)]
-    elif tool.kind == "change":
+    elif kind == "change":
         use.changed += [_full_path(folder, path) for path in texts(value)]
-    elif tool.kind == "patch":
+    elif kind == "patch":
         use.changed += _patched_files(text(value), folder)
-    elif tool.kind == "skill":
+    elif kind == "skill":
         use.skills += [name.strip().removeprefix("/") for name in texts(value)]
     else:
-        use = _shell_use(text(value), _full_path(folder, text(arguments.get(tool.folder_key))))
+        use = _shell_use(text(value), _full_path(folder, runs_in))
         # A word that only looked like a file, or a file that the command could not find, was not read.
         use.read = [path for path in use.read if os.path.isfile(path)]
         use.changed = [path for path in use.changed if os.path.isfile(path)]

@@ -1,6 +1,7 @@
 """Bringing the registry up to date, at almost no cost when it already is."""
 
 import os
+import stat
 from codecs import BOM_UTF8
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -40,7 +41,7 @@ def stored(project: str, name: str) -> bytes | None:
     """The bytes of one of the registry's files. A link in its place counts as no file, and is replaced."""
     path = forge_path(project, name)
     try:
-        return None if os.path.islink(path) else read_own(path, project, _MAX_BYTES)
+        return read_own(path, project, _MAX_BYTES) if stat.S_ISREG(os.lstat(path).st_mode) else None
     except OSError:
         return None
 

@@ -193,3 +193,19 @@ def test_the_size_of_a_batch_changes_neither_the_skills_nor_how_often_each_is_op
     assert list_skills().skills[4].description == "Edited."
     paths = [call[0] for call in opened]
     assert [paths.count(str(file)) for file in files] == [1, 1, 1, 1, 2, 1, 1, 1, 1]
+
+
+def test_a_batch_of_copies_and_broken_files_gives_each_file_its_own_outcome(project, monkeypatch):
+    for name in "a", "b":
+        project.write(f"skills/{name}/SKILL.md", "---\ndescription: Same.\n---\n")
+    project.write("skills/c/SKILL.md", "")
+    project.add_skill("d", "word " * 600, root="skills")
+    parses = count_calls(monkeypatch, parse, "parse_document")
+    catalog = list_skills()
+    assert [(skill.name, skill.description[:4]) for skill in catalog.skills] == [
+        ("a", "Same"),
+        ("b", "Same"),
+        ("d", "word"),
+    ]
+    assert [problem.message for problem in catalog.problems] == ["the file is empty"]
+    assert len(parses) == 3

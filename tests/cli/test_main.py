@@ -2,6 +2,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 
 import click
 import pytest
@@ -116,3 +117,27 @@ def test_a_wrong_command_gets_a_hint(project, capsys, typed, hint):
     assert main(typed.split()) == 2
     printed = capsys.readouterr()
     assert f"Did you mean `forge {hint}`?" in printed.err and not printed.out
+
+
+@pytest.mark.parametrize("code", [0, 3])
+def test_the_quick_exit_waits_for_threads_and_clean_ups_and_keeps_the_exit_code(code):
+    program = f"""
+import atexit, sys, threading
+from forge_skills.cli import main
+
+def run(arguments):
+    atexit.register(print, "cleaned", file=sys.stderr)
+    threading.Timer(0.1, lambda: print("finished", file=sys.stderr)).start()
+    print("result", end="")
+    return {code}
+
+main.run_plain = run
+sys.exit(main.program())
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (code, "result", "finished\ncleaned\n")
+
+
+def test_a_program_that_calls_main_keeps_its_own_clean_ups():
+    program = "import atexit; atexit.register(print, 'mine'); from forge_skills.cli.main import main; main()"
+    assert subprocess.check_output([sys.executable, "-c", program, "--version"], text=True).endswith("\nmine\n")

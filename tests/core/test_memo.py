@@ -103,3 +103,20 @@ def test_a_rescan_does_not_look_twice_at_what_it_found_unchanged(project, home, 
     after = list(map(second.stamp, paths))
     assert after[0] == before[0] and [stamp.size for stamp in after] == [1, 6, 6]
     assert looked_at == paths[1:]
+
+
+def test_a_result_needs_none_of_the_answers_that_it_was_made_from(project, home, trusting):
+    twice(project.write("file", "x"), home / "cache", [])
+    (home / "cache.answers").unlink()
+    assert memo.Memo(str(home / "cache")).result("inputs") == 1
+
+
+def test_an_older_runs_answers_beside_a_newer_result_are_not_believed(project, home, trusting):
+    """Parallel runs may replace the two files in any order."""
+    path, answers = project.write("file", "x"), home / "cache.answers"
+    twice(path, home / "cache", reads := [])
+    older = answers.read_bytes()
+    project.write("file", "longer")
+    twice(path, home / "cache", reads)
+    answers.write_bytes(older)
+    assert memo.Memo(str(home / "cache")).read(str(path), counting_reader(reads)) == 3

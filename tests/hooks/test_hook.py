@@ -281,3 +281,5 @@ def test_warm_hooks_load_no_heavy_library(skill, forge):
         assert done.stdout
         assert "forge_skills.cli.hook" in loaded
         assert not loaded & {"click", "yaml", "jinja2", "rich", "pathlib", "dataclasses", "subprocess", "shutil"}
+        assert ("forge_skills.routing" in loaded) == (event == "delegate")
+        assert "forge_skills.hosts.tools" not in loaded

@@ -5,6 +5,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import pytest
 
 from forge_skills import delegate, scan_folder
+from forge_skills.routing.index import consult, unpack
 from forge_skills.routing.ranking import Circumstances, rank, rank_task
 from forge_skills.routing.task import read_task
 
@@ -160,3 +161,10 @@ def test_a_run_waits_for_one_that_is_building_and_uses_its_work(skills):
 
         rank(skills, "otter", progress=start_another)
         assert others[0].result() == 0
+
+
+def test_a_count_past_its_limit_does_not_spill_into_another_field(project):
+    project.add_skill("otter-otter-otter-otter", "otter maple " * 20, root="skills", body="otter quartz " * 1100)
+    skills = scan_folder(project / "skills").skills
+    counts = consult(skills, lambda index: [unpack(index.postings(term)[0]) for term in ("otter", "mapl", "quartz")])
+    assert counts == [(3, 15, 1023), (0, 15, 0), (0, 0, 1023)]

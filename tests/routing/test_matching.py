@@ -102,3 +102,8 @@ def test_a_prompts_prefix_is_no_word_of_its_name():
 @given(st.lists(st.sampled_from(["c", "C", "1", "+", "++", "#", ".", ".net", "net", "_", " ", "—"])).map("".join))
 def test_the_quick_way_to_cut_words_agrees_with_the_general_one(text):
     assert words(text) == words(f"{text} é")[:-1]
+
+
+@given(st.lists(st.sampled_from(["the", "Tests", "12", "k8s", "go", "Go", "in", " ", ". ", "x" * 41])).map("".join))
+def test_a_foreign_word_changes_no_other_words_terms(text):
+    assert terms(f"{text}. 测试") == [*terms(f"{text}. "), "测试"]

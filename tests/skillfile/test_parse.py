@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from forge_skills import scan_folder
 from forge_skills.core.model import NOT_UNICODE
 from forge_skills.core.text import composed
-from forge_skills.skillfile import fences
+from forge_skills.skillfile import fences, parse
 from forge_skills.skillfile.parse import MalformedSkill, _TextHandler, parse_document, skill_file
 
 CLEAN = "---\nname: menu\ndescription: >\n  Plans the café's\n  menu.\n---\n\n# Menu\n"
@@ -282,3 +282,22 @@ def test_no_repair_touches_what_a_yaml_library_wrote(description, style):
 @given(st.lists(st.sampled_from(["---", "-", "\n", "\n---", " ", "\t", "a", "\x0c"]), max_size=12).map("".join))
 def test_the_quicker_pattern_finds_the_librarys_own_fences(text):
     assert _TextHandler.FM_BOUNDARY.split(text) == YAMLHandler.FM_BOUNDARY.split(text)
+
+
+@pytest.mark.parametrize("levels", [48, 49, 50, 51, 3000])
+@pytest.mark.parametrize("opening", ["[", "{a: ", "!tag ["])
+def test_the_limit_on_levels_is_the_same_for_a_header_that_is_small(levels, opening):
+    lists = min(levels, 12_000 // (len(opening) + 1)) - 1  # the header itself is a level
+    value = opening * lists + "x" + ("}" if "{" in opening else "]") * lists
+    data = f"---\ndescription: d\nx: {value}\n---\n".encode()
+    if levels <= 50:
+        assert parse_document(data).fields["description"] == "d"
+    else:
+        with pytest.raises(MalformedSkill, match="50 levels"):
+            parse_document(data)
+
+
+def test_the_library_reads_a_header_with_many_keys(monkeypatch):
+    monkeypatch.delattr(parse, "_other_header")
+    keys = "".join(f"key{number}: [a, b]\n" for number in range(100))
+    assert parse_document(f"---\ndescription: d\n{keys}---\n".encode()).fields["key99"] == ["a", "b"]
