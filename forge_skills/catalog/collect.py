@@ -43,6 +43,8 @@ _MAX_POLICY_BYTES = 16 * _KIB
 _LARGE_FILE, _LONG_HEADER = 256 * _KIB, 8 * _KIB
 _BATCH = 32  # files. A scan that takes each step for many in a row costs about a fifth less.
 _SHORT_HEADER = 2 * _KIB  # a batch of these may be parsed before it is paid for
+# A fence on the first line, and no other before a key that shows this header to be the skill's own.
+_PLAIN_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?---\r?\n(?:(?!---|\.\.\.)[^\r\n]*\r?\n)*?(?:name|description):")
 _OVER_BUDGET = SkillFile(
     fault="the project's skill and agent files are over the limit for all of them together",
     fix="Move the bulk out of those files, or remove some.",
@@ -227,7 +229,10 @@ def _header_at_a_glance(path: str) -> int:
 
 def _most_header_bytes(data: bytes, looked_at: int) -> int:
     """A header that goes on past the first `looked_at` bytes, or has aliases, may be of any size."""
-    header = data[: header_size(data[:looked_at])]
+    start = data[:looked_at]
+    header = start[: header_size(start)]
+    if not _PLAIN_HEADER.match(header):  # the parser may look further down for one
+        header = start
     may_have_aliases = b"&" in header and b"*" in header
     return MAX_HEADER_BYTES if may_have_aliases or len(header) == looked_at else len(header)
 

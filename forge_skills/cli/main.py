@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 import sys
+from contextlib import suppress
 from typing import Any
 
 from forge_skills.cli import output
@@ -84,6 +85,9 @@ def program() -> int:
     @atexit.register  # the first to be registered runs last, when threads have ended and the rest have cleaned up
     def leave() -> None:
         if code == 0:
+            with suppress(OSError):
+                sys.stdout.flush()  # what a wrapper, such as a profiler, has printed since
+                sys.stderr.flush()
             os._exit(0)
 
     code = main()

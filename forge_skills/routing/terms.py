@@ -197,10 +197,15 @@ program project run service struct test tests tool version vet"""
 
 
 def without_go_as_verb(text: str) -> str:
+    verbs: list[int] = []
     for go in "go", "Go":  # two searches for a literal take a third of the time of one for either
         if go in text:
-            text = re.sub(go + _ALONE, lambda found: found[0] if _is_the_language(found) else "", text)
-    return text
+            verbs += [found.start() for found in re.finditer(go + _ALONE, text) if not _is_the_language(found)]
+    if not verbs:
+        return text
+    verbs.sort()
+    starts = [0, *(verb + len("go") for verb in verbs)]
+    return "".join(text[start:end] for start, end in zip(starts, [*verbs, len(text)], strict=True))
 
 
 def _is_the_language(go: re.Match[str]) -> bool:

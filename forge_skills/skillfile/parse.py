@@ -142,6 +142,7 @@ _SENTENCES = ("description", "when-to-use", "argument-hint")
 class Header(NamedTuple):
     fields: dict[str, Any]  # keys are lower case, with hyphens for underscores
     repairs: dict[str, str]  # by fault; "colon" and "yaml" mean that the header is not valid YAML
+    length: int = 0  # in characters, of one that is not ordinary
 
 
 def read_header(text: str) -> Header:
@@ -321,6 +322,7 @@ class Document(NamedTuple):
     fields: dict[str, Any] | None  # None without a header
     repairs: dict[str, str]
     text: str  # the whole file
+    header_length: int = 0  # as in Header
 
 
 def parse_document(data: bytes) -> Document:
@@ -330,7 +332,7 @@ def parse_document(data: bytes) -> Document:
     if header is None:
         _require_markdown(data, text)
         return Document(None, {}, text)
-    return Document(header.fields, header.repairs, text)
+    return Document(header.fields, header.repairs, text, header.length)
 
 
 def _ordinary_header(text: str) -> Header | None:
@@ -339,13 +341,13 @@ def _ordinary_header(text: str) -> Header | None:
     if end < 0 or not text.startswith("---\n"):
         return None
     top = text[: end + len("\n---")]  # the library would scan and copy the whole body, several times
-    if not _is_small(top):
+    if not _is_small(top) or "\ndescription:" not in top or "\n..." in top:  # dots also close a header
         return None
     try:
         fields, rest = frontmatter.parse(top, handler=_HANDLER)
     except (*_INVALID, OverLimit):
         return None
-    if "description" not in fields or rest or "\n..." in top:  # dots also close a header
+    if "description" not in fields or rest:
         return None
     if "\n\n" in top and fences.split(text).repair:  # it took a rule in the body for the closing fence
         return None
@@ -365,7 +367,8 @@ def _other_header(text: str) -> Header | None:
     if is_invalid and not text_of(header.fields.get("description")):
         fix = "Give it `name:` and `description:` lines."
         raise MalformedSkill("the header is not valid YAML and has no description", fix)
-    return header._replace(repairs={"fence": parts.repair, **header.repairs}) if parts.repair else header
+    repairs = {"fence": parts.repair, **header.repairs} if parts.repair else header.repairs
+    return Header(header.fields, repairs, len(parts.header))
 
 
 def _require_markdown(data: bytes, text: str) -> None:
@@ -397,6 +400,9 @@ def skill_file(data: bytes, document: Document, digest: str = "") -> SkillFile:
         details |= {key: value for key, value in _options(fields).items() if value != Skill._field_defaults[key]}
     name = one_line(text_of(fields["name"])) if isinstance(fields.get("name"), str) else ""
     description = text_of(fields.get("description"))
+    header_bytes = 0
+    if document.fields is not None:
+        header_bytes = max(header_size(data), document.header_length, _room_for(name, description, *details.values()))
     return SkillFile(
         name=name,
         description=description,
@@ -405,9 +411,7 @@ def skill_file(data: bytes, document: Document, digest: str = "") -> SkillFile:
         repairs=document.repairs,
         is_unicode="\ufffd" not in text or _is_unicode(data),  # an author may also have typed that character
         digest=digest,
-        header_bytes=0
-        if document.fields is None
-        else max(header_size(data), _room_for(name, description, *details.values())),
+        header_bytes=header_bytes,
     )
 
 

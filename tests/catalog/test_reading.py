@@ -11,6 +11,7 @@ from forge_skills.catalog import collect, folders
 from forge_skills.catalog.names import Names
 from forge_skills.catalog.scan import scan
 from forge_skills.core import budget, cache
+from forge_skills.core.errors import OutOfTime
 from forge_skills.core.settings import open_workspace
 from forge_skills.skillfile import parse
 
@@ -90,8 +91,10 @@ def test_a_big_file_is_read_once_however_many_links_lead_to_it(project, monkeypa
         (f"---\ndescription: {'word ' * 12_000}\n---\n", 3_000_000),
         (f"---\nx: &x {'w' * 400}\ndescription:\n" + "- *x\n" * 50 + "---\n", 700_000),
         (f"---\ndescription: {'word ' * 600}\n---\n", 10_000),
+        (f"---\n---\n---\ndescription: d\nx: {'word ' * 12_000}\n---\n", 3_000_000),
+        (f"<!--\nname: x\n---\n-->\n---\ndescription: d\nx: {'word ' * 12_000}\n---\n", 3_000_000),
     ],
-    ids=["large", "long", "aliases", "middling"],
+    ids=["large", "long", "aliases", "middling", "behind-another", "behind-a-comment"],
 )
 def test_outsize_files_share_a_limit_that_spares_ordinary_ones(project, monkeypatch, text, steps):
     monkeypatch.setattr(budget, "MAX_STEPS", steps)
@@ -102,8 +105,19 @@ def test_outsize_files_share_a_limit_that_spares_ordinary_ones(project, monkeypa
     for _ in "cold", "warm":
         catalog = list_skills()
         assert names() == ["big0", "big1", "good"]
-        assert all("over the limit" in problem.message for problem in catalog.problems) and catalog.skipped == 7
+        assert sum("over the limit" in problem.message for problem in catalog.problems) == catalog.skipped == 7
     assert len(parses) == 4
+
+
+@pytest.mark.parametrize("start", ["---\n", "---\n---\n---\n", "# Title\n---\n", "---\n...\n<!--\nname: x\n-->\n---\n"])
+def test_a_scan_that_is_late_stops_after_one_costly_header(project, monkeypatch, start):
+    for number in range(5):
+        project.write(f"skills/{number}/SKILL.md", f"{start}description: d{number}\nx: {'word ' * 2000}\n---\n")
+    parses = count_calls(monkeypatch, parse, "parse_document")
+    while not parses:
+        with pytest.raises(OutOfTime):
+            scan(open_workspace(), deadline=0)
+    assert len(parses) == 1
 
 
 @pytest.mark.parametrize("text", ["a." * 30_000 + "a = 1", "a = 1\n" * 100_000], ids=["dotted", "large"])

@@ -126,7 +126,7 @@ import atexit, sys, threading
 from forge_skills.cli import main
 
 def run(arguments):
-    atexit.register(print, "cleaned", file=sys.stderr)
+    atexit.register(print, " cleaned", end="")
     threading.Timer(0.1, lambda: print("finished", file=sys.stderr)).start()
     print("result", end="")
     return {code}
@@ -135,7 +135,7 @@ main.run_plain = run
 sys.exit(main.program())
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert (done.returncode, done.stdout, done.stderr) == (code, "result", "finished\ncleaned\n")
+    assert (done.returncode, done.stdout, done.stderr) == (code, "result cleaned", "finished\n")
 
 
 def test_a_program_that_calls_main_keeps_its_own_clean_ups():

@@ -107,3 +107,7 @@ def test_the_quick_way_to_cut_words_agrees_with_the_general_one(text):
 @given(st.lists(st.sampled_from(["the", "Tests", "12", "k8s", "go", "Go", "in", " ", ". ", "x" * 41])).map("".join))
 def test_a_foreign_word_changes_no_other_words_terms(text):
     assert terms(f"{text}. 测试") == [*terms(f"{text}. "), "测试"]
+
+
+def test_one_go_does_not_change_how_its_neighbour_is_read():
+    assert words("no go Go team, so go away") == ["no", "go", "team", "so", "away"]
