@@ -22,7 +22,7 @@ from forge_skills.core.files import is_below
 from forge_skills.core.memo import Memo
 from forge_skills.core.model import Catalog, Problem, Root, Skill, Subagent
 from forge_skills.core.settings import Workspace
-from forge_skills.hosts.table import settings_variables, user_skill_folders
+from forge_skills.hosts.table import root_variables
 
 _RECORDS: dict[str, Any] = {"skills": Skill, "problems": Problem, "roots": Root, "agents": Subagent}
 _MAX_SCANS = 32  # that projects share
@@ -82,8 +82,7 @@ class Scanner:
             return Roots._make([*(list(map(Root._make, group)) for group in groups), [*map(Problem._make, problems)]])
 
         searches = tuple(workspace.settings.project_search), tuple(workspace.settings.global_search)
-        variables = cache.digest_of(settings_variables())
-        inputs = (workspace.project, workspace.marked, main, searches, user_skill_folders(), variables)
+        inputs = (workspace.project, workspace.marked, main, searches, cache.digest_of(root_variables()))
         path = cache.project_cache(workspace.project, "roots" if workspace.personal else "committed-roots")
         roots: Roots = self._cached(path, inputs, find, unpack)
         return roots

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from forge_skills.catalog.scan import scan
-from forge_skills.catalog.subagents import switched_off
 from forge_skills.core.errors import WriteRefused
 from forge_skills.core.model import Catalog, Skill, described
 from forge_skills.core.settings import Workspace
@@ -87,6 +86,8 @@ def _undescribed(call: HookCall, workspace: Workspace, catalog: Catalog) -> list
     left_out = call.agent.described(catalog.skills)
     if len(left_out) == len(catalog.skills):  # the usual case, which needs no look at the agent's settings
         return []
+    from forge_skills.catalog.subagents import switched_off
+
     left_out |= switched_off(workspace, catalog, call.agent.host)
     if manual := [name for name, rule in workspace.settings.rules.items() if rule.manual]:
         from forge_skills.catalog.names import Names

@@ -69,7 +69,7 @@ def _hand_over(
             offers.mark(RECEIVER, READ_ONLY)
     result = hand_off(
         workspace,
-        Request(clean(task), host=call.agent.host, subagent=origin.subagent or None),
+        Request(clean(task), host=call.agent.host, subagent=origin.subagent or None, explains=False),
         suggest=settings.suggest,
         origin=None if is_logged else origin._replace(receiver=receiver),
         judge_seconds=call.ask_for_time(settings.judge.timeout) if settings.judge.hooks else None,
@@ -91,7 +91,7 @@ def answer_prompt(call: HookCall) -> Json | None:
         return None
     command, task = _split_command(prompt)
     workspace = call.workspace()
-    request = Request(clean(task), command=command, host=agent.host, is_for_lead=True)
+    request = Request(clean(task), command=command, host=agent.host, is_for_lead=True, explains=False)
     result = hand_off(workspace, request, suggest=workspace.settings.suggest, deadline=call.deadline)
     call.warnings += result.warnings
     result = Offers(agent.host.key, actor.session, LEAD, workspace.project).make(result, MAX_CONTEXT)

@@ -23,7 +23,7 @@ def configured_roots(workspace: Workspace, memo: Memo) -> list[Root]:
     """They come after the fixed roots.
 
     Only a project's shared settings give project roots, so nobody's own settings change a committed registry.
-    A cached scan must count `table.settings_variables()` among its inputs.
+    A cached scan must count `table.root_variables()` among its inputs.
     """
     named: list[tuple[str, Owner]] = []
     for agent in all_agents():

@@ -188,13 +188,15 @@ def folder_in_root(path: str, root: str) -> str:
     return os.path.join(root, path[len(root) + 1 :].partition(os.sep)[0])
 
 
-def settings_variables() -> list[str]:
-    """The values that choose which settings `configured_roots` reads. A cached scan holds only while they do.
+def root_variables() -> list[str]:
+    """All of the environment that decides where the roots are. Cached roots hold only while it does.
 
-    They may hold keys, so keep only a digest of them.
+    It may hold keys, so keep only a digest of it.
     """
-    names = ("OPENCODE_CONFIG", "OPENCODE_CONFIG_CONTENT", "OPENCODE_DISABLE_PROJECT_CONFIG")
-    return [os.environ.get(name, "") for name in names]
+    names = [host.user_folder.variable for host in HOSTS if host.user_folder.variable]
+    names += "OPENCODE_CONFIG", "OPENCODE_CONFIG_CONTENT", "OPENCODE_CONFIG_DIR", "OPENCODE_DISABLE_PROJECT_CONFIG"
+    names.append("COPILOT_SKILLS_DIRS")
+    return [places.home(), *MANAGED_FOLDERS.values(), *(os.environ.get(name, "") for name in names)]
 
 
 def absolute_path(value: str) -> str:

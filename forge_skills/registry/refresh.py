@@ -3,7 +3,6 @@
 import os
 import stat
 from codecs import BOM_UTF8
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from forge_skills.catalog.scan import Scanner, open_memo
@@ -27,14 +26,6 @@ class Refreshed(NamedTuple):
     changed: bool = False
     foreign_rows: int = 0  # global rows that were dropped and that this machine had not written
     notes: tuple[str, ...] = ()  # what the user must be told, such as a command to run
-
-
-class _Record(NamedTuple):
-    """What the last refresh left behind."""
-
-    rows: object = None  # a checksum of all that decides the files' text
-    checksums: Mapping[str, str | None] = {}
-    notes: tuple[str, ...] = ()
 
 
 def stored(project: str, name: str) -> bytes | None:
@@ -83,12 +74,12 @@ def refresh(
     # A change that the catalog does not show, as to a shadowed skill, may still change what teammates get.
     inputs = (form, project, catalog.fingerprint, scanner.project_part.scanned_at if team else None)
     watch = open_memo(cache.project_cache(project, "registry"), deadline=deadline)
-    last = _Record(*watch.last_result or ())
+    last_rows, last_checksums, last_notes = watch.last_result or (None, {}, ())
     files = {name: stored(project, name) for name in (IGNORE, LOCAL, REGISTRY)}  # LOCAL is ignored before it is written
     checksums = _checksums(files)
-    is_untouched = not force and last.checksums == checksums
+    is_untouched = not force and last_checksums == checksums
     if is_untouched and watch.result(inputs):
-        return result._replace(notes=last.notes)
+        return result._replace(notes=last_notes)
 
     from forge_skills.registry import document
     from forge_skills.registry.contents import contents
@@ -97,9 +88,10 @@ def refresh(
     if not force and (document.format_of(old_text) or 0) > FORMAT:
         raise WriteRefused(f"A newer forge wrote {result.path}. Upgrade forge, or pass --force.")
     found = contents(workspace, catalog, scanner.project_part.catalog.roots, old_text, watch)
+    # A checksum of all that decides the files' text.
     rows = cache.digest_of((form, list(map(tuple, found.ours)), list(map(tuple, found.theirs))))
     written = files
-    if not (is_untouched and rows == last.rows):
+    if not (is_untouched and rows == last_rows):
         texts = document.render_files(found.ours, found.theirs, team=team)
         written = _new_files(project, files, texts, force=force)
         if unasked and old_text and not found.is_certain:  # a guess must not dirty the tree behind the user's back
@@ -107,11 +99,11 @@ def refresh(
         for name, data in written.items():
             if data != files[name]:
                 write_own(forge_path(project, name), project, data)
-        is_someone_elses = last.checksums.get(REGISTRY) != checksums[REGISTRY]
+        is_someone_elses = last_checksums.get(REGISTRY) != checksums[REGISTRY]
         if is_someone_elses and not team and old_text not in ("", texts[REGISTRY]):
             result = result._replace(foreign_rows=document.personal_rows_lost(old_text, texts[REGISTRY], catalog))
     # What was written, not what is there now: another run may have replaced it already.
-    watch.save(inputs, tuple(_Record(rows, _checksums(written), found.notes)))
+    watch.save(inputs, (rows, _checksums(written), found.notes))
     return result._replace(changed=written != files, notes=found.notes)
 
 

@@ -54,6 +54,7 @@ class Request(NamedTuple):
     subagent: str | None = None  # its type
     candidates: int = CANDIDATES  # how many to return
     is_for_lead: bool = False  # the task is the user's own prompt, and not a subagent's
+    explains: bool = True  # a hook shows no signals, and so need not have the words' worked out
 
 
 def is_too_large(task: str) -> bool:
@@ -93,6 +94,7 @@ def delegate(
         is_read_only=is_read_only_subagent(workspace.settings, subagent),
         without=choice.barred,
         is_for_subagent=not request.is_for_lead,
+        explains=request.explains,
     )
     if prompt.line:
         choice.add_line(prompt.line, "lead")

@@ -234,6 +234,7 @@ class Circumstances(NamedTuple):
     is_read_only: bool = False
     without: Collection[str] = ()  # the names of skills that may not be offered
     is_for_subagent: bool = False
+    explains: bool = True  # each match says what the model saw in it
 
 
 class Ranking(NamedTuple):
@@ -291,11 +292,13 @@ def _best_matches(comparison: Comparison, given: Circumstances, most: int) -> li
         match = matches.get(position, Match(skills[position], 0.0))
         matches[position] = at_least(match, _ASKED_FOR, "the task names it")
 
-    explainer = Explainer(comparison)
+    explainer = Explainer(comparison) if given.explains else None
     best = []
     for position in sorted(matches, key=lambda position: (-matches[position].confidence, skills[position].name))[:most]:
         match = matches[position]
-        why = explainer.signals(position, verdicts[position], maker.passages[position]) if position in verdicts else ()
+        why: Iterable[Signal] = ()
+        if explainer and position in verdicts:
+            why = explainer.signals(position, verdicts[position], maker.passages[position])
         best.append(Match(match.skill, int(match.confidence * 1000) / 1000, (*why, *match.signals)))
     return best
 

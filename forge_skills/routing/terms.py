@@ -249,7 +249,6 @@ _MARKS_OF_WORDS = (
 _ASCII = bytes(range(128))
 _NOT_IN_WORDS = bytes(byte for byte in _ASCII if not chr(byte).isalnum())
 _TO_WORDS = bytes.maketrans(b"DESP" + _NOT_IN_WORDS, b". #+" + b" " * len(_NOT_IN_WORDS))
-_LETTER = r"[\w\u0300-\u036f]"  # or an accent that is stored apart
 _UNSPACED = "([\u30a0-\u30ff]+|[\u3400-\u9fff]+|[\uac00-\ud7af]+|[\u0e00-\u0e7f]+)"  # katakana, Han, Hangul, Thai
 _PARTICLES = f"[\u3040-\u309f{CHINESE_PARTICLES}]+"  # hiragana is mostly grammar too
 _FIRST_UNSPACED = "\u0e00"
@@ -262,15 +261,17 @@ _PIECE = 500  # characters
 def words(text: str) -> list[str]:
     """Lower-case words without accents. `c++`, `c#` and `.net` are words, and `go` is one only as a language."""
     text = without_go_as_verb(text)
-    if text.isascii() or not re.search(_LETTER, _without_ascii(text)):
+    if text.isascii() or not _has_foreign_letter(text):
         return _ascii_words(text.encode("ascii", "replace").lower())
     # Normalising takes quadratic time on a run of combining marks, so it is done a piece at a time.
     plain = "".join(_plain(text[start : start + _PIECE]) for start in range(0, len(text), _PIECE))
     return re.findall(_WORD, plain)
 
 
-def _without_ascii(text: str) -> str:
-    return text.encode(errors="replace").translate(None, _ASCII).decode()
+def _has_foreign_letter(text: str) -> bool:
+    """An accent that is stored apart counts as one."""
+    foreign = text.encode(errors="replace").translate(None, _ASCII).decode()
+    return any(character.isalnum() or "\u0300" <= character <= "\u036f" for character in set(foreign))
 
 
 def _ascii_words(text: bytes) -> list[str]:

@@ -1,9 +1,11 @@
 import json
+import os
 
 import pytest
 from support import Folder
 
 from forge_skills import list_skills
+from forge_skills.catalog.roots import find_roots
 from forge_skills.core.memo import Memo
 from forge_skills.core.settings import open_workspace
 from forge_skills.hosts import table
@@ -70,3 +72,20 @@ def test_a_project_cannot_name_a_root_outside_itself(home, project, file):
 def test_claude_loads_its_synced_skills(home):
     assert is_synced(str(home / ".claude/skills/synced/123/pdf"))
     assert not is_synced(str(home / ".claude/skills/group/123/pdf"))
+
+
+def test_cached_roots_depend_on_every_variable_that_finding_them_reads(project, monkeypatch):
+    workspace, asked, get = open_workspace(), set(), os.environ.get
+    monkeypatch.setattr(os.environ, "get", lambda name, *default: asked.add(name) or get(name, *default))
+    find_roots(workspace, None, Memo())
+    read = asked - {""}
+    asked.clear()
+    table.root_variables()
+    assert {"CLAUDE_CONFIG_DIR", "COPILOT_SKILLS_DIRS"} <= read <= asked
+
+
+def test_a_changed_variable_moves_a_cached_root(home, project, monkeypatch, trusting):
+    home.add_skill("moved", "Mine.", root="elsewhere/skills")
+    assert scopes() == {}
+    monkeypatch.setenv("CODEX_HOME", str(home / "elsewhere"))
+    assert scopes() == {"moved": "global"}

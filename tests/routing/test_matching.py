@@ -111,3 +111,10 @@ def test_a_foreign_word_changes_no_other_words_terms(text):
 
 def test_one_go_does_not_change_how_its_neighbour_is_read():
     assert words("no go Go team, so go away") == ["no", "go", "team", "so", "away"]
+
+
+def test_leaving_out_the_explanations_changes_no_confidence():
+    task = read_task("write Go tests and the release notes")
+    explained, bare = (rank_task(SKILLS, task, Circumstances(explains=wanted)).matches for wanted in (True, False))
+    assert [match[:2] for match in explained] == [match[:2] for match in bare]
+    assert explained[0].signals and not bare[0].signals
