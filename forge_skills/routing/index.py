@@ -110,8 +110,9 @@ class Index:
             return self._postings[term]
         found = self._postings[term] = {}
         for segment, positions in self.segments.items():
-            if pairs := segment.postings(term):
-                found.update(zip(map(positions.__getitem__, pairs[::2]), pairs[1::2], strict=True))
+            numbers = iter(segment.postings(term))
+            for slot in numbers:
+                found[positions[slot]] = next(numbers)
         found.pop(-1, None)
         return found
 

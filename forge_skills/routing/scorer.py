@@ -151,7 +151,9 @@ class Scorer:
         for left, right in pairs:
             if skill in self.postings[left] and skill in self.postings[right]:
                 if (skill, left, right) not in self._pairs:
-                    self._pairs[skill, left, right] = self.index.text(skill).count(f" {left} {right} ")
+                    text, pair = self.index.text(skill), f" {left} {right}"
+                    # Most are absent, and a search that ends in a letter shows that sooner.
+                    self._pairs[skill, left, right] = text.count(f"{pair} ") if pair in text else 0
                 times = self._pairs[skill, left, right]
                 together += (query[left] + query[right]) * times / (times + _PAIR_SATURATION)
         if not together:
@@ -171,9 +173,9 @@ class Scorer:
 
     def _background(self, term: str, found: Postings, shares: Sequence[float]) -> float:
         """A term's probability in the catalog as a whole."""
-        stated = [unpack(counts) for counts in found.values() if counts >= STATED]
-        names = sum(name for name, _, _ in stated)
-        descriptions = sum(description for _, description, _ in stated)
+        stated = [counts for counts in found.values() if counts >= STATED]
+        names = sum([counts // NAMED for counts in stated])
+        descriptions = sum([counts % NAMED // STATED for counts in stated])
         bodies = sum(found.values()) - names * NAMED - descriptions * STATED
         total = names * shares[0] + descriptions * shares[1] + bodies * shares[2]
         usual = PRIOR_SKILLS * usual_shares().get(term, _RARE_SHARE) * _USUAL_PROBABILITY
