@@ -24,6 +24,7 @@ _MAX_KIND_BYTES = 128 * 2**20
 _MAX_PROJECTS = 64
 _MAX_SHARED_FILES = 32
 _OWNER = "project"
+_WITHOUT_SHARING = 2  # marshal's last version that looks for no repeated objects, so equal values give equal bytes
 
 
 class Damaged(ValueError):
@@ -43,8 +44,7 @@ def content_hash(data: bytes) -> str:
 
 
 def digest_of(value: Any) -> str:
-    # Version 2 is the last in which equal values always give equal bytes.
-    return digest(marshal.dumps(value, 2))
+    return digest(marshal.dumps(value, _WITHOUT_SHARING))
 
 
 @cache
@@ -125,9 +125,9 @@ def _forget_deleted_projects(projects: str) -> None:
             remove_tree(os.path.join(projects, name))
 
 
-def pack(value: Any) -> bytes:
-    """Plain data as bytes, behind a checksum."""
-    data = marshal.dumps(value)
+def pack(value: Any, *, quickly: bool = False) -> bytes:
+    """Plain data as bytes, behind a checksum. Packing `quickly` suits what is read no more often than it is written."""
+    data = marshal.dumps(value, _WITHOUT_SHARING if quickly else marshal.version)
     return crc32(data).to_bytes(4) + data
 
 
@@ -150,9 +150,9 @@ def load(path: str, key: object) -> Any:
     return None
 
 
-def store(path: str, key: object, value: Any) -> bool:
+def store(path: str, key: object, value: Any, *, quickly: bool = False) -> bool:
     """Save plain data: None, numbers, text, bytes, and tuples, lists and dicts of those. False if that failed."""
-    data = pack((key, value))
+    data = pack((key, value), quickly=quickly)
     try:
         write_private(path, data)
     except OSError:

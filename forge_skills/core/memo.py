@@ -168,5 +168,5 @@ class Memo:
                 is_fresh = early < stamp.mtime_ns < late or early < stamp.ctime_ns < late
                 stamps[path] = _DISTRUSTED if is_fresh else tuple(stamp)
         stamps |= dict.fromkeys(self._distrusted, _DISTRUSTED)
-        has_answers = cache.store(self._path + _ANSWERS, self._key, (stamps, self._values))
+        has_answers = cache.store(self._path + _ANSWERS, self._key, (stamps, self._values), quickly=True)
         return cache.store(self._path, self._key, (stamps, self._real_paths, inputs, result)) and has_answers
