@@ -41,7 +41,7 @@ _MAX_KEPT_BYTES = 8 * _MIB
 _MAX_TOML_BYTES = 256 * _KIB
 _MAX_POLICY_BYTES = 16 * _KIB
 _LARGE_FILE, _LONG_HEADER = 256 * _KIB, 8 * _KIB
-_BATCH = 32  # files. A scan that takes each step for many in a row costs about a fifth less.
+_BATCH = 32  # files. A scan that takes each step for many in a row takes less time.
 _SHORT_HEADER = 2 * _KIB  # a batch of these may be parsed before it is paid for
 # A fence on the first line, and no other before a key that shows this header to be the skill's own.
 _PLAIN_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?---\r?\n(?:(?!---|\.\.\.)[^\r\n]*\r?\n)*?(?:name|description):")
