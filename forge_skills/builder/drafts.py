@@ -26,7 +26,8 @@ from forge_skills.hosts.table import DEFAULT_HOST, HOST_BY_KEY, SHARED_HOST
 from forge_skills.install.transaction import create_all
 from forge_skills.routing.delegation import Request, delegate
 from forge_skills.routing.index import Progress
-from forge_skills.skillfile import fences, parse
+from forge_skills.skillfile import fences
+from forge_skills.skillfile.header import OverLimit, parse_fields
 from forge_skills.skillfile.record import spec_faults
 from forge_skills.sources.addresses import Refused, folder_name
 
@@ -89,7 +90,7 @@ def file_faults(text: str, name: str, *, is_toml: bool = False, named: bool = Tr
     """Every reason not to install this text as the skill or agent `name`."""
     try:
         fields, body = _toml_parts(text) if is_toml else _markdown_parts(text)
-    except (ValueError, yaml.YAMLError, parse.OverLimit) as error:
+    except (ValueError, yaml.YAMLError, OverLimit) as error:
         return [f"the header cannot be parsed: {' '.join(str(error).split())}"]
     faults = []
     description, declared = fields.get("description"), fields.get("name") if named else name
@@ -115,7 +116,7 @@ def _markdown_parts(text: str) -> tuple[dict[str, Any], str]:
     parts = fences.split(text)
     if parts.header is None or parts.repair:
         raise ValueError(parts.repair or "there is none")
-    if parse.parse(parts.header) is None:
+    if parse_fields(parts.header) is None:
         raise ValueError("it is not a YAML mapping")
     fields = yaml.safe_load(parts.header)  # with YAML's types, so that a name read as a number is caught
     return fields or {}, parts.body

@@ -11,7 +11,8 @@ from forge_skills import scan_folder
 from forge_skills.core.model import NOT_UNICODE
 from forge_skills.core.text import composed
 from forge_skills.skillfile import fences, parse
-from forge_skills.skillfile.parse import MalformedSkill, _TextHandler, parse_document, skill_file
+from forge_skills.skillfile.header import _TextHandler
+from forge_skills.skillfile.parse import MalformedSkill, parse_document, skill_file
 
 CLEAN = "---\nname: menu\ndescription: >\n  Plans the café's\n  menu.\n---\n\n# Menu\n"
 
