@@ -5,6 +5,7 @@ import os
 import re
 import stat
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from fnmatch import translate
 from functools import cached_property, lru_cache
 from itertools import islice
@@ -41,7 +42,7 @@ _MAX_KEPT_BYTES = 8 * _MIB
 _MAX_TOML_BYTES = 256 * _KIB
 _MAX_POLICY_BYTES = 16 * _KIB
 _LARGE_FILE, _LONG_HEADER = 256 * _KIB, 8 * _KIB
-_BATCH = 32  # files. A scan that takes each step for many in a row takes less time.
+_BATCH = 32  # files. A scan that takes each step for many in a row is quicker.
 _SHORT_HEADER = 2 * _KIB  # a batch of these may be parsed before it is paid for
 # A fence on the first line, and no other before a key that shows this header to be the skill's own.
 _PLAIN_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?---\r?\n(?:(?!---|\.\.\.)[^\r\n]*\r?\n)*?(?:name|description):")
@@ -93,11 +94,10 @@ class Reader:
     def read_all(self, paths: Sequence[str], *, is_limited: bool) -> list[SkillFile]:
         """As `read` for each, but those that are new and small are parsed together first."""
         contents = {}
-        for path in () if self._budget.has_refused else filter(self._is_new_and_small, paths):
-            try:
-                contents[path] = read_bytes(path)
-            except OSError:
-                pass  # `read` meets it again, and reports it
+        if not self._budget.has_refused:
+            for path in filter(self._is_new_and_small, paths):
+                with suppress(OSError):  # `read` meets it again, and reports it
+                    contents[path] = read_bytes(path)
         self._ahead = self._parse_all({path: data for path, data in contents.items() if _has_short_header(data)})
         files = [self.read(path, is_limited=is_limited) for path in paths]
         self._ahead = {}

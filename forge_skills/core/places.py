@@ -15,9 +15,8 @@ def home() -> str:
 
 def from_variable(variable: str, *default: str) -> str:
     """The folder that an environment variable names, else `default` under home."""
-    if (value := os.environ.get(variable)) and os.path.isabs(folder := os.path.expanduser(value)):
-        return os.path.normpath(folder)
-    return os.path.normpath(os.path.join(home(), *default))
+    value = os.path.expanduser(os.environ.get(variable, ""))
+    return os.path.normpath(value if os.path.isabs(value) else os.path.join(home(), *default))
 
 
 def config_folder() -> str:

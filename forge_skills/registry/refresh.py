@@ -74,7 +74,8 @@ def refresh(
     # A change that the catalog does not show, as to a shadowed skill, may still change what teammates get.
     inputs = (form, project, catalog.fingerprint, scanner.project_part.scanned_at if team else None)
     watch = open_memo(cache.project_cache(project, "registry"), deadline=deadline)
-    last_rows, last_checksums, last_notes = watch.last_result or (None, _checksums({}), ())
+    last: tuple[str, dict[str, str | None], tuple[str, ...]] = watch.last_result or ("", {}, ())
+    last_rows, last_checksums, last_notes = last
     files = {name: stored(project, name) for name in (IGNORE, LOCAL, REGISTRY)}  # LOCAL is ignored before it is written
     checksums = _checksums(files)
     is_untouched = not force and last_checksums == checksums

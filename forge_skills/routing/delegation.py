@@ -54,7 +54,7 @@ class Request(NamedTuple):
     subagent: str | None = None  # its type
     candidates: int = CANDIDATES  # how many to return
     is_for_lead: bool = False  # the task is the user's own prompt, and not a subagent's
-    explains: bool = True  # a hook shows no signals, and so need not have the words' worked out
+    explains: bool = True  # why words chose each skill, which a hook never shows
 
 
 def is_too_large(task: str) -> bool:

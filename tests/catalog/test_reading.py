@@ -101,11 +101,13 @@ def test_outsize_files_share_a_limit_that_spares_ordinary_ones(project, monkeypa
     for number in range(9):
         project.write(f".claude/skills/big{number}/SKILL.md", f"{text}{number}")
     project.add_skill("good", "d", body="A long body.\n" * 2000)
+    is_misplaced = text.count("---\n") > 2
     parses = count_calls(monkeypatch, parse, "parse_document")
     for _ in "cold", "warm":
         catalog = list_skills()
         assert names() == ["big0", "big1", "good"]
-        assert sum("over the limit" in problem.message for problem in catalog.problems) == catalog.skipped == 7
+        others = [problem.kind for problem in catalog.problems if "over the limit" not in problem.message]
+        assert others == ["repaired"] * (2 if is_misplaced else 0) and catalog.skipped == 7
     assert len(parses) == 4
 
 
