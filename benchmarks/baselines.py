@@ -6,7 +6,7 @@ from pathlib import Path
 
 import bm25s
 
-from forge_skills.routing.terms import STOP_WORDS
+from forge_skills.routing.words.terms import STOP_WORDS
 
 
 def keyword_overlap(skills):

@@ -15,9 +15,9 @@ from typing import NamedTuple
 import tomlkit
 
 from forge_skills import Catalog, Skill
-from forge_skills.catalog.scan import scan
-from forge_skills.core.settings import Workspace, open_workspace
 from forge_skills.routing.delegation import Request
+from forge_skills.settings import Workspace, open_workspace
+from forge_skills.skills.scan import scan
 
 OWN = tomllib.loads((Path(__file__).parent / "small-installs.toml").read_text("utf-8"))
 OWN_BRIEFS = OWN.pop("briefs")

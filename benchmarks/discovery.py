@@ -46,7 +46,7 @@ def run(command, cwd, environment):
 
 def build_sources(rows, top, environment):
     """The same skills as a folder, a git repository and an index."""
-    from forge_skills.catalog.scan import scan_folder
+    from forge_skills.skills.scan import scan_folder
 
     folder = top / "collection"
     for row in rows:

@@ -1,6 +1,6 @@
 """Fit the routing model on real tasks and authors' prompts together. Usage: fit.py DATA [FOLDS.json]
 
-Rewrites forge_skills/routing/weights.py. FOLDS.json gets, for each fold, the weights fitted without it, by which
+Rewrites forge_skills/routing/words/weights.py. FOLDS.json gets, for each fold, the weights fitted without it, by which
 routing.py judges every case as held out. The data's own small install is never fitted on.
 """
 
@@ -16,12 +16,12 @@ import numpy as np
 from cases import Case, folder_of, installed, load_authors, load_real, more_cases, request_of
 from scipy.optimize import minimize
 
-from forge_skills.routing import weights
-from forge_skills.routing.index import consult
-from forge_skills.routing.model import CONVENTION, DOUBTS, KIND, PASSAGE, TOPIC, WORDING, FeatureMaker, Features
-from forge_skills.routing.ranking import Circumstances, compare
 from forge_skills.routing.rules import is_read_only_subagent
 from forge_skills.routing.task import read_task
+from forge_skills.routing.words import weights
+from forge_skills.routing.words.index import consult
+from forge_skills.routing.words.model import CONVENTION, DOUBTS, KIND, PASSAGE, TOPIC, WORDING, FeatureMaker, Features
+from forge_skills.routing.words.ranking import Circumstances, compare
 
 # Real tasks, small sets and silence count for more. Sets whose labels are known to be incomplete count for less.
 SET_WEIGHTS = {

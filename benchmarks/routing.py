@@ -16,7 +16,7 @@ from figures import Answer, answer_of, by_set, figures
 from fit import fold_key
 
 from forge_skills.routing.delegation import delegate
-from forge_skills.routing.weights import WEIGHTS
+from forge_skills.routing.words.weights import WEIGHTS
 
 HELD_OUT, FITTED = "forge, held out", "forge, as fitted"
 REAL_ROWS = {

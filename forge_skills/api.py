@@ -3,21 +3,21 @@
 import os
 from collections.abc import Sequence
 
-from forge_skills.catalog import load as loading
-from forge_skills.catalog import scan as scanning
-from forge_skills.catalog.load import Loaded as Loaded
-from forge_skills.core.errors import ForgeError as ForgeError
-from forge_skills.core.model import Catalog as Catalog
-from forge_skills.core.model import Problem as Problem
-from forge_skills.core.model import Skill as Skill
-from forge_skills.core.settings import Settings, Workspace, open_workspace
-from forge_skills.hooks.handoff import hand_off
+from forge_skills.errors import ForgeError as ForgeError
 from forge_skills.mcp_client.grants import require_extra
 from forge_skills.registry import refresh as refreshing
 from forge_skills.registry.refresh import Refreshed as Refreshed
 from forge_skills.routing import delegation
+from forge_skills.routing.handoff import hand_off
 from forge_skills.routing.results import Delegation as Delegation
 from forge_skills.routing.results import Match as Match
+from forge_skills.settings import Settings, Workspace, open_workspace
+from forge_skills.skills import load as loading
+from forge_skills.skills import scan as scanning
+from forge_skills.skills.load import Loaded as Loaded
+from forge_skills.skills.model import Catalog as Catalog
+from forge_skills.skills.model import Problem as Problem
+from forge_skills.skills.model import Skill as Skill
 
 Folder = str | os.PathLike[str]
 

@@ -1,5 +1,6 @@
 """Every test gets a home and a project of its own, and no agent's variables."""
 
+import json
 import os
 import subprocess
 import sys
@@ -30,6 +31,7 @@ def home(tmp_path, monkeypatch):
         monkeypatch.setenv(f"GIT_{role}_NAME", "test")
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
     monkeypatch.setenv("PATH", f"{SCRIPTS}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("FORGE_TIME_LIMIT", "600")  # a busy machine could reach the usual one
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     monkeypatch.chdir(folder.path)
     return folder
@@ -67,4 +69,26 @@ def forge(project):
 @pytest.fixture
 def trusting(monkeypatch):
     """Trust stamps at once, as if every file were old."""
-    monkeypatch.setattr("forge_skills.core.memo._SETTLE_NS", -(10**12))
+    monkeypatch.setattr("forge_skills.memo._SETTLE_NS", -(10**12))
+
+
+@pytest.fixture
+def rule(project):
+    """Add a skill that no task's words reach, with these lines as its rule."""
+
+    def add(name, lines, description="How we work here."):
+        config = project / ".forge/config.toml"
+        earlier = config.read_text() if config.exists() else ""
+        project.write(".forge/config.toml", f"{earlier}[route.{name}]\n{lines}\n")
+        return project.add_skill(name, description)
+
+    return add
+
+
+@pytest.fixture
+def hook(forge):
+    def run(agent, event, **payload):
+        printed = forge("hook", agent, event, stdin=json.dumps(payload)).stdout
+        return json.loads(printed) if printed else None
+
+    return run

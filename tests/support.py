@@ -5,20 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-# A hook gives up after a few seconds, which a busy machine could reach. Tests of the deadlines set their own.
-_PATIENT = """
-import sys
-from forge_skills.cli import hook, main
-hook._WORK_SECONDS = hook._LAST_SECONDS = 600
-sys.exit(main.main())
-"""
-
 
 def forge_command(*arguments):
-    words = list(map(str, arguments))
-    if "hook" in words:
-        return [sys.executable, "-P", "-c", _PATIENT, *words]
-    return [Path(sys.executable).with_name("forge"), *words]
+    return [Path(sys.executable).with_name("forge"), *map(str, arguments)]
 
 
 class Folder:

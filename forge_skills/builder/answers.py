@@ -5,12 +5,12 @@ import unicodedata
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
-from forge_skills.core.errors import ForgeError
-from forge_skills.core.model import MAX_DESCRIPTION
-from forge_skills.core.text import one_line, parse_json
-from forge_skills.hosts.agent_files import AGENT_FORMATS, CLAUDE_TOOLS
-from forge_skills.hosts.table import DEFAULT_HOST, HOST_BY_KEY
-from forge_skills.skillfile.record import name_fault
+from forge_skills.agents.agent_files import AGENT_FORMATS, CLAUDE_TOOLS
+from forge_skills.agents.table import DEFAULT_HOST, HOST_BY_KEY
+from forge_skills.errors import ForgeError
+from forge_skills.skills.model import MAX_DESCRIPTION
+from forge_skills.skills.record import name_fault
+from forge_skills.text import one_line, parse_json
 
 Kind = Literal["skill", "agent"]
 MAX_ANSWERS_BYTES = 2**20

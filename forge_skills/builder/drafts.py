@@ -11,25 +11,24 @@ from typing import Any, NamedTuple
 import yaml
 from markdown_it import MarkdownIt
 
+from forge_skills.agents.agent_files import AGENT_FORMATS, CLAUDE_NAMES, CLAUDE_TOOLS, Limits, is_known_tool
+from forge_skills.agents.table import DEFAULT_HOST, HOST_BY_KEY, SHARED_HOST
 from forge_skills.builder.answers import Answers, BadAnswer, Kind, sentence
-from forge_skills.catalog.collect import is_plumbing
-from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import require_inside
-from forge_skills.core.links import real_path
-from forge_skills.core.model import Catalog
-from forge_skills.core.places import portable
-from forge_skills.core.settings import Workspace
-from forge_skills.core.templates import render
-from forge_skills.core.text import one_line
-from forge_skills.hosts.agent_files import AGENT_FORMATS, CLAUDE_NAMES, CLAUDE_TOOLS, Limits, is_known_tool
-from forge_skills.hosts.table import DEFAULT_HOST, HOST_BY_KEY, SHARED_HOST
+from forge_skills.errors import ForgeError
+from forge_skills.files import real_path, require_inside
 from forge_skills.install.transaction import create_all
+from forge_skills.places import portable
 from forge_skills.routing.delegation import Request, delegate
-from forge_skills.routing.index import Progress
-from forge_skills.skillfile import fences
-from forge_skills.skillfile.header import OverLimit, parse_fields
-from forge_skills.skillfile.record import spec_faults
+from forge_skills.routing.words.index import Progress
+from forge_skills.settings import Workspace
+from forge_skills.skills import fences
+from forge_skills.skills.collect import is_plumbing
+from forge_skills.skills.header import OverLimit, parse_fields
+from forge_skills.skills.model import Catalog
+from forge_skills.skills.record import spec_faults
 from forge_skills.sources.addresses import Refused, folder_name
+from forge_skills.templates import render
+from forge_skills.text import one_line
 
 # Template filters that keep any answer text, in YAML, TOML and Markdown.
 #

@@ -1,15 +1,15 @@
 """What `forge delegate` prints, with or without click."""
 
+import os
 import sys
 
-from forge_skills.catalog.scan import scan
+from forge_skills.agents.table import HOST_BY_KEY
 from forge_skills.cli.display import ProgressBar
 from forge_skills.cli.output import advise, current_workspace, read_input, say_json
-from forge_skills.core.text import from_system
-from forge_skills.hooks.handoff import hand_off
-from forge_skills.hosts.table import HOST_BY_KEY
 from forge_skills.routing.delegation import MAX_TASK_BYTES, Request
+from forge_skills.routing.handoff import hand_off
 from forge_skills.routing.results import RECOMMEND, Delegation
+from forge_skills.skills.scan import scan
 
 
 def run_delegate(
@@ -27,17 +27,17 @@ def run_delegate(
     explain: bool = False,
     as_json: bool = False,
 ) -> int:
-    task = read_input(MAX_TASK_BYTES, "task") if task == "-" else from_system(task)
+    task = read_input(MAX_TASK_BYTES, "task") if task == "-" else os.fsencode(task).decode(errors="replace")
     workspace = current_workspace()
     catalog = scan(workspace)
     request = Request(
         task,
         files=files,
-        command=command and from_system(command),
-        skills=tuple(map(from_system, skills)),
+        command=command,
+        skills=tuple(skills),
         limit=limit,
         host=HOST_BY_KEY[agent] if agent else None,
-        subagent=subagent and from_system(subagent),
+        subagent=subagent,
     )
     origin = None
     if agent and not (explain or as_json):  # this is the command that hooks tell agents to run

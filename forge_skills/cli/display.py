@@ -9,7 +9,7 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from forge_skills.cli.output import advise, say
-from forge_skills.core.text import from_system, one_line, visible
+from forge_skills.text import one_line, visible
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -75,7 +75,7 @@ def say_wrapped(text: str, *, indent: int = 0, hanging: int | None = None) -> No
         return
     hanging = indent if hanging is None else hanging
     screen = _screen_width()
-    first, *rest = _wrapped(visible(from_system(text)), screen - hanging, first_width=screen - indent)
+    first, *rest = _wrapped(visible(text), screen - hanging, first_width=screen - indent)
     say(" " * indent + first, *(" " * hanging + line for line in rest))
 
 
@@ -85,12 +85,12 @@ def advise_wrapped(text: str) -> None:
         advise(text)
         return
     screen = _screen_width()
-    first, *rest = _wrapped(visible(from_system(text)), screen - len(_GAP), first_width=screen)
+    first, *rest = _wrapped(visible(text), screen - len(_GAP), first_width=screen)
     advise(first, *(_GAP + line for line in rest))
 
 
 def _cleaned(rows: Sequence[Sequence[str]]) -> list[list[str]]:
-    return [[one_line(from_system(cell)) for cell in row] for row in rows]
+    return [[one_line(cell) for cell in row] for row in rows]
 
 
 def _say_row(parts: list[str], *, is_heading: bool) -> None:

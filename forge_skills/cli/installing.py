@@ -9,27 +9,27 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import unquote
 
-from forge_skills.catalog.names import Names
-from forge_skills.catalog.scan import scan
 from forge_skills.cli.display import ProgressBar, brief, say_table
 from forge_skills.cli.output import advise, can_ask, say, say_json
-from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import reason_with_path
-from forge_skills.core.model import Skill
-from forge_skills.core.places import portable
-from forge_skills.core.settings import Workspace
-from forge_skills.core.text import counted, decode
+from forge_skills.errors import ForgeError
+from forge_skills.files import reason_with_path
 from forge_skills.install.fetch import Fetched, Undecided, fetch_offer, find_offer, only_offer, public_offers
 from forge_skills.install.installed import make_links, skill_folder
 from forge_skills.install.lockfile import Entry
 from forge_skills.install.operations import Outcome, Plan, add_links, install, is_installed, missing_skills, select
 from forge_skills.install.transaction import Batch, changing
+from forge_skills.places import portable
+from forge_skills.settings import Workspace
+from forge_skills.skills.model import Skill
+from forge_skills.skills.names import Names
+from forge_skills.skills.scan import scan
 from forge_skills.sources.addresses import Refused, without_secrets
 from forge_skills.sources.listing import list_source, place_of
 from forge_skills.sources.parallel import run_until
 from forge_skills.sources.records import Listing, Offer, Source
 from forge_skills.sources.resolve import given_apart, refuse_skill_id, source_named, split_id
 from forge_skills.sources.tree import Tree, oddities, script_notes, scripts_in, some_of
+from forge_skills.text import counted, decode
 
 # Changing several skills in turn, and telling the user what came of each.
 
@@ -307,7 +307,7 @@ def _links_out(tree: Tree) -> list[str]:
         text = decode(data) if path.lower().endswith(".md") else ""
         if "../" not in text:
             continue
-        from forge_skills.lint.skills import is_too_much, relative_links  # slow to import
+        from forge_skills.doctor.skills import is_too_much, relative_links  # slow to import
 
         targets = _PATH_IN_BACKTICKS.findall(text)
         if not is_too_much(text):

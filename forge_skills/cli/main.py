@@ -7,9 +7,9 @@ import sys
 from contextlib import suppress
 from typing import Any
 
+from forge_skills.agents.table import WIRED
 from forge_skills.cli import output
-from forge_skills.core.errors import ForgeError
-from forge_skills.hosts.table import WIRED
+from forge_skills.errors import ForgeError
 
 # Recognising the few plain command lines that run without click. Anything in doubt is left to click.
 
@@ -20,7 +20,7 @@ def run_plain(arguments: list[str]) -> int | None:
     """Run the command and return its exit code, or return None if it is not a plain form."""
     if (hook := _hook_call(arguments)) is not None:
         gc.disable()
-        from forge_skills.cli.hook import run_hook
+        from forge_skills.hooks.runner import run_hook
 
         return run_hook(*hook)
     flags = {argument for argument in arguments if argument.startswith("-") and argument != "-"}
@@ -80,6 +80,8 @@ def _hook_call(arguments: list[str]) -> tuple[list[str], str | None] | None:
 
 def program() -> int:
     """The `forge` command. After a success it skips Python's taking apart of every module, which nothing needs."""
+    if sys.getfilesystemencoding() != "utf-8":  # names and arguments are UTF-8 whatever the locale says
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     code = None
 
     @atexit.register  # the first to be registered runs last, when threads have ended and the rest have cleaned up

@@ -6,11 +6,14 @@ import re
 import sys
 from typing import TYPE_CHECKING
 
-from forge_skills.core.errors import ForgeError
-from forge_skills.core.text import decode, from_system, visible
+from forge_skills.errors import ForgeError
+from forge_skills.text import decode, visible
 
 if TYPE_CHECKING:
-    from forge_skills.core.settings import Workspace
+    from collections.abc import Iterable
+
+    from forge_skills.files import AnyPath
+    from forge_skills.settings import Workspace
 
 
 def use_utf8() -> None:
@@ -34,12 +37,12 @@ def can_ask() -> bool:
 
 def say(*lines: str) -> None:
     """Print lines of the result. Control characters in them are spelled out."""
-    sys.stdout.write("".join(f"{visible(from_system(line))}\n" for line in lines))
+    sys.stdout.write("".join(f"{visible(line)}\n" for line in lines))
 
 
 def advise(*lines: str) -> None:
     try:
-        sys.stderr.write("".join(f"{visible(from_system(line))}\n" for line in lines))
+        sys.stderr.write("".join(f"{visible(line)}\n" for line in lines))
     except OSError:
         pass  # advice that nobody reads is no failure
 
@@ -47,19 +50,29 @@ def advise(*lines: str) -> None:
 def say_json(value: object) -> None:
     import json
 
-    text = from_system(json.dumps(value, ensure_ascii=False, indent=2))
+    text = json.dumps(value, ensure_ascii=False, indent=2)
     if not text.isascii() or "\x7f" in text:
         text = re.sub("[\x7f-\x9f\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", text)
+        text = re.sub("[\ud800-\udfff]", "\ufffd", text)  # the bytes of a file's name that are not UTF-8
     sys.stdout.write(text + "\n")
 
 
 def current_workspace() -> "Workspace":
     """Open the current folder's workspace, passing on any warnings about its settings."""
-    from forge_skills.core.settings import open_workspace  # the tool hook must not pay for it
+    from forge_skills.settings import open_workspace  # the tool hook must not pay for it
 
     workspace = open_workspace()
     advise(*(f"warning: {warning}" for warning in workspace.settings.warnings))
     return workspace
+
+
+def warn_if_ignored(project: str, paths: "Iterable[AnyPath]") -> None:
+    """For a command that has written files which are meant for the team."""
+    from forge_skills.git import ignored_paths
+
+    if ignored := ignored_paths(project, paths):
+        named = ", ".join(ignored[:5]) + (f" and {len(ignored) - 5} more" if len(ignored) > 5 else "")
+        advise(f"warning: git ignores {named}, which teammates will not get. `git check-ignore -v FILE` says why.")
 
 
 def read_input(limit: int, what: str) -> str:

@@ -1,11 +1,11 @@
 """What `forge skill-registry refresh` prints, with or without click."""
 
 from forge_skills.cli.output import advise, current_workspace, say, say_json
-from forge_skills.core.errors import WriteRefused
-from forge_skills.core.model import NOT_UNICODE, Catalog
-from forge_skills.core.text import counted
+from forge_skills.errors import WriteRefused
 from forge_skills.registry import LOCAL, REGISTRY
 from forge_skills.registry.refresh import Refreshed, refresh
+from forge_skills.skills.model import NOT_UNICODE, Catalog
+from forge_skills.text import counted
 
 
 def run_refresh(*, force: bool, quiet: bool, as_json: bool) -> int:

@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from forge_skills.catalog.scan import scan
-from forge_skills.core.errors import ForgeError
-from forge_skills.core.invisible import first_invisible
-from forge_skills.core.model import Skill
-from forge_skills.core.settings import Workspace
 from forge_skills.discover.profile import MARKED_STACKS, Marker, Profile, is_mentioned, stack_called, stacks_in_name
-from forge_skills.routing.index import Progress
-from forge_skills.routing.ranking import rank
-from forge_skills.routing.terms import terms
+from forge_skills.errors import ForgeError
+from forge_skills.invisible import first_invisible
+from forge_skills.routing.words.index import Progress
+from forge_skills.routing.words.ranking import rank
+from forge_skills.routing.words.terms import terms
+from forge_skills.settings import Workspace
+from forge_skills.skills.model import Skill
+from forge_skills.skills.scan import scan
 from forge_skills.sources.listing import list_source
 from forge_skills.sources.parallel import parallel_map
 from forge_skills.sources.records import Offer, Source

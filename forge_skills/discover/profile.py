@@ -9,14 +9,14 @@ from functools import cache
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
-from forge_skills.catalog.worktrees import current_branch
-from forge_skills.core import places
-from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import is_below, is_own, list_names, read_bytes, reason
-from forge_skills.core.places import DEPENDENCY_FOLDERS
-from forge_skills.core.settings import Workspace, loads
-from forge_skills.core.text import decode, parse_json
-from forge_skills.routing.terms import STACKS, Stack, stack_of_marker, terms, without_go_as_verb
+from forge_skills import places
+from forge_skills.errors import ForgeError
+from forge_skills.files import is_below, is_own, list_names, read_bytes, reason
+from forge_skills.places import DEPENDENCY_FOLDERS
+from forge_skills.routing.words.terms import STACKS, Stack, stack_of_marker, terms, without_go_as_verb
+from forge_skills.settings import Workspace, loads
+from forge_skills.text import decode, parse_json
+from forge_skills.worktrees import current_branch
 
 # Telling from a skill's words which of the stacks that a project can reveal it is made for.
 

@@ -8,18 +8,18 @@ from difflib import get_close_matches
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from forge_skills.catalog.checkout import Checkout
-from forge_skills.catalog.names import Names, UnknownSkill, spelling
-from forge_skills.catalog.scan import unnamed_roots, with_packages
-from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import is_own, is_skill_md, read_own, reason
-from forge_skills.core.memo import Memo
-from forge_skills.core.model import Catalog, Skill
-from forge_skills.core.places import portable
-from forge_skills.core.settings import Workspace
-from forge_skills.core.text import counted, decode, parse_json
-from forge_skills.hosts.settings import texts
+from forge_skills.agents.settings import texts
+from forge_skills.errors import ForgeError
+from forge_skills.files import is_own, is_skill_md, read_own, reason
+from forge_skills.memo import Memo
+from forge_skills.places import portable
 from forge_skills.routing.delegation import is_too_large
+from forge_skills.settings import Workspace
+from forge_skills.skills.checkout import Checkout
+from forge_skills.skills.model import Catalog, Skill
+from forge_skills.skills.names import Names, UnknownSkill, spelling
+from forge_skills.skills.scan import unnamed_roots, with_packages
+from forge_skills.text import counted, decode, parse_json
 
 # Reading the JSON files of cases and of the baseline. They come with a clone, so none is trusted.
 

@@ -7,25 +7,24 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
-from forge_skills.catalog.locked import locked_skills
-from forge_skills.catalog.names import Names, UnknownSkill
-from forge_skills.catalog.scan import Scanner, merged, scan
-from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import write_own
-from forge_skills.core.links import real_path
-from forge_skills.core.memo import Memo
-from forge_skills.core.model import Catalog, Skill
-from forge_skills.core.places import is_in_dependency, portable
-from forge_skills.core.settings import Workspace
-from forge_skills.core.text import one_line
+from forge_skills.errors import ForgeError
 from forge_skills.evals.cases import BrokenFile, Case, Remark, Suite, read_document, with_all_packages
-from forge_skills.hooks.handoff import hand_off
+from forge_skills.files import real_path, write_own
+from forge_skills.install.locked import locked_skills
 from forge_skills.install.operations import managed_by_another_tool
+from forge_skills.memo import Memo
+from forge_skills.places import is_in_dependency, portable
 from forge_skills.routing.delegation import CANDIDATES, Request
-from forge_skills.routing.index import Progress
+from forge_skills.routing.handoff import hand_off
 from forge_skills.routing.results import Delegation, Match
 from forge_skills.routing.rules import Rules
+from forge_skills.routing.words.index import Progress
+from forge_skills.settings import Workspace
+from forge_skills.skills.model import Catalog, Skill
+from forge_skills.skills.names import Names, UnknownSkill
+from forge_skills.skills.scan import Scanner, merged, scan
 from forge_skills.sources.addresses import Refused
+from forge_skills.text import one_line
 
 # Routing one case, and saying what is wrong with the block that it gets.
 

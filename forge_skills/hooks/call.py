@@ -7,14 +7,13 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from forge_skills.catalog.worktrees import repository_home
-from forge_skills.core import places
-from forge_skills.core.files import content, is_below
-from forge_skills.core.links import real_path
-from forge_skills.hosts.base import Agent, Json
+from forge_skills import places
+from forge_skills.agents.base import Agent, Json
+from forge_skills.files import content, is_below, real_path
+from forge_skills.worktrees import repository_home
 
 if TYPE_CHECKING:
-    from forge_skills.core.settings import Workspace
+    from forge_skills.settings import Workspace
 
 
 class HookCall:
@@ -89,7 +88,7 @@ class HookCall:
             self._folder = theirs
 
     def workspace(self) -> "Workspace":
-        from forge_skills.core.settings import open_workspace
+        from forge_skills.settings import open_workspace
 
         start, project = self.place()
         workspace = open_workspace(start, project=project)

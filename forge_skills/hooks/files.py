@@ -8,22 +8,21 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from forge_skills.catalog.worktrees import from_own_top
-from forge_skills.core import cache, places
-from forge_skills.core.files import content, forge_path, is_below, is_skill_md
-from forge_skills.core.links import real_path
-from forge_skills.core.text import from_system, markdown_name
+from forge_skills import cache, places
+from forge_skills.agents.base import MAX_CONTEXT, Json
+from forge_skills.agents.table import project_skill_folders
+from forge_skills.files import content, forge_path, is_below, is_skill_md, real_path
 from forge_skills.hooks import history
 from forge_skills.hooks.call import HookCall
 from forge_skills.hooks.offers import HANDED, READ, READ_ONLY, RECEIVER, SEEN, SUGGESTED, Offers, receiver_of, skill_key
-from forge_skills.hosts.base import MAX_CONTEXT, Json
-from forge_skills.hosts.table import project_skill_folders
 from forge_skills.routing.globs import GlobMatcher
+from forge_skills.text import markdown_name
+from forge_skills.worktrees import from_own_top
 
 if TYPE_CHECKING:
-    from forge_skills.catalog.scan import Scanner
-    from forge_skills.core.model import Catalog, Skill
-    from forge_skills.core.settings import Workspace
+    from forge_skills.settings import Workspace
+    from forge_skills.skills.model import Catalog, Skill
+    from forge_skills.skills.scan import Scanner
 
 _MAX_FILES = 200  # of one call
 _FILES_NAMED = 3
@@ -85,7 +84,7 @@ class _ToolCall:
             path = os.path.join(real_path(os.path.dirname(path)), os.path.basename(path))
         if path == self._top or not is_below(path, self._top):
             return None
-        return from_system(from_own_top(self._top, places.portable(path, self._top)))
+        return from_own_top(self._top, places.portable(path, self._top))
 
     def _summary(self) -> dict[str, Any]:
         """It holds until the settings change, or until any run of forge finds that the skills have."""
@@ -106,7 +105,7 @@ class _ToolCall:
         return summary
 
     def _scan(self) -> "tuple[Workspace, Catalog, Scanner]":
-        from forge_skills.catalog.scan import Scanner, with_packages
+        from forge_skills.skills.scan import Scanner, with_packages
 
         if self._scanned is None:
             workspace, scanner = self._call.workspace(), Scanner()
@@ -116,7 +115,7 @@ class _ToolCall:
         return self._scanned
 
     def _note_reads(self, *, is_logged: bool) -> None:
-        from forge_skills.catalog.names import Names
+        from forge_skills.skills.names import Names
 
         catalog = self._scan()[1]
         skills = list(filter(None, map(Names(catalog).get, self._use.skills)))

@@ -10,14 +10,14 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from forge_skills.catalog.worktrees import repository_home
-from forge_skills.core import cache, places
-from forge_skills.core.files import list_names, remove_quietly
-from forge_skills.core.storage import evict, make_private
+from forge_skills import cache, places
+from forge_skills.files import list_names, remove_quietly
+from forge_skills.storage import evict, make_private
+from forge_skills.worktrees import repository_home
 
 if TYPE_CHECKING:
-    from forge_skills.core.settings import Workspace
     from forge_skills.routing.results import Delegation
+    from forge_skills.settings import Workspace
 
 MAX_LOG_BYTES = 2**20
 MAX_LOGS = 200  # of all projects together

@@ -8,14 +8,14 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from forge_skills.core import cache, places
-from forge_skills.core.files import list_names, remove_tree
-from forge_skills.core.storage import make_private, make_room
-from forge_skills.hosts.base import Agent, Json
+from forge_skills import cache, places
+from forge_skills.agents.base import Agent, Json
+from forge_skills.files import list_names, remove_tree
+from forge_skills.storage import make_private, make_room
 
 if TYPE_CHECKING:
-    from forge_skills.core.model import Skill
     from forge_skills.routing.results import Delegation, Match
+    from forge_skills.skills.model import Skill
 
 MAX_SESSIONS = 200
 _MAX_SELECTED = 200  # more paths than this would fit in no agent's context

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from forge_skills.catalog.scan import scan
-from forge_skills.core.errors import WriteRefused
-from forge_skills.core.model import Catalog, Skill, described
-from forge_skills.core.settings import Workspace
+from forge_skills.agents.base import MAX_CONTEXT, Json
+from forge_skills.errors import WriteRefused
 from forge_skills.hooks.call import HookCall
-from forge_skills.hosts.base import MAX_CONTEXT, Json
 from forge_skills.registry.refresh import Refreshed, refresh
+from forge_skills.settings import Workspace
+from forge_skills.skills.model import Catalog, Skill, described
+from forge_skills.skills.scan import scan
 
 _ASK_FOR_THE_LINE = (
     "When you hand work to a subagent, end its prompt with a line `Skills: NAME, NAME`, naming the skills that it "
@@ -86,11 +86,11 @@ def _undescribed(call: HookCall, workspace: Workspace, catalog: Catalog) -> list
     left_out = call.agent.described(catalog.skills)
     if len(left_out) == len(catalog.skills):  # the usual case, which needs no look at the agent's settings
         return []
-    from forge_skills.catalog.subagents import switched_off
+    from forge_skills.agents.subagents import switched_off
 
     left_out |= switched_off(workspace, catalog, call.agent.host)
     if manual := [name for name, rule in workspace.settings.rules.items() if rule.manual]:
-        from forge_skills.catalog.names import Names
+        from forge_skills.skills.names import Names
 
         left_out |= {skill.name for skill in map(Names(catalog).get, manual) if skill}
     return [skill for skill in catalog.skills if skill.model_invocable and skill.name not in left_out]

@@ -2,18 +2,18 @@
 
 import re
 
-from forge_skills.core.errors import ForgeError
-from forge_skills.core.settings import Workspace
-from forge_skills.core.text import clean
+from forge_skills.agents.base import MAX_CONTEXT, Json, all_agents
+from forge_skills.agents.settings import text
+from forge_skills.errors import ForgeError
 from forge_skills.hooks import history
 from forge_skills.hooks.call import HookCall
-from forge_skills.hooks.handoff import hand_off
 from forge_skills.hooks.offers import LEAD, READ_ONLY, RECEIVER, UNMARKED, Offers, receiver_of_task
-from forge_skills.hosts.base import MAX_CONTEXT, Json, all_agents
-from forge_skills.hosts.settings import text
 from forge_skills.routing.delegation import Request
+from forge_skills.routing.handoff import hand_off
 from forge_skills.routing.results import Delegation
 from forge_skills.routing.rules import is_read_only_subagent
+from forge_skills.settings import Workspace
+from forge_skills.text import clean
 
 _HOW_TO_ASK = (
     "Unless your task already lists the paths of skills, first run `{command}`, with your task in place of TASK, and "

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from forge_skills.core.files import content
-from forge_skills.core.model import Catalog, Skill
-from forge_skills.core.settings import Workspace
-from forge_skills.core.text import clean, parse_json
+from forge_skills.agents.settings import text, texts
+from forge_skills.files import content
 from forge_skills.hooks.history import LINE_START, logs
 from forge_skills.hooks.offers import TIED, UNMARKED, UNTIED
-from forge_skills.hosts.settings import text, texts
 from forge_skills.routing.rules import Rules
+from forge_skills.settings import Workspace
+from forge_skills.skills.model import Catalog, Skill
+from forge_skills.text import clean, parse_json
 
 _BYTES_A_TOKEN = 4
 _UNTIED_SECONDS = 3600  # a handoff without a session may have prompted a read for this long

@@ -7,15 +7,15 @@ from contextlib import suppress
 from difflib import SequenceMatcher, get_close_matches
 from typing import NamedTuple
 
-from forge_skills.catalog.collect import is_plumbing
-from forge_skills.catalog.locked import lock_path
-from forge_skills.catalog.walk import entry_point
-from forge_skills.core.files import MAX_FILE_BYTES, is_inside, read_bytes, reason
-from forge_skills.core.model import Skill
-from forge_skills.core.settings import Workspace
+from forge_skills.files import MAX_FILE_BYTES, is_inside, read_bytes, reason
 from forge_skills.install.installed import skill_folder
+from forge_skills.install.locked import lock_path
 from forge_skills.install.lockfile import Entry, parse_entry
 from forge_skills.install.state import kept_files
+from forge_skills.settings import Workspace
+from forge_skills.skills.collect import is_plumbing
+from forge_skills.skills.model import Skill
+from forge_skills.skills.walk import entry_point
 from forge_skills.sources.addresses import Refused, check_paths, folder_name, without_secrets
 from forge_skills.sources.listing import fetch, list_source, place_of
 from forge_skills.sources.records import Listing, Offer, Source
@@ -116,7 +116,7 @@ def _with_entry_point(tree: Tree, name: str, offered: Skill) -> Tree:
 
 
 def _read(tree: Tree, name: str) -> Skill:
-    from forge_skills.skillfile import parse
+    from forge_skills.skills import parse
 
     file = entry_point(folder_name(name), tuple(tree))
     if file is None:

@@ -4,11 +4,10 @@ import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
-from forge_skills.catalog.locked import installed_folder
-from forge_skills.core.errors import WriteRefused
-from forge_skills.core.files import read_bytes, reason, require_inside
-from forge_skills.core.links import NOWHERE, real_path
-from forge_skills.hosts.table import HOST_BY_KEY
+from forge_skills.agents.table import HOST_BY_KEY
+from forge_skills.errors import WriteRefused
+from forge_skills.files import NOWHERE, read_bytes, real_path, reason, require_inside
+from forge_skills.install.locked import installed_folder
 from forge_skills.install.lockfile import Entry
 from forge_skills.install.state import last_installed
 from forge_skills.sources.addresses import folder_name

@@ -6,11 +6,10 @@ The file arrives with a cloned repository, so every value is checked before it i
 import json
 from typing import Any, NamedTuple
 
-from forge_skills.catalog.locked import LOCK_ADVICE, load_lock, lock_path
-from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import write_own
-from forge_skills.core.text import is_printable_path
-from forge_skills.hosts.table import HOSTS
+from forge_skills.agents.table import HOSTS
+from forge_skills.errors import ForgeError
+from forge_skills.files import write_own
+from forge_skills.install.locked import LOCK_ADVICE, load_lock, lock_path
 from forge_skills.sources.addresses import (
     Refused,
     check_git,
@@ -23,6 +22,7 @@ from forge_skills.sources.addresses import (
     is_web,
 )
 from forge_skills.sources.records import Pin
+from forge_skills.text import is_printable_path
 
 Lock = dict[str, Any]
 VERSION = 2  # the newest; a file is written in the oldest format that can hold it

@@ -4,12 +4,12 @@ import re
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from forge_skills.catalog.locked import Conflicted, lock_path
-from forge_skills.core.errors import ForgeError
-from forge_skills.core.git import ask_git
-from forge_skills.core.text import decode, parse_json
+from forge_skills.errors import ForgeError
+from forge_skills.git import ask_git
+from forge_skills.install.locked import Conflicted, lock_path
 from forge_skills.install.lockfile import Lock, LockFile, check_lock, read_lock
 from forge_skills.install.state import set_aside
+from forge_skills.text import decode, parse_json
 
 # The versions of the lock file that met in a merge conflict, as git has them.
 #

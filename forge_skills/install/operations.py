@@ -8,13 +8,8 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from forge_skills.catalog.names import Names, spelling
-from forge_skills.catalog.scan import scan
-from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import is_below, read_own
-from forge_skills.core.model import Skill
-from forge_skills.core.settings import Workspace
-from forge_skills.core.text import parse_json
+from forge_skills.errors import ForgeError
+from forge_skills.files import is_below, read_own
 from forge_skills.install import state
 from forge_skills.install.fetch import Fetched, fetch_locked, fetch_offer, find_offer, locked_offer, source_of
 from forge_skills.install.installed import (
@@ -32,6 +27,10 @@ from forge_skills.install.installed import (
 from forge_skills.install.lockfile import Entry
 from forge_skills.install.merging import merge_lock
 from forge_skills.install.transaction import Batch, changing, holding_lock, refresh_registry
+from forge_skills.settings import Workspace
+from forge_skills.skills.model import Skill
+from forge_skills.skills.names import Names, spelling
+from forge_skills.skills.scan import scan
 from forge_skills.sources.addresses import Refused, folder_key, folder_name
 from forge_skills.sources.listing import list_source, place_of
 from forge_skills.sources.parallel import parallel_map
@@ -39,6 +38,7 @@ from forge_skills.sources.records import TIMEOUT, Listing, Offer, Source
 from forge_skills.sources.resolve import configured_sources
 from forge_skills.sources.tree import Tree, differences, oddities, script_notes, some_of
 from forge_skills.sources.trust import approve
+from forge_skills.text import parse_json
 
 
 class Outcome(NamedTuple):

@@ -15,12 +15,12 @@ from contextlib import suppress
 from glob import escape, glob
 from typing import Any
 
-from forge_skills.core import cache, places
-from forge_skills.core.errors import WriteRefused
-from forge_skills.core.files import read_bytes, read_json, remove_quietly
-from forge_skills.core.storage import KEEP_SECONDS, evict, make_private, write_private
+from forge_skills import cache, places
+from forge_skills.errors import WriteRefused
+from forge_skills.files import read_bytes, read_json, remove_quietly
 from forge_skills.install.lockfile import Entry
 from forge_skills.sources.tree import MAX_BYTES, Tree, digest_of_hashes, hashes
+from forge_skills.storage import KEEP_SECONDS, evict, make_private, write_private
 
 _VERSION = 1
 

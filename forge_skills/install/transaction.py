@@ -12,9 +12,8 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
-from forge_skills.catalog.locked import MAX_LOCK_BYTES, lock_path
-from forge_skills.core.errors import ForgeError, WriteRefused
-from forge_skills.core.files import (
+from forge_skills.errors import ForgeError, WriteRefused
+from forge_skills.files import (
     TEMPORARY,
     forge_path,
     list_names,
@@ -25,15 +24,16 @@ from forge_skills.core.files import (
     remove_tree,
     require_inside,
 )
-from forge_skills.core.lock import locked_project
-from forge_skills.core.settings import Workspace
-from forge_skills.core.text import parse_json
 from forge_skills.install.installed import own_links, present_hashes, skill_folder, skills_folder
+from forge_skills.install.locked import MAX_LOCK_BYTES, lock_path
 from forge_skills.install.lockfile import LINKABLE, Entry, LockFile, parse_entry
+from forge_skills.lock import locked_project
 from forge_skills.registry.refresh import refresh
+from forge_skills.settings import Workspace
 from forge_skills.sources.addresses import Refused, check_paths, folded, folder_name
 from forge_skills.sources.tree import Executable, Tree
 from forge_skills.sources.trust import is_tracked
+from forge_skills.text import parse_json
 
 T = TypeVar("T")
 Content = bytes | Mapping[str, bytes]

@@ -29,13 +29,12 @@ from mcp.client.subscriptions import SubscriptionLost
 from mcp.shared.message import SessionMessage
 from pydantic import ValidationError
 
-from forge_skills import __version__
-from forge_skills.core import places
-from forge_skills.core.errors import ForgeError, WriteRefused
-from forge_skills.core.files import reason
-from forge_skills.core.settings import Table
-from forge_skills.core.text import one_line, parse_json
+from forge_skills import __version__, places
+from forge_skills.errors import ForgeError, WriteRefused
+from forge_skills.files import reason
 from forge_skills.mcp_client.grants import MAX_MESSAGE_BYTES, MAX_PAGES
+from forge_skills.settings import Table
+from forge_skills.text import one_line, parse_json
 
 # Starting a stdio server, and leaving no process of it behind.
 #

@@ -7,13 +7,13 @@ from collections.abc import Collection, Sequence
 from importlib.util import find_spec
 from typing import Any
 
-from forge_skills.catalog.checkout import Checkout
-from forge_skills.catalog.prompts import FORMAT, Snapshot, read_snapshot, snapshot_folder, snapshot_path
-from forge_skills.core.errors import ForgeError, WriteRefused
-from forge_skills.core.files import list_names, read_json, reason, remove_quietly
-from forge_skills.core.memo import Memo
-from forge_skills.core.settings import Settings, Table, Workspace, user_settings_path
-from forge_skills.core.storage import write_private
+from forge_skills.errors import ForgeError, WriteRefused
+from forge_skills.files import list_names, read_json, reason, remove_quietly
+from forge_skills.mcp_client.prompts import FORMAT, Snapshot, read_snapshot, snapshot_folder, snapshot_path
+from forge_skills.memo import Memo
+from forge_skills.settings import Settings, Table, Workspace, user_settings_path
+from forge_skills.skills.checkout import Checkout
+from forge_skills.storage import write_private
 
 # The SDK waits 10 s for the newer protocol before it tries the older one, so less would shut out silent old servers.
 TIMEOUT_SECONDS = 20.0

@@ -14,12 +14,8 @@ import anyio.lowlevel
 from mcp import Client, MCPError, types
 from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
 
-from forge_skills.catalog.prompts import Prompt, Snapshot, by_skill_name, grant_digest, read_snapshot
-from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import MAX_FILE_BYTES
-from forge_skills.core.model import Skill
-from forge_skills.core.settings import Settings, Table, load_settings
-from forge_skills.core.text import clean, counted, one_line
+from forge_skills.errors import ForgeError
+from forge_skills.files import MAX_FILE_BYTES
 from forge_skills.mcp_client.connection import Connection, ServerFault, connect, failure, pages, run, run_together
 from forge_skills.mcp_client.grants import (
     MAX_DESCRIPTION,
@@ -32,6 +28,10 @@ from forge_skills.mcp_client.grants import (
     mark_stale,
     save_snapshot,
 )
+from forge_skills.mcp_client.prompts import Prompt, Snapshot, by_skill_name, grant_digest, read_snapshot
+from forge_skills.settings import Settings, Table, load_settings
+from forge_skills.skills.model import Skill
+from forge_skills.text import clean, counted, one_line
 
 # Listing and reading resources. They are reference content: nothing here reaches the catalog or the disk.
 

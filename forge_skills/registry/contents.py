@@ -4,18 +4,18 @@ import os
 from collections.abc import Collection
 from typing import NamedTuple
 
-from forge_skills.catalog.checkout import Checkout
-from forge_skills.catalog.collect import Collector
-from forge_skills.catalog.locked import Hashes, installed_folder, lock_path, locked_skills
-from forge_skills.catalog.scan import Scanner, open_memo, project_cache
-from forge_skills.core.files import is_below, read_bytes
-from forge_skills.core.links import Links
-from forge_skills.core.memo import Memo
-from forge_skills.core.model import NO_GIT, Catalog, Root
-from forge_skills.core.places import portable
-from forge_skills.core.settings import Workspace
-from forge_skills.core.text import counted, visible
+from forge_skills.files import is_below, read_bytes
+from forge_skills.install.locked import Hashes, installed_folder, lock_path, locked_skills
+from forge_skills.links import Links
+from forge_skills.memo import Memo
+from forge_skills.places import portable
 from forge_skills.registry.document import Row, personal_rows, project_rows, rows_as_written, table_lines
+from forge_skills.settings import Workspace
+from forge_skills.skills.checkout import Checkout
+from forge_skills.skills.collect import Collector
+from forge_skills.skills.model import NO_GIT, Catalog, Root
+from forge_skills.skills.scan import Scanner, open_memo, project_cache
+from forge_skills.text import counted, visible
 
 _MAX_PATH = 1024
 _RESTORE = "Run `forge skill restore`."

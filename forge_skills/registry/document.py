@@ -7,11 +7,11 @@ from collections.abc import Collection, Iterable
 from itertools import islice
 from typing import NamedTuple
 
-from forge_skills.core.model import Catalog, Skill, Subagent
-from forge_skills.core.places import portable
-from forge_skills.core.templates import render
-from forge_skills.core.text import from_system, one_line
+from forge_skills.places import portable
 from forge_skills.registry import FORMAT, LOCAL, REGISTRY, TEMPLATE
+from forge_skills.skills.model import Catalog, Skill, Subagent
+from forge_skills.templates import render
+from forge_skills.text import one_line
 
 # Matches a table's heading row, or the rule below it.
 _HEADING = re.compile(r"\| *Name *\| *(Scope *\| *)?Description *\| *Path *\|$|[|: -]+$")
@@ -66,7 +66,7 @@ def personal_rows(items: Iterable[Skill | Subagent], project: str) -> list[Row]:
 
 
 def _row(item: Skill | Subagent, scope: str, project: str | None) -> Row:
-    return Row(item.name, scope, one_line(item.description), from_system(portable(item.path or "", project)))
+    return Row(item.name, scope, one_line(item.description), portable(item.path or "", project))
 
 
 def table_lines(text: str) -> list[str]:

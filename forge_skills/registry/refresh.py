@@ -5,15 +5,15 @@ import stat
 from codecs import BOM_UTF8
 from typing import NamedTuple
 
-from forge_skills.catalog.scan import Scanner, open_memo
-from forge_skills.core import cache
-from forge_skills.core.errors import WriteRefused
-from forge_skills.core.files import forge_path, is_own, read_own, write_own
-from forge_skills.core.model import Catalog
-from forge_skills.core.settings import Workspace
-from forge_skills.core.templates import template_text
-from forge_skills.core.text import decode
+from forge_skills import cache
+from forge_skills.errors import WriteRefused
+from forge_skills.files import forge_path, is_own, read_own, write_own
 from forge_skills.registry import FORMAT, IGNORE, LOCAL, REGISTRY, TEMPLATE
+from forge_skills.settings import Workspace
+from forge_skills.skills.model import Catalog
+from forge_skills.skills.scan import Scanner, open_memo
+from forge_skills.templates import template_text
+from forge_skills.text import decode
 
 _MAX_BYTES = 2**25
 Files = dict[str, bytes | None]  # bytes by file name, or None where there is no such file

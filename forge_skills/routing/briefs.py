@@ -5,10 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from forge_skills.core.files import read_own
-from forge_skills.core.links import real_path
-from forge_skills.core.text import decode
+from forge_skills.files import read_own, real_path
 from forge_skills.routing.task import DOCUMENT_ENDINGS, MAX_READ, own_lines, unquoted
+from forge_skills.text import decode
 
 MAX_BYTES = 2**18  # of a document. What counts of it may have MAX_READ characters.
 MAX_DOCUMENTS = 8  # that are looked at

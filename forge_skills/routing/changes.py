@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Sequence
 
-from forge_skills.core.git import ask_for_paths, ask_git
+from forge_skills.git import ask_for_paths, ask_git
 
 MAX_COMMITS = 12  # that a task names
 _MAX_WORDS = 200  # that git is asked about

@@ -5,18 +5,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from forge_skills.catalog.names import Names
-from forge_skills.catalog.scan import with_packages
-from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import is_below
-from forge_skills.core.model import Catalog, Skill
-from forge_skills.core.settings import Settings, Workspace
-from forge_skills.core.text import one_line
-from forge_skills.hosts.table import Host
-from forge_skills.routing.index import Progress
+from forge_skills.agents.table import Host
+from forge_skills.errors import ForgeError
+from forge_skills.files import is_below
 from forge_skills.routing.job import Job
 from forge_skills.routing.prompt import Named, Sections, look_up_names, read_prompt
-from forge_skills.routing.ranking import DOUBTFUL, UNFIT, Circumstances, rank_task
 from forge_skills.routing.results import (
     CONSIDER,
     LOAD,
@@ -29,6 +22,13 @@ from forge_skills.routing.results import (
 )
 from forge_skills.routing.rules import Rules, Ruling, has_paths, is_read_only_subagent
 from forge_skills.routing.task import Task
+from forge_skills.routing.words.index import Progress
+from forge_skills.routing.words.ranking import DOUBTFUL, UNFIT, Circumstances, rank_task
+from forge_skills.settings import Settings, Workspace
+from forge_skills.skills.model import Catalog, Skill
+from forge_skills.skills.names import Names
+from forge_skills.skills.scan import with_packages
+from forge_skills.text import one_line
 
 MAX_TASK_BYTES = 2**20
 CANDIDATES = 10
@@ -122,7 +122,7 @@ def off_limits(workspace: Workspace, catalog: Catalog, host: Host | None, subage
     """The names of the skills that no model may choose, whatever the task: for manual use, or switched off."""
     names = {skill.name for skill in catalog.skills if not skill.model_invocable}
     if host:
-        from forge_skills.catalog.subagents import switched_off
+        from forge_skills.agents.subagents import switched_off
 
         names |= switched_off(workspace, catalog, host, subagent)
     return names
@@ -132,7 +132,7 @@ def with_placeholders(match: Match, workspace: Workspace) -> Match:
     """An agent fills in ${CLAUDE_SKILL_DIR} and its kin only when its own tool loads a skill, never at a read."""
     if not match.skill.placeholders:
         return match
-    from forge_skills.catalog.load import placeholder_values
+    from forge_skills.skills.load import placeholder_values
 
     values = placeholder_values(match.skill, match.skill.placeholders, workspace)
     return match._replace(placeholders=tuple(values.items()))
@@ -268,7 +268,7 @@ class _Choice:
         """The skills that the subagent's own file gives it."""
         if not self._request.subagent or not self._matches:
             return []
-        from forge_skills.catalog.subagents import preloaded
+        from forge_skills.agents.subagents import preloaded
 
         names = preloaded(self._workspace, self._names.catalog, self._request.host, self._request.subagent)
         return [skill for skill in map(self._names.get, names) if skill and skill not in self._forced]
@@ -319,7 +319,7 @@ class _Choice:
 
     @cached_property
     def _servers(self) -> set[str]:
-        from forge_skills.hosts.mcp_servers import configured_servers
+        from forge_skills.agents.mcp_servers import configured_servers
 
         return configured_servers(self._workspace)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from forge_skills.core.budget import Budget
+from forge_skills.budget import Budget
 
 MAX_LENGTH = 1024
 MAX_GLOBS = 100  # in one list

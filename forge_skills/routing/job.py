@@ -5,13 +5,13 @@ import time
 from collections.abc import Sequence
 from functools import cached_property
 
-from forge_skills.catalog.worktrees import from_own_top, worktree_around
-from forge_skills.core.settings import Workspace
 from forge_skills.routing import paths
 from forge_skills.routing.prompt import without_lines_for_forge
 from forge_skills.routing.task import DOCUMENT_ENDINGS, read_task
-from forge_skills.routing.terms import words
-from forge_skills.routing.work import LOOK_UP, REVIEW, Work, ordered_kinds, orders_only_a_look, work_of
+from forge_skills.routing.words.terms import words
+from forge_skills.routing.words.work import LOOK_UP, REVIEW, Work, ordered_kinds, orders_only_a_look, work_of
+from forge_skills.settings import Workspace
+from forge_skills.worktrees import from_own_top, worktree_around
 
 MAX_FOUND = 1000  # files of a review, and of all folders together
 _CHECKING = frozenset({"assess", "check", "evaluate", "examine", "inspect", "look", "verify"})
@@ -120,7 +120,7 @@ class Job:
 
     @cached_property
     def _project_files(self) -> list[str]:
-        from forge_skills.core.git import project_files  # slow to import
+        from forge_skills.git import project_files  # slow to import
 
         return project_files(self._project, timeout=self._deadline - time.monotonic())
 

@@ -3,12 +3,10 @@
 import os
 import re
 
-from forge_skills.core.files import is_below
-from forge_skills.core.links import real_path
-from forge_skills.core.places import portable
-from forge_skills.core.settings import Workspace
-from forge_skills.core.text import from_system
-from forge_skills.routing.terms import ENDINGS, stack_of_marker
+from forge_skills.files import is_below, real_path
+from forge_skills.places import portable
+from forge_skills.routing.words.terms import ENDINGS, stack_of_marker
+from forge_skills.settings import Workspace
 
 MAX_LENGTH = 400
 TOP = "/\x01/"  # stands for the project's top in a task's text
@@ -116,7 +114,7 @@ def project_path(workspace: Workspace, file: str) -> str:
     if not is_below(path, base) and workspace.personal and not path.startswith("\\\\"):
         real = os.path.join(real_path(folder), name)  # the project may have been named through a link
         path = real if is_below(real, base) else path
-    return from_system(portable(path, base))
+    return portable(path, base)
 
 
 def _is_from_diff(workspace: Workspace, parts: list[str]) -> bool:

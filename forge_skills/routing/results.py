@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from forge_skills.core.model import Skill, described
-from forge_skills.core.text import code_span
+from forge_skills.skills.model import Skill, described
+from forge_skills.text import code_span
 
 Tier = Literal["load", "recommend", "consider", "ignore"]
 Identity = tuple[str, str]

@@ -6,14 +6,14 @@ from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
-from forge_skills.catalog.names import Names
-from forge_skills.core.budget import Budget
-from forge_skills.core.model import Catalog, Skill
-from forge_skills.core.settings import RouteRule, Settings
-from forge_skills.hosts.table import LOOK_UP_SUBAGENTS
+from forge_skills.agents.table import LOOK_UP_SUBAGENTS
+from forge_skills.budget import Budget
 from forge_skills.routing.globs import MAX_GLOBS, GlobMatcher, glob_fault
 from forge_skills.routing.results import CONSIDER, Signal
-from forge_skills.routing.terms import folded, holds_phrase
+from forge_skills.routing.words.terms import folded, holds_phrase
+from forge_skills.settings import RouteRule, Settings
+from forge_skills.skills.model import Catalog, Skill
+from forge_skills.skills.names import Names
 
 _LOADS, _SUGGESTS = 0.95, 0.6
 _MOST_SHARING_A_GLOB = 8

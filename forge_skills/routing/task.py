@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from forge_skills.core.files import list_names
-from forge_skills.core.settings import Workspace
+from forge_skills.files import list_names
 from forge_skills.routing import paths
-from forge_skills.routing.terms import Stack, stack_of_marker, stacks_of_file, terms
+from forge_skills.routing.words.terms import Stack, stack_of_marker, stacks_of_file, terms
+from forge_skills.settings import Workspace
 
 # Finding the skills that a task asks for by name, and those that it declines.
 

@@ -25,20 +25,20 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from forge_skills.catalog.load import file_text
-from forge_skills.catalog.names import Names, UnknownSkill
-from forge_skills.core import places
-from forge_skills.core.config_editor import changing_user_file
-from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import read_json, reason, write_atomically
-from forge_skills.core.templates import template_text
-from forge_skills.core.text import parse_json
+from forge_skills import places
+from forge_skills.config_editor import changing_user_file
+from forge_skills.errors import ForgeError
+from forge_skills.files import read_json, reason, write_atomically
 from forge_skills.mcp_client.connection import stopping_servers_on_signals
 from forge_skills.mcp_client.sync import ResourceList, Warn, watch_grants
 from forge_skills.routing import delegation
 from forge_skills.routing.delegation import MAX_TASK_BYTES
 from forge_skills.server.views import AUDIENCES, Audience, View, Views
-from forge_skills.skillfile.fences import split
+from forge_skills.skills.fences import split
+from forge_skills.skills.load import file_text
+from forge_skills.skills.names import Names, UnknownSkill
+from forge_skills.templates import template_text
+from forge_skills.text import parse_json
 
 # What a request must pass to reach a route: its Host header, a bearer token, and the limits on its size.
 

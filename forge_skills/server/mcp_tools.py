@@ -13,22 +13,20 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from forge_skills import __version__
-from forge_skills.catalog.load import skill_text
-from forge_skills.catalog.names import Names
-from forge_skills.catalog.scan import Scanner, with_packages
-from forge_skills.core import places
-from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import is_inside, read_bytes, reason
-from forge_skills.core.links import real_path
-from forge_skills.core.model import Catalog, Skill
-from forge_skills.core.settings import Workspace, open_workspace
-from forge_skills.core.text import decode, from_system
-from forge_skills.hooks.handoff import hand_off
+from forge_skills import __version__, places
+from forge_skills.errors import ForgeError
+from forge_skills.files import is_inside, read_bytes, real_path, reason
 from forge_skills.mcp_client.grants import MAX_RESOURCES, MAX_SKILL_FILE_BYTES
 from forge_skills.mcp_client.sync import fetch_prompt
 from forge_skills.routing.delegation import CANDIDATES, Request
+from forge_skills.routing.handoff import hand_off
 from forge_skills.routing.task import read_task
+from forge_skills.settings import Workspace, open_workspace
+from forge_skills.skills.load import skill_text
+from forge_skills.skills.model import Catalog, Skill
+from forge_skills.skills.names import Names
+from forge_skills.skills.scan import Scanner, with_packages
+from forge_skills.text import clean, decode
 
 _INSTRUCTIONS = (
     "Before starting a task, pass it to skill_search, then skill_load each skill that comes back as selected and "
@@ -42,7 +40,7 @@ def _reported() -> Iterator[None]:
     try:
         yield
     except ForgeError as error:
-        raise ToolError(from_system(str(error))) from error
+        raise ToolError(clean(str(error))) from error
 
 
 def tool_server(start: str) -> MCPServer:
@@ -68,7 +66,7 @@ def tool_server(start: str) -> MCPServer:
         with _reported():
             workspace, catalog = await to_thread.run_sync(scan)
             found = await to_thread.run_sync(_search, workspace, catalog, query, subagent, limit)
-        return from_system(json.dumps({"skills": found[:limit], "truncated": len(found) > limit}, ensure_ascii=False))
+        return clean(json.dumps({"skills": found[:limit], "truncated": len(found) > limit}, ensure_ascii=False))
 
     @tool
     async def skill_load(

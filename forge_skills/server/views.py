@@ -6,17 +6,17 @@ from bisect import bisect_left, bisect_right
 from functools import cached_property
 from typing import Literal, get_args
 
-from forge_skills.catalog.names import Names
-from forge_skills.catalog.scan import Scanner, with_packages
-from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import is_below
-from forge_skills.core.model import NO_GIT, Catalog, Skill
-from forge_skills.core.settings import Workspace, open_workspace
-from forge_skills.core.text import one_line
-from forge_skills.hooks.handoff import hand_off
+from forge_skills.errors import ForgeError
+from forge_skills.files import is_below
 from forge_skills.routing.delegation import Request, delegate
+from forge_skills.routing.handoff import hand_off
 from forge_skills.routing.results import Delegation
 from forge_skills.routing.task import read_task
+from forge_skills.settings import Workspace, open_workspace
+from forge_skills.skills.model import NO_GIT, Catalog, Skill
+from forge_skills.skills.names import Names
+from forge_skills.skills.scan import Scanner, with_packages
+from forge_skills.text import one_line
 
 Audience = Literal["personal", "team"]
 AUDIENCES: tuple[Audience, ...] = get_args(Audience)

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from functools import cache
 from urllib.parse import quote, unquote, urlsplit
 
-from forge_skills.catalog.locked import NOT_ON_WINDOWS, folder_for
-from forge_skills.core.errors import ForgeError
-from forge_skills.core.places import DEPENDENCY_FOLDERS
-from forge_skills.core.text import is_printable_path
+from forge_skills.errors import ForgeError
+from forge_skills.install.locked import NOT_ON_WINDOWS, folder_for
+from forge_skills.places import DEPENDENCY_FOLDERS
+from forge_skills.text import is_printable_path
 
 # Checking the names and paths that come from sources, archives and lock files.
 

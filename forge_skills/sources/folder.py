@@ -8,15 +8,15 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from forge_skills.catalog.collect import Collector
-from forge_skills.catalog.walk import NOT_SKILLS, entry_point, list_folder
-from forge_skills.core.files import is_below, is_inside, read_bytes
-from forge_skills.core.memo import Memo
-from forge_skills.core.model import Root, Skill
-from forge_skills.core.text import decode, one_line, parse_json
+from forge_skills.files import is_below, is_inside, read_bytes
+from forge_skills.memo import Memo
+from forge_skills.skills.collect import Collector
+from forge_skills.skills.model import Root, Skill
+from forge_skills.skills.walk import NOT_SKILLS, entry_point, list_folder
 from forge_skills.sources.addresses import Refused, check_path, folder_name, is_git_folder, path_fault
 from forge_skills.sources.records import Offer, Pin
 from forge_skills.sources.tree import MAX_BYTES, digest_of_hashes, is_litter, sha256, walk
+from forge_skills.text import decode, one_line, parse_json
 
 # A Claude plugin marketplace: which plugins it lists, and where each keeps its skills.
 

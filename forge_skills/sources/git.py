@@ -8,13 +8,10 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
-from forge_skills.core.cache import source_cache
-from forge_skills.core.files import MAX_FILE_BYTES, remove_quietly, remove_tree
-from forge_skills.core.git import run_git
-from forge_skills.core.links import real_path
-from forge_skills.core.programs import Stopped
-from forge_skills.core.storage import evict
-from forge_skills.core.text import decode, one_line
+from forge_skills.cache import source_cache
+from forge_skills.files import MAX_FILE_BYTES, real_path, remove_quietly, remove_tree
+from forge_skills.git import run_git
+from forge_skills.programs import Stopped
 from forge_skills.sources.addresses import (
     GIT_SCHEMES,
     Refused,
@@ -28,6 +25,8 @@ from forge_skills.sources.addresses import (
 from forge_skills.sources.parallel import after
 from forge_skills.sources.records import FIRST_PAUSE, SLOWEST_RATE, TOO_MANY, Source
 from forge_skills.sources.tree import Budget, Tree, follow, originals, with_mode, within
+from forge_skills.storage import evict
+from forge_skills.text import decode, one_line
 
 # What a surrounding git hook exports would aim these commands at the user's own repository.
 _DROPPED = """GIT_WORK_TREE GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_COMMON_DIR

@@ -9,12 +9,11 @@ from functools import cache as once
 from typing import Any
 from urllib.parse import urlsplit
 
-from forge_skills.core import cache
-from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import is_inside, read_bytes
-from forge_skills.core.links import real_path
-from forge_skills.core.memo import Memo
-from forge_skills.core.model import Skill
+from forge_skills import cache
+from forge_skills.errors import ForgeError
+from forge_skills.files import is_inside, read_bytes, real_path
+from forge_skills.memo import Memo
+from forge_skills.skills.model import Skill
 from forge_skills.sources.addresses import Refused, is_local, scheme_of, without_secrets
 from forge_skills.sources.folder import SUBMODULE, Plugin, Scanned, scan_folder, scan_source
 from forge_skills.sources.parallel import after, parallel_map, run_until

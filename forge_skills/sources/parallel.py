@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import reason_with_path
+from forge_skills.errors import ForgeError
+from forge_skills.files import reason_with_path
 from forge_skills.sources.addresses import Refused
 
 T = TypeVar("T")

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from forge_skills.core.model import Skill
+from forge_skills.skills.model import Skill
 
 TIMEOUT = 10.0
 SLOWEST_RATE = 64 * 1024  # bytes a second: a transfer that is at least this fast extends its own timeout

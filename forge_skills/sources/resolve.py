@@ -7,9 +7,9 @@ import shlex
 from collections.abc import Sequence
 from urllib.parse import quote
 
-from forge_skills.core import places
-from forge_skills.core.errors import ForgeError
-from forge_skills.core.settings import Workspace, project_settings_path
+from forge_skills import places
+from forge_skills.errors import ForgeError
+from forge_skills.settings import Workspace, project_settings_path
 from forge_skills.sources.addresses import (
     expand_shorthand,
     expand_typed,

@@ -7,12 +7,12 @@ from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from forge_skills.core.files import is_below, read_bytes
-from forge_skills.core.invisible import first_invisible, spell_out
-from forge_skills.core.links import NOWHERE, TOO_MANY_LINKS, Links
-from forge_skills.core.places import is_marked
-from forge_skills.core.text import decode
+from forge_skills.files import NOWHERE, TOO_MANY_LINKS, is_below, read_bytes
+from forge_skills.invisible import first_invisible, spell_out
+from forge_skills.links import Links
+from forge_skills.places import is_marked
 from forge_skills.sources.addresses import Refused, check_path, check_paths, is_git_folder
+from forge_skills.text import decode
 
 Tree = dict[str, bytes]  # by relative path, with forward slashes
 MAX_BYTES = 50 * 2**20

@@ -8,16 +8,15 @@ import os
 import shlex
 from contextlib import suppress
 
-from forge_skills.catalog.checkout import Checkout
-from forge_skills.core import places
-from forge_skills.core.cache import content_hash
-from forge_skills.core.files import holds, is_below
-from forge_skills.core.links import NOWHERE, TOO_MANY_LINKS, real_path
-from forge_skills.core.memo import Memo
-from forge_skills.core.settings import load_settings
-from forge_skills.core.storage import write_private
+from forge_skills import places
+from forge_skills.cache import content_hash
+from forge_skills.files import NOWHERE, TOO_MANY_LINKS, holds, is_below, real_path
+from forge_skills.memo import Memo
+from forge_skills.settings import load_settings
+from forge_skills.skills.checkout import Checkout
 from forge_skills.sources.addresses import Refused, is_local, local_path, scheme_of
 from forge_skills.sources.records import Source
+from forge_skills.storage import write_private
 
 
 def require_approved(source: Source, *, is_clones_choice: bool = False) -> None:
@@ -53,7 +52,7 @@ def outside_place(source: Source) -> str | None:
 
 def is_tracked(path: str) -> bool | None:
     """Whether git tracks a file or anything in a folder, so that it came with a clone. None if git cannot say."""
-    from forge_skills.core.git import ask_for_paths  # slow to import
+    from forge_skills.git import ask_for_paths  # slow to import
 
     real = real_path(path)
     if (repository := Checkout(real, Memo()).repository) is None:

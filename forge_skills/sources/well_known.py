@@ -20,9 +20,8 @@ import httpx
 import truststore
 
 from forge_skills import __version__
-from forge_skills.core.files import MAX_FILE_BYTES
-from forge_skills.core.model import Skill
-from forge_skills.core.text import clean, decode, one_line, parse_json
+from forge_skills.files import MAX_FILE_BYTES
+from forge_skills.skills.model import Skill
 from forge_skills.sources.addresses import (
     Refused,
     check_path,
@@ -37,6 +36,7 @@ from forge_skills.sources.folder import Scanned
 from forge_skills.sources.parallel import run_until
 from forge_skills.sources.records import FIRST_PAUSE, SLOWEST_RATE, TOO_MANY, Offer, Pin, Source
 from forge_skills.sources.tree import MAX_BYTES, MAX_FILES, Budget, Members, Tree, flatten, sha256, with_mode
+from forge_skills.text import clean, decode, one_line, parse_json
 
 # HTTP downloads that are bounded in size and time, and follow redirects to the web only.
 

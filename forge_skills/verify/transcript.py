@@ -8,8 +8,8 @@ import json
 import re
 from typing import Any, NamedTuple
 
-from forge_skills.hosts.claude import SKILL_OPENING
-from forge_skills.hosts.settings import table, tables, text
+from forge_skills.agents.claude import SKILL_OPENING
+from forge_skills.agents.settings import table, tables, text
 
 # Reading the tool calls out of the JavaScript that Codex's `exec` tool runs. The script is never executed.
 

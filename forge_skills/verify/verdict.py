@@ -8,15 +8,14 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
-from forge_skills.catalog.names import Names, spelling
-from forge_skills.core import places
-from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import is_skill_md
-from forge_skills.core.links import real_path
-from forge_skills.core.model import Catalog, Skill
-from forge_skills.core.settings import Table, Workspace
-from forge_skills.core.text import one_line
-from forge_skills.hosts.settings import table, texts
+from forge_skills import places
+from forge_skills.agents.settings import table, texts
+from forge_skills.errors import ForgeError
+from forge_skills.files import is_skill_md, real_path
+from forge_skills.settings import Table, Workspace
+from forge_skills.skills.model import Catalog, Skill
+from forge_skills.skills.names import Names, spelling
+from forge_skills.text import one_line
 from forge_skills.verify.mentions import mentions
 from forge_skills.verify.transcript import Call, Said, Transcript
 

@@ -11,9 +11,9 @@ from markdown_it import MarkdownIt
 from forge_skills import ForgeError, list_skills
 from forge_skills.builder.answers import parse_answers
 from forge_skills.builder.drafts import draft, file_faults, install
-from forge_skills.core.settings import open_workspace
-from forge_skills.core.text import one_line
-from forge_skills.skillfile.parse import parse_document
+from forge_skills.settings import open_workspace
+from forge_skills.skills.parse import parse_document
+from forge_skills.text import one_line
 
 PIECES = [
     "---",

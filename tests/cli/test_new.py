@@ -4,7 +4,7 @@ import re
 import pytest
 from terminals import CTRL_C, CTRL_D, Terminal, needs_pty
 
-from forge_skills.core.templates import render
+from forge_skills.templates import render
 
 ANSWERS = {
     "name": "tidy",

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forge_skills.core.settings import open_workspace
 from forge_skills.discover.profile import dependencies, keywords, read_profile
+from forge_skills.settings import open_workspace
 
 MARKERS = {
     "go.mod": (

@@ -43,7 +43,11 @@ def session(home, project, tmp_path):
         with MockModel(client, task, **script) as model, open(tmp_path / "client.log", "w+") as log:
             threading.Thread(target=model.serve_forever, daemon=True).start()
             env = {"HOME": str(home.path), "PATH": ":".join([*programs, "/usr/bin", "/bin"])}
-            env |= {"TMPDIR": str(tmp_path / "tmp"), "MOCK_URL": model.url} | client.configure(home, project, model.url)
+            env |= {
+                "TMPDIR": str(tmp_path / "tmp"),
+                "MOCK_URL": model.url,
+                "FORGE_TIME_LIMIT": "25",
+            } | client.configure(home, project, model.url)
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
             command = program or [*client.command(prompt), *options]
             process = subprocess.Popen(command, cwd=folder, env=env, start_new_session=True, **streams)

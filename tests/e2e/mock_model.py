@@ -13,7 +13,16 @@ SUGGESTIONS = "## Skills that may apply"
 
 
 class MockModel(ThreadingHTTPServer):
-    def __init__(self, client, task, first_step=None, verdict="Skills: none", judge_seconds=0):
+    def __init__(
+        self,
+        client,
+        task,
+        first_step=None,
+        verdict="Skills: none",
+        judge_seconds=0,
+        lead_steps=(),
+        question="<files of the task>",
+    ):
         super().__init__(("127.0.0.1", 0), Handler)
         self.client, self.url = client, f"http://127.0.0.1:{self.server_port}"
         self.task = task  # to delegate, or None to answer at once
@@ -21,11 +30,13 @@ class MockModel(ThreadingHTTPServer):
         self.first_step = first_step  # the subagent's, such as opening a file
         self.verdict, self.judge = verdict, []  # what it answers as a judge, and those requests
         self.judge_seconds = judge_seconds  # more than a hook has by itself
+        self.lead_steps = list(lead_steps)  # the lead's tool calls, in order, before it delegates
+        self.question = question  # the text by which a request is known to be for a judge
         self.has_read, self.finished = False, threading.Event()
 
     def next_step(self, body):
         """A tool's name and arguments, or a text, or None to say that it is done."""
-        if "<files of the task>" in body.replace("\\u003c", "<").replace("\\u003e", ">"):
+        if self.question in body.replace("\\u003c", "<").replace("\\u003e", ">"):
             self.judge.append(body)
             time.sleep(self.judge_seconds)
             return self.verdict
@@ -33,9 +44,11 @@ class MockModel(ThreadingHTTPServer):
             return None  # a side request, such as for a title
         if MARKER in body:
             self.orchestrator.append(body)
+            if len(self.orchestrator) <= len(self.lead_steps):
+                return self.lead_steps[len(self.orchestrator) - 1]
             if self.task is None:
                 return None
-            if len(self.orchestrator) == 1:
+            if len(self.orchestrator) == len(self.lead_steps) + 1:
                 return self.client.delegate(self.task)
             if self.client.waits_in_model:
                 self.finished.wait(60)

@@ -8,9 +8,9 @@ import pytest
 from rich.cells import cell_len
 
 from forge_skills.cli.main import main
-from forge_skills.core.settings import open_workspace
 from forge_skills.evals import cases
 from forge_skills.evals.run import evaluate
+from forge_skills.settings import open_workspace
 
 RULES = '[route.pdf]\nphrases = ["staple"]\n\n[route.sheet]\nphrases = ["tally"]\n'
 PDF, SHEET = ".claude/skills/pdf/evals/triggers.json", ".claude/skills/sheet/evals/triggers.json"

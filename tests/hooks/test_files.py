@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from hooks.calls import DOUBTFUL, call
 
+from forge_skills.agents.base import agent_for
+from forge_skills.agents.table import WIRED
 from forge_skills.hooks import history
-from forge_skills.hosts.base import agent_for
-from forge_skills.hosts.table import WIRED
 
 FILE = "core/pager.rs"
 
@@ -233,7 +233,7 @@ def test_with_nothing_to_say_it_loads_neither_the_settings_nor_the_catalog(path,
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.stdout == ""
     assert "forge_skills.routing.globs" in loaded
-    assert not loaded & {"tomllib", "wcmatch", "bracex", "forge_skills.core.settings", "forge_skills.catalog.scan"}
+    assert not loaded & {"tomllib", "wcmatch", "bracex", "forge_skills.settings", "forge_skills.skills.scan"}
 
 
 # Reads

@@ -8,10 +8,10 @@ import pytest
 from hooks.calls import DOUBTFUL, TASK, call, handed
 from terminals import Terminal, needs_pty
 
-from forge_skills.core.settings import open_workspace
 from forge_skills.hooks import history
 from forge_skills.hooks.usage import read_history
 from forge_skills.routing.results import Delegation
+from forge_skills.settings import open_workspace
 
 
 @pytest.fixture

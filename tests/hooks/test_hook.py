@@ -279,7 +279,7 @@ def test_warm_hooks_load_no_heavy_library(skill, forge):
         after_start_up = done.stderr.partition("| site\n")[2]
         loaded = {line.rpartition("|")[2].strip() for line in after_start_up.splitlines()}
         assert done.stdout
-        assert "forge_skills.cli.hook" in loaded
+        assert "forge_skills.hooks.runner" in loaded
         assert not loaded & {"click", "yaml", "jinja2", "rich", "pathlib", "dataclasses", "subprocess", "shutil"}
         assert ("forge_skills.routing" in loaded) == (event == "delegate")
-        assert "forge_skills.hosts.tools" not in loaded
+        assert "forge_skills.agents.tools" not in loaded

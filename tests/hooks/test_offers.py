@@ -4,11 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from hooks.calls import TASK
 
-from forge_skills.core.model import Skill
+from forge_skills.agents.base import MAX_CONTEXT
 from forge_skills.hooks import offers
 from forge_skills.hooks.offers import Offers
-from forge_skills.hosts.base import MAX_CONTEXT
 from forge_skills.routing.results import Delegation, Match
+from forge_skills.skills.model import Skill
 
 A, B = (Match(Skill(name, "project", "About it.", f"/skills/{name}/SKILL.md"), 0.9) for name in "ab")
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from forge_skills.hosts.base import MAX_CONTEXT
+from forge_skills.agents.base import MAX_CONTEXT
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ from hooks.calls import TASK, call
 # Runs a real hook whose scan does something else first, with a fuse that is lit as the scan starts.
 SCRIPT = """
 import re, sys, time
-from forge_skills.catalog.scan import Scanner
-from forge_skills.cli import hook
+from forge_skills.skills.scan import Scanner
+from forge_skills.hooks import runner as hook
 hook._WORK_SECONDS, hook._LAST_SECONDS = {work}, 600
 class Watchdog(hook.Watchdog):
     def __init__(self, *arguments):
@@ -71,7 +71,7 @@ def test_a_program_that_the_hook_started_ends_with_it(skill, tmp_path):
     pid = tmp_path / "pid"
     program = ["/bin/sh", "-c", f"echo $$ >{pid}.new; mv {pid}.new {pid}; exec sleep 600"]
     is_late = f"lambda: __import__('os').path.exists({str(pid)!r}) and watchdog.postpone(-1200)"
-    fault = f"from forge_skills.core.programs import run_program; run_program({program}, '.', None, feed=b'', is_late={is_late}, max_output=9)"  # noqa: E501
+    fault = f"from forge_skills.programs import run_program; run_program({program}, '.', None, feed=b'', is_late={is_late}, max_output=9)"  # noqa: E501
 
     assert "Gave up" in run("claude", "delegate", fault).stderr
 

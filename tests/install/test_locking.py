@@ -6,8 +6,8 @@ import sys
 import pytest
 from skill_sources import locked, skill_md
 
-from forge_skills.core import lock
-from forge_skills.core.errors import WriteRefused
+from forge_skills import lock
+from forge_skills.errors import WriteRefused
 
 NO_FOLDER_LOCKS = """
 import errno, os, stat, sys
@@ -21,7 +21,7 @@ if sys.platform != "win32":
 """
 FORGE = "from forge_skills.cli.main import main; sys.exit(main())"
 HOLD = """
-from forge_skills.core.lock import locked_project
+from forge_skills.lock import locked_project
 with locked_project(sys.argv[1], "it", timeout=60): print(flush=True); input()
 """
 

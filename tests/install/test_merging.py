@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from skill_sources import locked, skill_md
 
-from forge_skills.core.errors import ForgeError
+from forge_skills.errors import ForgeError
 from forge_skills.install.merging import merge_lock
 
 LOCK = ".forge/skills.lock"

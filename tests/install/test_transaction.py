@@ -3,9 +3,9 @@ import os
 import pytest
 from skill_sources import contents, skill_md
 
-from forge_skills.core.errors import WriteRefused
-from forge_skills.core.settings import open_workspace
+from forge_skills.errors import WriteRefused
 from forge_skills.install.transaction import create_all
+from forge_skills.settings import open_workspace
 
 
 def create_two(project, second=".claude/agents/tidy.md", files=None):

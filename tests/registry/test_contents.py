@@ -9,9 +9,9 @@ import pytest
 from support import Folder
 
 import forge_skills
-from forge_skills.core import git
-from forge_skills.core.settings import open_workspace
+from forge_skills import git
 from forge_skills.registry.refresh import differences, refresh, registry_notes
+from forge_skills.settings import open_workspace
 
 pytestmark = pytest.mark.usefixtures("trusting")
 REGISTRY, LOCAL = ".forge/skill-registry.md", ".forge/skill-registry.local.md"

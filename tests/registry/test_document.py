@@ -4,7 +4,6 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from forge_skills import Catalog, Skill
-from forge_skills.core.text import one_line
 from forge_skills.registry import REGISTRY
 from forge_skills.registry.document import (
     Row,
@@ -15,6 +14,7 @@ from forge_skills.registry.document import (
     rows_as_written,
     table_lines,
 )
+from forge_skills.text import one_line
 
 PIECES = [
     *"\\|`*_~<>[]()!&#;@ \n\r\ta1/:.\x1b\u2028",

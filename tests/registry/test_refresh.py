@@ -8,7 +8,7 @@ import pytest
 from support import Folder
 
 import forge_skills
-from forge_skills.core import templates
+from forge_skills import templates
 
 REFRESH = ("skill-registry", "refresh")
 REGISTRY = ".forge/skill-registry.md"

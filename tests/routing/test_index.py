@@ -5,9 +5,9 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import pytest
 
 from forge_skills import delegate, scan_folder
-from forge_skills.routing.index import consult, unpack
-from forge_skills.routing.ranking import Circumstances, rank, rank_task
 from forge_skills.routing.task import read_task
+from forge_skills.routing.words.index import consult, unpack
+from forge_skills.routing.words.ranking import Circumstances, rank, rank_task
 
 WORDS = ["otter", "maple", "quartz", "violin", "harbour", "comet", "lentil", "saddle", "fjord", "tundra", "anvil"]
 
@@ -87,7 +87,7 @@ def test_one_projects_skills_never_change_anothers_answers(project, home, skills
 
 
 def test_the_index_stays_within_its_bounds(project, skills, index, monkeypatch, afresh):
-    monkeypatch.setattr("forge_skills.routing.index.MAX_FILES", 6)
+    monkeypatch.setattr("forge_skills.routing.words.index.MAX_FILES", 6)
     for seed in range(12):
         project.add_skill("other", f"Version {seed} of an otter.", root="elsewhere")
         rank(scan_folder(project / "elsewhere").skills, "otter")
@@ -104,7 +104,7 @@ def test_a_build_that_runs_out_of_time_answers_from_descriptions_and_keeps_its_p
 
 
 def test_an_interrupted_build_is_safe_and_keeps_its_progress(skills, monkeypatch, afresh):
-    monkeypatch.setattr("forge_skills.routing.index._SEGMENT_SKILLS", 25)
+    monkeypatch.setattr("forge_skills.routing.words.index._SEGMENT_SKILLS", 25)
 
     def interrupt(done, total):
         if done:
@@ -146,7 +146,7 @@ def test_runs_side_by_side_agree(project, skills, afresh):
 
 def test_an_unwritable_cache_changes_no_answer_of_a_run_with_a_deadline(skills, home, monkeypatch):
     good = rank(skills, "otter maple")
-    monkeypatch.setattr("forge_skills.routing.index._SEGMENT_SKILLS", 10)
+    monkeypatch.setattr("forge_skills.routing.words.index._SEGMENT_SKILLS", 10)
     monkeypatch.setenv("XDG_CACHE_HOME", str(home.write("file", "") / "cache"))
     assert rank_task(skills, read_task("otter maple"), Circumstances(), deadline=float("inf")) == (good, False)
 

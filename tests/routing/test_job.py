@@ -5,9 +5,9 @@ import os
 import pytest
 
 from forge_skills import delegate
-from forge_skills.catalog.scan import scan
-from forge_skills.core.settings import open_workspace
 from forge_skills.routing import delegation
+from forge_skills.settings import open_workspace
+from forge_skills.skills.scan import scan
 
 PLAN = """# Plan
 

@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from forge_skills import Skill
-from forge_skills.routing.ranking import Circumstances, rank, rank_task
 from forge_skills.routing.task import read_task
-from forge_skills.routing.terms import terms, words
+from forge_skills.routing.words.ranking import Circumstances, rank, rank_task
+from forge_skills.routing.words.terms import terms, words
 
 SKILLS = [
     Skill(name, "project", description, None)

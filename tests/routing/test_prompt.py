@@ -3,11 +3,11 @@ import json
 import pytest
 
 from forge_skills import delegate
-from forge_skills.catalog.scan import scan
-from forge_skills.core.errors import ForgeError
-from forge_skills.core.settings import open_workspace
+from forge_skills.errors import ForgeError
 from forge_skills.routing import delegation
 from forge_skills.routing.prompt import names_in_line
+from forge_skills.settings import open_workspace
+from forge_skills.skills.scan import scan
 
 PDF_TASK = "Merge the two PDF files."
 

@@ -1,10 +1,10 @@
 import pytest
 
 from forge_skills import delegate
-from forge_skills.catalog.scan import scan
-from forge_skills.core.settings import open_workspace
 from forge_skills.routing.delegation import Request, for_files
 from forge_skills.routing.rules import scopes
+from forge_skills.settings import open_workspace
+from forge_skills.skills.scan import scan
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from forge_skills import delegate
-from forge_skills.core.settings import open_workspace
 from forge_skills.routing.task import mentions_in, read_task
+from forge_skills.settings import open_workspace
 
 
 @pytest.fixture

@@ -3,11 +3,11 @@
 import pytest
 
 from forge_skills import delegate
-from forge_skills.catalog.scan import scan
-from forge_skills.core.model import Catalog, Skill
-from forge_skills.core.settings import open_workspace
 from forge_skills.routing import delegation
 from forge_skills.routing.delegation import Request
+from forge_skills.settings import open_workspace
+from forge_skills.skills.model import Catalog, Skill
+from forge_skills.skills.scan import scan
 
 SKILLS = {
     "writing-plans": "Write an implementation plan for a task of several steps.",

@@ -4,10 +4,10 @@ import time
 
 import pytest
 
-from forge_skills.catalog.scan import scan
-from forge_skills.core import memo
-from forge_skills.core.settings import open_workspace
+from forge_skills import memo
 from forge_skills.server.views import Views
+from forge_skills.settings import open_workspace
+from forge_skills.skills.scan import scan
 
 EDITED = "---\nname: edited\ndescription: Edited.\n---\n"
 PLAIN = ".claude/skills/group/plain"

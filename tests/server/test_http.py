@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from mcp_rig import SETTINGS, Remote, serving
 
-from forge_skills.core.errors import ForgeError
+from forge_skills.errors import ForgeError
 from forge_skills.server.daemon import load_tokens
 
 TOKENS = ".config/forge-skills/tokens.json"

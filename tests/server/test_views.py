@@ -1,7 +1,7 @@
 import pytest
 
-from forge_skills.core import memo
-from forge_skills.core.errors import ForgeError
+from forge_skills import memo
+from forge_skills.errors import ForgeError
 from forge_skills.routing.delegation import Request
 from forge_skills.server.views import Views
 

@@ -6,7 +6,7 @@ import shlex
 import pytest
 from skill_sources import Repository, configure, installed, locked, skill_md
 
-from forge_skills.core.settings import open_workspace
+from forge_skills.settings import open_workspace
 from forge_skills.sources.resolve import configured_sources
 
 

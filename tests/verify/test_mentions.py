@@ -3,8 +3,8 @@ import textwrap
 
 import pytest
 
-from forge_skills.core.model import Skill
 from forge_skills.routing.results import Delegation, Match
+from forge_skills.skills.model import Skill
 from forge_skills.verify import verdict
 from forge_skills.verify.transcript import Transcript
 

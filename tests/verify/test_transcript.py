@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from forge_skills.core.model import Skill
+from forge_skills.skills.model import Skill
 from forge_skills.verify import verdict
 from forge_skills.verify.transcript import Transcript
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forge_skills.catalog.scan import scan
-from forge_skills.core.settings import open_workspace
+from forge_skills.settings import open_workspace
+from forge_skills.skills.scan import scan
 from forge_skills.verify.verdict import verify
 
 CHECKERS = r"""

@@ -3,9 +3,9 @@ from typing import Any
 
 import click
 
+from forge_skills.agents.table import WIRED
+from forge_skills.cli.completion import complete_skill
 from forge_skills.cli.delegate import run_delegate
-from forge_skills.cli.options import complete_skill
-from forge_skills.hosts.table import WIRED
 
 
 class _TaskCommand(click.Command):

@@ -2,7 +2,7 @@ import click
 
 from forge_skills.cli.display import say_wrapped
 from forge_skills.cli.output import advise, say, say_json
-from forge_skills.core.model import Catalog
+from forge_skills.skills.model import Catalog
 
 
 @click.command("doctor")
@@ -18,7 +18,7 @@ def command(path: str | None, strict: bool, verbose: bool, as_json: bool) -> int
     PATH is one skill, a collection or a plugin repository to check instead. --strict leaves out your own skills and
     settings, so that it answers alike on every machine.
     """
-    from forge_skills.cli import checkup  # the checks load YAML and more, which --help does not need
+    from forge_skills.doctor import report as checkup  # the checks load YAML and more, which --help does not need
 
     report = checkup.check_path(path) if path else checkup.check_workspace(strict=strict)
     if as_json:
@@ -39,7 +39,7 @@ def command(path: str | None, strict: bool, verbose: bool, as_json: bool) -> int
 
 
 def _say_rules(project: str | None, catalog: Catalog) -> None:
-    from forge_skills.lint.references import rules_status
+    from forge_skills.doctor.references import rules_status
 
     if project and (lines := rules_status(project, catalog)):
         say("Rules:")

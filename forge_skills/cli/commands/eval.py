@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 import click
 
+from forge_skills.cli.completion import complete_skill
 from forge_skills.cli.display import ProgressBar, advise_wrapped, say_wrapped
-from forge_skills.cli.options import complete_skill
 from forge_skills.cli.output import advise, say, say_json
-from forge_skills.core.settings import open_workspace
-from forge_skills.core.text import counted, from_system, one_line
+from forge_skills.settings import open_workspace
+from forge_skills.text import counted, one_line
 
 if TYPE_CHECKING:
     from forge_skills.evals.cases import Case
@@ -40,7 +40,7 @@ def command(names: tuple[str, ...], accept: bool, as_json: bool) -> int:
     workspace = open_workspace(personal=False).from_top()
     advise(*(f"warning: {warning}" for warning in workspace.settings.warnings))
     with ProgressBar("Routing cases") as progress:
-        report = evaluate(workspace, list(map(from_system, names)), accept=accept, progress=progress)
+        report = evaluate(workspace, list(names), accept=accept, progress=progress)
     for note in report.notes:
         advise_wrapped(f"note: {note.file}: {note.message}")
     if as_json:

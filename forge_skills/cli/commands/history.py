@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import click
 
-from forge_skills.catalog.scan import scan, unnamed_roots, with_packages
 from forge_skills.cli.display import say_wrapped
 from forge_skills.cli.options import json_option
 from forge_skills.cli.output import advise, current_workspace, say, say_json
-from forge_skills.core.text import counted, one_line
 from forge_skills.hooks.usage import Entry, History, SkillUse, read_history, skill_uses, unused_skills
+from forge_skills.skills.scan import scan, unnamed_roots, with_packages
+from forge_skills.text import counted, one_line
 
 _SHOWN = 10
 _NAMES_SHOWN = 20

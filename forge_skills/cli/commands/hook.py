@@ -1,6 +1,6 @@
 import click
 
-from forge_skills.cli.hook import run_hook
+from forge_skills.hooks.runner import run_hook
 
 
 @click.command("hook", context_settings={"ignore_unknown_options": True})

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 import click
 
-from forge_skills.catalog.scan import scan
+from forge_skills.agents.table import WIRED
 from forge_skills.cli.output import advise, current_workspace, say
 from forge_skills.cli.refresh import summary
-from forge_skills.core.errors import WriteRefused
-from forge_skills.core.files import forge_path
-from forge_skills.core.settings import open_workspace
-from forge_skills.core.text import clean
-from forge_skills.hosts.table import WIRED
+from forge_skills.errors import WriteRefused
+from forge_skills.files import forge_path
+from forge_skills.init.plan import Plan, WiredHost
 from forge_skills.registry import REGISTRY
 from forge_skills.registry.refresh import refresh
-from forge_skills.setup.plan import Plan, WiredHost
+from forge_skills.settings import open_workspace
+from forge_skills.skills.scan import scan
+from forge_skills.text import clean
 
 
 @click.command("init")
@@ -47,8 +47,8 @@ def command(
     Merges forge's hooks and the /forge.tune, /forge.discover and /forge.build commands into each agent's settings,
     then refreshes the registry. Exits 3 if a file had to be left for you to edit.
     """
-    from forge_skills.setup.checkup import WIRED_HOSTS, hosts_in_use
-    from forge_skills.setup.setup import plan_install, plan_removal
+    from forge_skills.init.checkup import WIRED_HOSTS, hosts_in_use
+    from forge_skills.init.setup import plan_install, plan_removal
 
     workspace = current_workspace()
     hosts = [WIRED_HOSTS[name] for name in dict.fromkeys(names)]
@@ -88,8 +88,8 @@ def _say_changes(plan: Plan) -> None:
 
 
 def _say_next_steps(plan: Plan, hosts: Sequence[WiredHost]) -> None:
-    from forge_skills.setup.hook_files import installed_commands
-    from forge_skills.setup.setup import to_commit
+    from forge_skills.init.hook_files import installed_commands
+    from forge_skills.init.setup import to_commit
 
     workspace = open_workspace()
     skills = scan(workspace).skills

@@ -3,12 +3,12 @@ from collections import Counter
 
 import click
 
-from forge_skills.catalog.scan import scan
 from forge_skills.cli.display import say_brief_table, say_records, say_table, say_wrapped
 from forge_skills.cli.output import advise, current_workspace, say, say_json
 from forge_skills.cli.refresh import counts
-from forge_skills.core.model import Skill
-from forge_skills.core.text import counted, from_system, one_line
+from forge_skills.skills.model import Skill
+from forge_skills.skills.scan import scan
+from forge_skills.text import counted, one_line
 
 
 @click.command("list")
@@ -22,7 +22,7 @@ def command(text: str, scope: str | None, is_long: bool, as_json: bool) -> None:
     FILTER keeps the skills whose name, description or type holds it, in any letter case.
     """
     catalog = scan(current_workspace())
-    wanted = one_line(from_system(text)).casefold()
+    wanted = one_line(text).casefold()
     skills = [skill for skill in catalog.skills if scope in (None, skill.scope)]
     if wanted:
         skills = [s for s in skills if wanted in one_line(f"{s.name} {s.description} {s.type}").casefold()]

@@ -3,13 +3,13 @@ import sys
 import click
 
 from forge_skills.api import text_of
-from forge_skills.catalog.load import Loaded, choose
-from forge_skills.catalog.scan import scan
+from forge_skills.cli.completion import complete_after_colon, complete_loadable
 from forge_skills.cli.display import say_table
-from forge_skills.cli.options import complete_after_colon, complete_loadable
 from forge_skills.cli.output import advise, can_ask, current_workspace, say, say_json
-from forge_skills.core.errors import ForgeError
-from forge_skills.core.text import clean, counted, from_system
+from forge_skills.errors import ForgeError
+from forge_skills.skills.load import Loaded, choose
+from forge_skills.skills.scan import scan
+from forge_skills.text import clean, counted
 
 
 @click.command("load")
@@ -30,10 +30,10 @@ def command(name: str | None, arguments: tuple[str, ...], all_members: bool, as_
     catalog = scan(workspace)
     was_asked = name is None
     if name is None:
-        from forge_skills.cli.interactive import ask_for_skill
+        from forge_skills.cli.load_prompt import ask_for_skill
 
         name, arguments = ask_for_skill(catalog)
-    name, arguments = from_system(name), tuple(map(from_system, arguments))
+    name, arguments = name, tuple(arguments)
     loaded = choose(catalog, name, all_members=all_members)
     if loaded.choices and (was_asked or (can_ask() and sys.stdout.isatty() and not as_json)):
         from forge_skills.cli.interactive import pick

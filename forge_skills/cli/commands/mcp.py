@@ -6,9 +6,7 @@ import click
 from forge_skills.cli.display import say_table
 from forge_skills.cli.options import json_option
 from forge_skills.cli.output import advise, current_workspace, say, say_json
-from forge_skills.core.errors import ForgeError
-from forge_skills.core.settings import user_settings_path
-from forge_skills.core.text import clean, counted, from_system
+from forge_skills.errors import ForgeError
 from forge_skills.mcp_client.grants import (
     HOW_TO_INSTALL,
     MAX_RESOURCE_BYTES,
@@ -21,6 +19,8 @@ from forge_skills.mcp_client.grants import (
     offered,
     require_extra,
 )
+from forge_skills.settings import user_settings_path
+from forge_skills.text import clean, counted
 
 _NONE_GRANTED = "No MCP server is granted. Grant one with `forge mcp grant NAME`."
 _timeout = click.option(
@@ -46,9 +46,9 @@ def grant(name: str, yes: bool) -> None:
 
     Shows what would run, asks, and copies the entry to your own settings. The grant holds in every project.
     """
-    from forge_skills.core.config_editor import change_user_settings  # slow to import
+    from forge_skills.config_editor import change_user_settings  # slow to import
 
-    name, workspace = from_system(name), current_workspace()
+    name, workspace = name, current_workspace()
     entry = offered(workspace, name)
     if workspace.settings.mcp.get(name) == entry:
         say(f"{name} is already granted.")
@@ -78,9 +78,9 @@ def _agrees(question: str) -> bool:
 @click.argument("name")
 def revoke(name: str) -> None:
     """Remove a server's grant, and its prompts with it."""
-    from forge_skills.core.config_editor import change_user_settings  # slow to import
+    from forge_skills.config_editor import change_user_settings  # slow to import
 
-    name, settings = from_system(name), current_workspace().settings
+    name, settings = name, current_workspace().settings
     granted(settings, [name])
     change_user_settings("mcp", name, None)
     forget_all_but(settings.mcp.keys() - {name})
@@ -100,7 +100,7 @@ def sync(servers: tuple[str, ...], timeout: float, as_json: bool) -> None:
     from forge_skills.mcp_client import sync as syncing
 
     settings = current_workspace().settings
-    results = syncing.sync(granted(settings, list(map(from_system, servers))), timeout)
+    results = syncing.sync(granted(settings, list(servers)), timeout)
     forget_all_but(settings.mcp)
     if as_json:
         say_json({"servers": [result._asdict() for result in results]})
@@ -130,7 +130,7 @@ def resources(servers: tuple[str, ...], limit: int, timeout: float, as_json: boo
     require_extra()
     from forge_skills.mcp_client.sync import list_resources
 
-    listings = list_resources(granted(current_workspace().settings, list(map(from_system, servers))), limit, timeout)
+    listings = list_resources(granted(current_workspace().settings, list(servers)), limit, timeout)
     found = [resource for listing in listings for resource in listing.resources]
     warnings = [listing.warning for listing in listings if listing.warning]
     if as_json:
@@ -163,7 +163,7 @@ def read(words: tuple[str, ...], max_bytes: int, timeout: float, as_json: bool) 
     require_extra()
     from forge_skills.mcp_client.sync import read_resource
 
-    *servers, uri = map(from_system, words)
+    *servers, uri = words
     grants = granted(current_workspace().settings, servers[:1])
     if not grants:
         raise ForgeError(_NONE_GRANTED)

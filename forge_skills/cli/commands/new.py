@@ -4,13 +4,13 @@ from collections.abc import Mapping
 import click
 
 from forge_skills.builder.answers import MAX_ANSWERS_BYTES, Answers, Kind, parse_answers
-from forge_skills.catalog.scan import scan
 from forge_skills.cli.display import ProgressBar
 from forge_skills.cli.output import advise, can_ask, current_workspace, read_input, say
-from forge_skills.core.errors import ForgeError
-from forge_skills.core.files import read_bytes, reason
-from forge_skills.core.places import portable
-from forge_skills.core.text import decode
+from forge_skills.errors import ForgeError
+from forge_skills.files import read_bytes, reason
+from forge_skills.places import portable
+from forge_skills.skills.scan import scan
+from forge_skills.text import decode
 
 
 @click.command("new")
@@ -31,7 +31,7 @@ def command(kind: Kind, file: str | None, dry_run: bool, yes: bool) -> None:
     workspace = current_workspace()
     project, catalog = workspace.require_project(), scan(workspace)
     if file is None:
-        from forge_skills.cli.interactive import interview
+        from forge_skills.cli.interview import interview
 
         answers = interview(kind, lambda answers: require_room(project, catalog, kind, answers))
     else:

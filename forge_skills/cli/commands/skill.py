@@ -2,13 +2,14 @@ import sys
 
 import click
 
+from forge_skills.cli.completion import complete_installed
 from forge_skills.cli.display import ProgressBar, say_table
-from forge_skills.cli.options import as_text, complete_installed, json_option, source_timeout, warn_of_replaced_sources
+from forge_skills.cli.options import json_option, source_timeout, warn_of_replaced_sources
 from forge_skills.cli.output import advise, current_workspace, say, say_json
-from forge_skills.core.text import clean, counted, from_system
 from forge_skills.install.lockfile import LINKABLE
+from forge_skills.text import clean, counted
 
-_names = click.argument("names", metavar="[NAME]...", nargs=-1, callback=as_text, shell_complete=complete_installed)
+_names = click.argument("names", metavar="[NAME]...", nargs=-1, shell_complete=complete_installed)
 
 
 @click.group("skill")
@@ -18,7 +19,7 @@ def command() -> None:
 
 @command.command()
 @click.argument("source")
-@click.argument("names", metavar="[NAME]...", nargs=-1, callback=as_text)
+@click.argument("names", metavar="[NAME]...", nargs=-1)
 @click.option("--all", "everything", is_flag=True, help="Install every skill that the source offers.")
 @click.option(
     "--link",
@@ -52,7 +53,7 @@ def add(
     workspace = current_workspace()
     warn_of_replaced_sources(workspace)
     installer = Installer(workspace, timeout, links, hide=force, as_json=as_json)
-    return installer.add(from_system(source), names, everything=everything)
+    return installer.add(source, names, everything=everything)
 
 
 @command.command("list")
@@ -158,7 +159,7 @@ def update(names: tuple[str, ...], force: bool, choice: str, timeout: float, as_
 
     def plan(name: str) -> Plan:
         try:
-            return skills.update(name, upstream, from_system(choice))
+            return skills.update(name, upstream, choice)
         except Undecided as doubt:
             again = ["update", name, *(["--force"] if force else []), "--from"]
             offer = choose(f"Cannot update {name}", doubt, again, may_ask=not as_json)
@@ -168,9 +169,7 @@ def update(names: tuple[str, ...], force: bool, choice: str, timeout: float, as_
 
 
 @command.command()
-@click.argument(
-    "names", metavar="NAME...", nargs=-1, required=True, callback=as_text, shell_complete=complete_installed
-)
+@click.argument("names", metavar="NAME...", nargs=-1, required=True, shell_complete=complete_installed)
 @click.option("--force", is_flag=True, help="Discard local edits, or remove a skill that forge did not install.")
 @json_option
 def remove(names: tuple[str, ...], force: bool, as_json: bool) -> int:

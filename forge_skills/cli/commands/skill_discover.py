@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from forge_skills.catalog.locked import lock_path
 from forge_skills.cli.display import ProgressBar, brief, say_table
-from forge_skills.cli.options import as_text, json_option, source_timeout, warn_of_replaced_sources
+from forge_skills.cli.options import json_option, source_timeout, warn_of_replaced_sources
 from forge_skills.cli.output import advise, current_workspace, say, say_json
-from forge_skills.core.errors import ForgeError
-from forge_skills.core.places import portable
-from forge_skills.core.settings import Workspace
-from forge_skills.core.text import from_system, one_line
+from forge_skills.errors import ForgeError
+from forge_skills.install.locked import lock_path
+from forge_skills.places import portable
+from forge_skills.settings import Workspace
+from forge_skills.text import one_line
 
 if TYPE_CHECKING:
     from forge_skills.discover.discovery import Candidate
@@ -30,7 +30,6 @@ _LIMIT = 20
     "ids",
     metavar="ID",
     multiple=True,
-    callback=as_text,
     help="Copy the skill SOURCE/NAME into .forge/skills. May be repeated.",
 )
 @click.option("--force", is_flag=True, help="With --install, hide a skill of the same name under another root.")
@@ -62,7 +61,7 @@ def command(
         from forge_skills.cli.installing import Installer
 
         return Installer(workspace, timeout, hide=force, as_json=as_json).install_ids(ids, sources)
-    _discover(workspace, one_line(from_system(" ".join(words))), sources, spec, limit, timeout, as_json=as_json)
+    _discover(workspace, one_line(" ".join(words)), sources, spec, limit, timeout, as_json=as_json)
     return 0
 
 

@@ -2,10 +2,9 @@ import sys
 
 import click
 
-from forge_skills.catalog.scan import scan
-from forge_skills.cli.options import complete_skill
+from forge_skills.cli.completion import complete_skill
 from forge_skills.cli.output import advise, current_workspace, read_input, say, say_json
-from forge_skills.core.text import from_system
+from forge_skills.skills.scan import scan
 
 _WORDS = {True: "followed", False: "NOT followed", None: "not checked"}
 _SIGNS = {"read": "read", "mention": "mentioned"}  # these show only that a subagent met a skill
@@ -28,7 +27,7 @@ def command(names: tuple[str, ...], as_json: bool) -> int:
     output = read_input(MAX_INPUT_BYTES, "transcript")
     if not output.strip():  # a broken pipeline would otherwise pass every forbid pattern without a word
         advise("warning: the input is empty. Pipe in the subagent's output or transcript.")
-    verdicts = verify(workspace, scan(workspace), list(map(from_system, names)), output)
+    verdicts = verify(workspace, scan(workspace), list(names), output)
     outcomes = {verdict.followed for verdict in verdicts}
     if as_json:
         say_json({"followed": outcomes == {True}, "skills": [verdict._asdict() for verdict in verdicts]})

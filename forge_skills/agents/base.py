@@ -1,0 +1,326 @@
+"""What forge asks of a wired agent, and the answers that hold unless the agent's own module says otherwise.
+
+A hook loads this and one agent's module after every tool call, so they import what is slow only where it is used.
+"""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
+
+from forge_skills.agents.settings import (
+    Layers,
+    SettingsFile,
+    folders_to_start,
+    json_table,
+    load,
+    table,
+    text,
+    within_limits,
+)
+from forge_skills.agents.table import HOST_BY_KEY, WIRED, Host
+
+if TYPE_CHECKING:
+    from forge_skills.agents.plugins import PluginFinder
+    from forge_skills.agents.tools import ToolUse
+    from forge_skills.memo import Memo
+    from forge_skills.settings import Workspace
+    from forge_skills.skills.model import Catalog, Skill
+
+Json = dict[str, Any]
+Blockers = dict[str, str]  # what stops forge's hooks, such as "disableAllHooks is true", by the file that says it
+ReadsRoot = Callable[[str, str, str | None], bool]  # takes a skill's root, scope and plugin
+
+MAX_CONTEXT = 9500  # characters: past about 10,000, Claude Code shows the model only a preview
+
+
+class Hook(NamedTuple):
+    """The agent's event that one of forge's hooks is installed on."""
+
+    event: str
+    matcher: str = ""
+    user_only: bool = False  # the agent blocks when the command is missing, which would stop a teammate without forge
+    committed_event: str = ""  # what a project gets in place of a user-only event
+    earlier_event: str = ""  # what a project got from an earlier release
+    borrowed: bool = False  # Copilot runs this entry too, and would block in the same way
+    optional: bool = False  # an install without it is whole: it came with a later release
+    on_request: bool = False  # installed only when the user asks for it
+
+
+class Exchange(NamedTuple):
+    """The JSON that a host exchanges with a hook."""
+
+    envelope: str = "hookSpecificOutput"  # the object that a reply goes in, or "" for the top level
+    context: str = "additionalContext"
+    tool_name: str = "tool_name"
+    tool_input: str = "tool_input"
+    rewrite: str = ""  # the reply's key for a new tool input, or "" if a subagent's task is out of reach
+    tools: tuple[str, ...] = ()  # the tools that start a subagent, in lower case
+    tells_subagents: bool = False  # the hook may also run as a subagent starts, and give it context
+    subagent_type: str = "subagent_type"  # the tool input's key for it
+    default_subagent: str = ""  # the type that starts when the input names none
+    go_ahead: dict[str, dict[str, object]] | None = None  # by hook: what a host that takes no silence must be told
+
+
+class ReadRules(NamedTuple):
+    """The list in a host's settings that lets subagents read a folder outside the project."""
+
+    keys: tuple[str, ...]
+    form: Literal["permission", "folder"]
+    local_file: str = ""  # the project's uncommitted settings, if the host has such a file
+
+
+class Wiring(NamedTuple):
+    """What `forge init` installs. Files are named from the host's project folder or user folder."""
+
+    signs: tuple[str, ...]  # paths in a project that show the host is in use
+    hook_file: str
+    hook_form: Literal["grouped", "flat", "typed", "script"]
+    hooks: dict[str, Hook]  # by forge's name: start, delegate, prompt or tool
+    protocol: Exchange
+    command_form: Literal["md", "toml", "skill"] = "skill"
+    command_spelling: str = "/forge-{}"  # how a user types one of forge's commands
+    arguments: str = "the words that the user gave with this request, if any"
+    read_rules: ReadRules | None = None
+    read_advice: str = ""  # for a host that guards outside files and has no such list
+    shared_roots: tuple[str, ...] = ()  # the roots under home, beside its own, that such a host reads unasked
+    next_step: str = ""
+    project_step: str = ""  # one that hooks installed with --user do not need
+    local_hook_file: str = ""  # an uncommitted one, to which a user may have moved a project's hooks
+    # A committed hook can stay quiet where forge is missing, if the agent gives some key's command to a POSIX shell.
+    posix_key: str = ""
+    windows_key: str = ""  # the key for the plain command, if Windows would not get that otherwise
+    notice_key: str = ""  # that of a start hook's reply whose text reaches the user
+    hook_seconds: float = 30  # how long it waits for a hook
+
+    def in_project(self) -> "Wiring":
+        """The same, with only the hooks that are safe to commit."""
+        hooks = {}
+        for name, hook in self.hooks.items():
+            if not hook.user_only:
+                hooks[name] = hook
+            elif hook.committed_event:
+                hooks[name] = Hook(hook.committed_event, earlier_event=hook.earlier_event)
+        return self._replace(hooks=hooks)
+
+
+class Tool:
+    """One of an agent's tools. Its argument under the first of `keys` that is given says what it acts on."""
+
+    def __init__(self, kind: Literal["read", "change", "patch", "shell", "skill"], *keys: str, folder_key: str = ""):
+        self.kind = kind
+        self.keys = keys
+        self.folder_key = folder_key  # the argument for the folder that a command runs in
+
+
+class Actor(NamedTuple):
+    """Who a hook's event is about."""
+
+    session: str
+    subagent: str = ""  # its id, which is empty for the lead and where the agent marks no subagent
+    subagent_type: str = ""
+
+
+class Agent(Protocol):
+    """A coding agent that forge can wire itself into. Its module has one, named AGENT."""
+
+    host: Host
+    wiring: Wiring
+    tools: dict[str, Tool]  # those that read or change files, or load skills, by name
+
+    # Hooks
+
+    marks_subagents: bool = True  # a tool hook can tell a subagent's call from the lead's
+    reports_returns: bool = False  # the tool hook also runs as a subagent returns
+
+    own_messages: tuple[str, ...] = ()  # how those begin that it sends itself, and that a prompt hook gets too
+    nudges: tuple[str, ...] = ()  # such messages, whole
+    preambles: tuple[str, ...] = ()  # the elements that it puts before what the user typed
+
+    def caller(self, payload: Json) -> "Agent":
+        """The agent to answer, which may be another that runs this one's hooks."""
+        return self
+
+    def runner(self) -> "Agent":
+        """The agent whose settings count, which may be another that takes this one's form of reply."""
+        return self
+
+    def is_calling(self, payload: Json) -> bool:
+        """Whether it is this agent that runs a hook which was installed for another."""
+        return False
+
+    def folder(self, payload: Json) -> str:
+        """Where the agent is working now, or "" if it does not say."""
+        return text(payload.get("cwd"))
+
+    def session_folder(self, payload: Json) -> str:
+        """Where the session began, or "" if the agent does not say."""
+        return ""
+
+    def open_folders(self, payload: Json) -> list[str]:
+        """The folders that the user has opened for this session."""
+        return [self.session_folder(payload)]
+
+    def actor(self, payload: Json) -> Actor:
+        return Actor(text(payload.get("session_id")), text(payload.get("agent_id")), text(payload.get("agent_type")))
+
+    def delegation_id(self, payload: Json) -> str:
+        """At a delegation, the value that `delegated_by` will give for its subagent. Empty if there is no such tie."""
+        return ""
+
+    def delegated_by(self, payload: Json) -> str:
+        """At a subagent's tool call, the `delegation_id` of the call that started it, or ""."""
+        return ""
+
+    def tool_input(self, payload: Json) -> object:
+        given = payload.get(self.wiring.protocol.tool_input)
+        if isinstance(given, str) and given.lstrip().startswith("{"):  # JSON inside the JSON
+            return json_table(given)
+        return given
+
+    def tool_failed(self, payload: Json) -> bool:
+        """Most agents run the tool hook only after a success."""
+        return False
+
+    def tool_use(self, payload: Json) -> "ToolUse":
+        """What the call that a tool hook is told of has done."""
+        from forge_skills.agents.tools import ToolUse, use_of
+
+        tool = self.tools.get(text(payload.get(self.wiring.protocol.tool_name)))
+        if tool is None or self.tool_failed(payload):
+            return ToolUse()
+        given = self.tool_input(payload)
+        arguments = {tool.keys[0]: given} if isinstance(given, str) else table(given)
+        value = next((arguments[key] for key in tool.keys if key in arguments), None)
+        return use_of(tool.kind, value, os.path.abspath(self.folder(payload)), text(arguments.get(tool.folder_key)))
+
+    def judge_arguments(self, instructions_file: str) -> list[str] | None:
+        """What makes its program answer a question on stdin in plain text, or None if it cannot be a judge.
+
+        The answer comes from a cheap model, without tools, hooks or a project's settings.
+        """
+        return None
+
+    # Settings
+
+    preloads: bool = False  # a subagent's file may list `skills` that it starts with
+    names_roots: bool = False  # its settings may add folders of skills
+
+    def settings_paths(self, folders: Sequence[str], main_checkout: str | None, memo: "Memo") -> list[SettingsFile]:
+        """Where its settings may be, each overriding those before it. `folders` are the project's, top first."""
+        return []
+
+    def settings_files(
+        self, workspace: "Workspace", memo: "Memo", folders: Sequence[str], main_checkout: str | None = None
+    ) -> list[SettingsFile]:
+        """Those that exist and count."""
+        files = self.settings_paths(folders, main_checkout, memo)
+        if not workspace.personal:
+            files = [file for file in files if file.owner == "shared"]
+        return within_limits(files, memo)
+
+    def layers(self, workspace: "Workspace", main_checkout: str | None = None) -> Layers:
+        """Its settings, when it is started in `workspace.start`."""
+        from forge_skills.memo import Memo
+
+        files = self.settings_files(workspace, Memo(), folders_to_start(workspace), main_checkout)
+        return {file: load(file.path) for file in files}
+
+    def for_subagent(self, layers: Layers, subagent: str, header: Json) -> Layers:
+        """The settings as they hold for a type of subagent, whose own file has this `header`."""
+        return layers
+
+    def denied(self, layers: Layers, catalog: "Catalog") -> "Iterable[Skill]":
+        """The skills that these settings switch off. It is asked apart about an administrator's."""
+        return ()
+
+    def disabled(self, layers: Layers, catalog: "Catalog") -> "Iterable[Skill]":
+        """The skills that are off by all of its settings taken together."""
+        return ()
+
+    def named_roots(self, settings: Json) -> list[str]:
+        """The folders of skills that one file of its settings adds."""
+        return []
+
+    def inline_settings(self) -> Json:
+        """Those that a variable holds."""
+        return {}
+
+    def hook_blockers(self, workspace: "Workspace") -> Blockers:
+        """What keeps it from running forge's hooks."""
+        return {}
+
+    def lacks_trust(self, hook_file: str, names: Sequence[str], project: str | None) -> bool:
+        """Whether the user has run it, and has not told it to trust these hooks. `project` is None for the user's."""
+        return False
+
+    def fault_in(self, hook_file: str) -> str:
+        """Why it would drop a whole file of settings that forge can read, or ""."""
+        return ""
+
+    # Plugins
+
+    manifest_folders: tuple[str, ...] = ("",)  # where it looks for a plugin's manifest, in order
+
+    def find_plugins(self, workspace: "Workspace", projects: list[str], finder: "PluginFinder") -> None:
+        """Add those that are installed and enabled. `projects` has a worktree's main checkout before the project."""
+        return
+
+    # Its own list of skills
+
+    lists_folders_of: tuple[str, ...] = ()  # the other hosts whose skills folders it reads, by key
+    listing_characters: int = sys.maxsize  # past this, its list leaves descriptions out
+
+    def described(self, skills: "Sequence[Skill]") -> set[str]:
+        """The names of the skills whose descriptions the lead is sure to find in the agent's own list."""
+        reads_root = cache(self._reads_root)  # thousands of skills share a few roots
+        names, room = set(), self.listing_characters
+        for skill in skills:
+            if skill.model_invocable and self.lists(skill, reads_root):
+                names.add(skill.name)
+                room -= len(skill.name) + len(skill.description) + len(skill.when_to_use)
+                if room < 0:
+                    return set()
+        return names
+
+    def lists(self, skill: "Skill", reads_root: ReadsRoot) -> bool:
+        """Whether the agent finds the skill by itself, as a session starts."""
+        if skill.path is None or skill.root is None or not skill.path.endswith(f"{os.sep}SKILL.md"):
+            return False
+        folders_down = skill.path.count(os.sep, len(skill.root)) - 1
+        if "nested" in self.host.drops and folders_down != 1 and not skill.plugin:
+            return False
+        return reads_root(skill.root, skill.scope, skill.plugin)
+
+    def _reads_root(self, root: str, scope: str, plugin: str | None) -> bool:
+        if plugin:
+            return root.startswith(self.host.user_folder.path() + os.sep)
+        for host in self.host, *(HOST_BY_KEY[key] for key in self.lists_folders_of):
+            if scope == "project" and root.endswith(host.project_skills(os.sep)):
+                return True
+            if root == os.path.join(host.user_folder.path(), "skills"):
+                return True
+        return False
+
+
+def spellings(skill: "Skill") -> set[str]:
+    """Its name, with and without its plugin's."""
+    return {skill.name, skill.name.rpartition(":")[2]}
+
+
+def covers_tool(pattern: str, tool: str) -> bool:
+    start, star, end = pattern.partition("*")
+    return tool.startswith(start) and tool[len(start) :].endswith(end) if star else pattern == tool
+
+
+def agent_for(key: str) -> Agent:
+    """`key` is one of WIRED."""
+    name = f"forge_skills.agents.{key}"
+    __import__(name)  # importlib would cost a hook more than the module does
+    agent: Agent = sys.modules[name].AGENT
+    return agent
+
+
+def all_agents() -> list[Agent]:
+    return [agent_for(key) for key in WIRED]

@@ -1,0 +1,67 @@
+"""Cursor."""
+
+import os
+
+from forge_skills.agents.base import Actor, Agent, Exchange, Hook, Json, Tool, Wiring
+from forge_skills.agents.settings import text, texts
+from forge_skills.agents.table import HOST_BY_KEY
+
+_TOOLS = {
+    "Read": Tool("read", "file_path", "path"),
+    "Write": Tool("change", "file_path", "path"),
+    "Shell": Tool("shell", "command", folder_key="working_directory"),
+}
+
+
+class Cursor(Agent):
+    host = HOST_BY_KEY["cursor"]
+    tools = _TOOLS
+    wiring = Wiring(
+        signs=(".cursor", ".cursorrules"),
+        hook_file="hooks.json",
+        hook_form="flat",
+        hooks={
+            "start": Hook("sessionStart"),
+            "delegate": Hook("preToolUse", matcher="Task"),
+            "tool": Hook("postToolUse", matcher="|".join(_TOOLS), optional=True),
+        },
+        protocol=Exchange(
+            envelope="",
+            context="additional_context",
+            rewrite="updated_input",
+            tools=("task",),
+            # It blocks a tool whose hook's reply is outside the schema. It never asks before a Task,
+            # so this skips nothing.
+            go_ahead={"start": {}, "delegate": {"permission": "allow"}, "prompt": {"continue": True}},
+        ),
+    )
+    marks_subagents = False
+    lists_folders_of = ("claude", "codex", "agents")
+    own_messages = ("<system_notification>",)
+
+    def is_calling(self, payload: Json) -> bool:
+        """A variable passes to all that an agent starts, so it counts only when there is no input to go by."""
+        if payload:
+            return "cursor_version" in payload or "workspace_roots" in payload
+        return "CURSOR_VERSION" in os.environ
+
+    def folder(self, payload: Json) -> str:
+        return _from_url_path(text(payload.get("cwd"))) or self.session_folder(payload)
+
+    def session_folder(self, payload: Json) -> str:
+        return next(filter(os.path.isdir, self.open_folders(payload)), "")
+
+    def open_folders(self, payload: Json) -> list[str]:
+        return list(map(_from_url_path, texts(payload.get("workspace_roots"))))
+
+    def actor(self, payload: Json) -> Actor:
+        return Actor(text(payload.get("conversation_id")) or text(payload.get("session_id")))
+
+
+def _from_url_path(folder: str) -> str:
+    """Cursor spells a folder on Windows as /c:/work."""
+    has_drive = folder[:1] == "/" and folder[1:2].isalpha() and folder[2:3] == ":"
+    return folder[1:] if has_drive and not os.path.isdir(folder) else folder
+
+
+AGENT = Cursor()

@@ -1,0 +1,147 @@
+"""Reading agents' own settings. They are not forge's to judge, so a damaged file or value just counts as absent."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from forge_skills.files import MAX_FILE_BYTES, list_names, read_bytes
+from forge_skills.text import decode, parse_json
+
+if TYPE_CHECKING:
+    from forge_skills.memo import Memo
+    from forge_skills.settings import Workspace
+    from forge_skills.skills.model import Scope
+
+# A clone chooses these sizes. Each is for all of one agent's files in a project together.
+MAX_PROJECT_JSON_BYTES = 2**20
+MAX_PROJECT_TOML_BYTES = 2**17  # TOML is ten times slower to read
+
+# "shared" is a project's file that is meant to be committed, and "local" one that is not.
+Owner = Literal["user", "shared", "local", "administrator"]
+
+
+class SettingsFile(NamedTuple):
+    path: str
+    owner: Owner
+
+    @property
+    def scope(self) -> "Scope":
+        return "project" if self.owner in ("shared", "local") else "global"
+
+
+Layers = dict[SettingsFile, dict[str, Any]]  # each source of settings overrides those before it
+
+
+def top_folder(workspace: "Workspace") -> list[str]:
+    return [workspace.project] if workspace.project else []
+
+
+def folders_to_start(workspace: "Workspace") -> list[str]:
+    """The project's folders from its top down to the one that the agent started in."""
+    if workspace.project is None:
+        return []
+    folders = [workspace.start]
+    while len(folders[-1]) > len(workspace.project):
+        folders.append(os.path.dirname(folders[-1]))
+    return folders[::-1]
+
+
+def shared_and_local(folders: Sequence[str], below: str, main_checkout: str | None) -> list[SettingsFile]:
+    """The settings.json and settings.local.json `below` each of a project's folders.
+
+    Of a worktree's `main_checkout`, only the local settings count, since the worktree has its own copy of the others.
+    """
+    files = []
+    for folder in folders:
+        files.append(SettingsFile(os.path.join(folder, below, "settings.json"), "shared"))
+        if main_checkout and folder == folders[0]:
+            files.append(SettingsFile(os.path.join(main_checkout, below, "settings.local.json"), "local"))
+        files.append(SettingsFile(os.path.join(folder, below, "settings.local.json"), "local"))
+    return files
+
+
+def within_limits(files: list[SettingsFile], memo: "Memo") -> list[SettingsFile]:
+    """The files that exist. The project's are admitted smallest first, so that a huge one crowds out no other."""
+    sizes = {file: stamp.size for file in files if (stamp := memo.stamp(file.path))}
+    total = 0
+    for file in sorted(sizes, key=sizes.__getitem__):
+        if file.scope == "project":
+            total += sizes[file]
+            if total > project_limit(file.path):
+                del sizes[file]
+    return list(sizes)
+
+
+def project_limit(path: str) -> int:
+    return MAX_PROJECT_TOML_BYTES if path.endswith(".toml") else MAX_PROJECT_JSON_BYTES
+
+
+def names_in(folder: str) -> list[str]:
+    """The names in a folder that are not hidden, sorted."""
+    return [name for name in list_names(folder) if not name.startswith(".")]
+
+
+def load(path: str, limit: int = MAX_FILE_BYTES) -> dict[str, Any]:
+    """A TOML file, or a JSON file that may have comments and trailing commas."""
+    from forge_skills.settings import loads
+
+    try:
+        source = decode(read_bytes(path, limit))
+        return loads(source) if path.endswith(".toml") else json_table(source)
+    except (OSError, ValueError):
+        return {}
+
+
+def json_table(source: str) -> dict[str, Any]:
+    try:
+        return table(parse_json(source, comments=True))
+    except ValueError:
+        return {}
+
+
+def deciding_file(layers: Layers, *keys: str, value: bool) -> SettingsFile | None:
+    """The file that has the last word on a setting, if that word is `value`."""
+    for file in reversed(layers):
+        section = table(layers[file], *keys[:-1])
+        if keys[-1] in section:
+            return file if section[keys[-1]] is value else None
+    return None
+
+
+def owned_by(layers: Layers, *owners: Owner) -> Layers:
+    return {file: settings for file, settings in layers.items() if file.owner in owners}
+
+
+def plugin_switches(*settings: dict[str, Any]) -> dict[str, bool]:
+    """Whether each plugin is on, by `name@marketplace`. Codex has tables where the others have `enabledPlugins`."""
+    states = {}
+    for layer in settings:
+        for key, entry in table(layer, "plugins").items():
+            states[key] = table(entry).get("enabled", True) is True
+        for key, is_on in table(layer, "enabledPlugins").items():
+            states[key] = is_on is True
+    return states
+
+
+# Taking values of an expected type out of JSON or TOML that others wrote. A value of another type counts as absent.
+
+
+def table(value: object, *keys: str) -> dict[str, Any]:
+    """The table found by following `keys`, or an empty one."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def tables(value: object) -> list[dict[str, Any]]:
+    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)]
+
+
+def texts(value: object) -> list[str]:
+    """The usable strings in a value that is one string or a list."""
+    items = value if isinstance(value, list) else [value]
+    return [item for item in items if isinstance(item, str) and item and "\0" not in item]
+
+
+def text(value: object) -> str:
+    return "".join(texts([value]))

@@ -1,0 +1,88 @@
+"""What an agent's own files say about a subagent's skills: which are switched off, and which it starts with."""
+
+import os
+from typing import Any
+
+from forge_skills.agents.base import agent_for
+from forge_skills.agents.settings import Layers, owned_by, plugin_switches
+from forge_skills.agents.table import DEFAULT_HOST, WIRED, Host
+from forge_skills.files import read_bytes
+from forge_skills.settings import Workspace
+from forge_skills.skills.model import Catalog, Skill
+from forge_skills.skills.roots import main_of
+
+_MAX_FILE_BYTES = 2**18
+
+
+def switched_off(workspace: Workspace, catalog: Catalog, host: Host, subagent: str | None = None) -> set[str]:
+    """The names of the skills that a user, a project or an administrator has switched off in this agent."""
+    if host.key not in WIRED:
+        return set()
+    agent = agent_for(host.key).runner()
+    layers = agent.layers(workspace, main_of(workspace))
+    layers = agent.for_subagent(layers, subagent or "", _header(workspace, catalog, host, subagent))
+    off = list(agent.disabled(layers, catalog))
+    # An administrator's settings are judged apart, so that no order or spelling of other rules can undo them.
+    for group in owned_by(layers, "user", "shared", "local"), owned_by(layers, "administrator"):
+        if group:
+            off += agent.denied(group, catalog)
+            off += _in_disabled_plugins(group, catalog)
+    return {skill.name for skill in off}
+
+
+def preloaded(workspace: Workspace, catalog: Catalog, host: Host | None, subagent: str | None) -> list[str]:
+    """The skills that the agent puts in this subagent's context by itself, named as its file names them."""
+    host = host or DEFAULT_HOST
+    if host.key not in WIRED or not agent_for(host.key).preloads:
+        return []
+    return preloaded_by(_header(workspace, catalog, host, subagent))
+
+
+def preloaded_by(header: dict[str, Any]) -> list[str]:
+    if "skills" not in header:
+        return []
+    from forge_skills.skills.parse import names_of
+
+    return list(names_of(header["skills"]))
+
+
+def read_subagent(path: str) -> dict[str, Any]:
+    """The header of a subagent's file, if it speaks of skills. Most do not, which spares a hook the YAML parser."""
+    try:
+        data = read_bytes(path, _MAX_FILE_BYTES)
+    except OSError:
+        return {}
+    if not any(word in data.replace(b"\0", b"") for word in (b"skills:", b"skill:", b'skill"')):
+        return {}
+    from forge_skills.skills.parse import MalformedSkill, parse_document
+
+    try:
+        return parse_document(data).fields or {}
+    except MalformedSkill:
+        return {}
+
+
+def _header(workspace: Workspace, catalog: Catalog, host: Host, subagent: str | None) -> dict[str, Any]:
+    """That of the project's subagent of this type, else of the user's."""
+    if not subagent or not host.agent_files or os.path.basename(subagent) != subagent or "\0" in subagent:
+        return {}
+    below = os.path.join(*host.agent_files.folder.split("/"), "")
+    name = subagent + host.agent_files.suffix
+    paths = [agent.path for agent in catalog.agents if agent.name == subagent and below in agent.path]
+    if workspace.project:
+        paths.append(os.path.join(workspace.project, below, name))
+    if workspace.personal:
+        paths.append(os.path.join(host.user_folder.path(), "agents", name))
+    path = next(filter(os.path.isfile, paths), None)
+    return read_subagent(path) if path else {}
+
+
+def _in_disabled_plugins(layers: Layers, catalog: Catalog) -> list[Skill]:
+    """The catalog has a plugin that another agent enables, or that is disabled only in the start folder."""
+    switches = plugin_switches(*layers.values())
+    states = {key: is_on for key, is_on in switches.items() if not key.endswith("@skills-dir")}
+    off = {key.partition("@")[0] for key, is_on in states.items() if not is_on}
+    off -= {key.partition("@")[0] for key, is_on in states.items() if is_on}
+    if not off:
+        return []
+    return [skill for skill in catalog.skills if skill.plugin in off and not skill.is_in_root]

@@ -1,0 +1,205 @@
+"""The table of hosts, which are the coding agents: where each keeps skills and subagents."""
+
+import os
+import sys
+from typing import NamedTuple
+
+from forge_skills import places
+
+
+class UserFolder(NamedTuple):
+    """`below`, under the folder that `variable` names, else under `default` in home."""
+
+    default: str
+    variable: str = ""
+    below: str = ""
+
+    def path(self) -> str:
+        return os.path.normpath(os.path.join(places.from_variable(self.variable, self.default), self.below))
+
+
+def _in_config(folder: str) -> UserFolder:
+    return UserFolder(".config", variable="XDG_CONFIG_HOME", below=folder)
+
+
+class AgentFiles(NamedTuple):
+    """Where a host keeps a project's subagents: `folder/<name><suffix>`."""
+
+    folder: str
+    suffix: str = ".md"
+
+
+class Host(NamedTuple):
+    key: str
+    title: str
+    project_folder: str | None  # skills are in `skills` under this folder, and under the user folder
+    user_folder: UserFolder
+    agent_files: AgentFiles | None = None
+    drops: tuple[str, ...] = ()  # the faults, as lint.header names them, that make it ignore a skill
+    reads_ignored_files: bool = True  # those that git ignores
+    look_up_subagents: tuple[str, ...] = ()  # its built-in types of subagent that only look things up
+
+    def project_skills(self, project: str) -> str:
+        assert self.project_folder
+        return os.path.join(project, self.project_folder, "skills")
+
+
+HOSTS = (  # in order of precedence
+    Host("forge", title="forge", project_folder=".forge", user_folder=UserFolder(".forge")),
+    Host(
+        "claude",
+        title="Claude Code",
+        project_folder=".claude",
+        user_folder=UserFolder(".claude", variable="CLAUDE_CONFIG_DIR"),
+        agent_files=AgentFiles(".claude/agents"),
+        drops=("nested",),
+        look_up_subagents=("Explore", "claude-code-guide"),
+    ),
+    Host("agents", title="the shared .agents folder", project_folder=".agents", user_folder=UserFolder(".agents")),
+    Host(
+        "codex",
+        title="Codex",
+        project_folder=".codex",
+        user_folder=UserFolder(".codex", variable="CODEX_HOME"),
+        agent_files=AgentFiles(".codex/agents", suffix=".toml"),
+        drops=("bom", "no-header"),
+        look_up_subagents=("explorer",),
+    ),
+    Host(
+        "gemini",
+        title="Gemini CLI",
+        project_folder=".gemini",
+        user_folder=UserFolder("", variable="GEMINI_CLI_HOME", below=".gemini"),
+        agent_files=AgentFiles(".gemini/agents"),
+        drops=("no-name", "nested", "no-header"),
+        look_up_subagents=("codebase_investigator", "cli_help"),
+        reads_ignored_files=False,
+    ),
+    Host(
+        "opencode",
+        title="OpenCode",
+        project_folder=".opencode",
+        user_folder=_in_config("opencode"),
+        agent_files=AgentFiles(".opencode/agents"),
+        drops=("yaml", "no-name", "no-header"),
+        look_up_subagents=("explore",),
+    ),
+    Host(
+        "copilot",
+        title="Copilot",
+        project_folder=".github",
+        user_folder=UserFolder(".copilot", variable="COPILOT_HOME"),
+        agent_files=AgentFiles(".github/agents", suffix=".agent.md"),
+        drops=("colon", "yaml", "no-header"),
+        look_up_subagents=("explore",),
+    ),
+    Host(
+        "cursor",
+        title="Cursor",
+        project_folder=".cursor",
+        user_folder=UserFolder(".cursor"),
+        agent_files=AgentFiles(".cursor/agents"),
+        look_up_subagents=("explore",),
+    ),
+    Host("pi", title="Pi", project_folder=".pi", user_folder=UserFolder(".pi/agent")),
+    Host("goose", title="Goose", project_folder=".goose", user_folder=_in_config("goose")),
+    Host("xdg-agents", title="the shared agents folder", project_folder=None, user_folder=_in_config("agents")),
+    Host("amp", title="Amp", project_folder=None, user_folder=_in_config("amp")),
+    Host("windsurf", title="Windsurf", project_folder=".windsurf", user_folder=UserFolder(".codeium/windsurf")),
+    Host("kiro", title="Kiro", project_folder=".kiro", user_folder=UserFolder(".kiro")),
+    Host("qwen", title="Qwen Code", project_folder=".qwen", user_folder=UserFolder(".qwen")),
+    Host("roo", title="Roo Code", project_folder=".roo", user_folder=UserFolder(".roo")),
+)
+HOST_BY_KEY = {host.key: host for host in HOSTS}
+WIRED = ("claude", "codex", "gemini", "opencode", "copilot", "cursor")  # each has a module of that name
+COMMAND_SKILLS = ("forge-build", "forge-discover", "forge-tune")  # forge's own, where an agent takes them as skills
+LOOK_UP_SUBAGENTS = tuple(name for host in HOSTS for name in host.look_up_subagents)
+DEFAULT_HOST = HOST_BY_KEY["claude"]  # every new skill and subagent is written for it
+SHARED_HOST = HOST_BY_KEY["agents"]  # a new skill is copied to its folder, where a project has one
+# The YAML file within a skill, and the flag in it, by which Codex learns whether a model may choose the skill unasked.
+POLICY_FOLDER, POLICY_FILE = "agents", "openai.yaml"
+POLICY_TABLE, POLICY_KEY = "policy", "allow_implicit_invocation"
+PLUGIN_FOLDER = ".claude-plugin"  # where Claude Code keeps a manifest, and where other agents look too
+_OLD_SHARED_FOLDER = ".agent"  # only skills are read from it
+_CLAUDE_SKILLS = os.path.join(os.sep, ".claude", "skills")
+# Roots that are not a host's usual one. A new one goes last, so that an upgrade takes no name from another skill.
+_MORE_IN_PROJECT = (".opencode/skill", ".cline/skills", ".clinerules/skills")
+_MORE_IN_HOME = (".opencode/skills", ".opencode/skill", ".cline/skills")
+
+
+def _managed_folders() -> dict[str, str]:
+    if sys.platform == "win32":
+        programs = os.environ.get("PROGRAMFILES", r"C:\Program Files")
+        data = os.environ.get("PROGRAMDATA", r"C:\ProgramData")
+        return {
+            "claude": os.path.join(programs, "ClaudeCode"),
+            "codex": os.path.join(data, "OpenAI", "Codex"),
+            "gemini": os.path.join(data, "gemini-cli"),
+            "opencode": os.path.join(data, "opencode"),
+        }
+    if sys.platform == "darwin":
+        support = "/Library/Application Support"
+        return {
+            "claude": f"{support}/ClaudeCode",
+            "codex": "/etc/codex",
+            "gemini": f"{support}/GeminiCli",
+            "opencode": f"{support}/opencode",
+        }
+    return {
+        "claude": "/etc/claude-code",
+        "codex": "/etc/codex",
+        "gemini": "/etc/gemini-cli",
+        "opencode": "/etc/opencode",
+    }
+
+
+MANAGED_FOLDERS = _managed_folders()  # where an administrator keeps settings and skills for every user, by host
+
+
+def user_skill_folders() -> list[str]:
+    """The global roots that are known without reading any settings."""
+    home = places.home()
+    folders = [os.path.join(host.user_folder.path(), "skills") for host in HOSTS]
+    folders.append(os.path.join(home, _OLD_SHARED_FOLDER, "skills"))
+    folders.append(os.path.join(HOST_BY_KEY["opencode"].user_folder.path(), "skill"))
+    folders += [os.path.join(home, *root.split("/")) for root in _MORE_IN_HOME]
+    if custom := absolute_path(os.environ.get("OPENCODE_CONFIG_DIR", "")):
+        folders += [os.path.join(custom, "skills"), os.path.join(custom, "skill")]
+    folders += filter(None, map(absolute_path, os.environ.get("COPILOT_SKILLS_DIRS", "").split(",")))
+    folders.append(os.path.join(MANAGED_FOLDERS["claude"], ".claude", "skills"))
+    folders.append(os.path.join(MANAGED_FOLDERS["codex"], "skills"))
+    return folders
+
+
+def project_skill_folders(project: str) -> list[str]:
+    folders = [host.project_skills(project) for host in HOSTS if host.project_folder]
+    folders.insert(folders.index(SHARED_HOST.project_skills(project)) + 1, os.path.join(project, "skills"))
+    folders.append(os.path.join(project, _OLD_SHARED_FOLDER, "skills"))
+    return folders + [os.path.join(project, *root.split("/")) for root in _MORE_IN_PROJECT]
+
+
+def is_claudes_root(root: str) -> bool:
+    """Whether a root is one of Claude Code's own skills folders, where a folder may also be a plugin."""
+    return root.endswith(_CLAUDE_SKILLS) or root == os.path.join(DEFAULT_HOST.user_folder.path(), "skills")
+
+
+def folder_in_root(path: str, root: str) -> str:
+    """The root's own subfolder that holds `path`."""
+    return os.path.join(root, path[len(root) + 1 :].partition(os.sep)[0])
+
+
+def root_variables() -> list[str]:
+    """All of the environment that decides where the roots are. Cached roots hold only while it does.
+
+    It may hold keys, so keep only a digest of it.
+    """
+    names = [host.user_folder.variable for host in HOSTS if host.user_folder.variable]
+    names += "OPENCODE_CONFIG", "OPENCODE_CONFIG_CONTENT", "OPENCODE_CONFIG_DIR", "OPENCODE_DISABLE_PROJECT_CONFIG"
+    names.append("COPILOT_SKILLS_DIRS")
+    return [places.home(), *MANAGED_FOLDERS.values(), *(os.environ.get(name, "") for name in names)]
+
+
+def absolute_path(value: str) -> str:
+    """The path, if it is absolute or starts with `~`. Else ""."""
+    path = os.path.expanduser(value.strip())
+    return os.path.normpath(path) if os.path.isabs(path) else ""

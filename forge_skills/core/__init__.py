@@ -1,1 +1,0 @@
-"""What every other layer builds on: records, places, settings, files and caches."""

@@ -1,0 +1,80 @@
+"""The skills that the lock file pins. A teammate can restore them, so they are the repository's even if ignored."""
+
+import os
+import re
+from typing import Any
+
+from forge_skills.errors import ForgeError
+from forge_skills.files import forge_path, is_own, read_own, reason
+from forge_skills.memo import Memo
+from forge_skills.text import decode, parse_json
+
+Hashes = dict[str, str]  # by a file's path within its skill, with forward slashes
+NOT_ON_WINDOWS = r'[<>:"|?*]|[. ]$'
+MAX_LOCK_BYTES = 2**26
+LOCK_ADVICE = "Fix it, or get the last good one back from git."
+
+
+class Conflicted(ForgeError):
+    """The lock file holds git's conflict markers."""
+
+    def __init__(self, path: str, text: str) -> None:
+        super().__init__(f"{path} has an unresolved merge conflict. Run `forge skill restore` to merge it.")
+        self.text = text
+
+
+def lock_path(project: str) -> str:
+    return forge_path(project, "skills.lock")
+
+
+def installed_folder(project: str) -> str:
+    return forge_path(project, "skills")
+
+
+def folder_for(name: str) -> str:
+    """A skill's name, with a hyphen for each slash and each character that Windows forbids."""
+    return re.sub(NOT_ON_WINDOWS, "-", name.replace("/", "-"))
+
+
+def load_lock(project: str) -> Any:
+    """The lock file's JSON, not yet checked."""
+    path = lock_path(project)
+    if not os.path.lexists(path):
+        return {"version": 1, "skills": {}}
+    if os.path.islink(path):
+        raise ForgeError(f"{path} is a link. Replace it with a real file.")
+    try:
+        text = decode(read_own(path, project, MAX_LOCK_BYTES), "strict")  # since it is written back
+        return parse_json(text)
+    except OSError as error:
+        raise ForgeError(f"Cannot read {path}: {reason(error)}. {LOCK_ADVICE}") from error
+    except UnicodeDecodeError as error:
+        raise ForgeError(f"{path} is not Unicode text. Save it as UTF-8.") from error
+    except ValueError as error:
+        if "\n<<<<<<<" in f"\n{text}":
+            raise Conflicted(path, text) from error
+        raise ForgeError(f"{path} is not valid JSON ({error}). {LOCK_ADVICE}") from error
+
+
+def locked_skills(project: str, memo: Memo) -> dict[str, Hashes] | None:
+    """Each skill's Markdown files, by its folder. None if the lock file is damaged, as by a merge conflict."""
+    path = lock_path(project)
+    if memo.stamp(path) is None or os.path.islink(path) or not is_own(path, project):
+        return {}
+    skills = memo.read(path, lambda _: _markdown_hashes(project))
+    if skills is None:
+        return None
+    return {os.path.join(installed_folder(project), folder): files for folder, files in skills.items()}
+
+
+def _markdown_hashes(project: str) -> dict[str, Hashes] | None:
+    skills = {}
+    try:
+        for name, entry in load_lock(project)["skills"].items():
+            folder = folder_for(name)
+            if re.fullmatch(r"[^.\\\0][^\\\0]*", folder):
+                files = entry["files"].items()
+                skills[folder] = {file: str(digest) for file, digest in files if file.lower().endswith(".md")}
+    except (ForgeError, TypeError, LookupError, AttributeError):
+        return None
+    return skills

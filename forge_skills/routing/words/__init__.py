@@ -1,0 +1,1 @@
+"""Ranking skills by the words that they share with a task."""

@@ -1,0 +1,158 @@
+"""What the index keeps of a skill: its terms by field, and what its description says about when it applies."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from forge_skills.routing.words.terms import folded, is_everyday, terms, usual_shares, words
+from forge_skills.routing.words.work import CHANGE, LOOK_UP, is_for_lead_alone, kinds_in, kinds_in_name, lead_job_of
+from forge_skills.skills.model import Skill
+
+# Tags are indexed beside terms, so that a skill is found by a trait even when it shares no word with the task.
+TRIGGER, NAME, KIND, INSISTENT, LEAD_ONLY = '"', "=", "kind:", "trait:insistent", "trait:lead"
+
+_MAX_BODY, _MAX_DESCRIPTION = 256 * 1024, 4 * 1024  # characters: more adds time and no evidence
+_MAX_PHRASES = 40
+_TOP_OF_BODY = 800  # characters
+_OWN_SUBJECT = 5  # uses in a body
+_GIT_TERMS, _MANY_MENTIONS = ("git", "gh", "pr"), 15
+# Only indexing needs these, so they are compiled on first use.
+_DISCLAIMER = (
+    r"(?i)(?<!\w)(?:(?:(?:do not|don['’]t|never|should not be|must not be|not to be) "
+    r"(?:use|trigger|load|invoke|activate|apply)d?"
+    r"|(?:does not|doesn['’]t) (?:cover|handle|apply|support)|not (?:for|when|intended|meant|suitable)"
+    r"|except|exclud(?:ing|es)|but not|never (?:for|on|with)|not applicable|(?:does not|doesn['’]t) work"
+    r"|(?:(?<=[.;,] )|(?<=\())not(?! only| just)"
+    r"|(?<=[.;] )(?:skip|avoid) (?:it |this |this skill )?(?:for|when|if))\b(?P<subject>(?:[^.\n]|\.\w)*)"
+    r"|(?<=[.;] )for (?P<other>[^.\n]{1,200}?),? (?<!that )(?<!who )(?<!which )(?<!to )(?:see|use) (?!when|this|it\b)"
+    r"(?:[^.\n]|\.\w)*"
+    r"|(?<=[.;] )(?:use|see) (?!when|this|it\b)\S+ (?:instead )?for (?P<instead>[^.\n]{1,200}?) instead"
+    r"|(?<=[.;] )(?P<scope>[^.\n]{1,80}?) (?:is|are) (?:out of scope|not (?:supported|covered)))"
+)
+_REFERRAL = r"(?i)\([^()]*\)|(?:[—–;→]|--| - |, (?:use|see)\b| (?:that|which) |\b(?:use|see) \S+ instead).*"
+_WHEN_TO_USE = r"(?i)\n#{1,6} [^\n]{0,60}?(?:when to use|use when|use cases|trigger)[^\n]*((?:\n(?!#)[^\n]*){1,40})"
+_QUOTED = r"\"([^\"\n]{3,80})\"|“([^”\n]{3,80})”|「([^」\n]{2,80})」|(?<!\w)'([^'\n]{3,80})'(?!\w)"
+_TRIGGER_CUE = r"(?i)\b(?:trigger|say|ask|mention|phrase|request|types|invoke|when)"
+_CONVENTION = (
+    r"(?i)\b(?:conventions?|standards|guidelines|guidance|best.?practices|style guide|idiom\w*|patterns|rules)\b"
+)
+_WHEN_CHANGING = (
+    r"(?i)\b(?:when|whenever|before|for)\b[^.\n]{0,40}?\b(?:writ|edit|modify|chang|touch|work|implement|refactor)ing\b"
+)
+_INSISTENT = (
+    r"\b(?:MUST|ALWAYS|MANDATORY|CRITICAL|BEFORE)\b"
+    r"|(?i:\b(?:mandatory|always (?:use|load|apply|when)|(?:any|every|all) (?:task|code|change|feature|work)))"
+)
+_PLACE = r"(?<![\w/.:*-])(?:[\w.*-]++/[\w.*/-]*|\*?\.[a-z]\w{0,9}\b|[\w*-]++(?:\.[\w-]++){0,4}\.[a-z]{1,6}\b)"
+
+
+class Traits(NamedTuple):
+    name: list[str]  # the terms of its name, less its plugin's or its server's
+    stated: list[str]  # the terms of its description, less the everyday ones
+    named_kinds: list[str]  # the kinds of work in its name
+    kinds: list[str]  # and in the start of its description
+    is_convention: bool  # it speaks of conventions or standards
+    is_for_changes: bool  # it says "when writing", or the like
+    is_insistent: bool  # it says that it must always be used
+    about_git: float  # from 0 to 1, by how often it mentions git and pull requests
+    places: list[str]  # the folders, files and endings that its description names
+    triggers: list[str]  # folded phrases that call for it
+    exclusions: list[list[str]]  # the terms of each thing that its description rules out
+    lead_job: str  # the job of a lead that it is for, such as planning, or ""
+
+
+class Profile(NamedTuple):
+    name: list[str]
+    description: list[str]
+    body: list[str]
+    body_counts: Counter[str]
+    tags: list[str]
+    traits: Traits
+
+
+def profile_of(skill: Skill, body: str) -> Profile:
+    """A description's "Do not use for" names other skills' subjects, so its terms are left out.
+
+    The body's "When to use" section is written in the words of tasks, so it counts four times.
+    """
+    whole = f"{skill.description[:_MAX_DESCRIPTION]}\n{skill.when_to_use[:_MAX_DESCRIPTION]}"
+    description = re.sub(_DISCLAIMER, " ", whole)
+    name = skill.name.removeprefix("mcp__") if skill.server else skill.name
+    own_name = skill.name.rpartition("__" if skill.server else ":")[2]
+    stated = terms(" ".join([description, *skill.triggers])[: 3 * _MAX_DESCRIPTION])
+    first_sentence = re.split(r"\.\s|:\s|\n", description, maxsplit=1)[0]
+    body_terms = _body_terms(body)
+    counts = Counter(body_terms)
+    traits = Traits(
+        name=terms(own_name),
+        stated=[term for term in dict.fromkeys(stated) if not is_everyday(term)],
+        named_kinds=_special(kinds_in_name(own_name)),
+        kinds=_special(kinds_in(words(first_sentence[:120]))),
+        is_convention=bool(re.search(_CONVENTION, f"{own_name} {description}")),
+        is_for_changes=bool(re.search(_WHEN_CHANGING, description)),
+        is_insistent=bool(re.search(_INSISTENT, description)),
+        about_git=min(1.0, sum(counts[term] for term in _GIT_TERMS) / _MANY_MENTIONS),
+        places=[place.rstrip(".") for place in re.findall(_PLACE, description)[:_MAX_PHRASES]],
+        triggers=_triggers(skill, description),
+        exclusions=_exclusions(whole, {*stated, *terms(name)}, counts) if description != whole else [],
+        lead_job=lead_job_of(own_name, description),
+    )
+    tags = [TRIGGER + max(terms(trigger), key=len) for trigger in traits.triggers]
+    tags += [NAME + term for term in traits.name]
+    tags += [KIND + kind for kind in traits.named_kinds]
+    if traits.is_insistent:
+        tags.append(INSISTENT)
+    if is_for_lead_alone(f"{whole}\n{body[:_TOP_OF_BODY]}"):
+        tags.append(LEAD_ONLY)
+    return Profile(terms(name), stated, body_terms, counts, list(dict.fromkeys(tags)), traits)
+
+
+def _body_terms(body: str) -> list[str]:
+    body = f"\n{body[:_MAX_BODY]}"
+    usage = [found[1] for found in re.finditer(_WHEN_TO_USE, body) if body.count("\n```", 0, found.start()) % 2 == 0]
+    return terms(body) + terms("\n".join(usage[:10])) * 3
+
+
+def _special(kinds: Iterable[str]) -> list[str]:
+    return [kind for kind in kinds if kind not in (CHANGE, LOOK_UP)]
+
+
+def _triggers(skill: Skill, description: str) -> list[str]:
+    """The header's `triggers`, phrases quoted after a word such as "says", and the short items of `when_to_use`."""
+    phrases = [trigger for trigger in skill.triggers if len(trigger) <= _MAX_DESCRIPTION]
+    when_to_use = re.sub(_DISCLAIMER, " ", f". {skill.when_to_use[:_MAX_DESCRIPTION]}") if skill.when_to_use else ""
+    if cue := re.search(_TRIGGER_CUE, description):
+        phrases += ["".join(groups) for groups in re.findall(_QUOTED, description[cue.start() :])]
+    phrases += ["".join(groups) for groups in re.findall(_QUOTED, when_to_use)]
+    for item in re.split(r"[,;:\n]|\.\s| or ", when_to_use):
+        if len(item.split()) <= 6 and not usual_shares().keys() >= set(terms(item)):
+            phrases.append(item)
+    phrases = [folded(phrase).strip(" -*.,!?…\"'") for phrase in phrases]
+    return [phrase for phrase in dict.fromkeys(phrases) if _is_telling(phrase)][:_MAX_PHRASES]
+
+
+def _is_telling(phrase: str) -> bool:
+    """One common word, such as "review", turns up in too many tasks to be a trigger."""
+    found = terms(phrase)
+    if " " in phrase:
+        return bool(found)
+    return any(term not in usual_shares() for term in found)
+
+
+def _exclusions(description: str, own: set[str], body: Counter[str]) -> list[list[str]]:
+    """One word rules a task out only if it is uncommon, and no subject of the skill's own."""
+
+    def is_foreign(term: str) -> bool:
+        return term not in own and term not in usual_shares() and body[term] < _OWN_SUBJECT
+
+    found: list[list[str]] = []
+    for disclaimer in re.finditer(_DISCLAIMER, description):
+        subject = re.sub(_REFERRAL, "", "".join(disclaimer.groups("")))
+        for item in re.split(r",| or | nor ", subject)[: _MAX_PHRASES - len(found)]:
+            telling = [term for term in dict.fromkeys(terms(item)) if not is_everyday(term)]
+            if len(telling) in (1, 2) and is_foreign(telling[-1]):
+                found.append(telling[-1:])  # "schema migrations" rules out any migration
+            elif len(telling) > 1 and not own.issuperset(telling):
+                found.append(telling)
+    return found

@@ -1,0 +1,178 @@
+"""Loading a skill by its name, with its placeholders filled as Claude Code fills them.
+
+What is filled in is text, and is never read again. Nothing in a skill is ever executed.
+"""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from forge_skills.errors import ForgeError
+from forge_skills.files import read_bytes, reason
+from forge_skills.settings import Workspace
+from forge_skills.skills.folders import find_folders
+from forge_skills.skills.model import Catalog, Skill
+from forge_skills.skills.names import Names, spelling
+from forge_skills.text import decode
+
+MAX_NAMES = 100
+FOLDER_NAMES = ("CLAUDE_SKILL_DIR", "CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT")
+
+_INDEX = "(?:0|[1-9][0-9]{0,5})"
+_END = "(?![A-Za-z0-9_])"
+_FOLDER = rf"\{{(?P<folder>{'|'.join(FOLDER_NAMES)})\}}"
+
+
+def declared_names(value: object) -> list[str]:
+    """The names that a header's `arguments` gives to the positions: a list, or words on one line."""
+    words = value.split() if isinstance(value, str) else value
+    if not isinstance(words, list):
+        return []
+    return [word for word in words if isinstance(word, str) and word.strip() and not word.isdigit()][:MAX_NAMES]
+
+
+def in_order(values: Mapping[str, str], names: Sequence[str]) -> list[str]:
+    """Values by position: each declared name's in its place, and the others, as they come, in the places left."""
+    others = [value for key, value in values.items() if key not in names]
+    ordered: list[str | None] = []
+    for name in names:
+        if name in values:
+            ordered.append(values[name])
+        else:
+            ordered.append(others.pop(0) if others else None)
+    while ordered and ordered[-1] is None:
+        ordered.pop()
+    return [value or "" for value in ordered] + others
+
+
+def with_folders(text: str, folders: Mapping[str, str]) -> str:
+    """For a header, which takes no arguments."""
+    return re.sub(rf"\${_FOLDER}", lambda found: folders.get(found["folder"], found[0]), text)
+
+
+def filled(body: str, arguments: Sequence[str], names: Sequence[str], folders: Mapping[str, str]) -> str:
+    """With no arguments, their placeholders stay. Arguments that no placeholder takes go on a last line."""
+    whole = " ".join(arguments)
+    is_taken = False
+
+    def value(found: re.Match[str]) -> str:
+        nonlocal is_taken
+        if found["escaped"]:
+            return found["escaped"]
+        if found["folder"]:
+            return folders.get(found["folder"], found[0])
+        index = found["index"] or found["short"]
+        if not arguments or (index and int(index) >= len(arguments)):
+            return found[0]
+        is_taken = True
+        if index:
+            return arguments[int(index)]
+        if found["name"]:
+            position = names.index(found["name"])
+            return arguments[position] if position < len(arguments) else ""
+        return whole
+
+    body = re.sub(_pattern(names), value, body)
+    return f"{body}\nARGUMENTS: {whole}\n" if arguments and not is_taken else body
+
+
+def _pattern(names: Sequence[str]) -> str:
+    name = "|".join(map(re.escape, sorted(names, key=len, reverse=True))) or "(?!)"
+    forms = (
+        rf"(?<!\\)\\(?P<escaped>\$)(?=[0-9]|ARGUMENTS|\{{CLAUDE_|(?:{name}){_END})",  # elsewhere, \$ is a shell's
+        rf"\${_FOLDER}",
+        rf"\$ARGUMENTS\[(?P<index>{_INDEX})\]",
+        rf"\$ARGUMENTS{_END}(?!\[[0-9])",
+        rf"\$(?P<short>{_INDEX}){_END}(?![.,][0-9])",  # $1.50 and $1,000 are prices
+        rf"\$(?P<name>{name}){_END}(?!\[)",
+    )
+    return "|".join(forms)
+
+
+class Loaded(NamedTuple):
+    """What a name loads. For a folder with several members and no entry point, only `choices` is filled."""
+
+    skills: tuple[Skill, ...]
+    choices: tuple[Skill, ...] = ()
+    text: str = ""
+
+
+def choose(catalog: Catalog, name: str, *, all_members: bool = False) -> Loaded:
+    """The skills that a name loads, or those to choose from. No text is read yet."""
+    found = Names(catalog).resolve(name)
+    if isinstance(found, Skill):
+        if all_members:
+            folders, _ = find_folders(catalog)
+            for folder in folders:
+                is_namesake = folder.path == found.folder and spelling(folder.name) == spelling(name)
+                if folder.entry == found or is_namesake:
+                    return Loaded(folder.members)
+        return Loaded((found,))
+    if all_members:
+        return Loaded(found.members)
+    return Loaded((found.default,)) if found.default else Loaded((), found.members)
+
+
+def skill_text(
+    skill: Skill, arguments: Sequence[str] | Mapping[str, str] = (), workspace: Workspace | None = None
+) -> str:
+    """A file skill's whole text, under a line that gives the folder which its relative paths start from.
+
+    Without a `workspace`, the placeholders for the project's folder and the plugin's stay as they are.
+    """
+    if skill.path is None:
+        raise ForgeError(f"{skill.name} is an MCP prompt and has no file. Run `forge load {skill.name}`.")
+    text = file_text(skill.path)
+    if not text.endswith("\n"):
+        text += "\n"
+    if arguments or "$" in text:
+        used = [name for name in FOLDER_NAMES if name in text]
+        text = _filled(text, arguments, placeholder_values(skill, used, workspace))
+    folder, file = os.path.split(skill.path)
+    which = "" if skill.is_skill_md else f"File: {file}\n"  # members share a folder, and may have no header
+    return f"Base directory for this skill: {folder}\n{which}\n{text}"
+
+
+def file_text(path: str) -> str:
+    try:
+        return decode(read_bytes(path))
+    except OSError as error:
+        raise ForgeError(f"Cannot read {path}: {reason(error)}. Run `forge doctor`.") from error
+
+
+def placeholder_values(skill: Skill, names: Sequence[str], workspace: Workspace | None) -> dict[str, str]:
+    """The folders that some placeholders stand for. Skills put them in commands, so they have forward slashes."""
+    folders = {"CLAUDE_SKILL_DIR": skill.folder}
+    if workspace:
+        folders["CLAUDE_PROJECT_DIR"] = workspace.project or workspace.start
+    if workspace and "CLAUDE_PLUGIN_ROOT" in names:
+        from forge_skills.agents.roots import plugin_folder
+
+        folders["CLAUDE_PLUGIN_ROOT"] = plugin_folder(skill, workspace)
+    return {name: folder.replace(os.sep, "/") for name in names if (folder := folders.get(name))}
+
+
+def _filled(text: str, arguments: Sequence[str] | Mapping[str, str], folders: dict[str, str]) -> str:
+    from forge_skills.skills import fences, parse
+
+    try:
+        fields = parse.parse_document(text.encode()).fields
+    except parse.MalformedSkill:
+        fields = None  # changed since the scan
+    names = declared_names((fields or {}).get("arguments"))
+    if isinstance(arguments, Mapping):
+        arguments = in_order(arguments, names)
+    body = text if fields is None else fences.split(text).body
+    header = text[: len(text) - len(body)]
+    return with_folders(header, folders) + filled(body, arguments, names, folders)
+
+
+def prompt_arguments(prompt: Skill, arguments: Sequence[str]) -> dict[str, str]:
+    """Read the KEY=VALUE words that an MCP prompt takes."""
+    pairs = [argument.partition("=") for argument in arguments]
+    for key, equals, value in pairs:
+        if not key or not equals:
+            usage = f"forge load {prompt.name} {prompt.argument_hint}".strip()
+            raise ForgeError(f"An MCP prompt takes KEY=VALUE arguments, not {key + equals + value!r}. Run `{usage}`.")
+    return {key: value for key, _, value in pairs}

@@ -1,0 +1,144 @@
+"""The catalog's records. They are named tuples because dataclasses cost too much start-up time."""
+
+import os
+from typing import Literal, NamedTuple
+
+from forge_skills.files import is_skill_md
+from forge_skills.text import markdown_name, one_line
+
+Scope = Literal["project", "global"]
+Selection = Literal["all", "committed", "ignored"]  # of a checkout's files, by what git would do with them
+ProblemKind = Literal["skipped", "repaired", "shadowed", "excluded", "warning", "note"]
+NOT_UNICODE = "it is not saved as UTF-8, so some of its characters are unreadable"  # the message of a "warning"
+NO_GIT = "git could not be asked which files it ignores"  # another
+MAX_DESCRIPTION = 1024  # characters, by the Agent Skills specification
+
+
+class Skill(NamedTuple):
+    """A file skill, a plugin's skill or an MCP prompt. Paths are absolute; a prompt has none."""
+
+    name: str
+    scope: Scope
+    description: str
+    path: str | None
+    root: str | None = None
+    plugin: str | None = None
+    server: str | None = None  # the MCP server that a prompt comes from
+    type: str = "FLEXIBLE"
+    when_to_use: str = ""
+    paths: tuple[str, ...] = ()
+    required_mcp: tuple[str, ...] = ()
+    recommended_mcp: tuple[str, ...] = ()
+    required_sub_skills: tuple[str, ...] = ()
+    argument_hint: str = ""
+    user_invocable: bool = True
+    model_invocable: bool = True
+    internal: bool = False
+    line_count: int = 0
+    digest: str = ""  # a cryptographic hash of the skill's text
+    stale: bool = False  # a prompt whose server failed when last asked
+    is_in_root: bool = False  # its plugin lies in a skills folder, rather than being installed
+    triggers: tuple[str, ...] = ()
+    placeholders: tuple[str, ...] = ()  # those for folders that its text has, such as CLAUDE_SKILL_DIR
+
+    @property
+    def file(self) -> str:
+        """The path, as text in every case: a prompt's is empty."""
+        return self.path or ""
+
+    @property
+    def location(self) -> str:
+        """Where a message says that it is: its file, or a prompt's server."""
+        return self.path or self.server or self.name
+
+    @property
+    def is_skill_md(self) -> bool:
+        """Whether its file is a SKILL.md, and so the folder around it is the skill's own."""
+        return is_skill_md(self.file)
+
+    @property
+    def folder(self) -> str | None:
+        return os.path.dirname(self.path) if self.path else None
+
+    @property
+    def in_repository(self) -> bool:
+        """Whether it lies in one of the project's roots, though git may ignore it. Enabled plugins lie elsewhere."""
+        return self.scope == "project" and (self.plugin is None or self.is_in_root)
+
+    def shadowed_by(self, winner: "Skill") -> "Problem":
+        message = f"{self.name} is hidden by {winner.location}"
+        return Problem(self.path or self.name, "shadowed", message, "Rename or remove one of them.")
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "name": self.name,
+            "scope": self.scope,
+            "description": self.description,
+            "path": self.path,
+            "folder": self.folder,
+            "root": self.root,
+            "plugin": self.plugin,
+            "server": self.server,
+            "type": self.type,
+            "when_to_use": self.when_to_use,
+            "paths": self.paths,
+            "mcp_requirements": {"required": self.required_mcp, "recommended": self.recommended_mcp},
+            "required_sub_skills": self.required_sub_skills,
+            "argument_hint": self.argument_hint,
+            "user_invocable": self.user_invocable,
+            "model_invocable": self.model_invocable,
+            "line_count": self.line_count,
+            "stale": self.stale,
+        }
+
+
+def described(skill: Skill) -> str:
+    """A skill's name and description, on one line whose start is text to Markdown."""
+    name = markdown_name(skill.name)
+    description = one_line(skill.description)
+    if len(description) > MAX_DESCRIPTION:
+        description = f"{description[:MAX_DESCRIPTION]}… [cut]"
+    return f"{name}: {description}" if description else name
+
+
+class Problem(NamedTuple):
+    """Something that a user may want to know about a file, and what to do about it."""
+
+    path: str
+    kind: ProblemKind
+    message: str
+    fix: str = ""
+
+
+class Root(NamedTuple):
+    """A folder that is searched for skills."""
+
+    path: str
+    scope: Scope
+    max_depth: int = 3
+    exclude: tuple[str, ...] = ()
+    plugin: str | None = None
+    checkout: str | None = None  # the project that it lies in, whose files and links may come from anyone
+    only: Selection = "all"
+
+
+class Subagent(NamedTuple):
+    """One of the project's agent files."""
+
+    name: str
+    description: str
+    path: str
+
+
+class Catalog(NamedTuple):
+    """What a scan found. Skills are in order of precedence, and their names are unique."""
+
+    skills: tuple[Skill, ...]
+    problems: tuple[Problem, ...] = ()
+    roots: tuple[Root, ...] = ()
+    agents: tuple[Subagent, ...] = ()
+    fingerprint: str = ""  # changes whenever the skills or the agents do
+
+    @property
+    def skipped(self) -> int:
+        return sum(problem.kind == "skipped" for problem in self.problems)

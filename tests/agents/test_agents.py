@@ -1,0 +1,111 @@
+"""What must hold for every wired agent."""
+
+import json
+import re
+
+import pytest
+from support import Folder
+
+from forge_skills.agents.base import agent_for
+from forge_skills.agents.table import MANAGED_FOLDERS, WIRED
+from forge_skills.settings import open_workspace
+
+
+@pytest.fixture(params=WIRED)
+def agent(request):
+    found = agent_for(request.param)
+    assert found.host.key == request.param
+    return found
+
+
+def use(agent, name, arguments, folder):
+    protocol = agent.wiring.protocol
+    return agent.tool_use({protocol.tool_name: name, protocol.tool_input: arguments, "cwd": str(folder)})
+
+
+def test_it_has_the_three_hooks_and_the_tool_hook_hears_each_of_its_tools(agent):
+    hooks = agent.wiring.hooks
+    assert {"start", "delegate", "tool"} <= hooks.keys()
+    assert hooks["tool"].optional
+    assert all(re.fullmatch(hooks["tool"].matcher, name) for name in agent.tools)
+
+
+def test_each_of_its_tools_tells_what_it_did(agent, project):
+    path = project.write("src/a b.go", "")
+    values = {
+        "read": ("src/a b.go", "read"),
+        "change": (str(path), "changed"),
+        "patch": ("*** Begin Patch\n*** Update File: src/a b.go\n@@\n+x\n*** End Patch", "changed"),
+        "shell": ("cd src && sed -n 1,9p 'a b.go' | head", "read"),
+    }
+    for name, tool in agent.tools.items():
+        value, field = values.get(tool.kind, ("/pdf", "skills"))
+        done = vars(use(agent, name, {tool.keys[0]: value}, project.path))
+        wanted = ["pdf"] if field == "skills" else [str(path)]
+        assert done == {"read": [], "changed": [], "skills": []} | {field: wanted}, name
+
+
+@pytest.mark.parametrize("odd", [None, 7, [], {"a": [1]}, "", "{", "\0"])
+def test_an_odd_event_says_nothing(agent, project, odd):
+    keys = "cwd session_id sessionId agent_id agentId transcript_path tool_use_id workspace_roots toolResult"
+    payload = dict.fromkeys(keys.split(), None if odd == "{" else odd)
+    assert (agent.folder(payload), agent.delegation_id(payload), agent.delegated_by(payload)) == ("", "", "")
+    assert agent.actor(payload) == ("", "", "")
+    for name, tool in agent.tools.items():
+        assert not any(vars(use(agent, name, {tool.keys[0]: payload["cwd"]}, project.path)).values())
+
+
+@pytest.mark.parametrize(
+    ("command", "read", "changed", "skills"),
+    [
+        ("cat a b missing", "a b", "", []),
+        ("bash -lc 'head -n 5 a'", "a", "", []),
+        ('for f in a b; do cat "$f"; done', "a b", "", []),
+        ("F=a; tail $F > b", "a", "b", []),
+        ("cat > b <<'EOF'\ncat a\nEOF", "", "b", []),
+        ("sed -i s/x/y/ a", "", "a", []),
+        ("grep -r cat a; ls b; echo 'cat a'", "", "", []),
+        ("forge load pdf 2>&1; forge-skills load --path go", "", "", ["pdf"]),
+        ("(cd /; ls); cat a", "a", "", []),
+        ("cd / && ls; cd -; cat b", "b", "", []),
+        ("cat 'a", "", "", []),
+    ],
+)
+def test_a_shell_command_is_read_and_never_run(project, command, read, changed, skills):
+    paths = {name: str(project.write(name, "")) for name in "ab"}
+    done = use(agent_for("codex"), "Bash", {"command": command}, project.path)
+    assert done.read == [paths[name] for name in read.split()]
+    assert done.changed == [paths[name] for name in changed.split()]
+    assert done.skills == skills
+
+
+def test_nothing_stops_its_hooks_until_a_setting_does(agent, project):
+    assert agent.hook_blockers(open_workspace()) == {}
+
+
+@pytest.mark.parametrize(
+    ("key", "file", "settings", "named"),
+    [
+        ("claude", "project/.claude/settings.local.json", {"disableAllHooks": True}, "disableAllHooks"),
+        ("claude", "managed/managed-settings.json", {"allowManagedHooksOnly": True}, "allowManagedHooksOnly"),
+        ("claude", "managed/managed-settings.d/a.json", {"strictPluginOnlyCustomization": ["hooks"]}, "strictPlugin"),
+        ("codex", "home/.codex/config.toml", "[features]\nhooks = false", "features.hooks"),
+        ("codex", "managed/requirements.toml", "allow_managed_hooks_only = true", "allow_managed_hooks_only"),
+        ("gemini", "home/.gemini/settings.json", {"hooksConfig": {"enabled": False}}, "hooksConfig.enabled"),
+        ("gemini", "home/.gemini/settings.json", {"hooksConfig": {"disabled": ["forge hook gemini tool"]}}, "lists"),
+        ("copilot", "project/.github/copilot/settings.json", {"disableAllHooks": True}, "disableAllHooks"),
+    ],
+)
+def test_a_setting_that_stops_the_hooks_is_named_with_its_file(key, file, settings, named, project, monkeypatch):
+    top = Folder(project.path.parent)
+    monkeypatch.setitem(MANAGED_FOLDERS, key, str(top / "managed"))
+    path = top.write(file, settings if isinstance(settings, str) else json.dumps(settings))
+    blockers = agent_for(key).hook_blockers(open_workspace())
+    assert list(blockers) == [str(path)]
+    assert named in blockers[str(path)]
+
+
+def test_a_later_file_may_turn_the_hooks_on_again(home, project):
+    home.write(".claude/settings.json", '{"disableAllHooks": true, "allowManagedHooksOnly": true}')
+    project.write(".claude/settings.json", '{"disableAllHooks": false}')
+    assert agent_for("claude").hook_blockers(open_workspace()) == {}
