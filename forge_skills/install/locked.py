@@ -6,7 +6,6 @@ from typing import Any
 
 from forge_skills.errors import ForgeError
 from forge_skills.files import forge_path, is_own, read_own, reason
-from forge_skills.memo import Memo
 from forge_skills.text import decode, parse_json
 
 Hashes = dict[str, str]  # by a file's path within its skill, with forward slashes
@@ -56,25 +55,28 @@ def load_lock(project: str) -> Any:
         raise ForgeError(f"{path} is not valid JSON ({error}). {LOCK_ADVICE}") from error
 
 
-def locked_skills(project: str, memo: Memo) -> dict[str, Hashes] | None:
-    """Each skill's Markdown files, by its folder. None if the lock file is damaged, as by a merge conflict."""
+def locked_skills(project: str, _memo: object = None) -> dict[str, Hashes] | None:
+    """Each skill's files, by the path of its folder. None if the lock file is damaged, as by a merge conflict."""
     path = lock_path(project)
-    if memo.stamp(path) is None or os.path.islink(path) or not is_own(path, project):
+    if os.path.islink(path) or not is_own(path, project):
         return {}
-    skills = memo.read(path, lambda _: _markdown_hashes(project))
-    if skills is None:
-        return None
-    return {os.path.join(installed_folder(project), folder): files for folder, files in skills.items()}
-
-
-def _markdown_hashes(project: str) -> dict[str, Hashes] | None:
     skills = {}
     try:
         for name, entry in load_lock(project)["skills"].items():
             folder = folder_for(name)
             if re.fullmatch(r"[^.\\\0][^\\\0]*", folder):
-                files = entry["files"].items()
-                skills[folder] = {file: str(digest) for file, digest in files if file.lower().endswith(".md")}
+                skills[os.path.join(installed_folder(project), folder)] = dict(entry["files"].items())
     except (ForgeError, TypeError, LookupError, AttributeError):
         return None
     return skills
+
+
+def managed_by_another_tool(project: str) -> list[str]:
+    """The skills in the lock file of the `skills` command."""
+    path = os.path.join(project, "skills-lock.json")
+    if not os.path.lexists(path):
+        return []
+    try:
+        return sorted(parse_json(read_own(path, project), comments=True)["skills"].keys())
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise ForgeError("it is not a JSON file of the project's own with a table of skills") from error
