@@ -3,8 +3,6 @@
 import errno
 import os
 import stat
-import time
-from functools import lru_cache
 from typing import Any
 
 from forge_skills.errors import WriteRefused
@@ -17,7 +15,6 @@ TOO_MANY_LINKS = "its links loop, or are too many"
 MAX_FILE_BYTES = 8 * 2**20
 _BINARY = getattr(os, "O_BINARY", 0)
 TEMPORARY = ".forge-tmp"
-_ABANDONED_AFTER_SECONDS = 600
 
 
 class Unsuitable(OSError):
@@ -31,13 +28,10 @@ def read_bytes(path: AnyPath, limit: int = MAX_FILE_BYTES) -> bytes:
         status = os.fstat(descriptor)
         if not stat.S_ISREG(status.st_mode):
             raise Unsuitable(errno.EINVAL, "not a regular file", path)
-        data = b""
-        while max(status.st_size, len(data)) <= limit:
-            chunk = os.read(descriptor, max(status.st_size - len(data), 0) + 4096)
-            data += chunk
-            if not chunk or len(data) == status.st_size:
-                return data
-        raise Unsuitable(errno.EFBIG, f"larger than {limit / 2**20:g} MiB", path)
+        if status.st_size > limit:
+            raise Unsuitable(errno.EFBIG, f"larger than {limit / 2**20:g} MiB", path)
+        with open(descriptor, "rb", closefd=False) as file:
+            return file.read(status.st_size)
     finally:
         os.close(descriptor)
 
@@ -82,34 +76,9 @@ def write_atomically(path: AnyPath, data: bytes, *, mode: int | None = None, dur
                 os.fsync(descriptor)
         if mode is not None:
             os.chmod(temporary, mode)
-        _replace(temporary, os.fspath(path))
-    except BaseException:
+        os.replace(temporary, path)
+    finally:
         remove_quietly(temporary)
-        raise
-    _sweep(folder)
-
-
-def _replace(source: str, target: str) -> None:
-    # Windows refuses to replace a file while another program, such as an agent, has it open.
-    for pause in (0.01, 0.05, 0.2, 0.5) if os.name == "nt" else ():
-        try:
-            return os.replace(source, target)
-        except PermissionError:
-            time.sleep(pause)
-    return os.replace(source, target)
-
-
-@lru_cache(maxsize=256)
-def _sweep(folder: str) -> None:
-    """Remove the temporary files of runs that were killed. Once a run is enough, however much it writes there."""
-    try:
-        for name in os.listdir(folder):
-            if name.endswith(TEMPORARY):
-                path = os.path.join(folder, name)
-                if time.time() - os.lstat(path).st_mtime > _ABANDONED_AFTER_SECONDS:
-                    os.unlink(path)
-    except OSError:
-        pass
 
 
 def remove_quietly(path: AnyPath) -> None:

@@ -1,23 +1,20 @@
 """Running another program: never the project's own copy of it, never for ever, and never beyond forge's own end."""
 
-import atexit
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from subprocess import DEVNULL, PIPE
 from tempfile import TemporaryFile
-from typing import IO
 
 from forge_skills import places
 from forge_skills.errors import ForgeError
 from forge_skills.files import is_inside
 
 Finished = subprocess.CompletedProcess[bytes]
-_running: set[subprocess.Popen[bytes]] = set()
 
 
 class Stopped(ForgeError):
@@ -60,14 +57,15 @@ def run_program(
     folder: str,
     environment: Mapping[str, str],
     *,
-    feed: bytes,
+    feed: bytes = b"",
     timeout: float = 3600,
     is_late: Callable[[], bool] = bool,
     max_output: int = 2**29,
 ) -> Finished:
-    """Run `command` in `folder` until it ends. If it `is_late` or prints too much, stop it and all that it started."""
+    """Run `command` in `folder` until it ends. After `timeout` seconds, stop it and all that it started."""
     deadline = time.monotonic() + timeout
-    # Files rather than pipes: their size can be watched, and a lingering ssh master cannot hold them open.
+    name = os.path.basename(command[0])
+    # Files rather than pipes, which a lingering ssh master would hold open.
     with TemporaryFile() as stdin, TemporaryFile() as stdout, TemporaryFile() as stderr:
         stdin.write(feed)
         stdin.seek(0)
@@ -81,53 +79,40 @@ def run_program(
             start_new_session=True,  # with no terminal, it cannot ask anything
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
-        _running.add(process)
-        try:
-            _wait(
-                process,
-                os.path.basename(command[0]),
-                (stdout, stderr),
-                lambda: time.monotonic() > deadline or is_late(),
-                max_output,
-            )
-        finally:
-            if process.returncode is None:
-                _kill(process)
-                process.wait()
-            _running.discard(process)
+        with process, _guarded(process):
+            while process.returncode is None:
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(0.05)
+                if stdout.tell() + stderr.tell() > max_output:
+                    raise TooMuchOutput(f"{name} printed more than {max_output // 2**20} MiB")
+                if process.returncode is None and (is_late() or time.monotonic() > deadline):
+                    raise Stopped(f"{name} timed out")
         stdout.seek(0)
         stderr.seek(0)
-        return subprocess.CompletedProcess(command, process.returncode, stdout.read(), stderr.read(65536))
+        return subprocess.CompletedProcess(command, process.returncode, stdout.read(), stderr.read())
 
 
-def _wait(
-    process: subprocess.Popen[bytes],
-    name: str,
-    outputs: Sequence[IO[bytes]],
-    is_late: Callable[[], bool],
-    max_output: int,
-) -> None:
-    while True:
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(0.05)
-        if sum(os.fstat(file.fileno()).st_size for file in outputs) > max_output:
-            raise TooMuchOutput(f"{name} printed more than {max_output // 2**20} MiB")
-        if process.returncode is not None:
-            return
-        if is_late():
-            raise Stopped(f"{name} timed out")
+@contextmanager
+def _guarded(process: subprocess.Popen[bytes]) -> Iterator[None]:
+    """Kill a process and its children if it is still running when the block ends."""
+    if sys.platform == "win32":
+        try:
+            yield
+        finally:
+            if process.poll() is None:
+                taskkill = os.path.expandvars(r"%SystemRoot%\System32\taskkill.exe")
+                subprocess.run([taskkill, "/F", "/T", "/PID", str(process.pid)], capture_output=True)
+                process.kill()
+    else:
+        # The shell waits for its input to close, which also happens if forge is killed outright.
+        watch = ["/bin/sh", "-c", f"read _; kill -s KILL -- -{process.pid}"]
+        with subprocess.Popen(watch, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True) as guard:
+            try:
+                yield
+            finally:
+                if process.returncode is not None:
+                    guard.kill()
 
 
-def _kill(process: subprocess.Popen[bytes]) -> None:
-    with suppress(OSError):
-        if sys.platform == "win32":
-            process.kill()
-        else:
-            os.killpg(process.pid, signal.SIGKILL)
-
-
-@atexit.register
 def stop_all() -> None:
-    """Ctrl-C does not reach a process in a session of its own. This waits for none, so a signal handler may call it."""
-    for process in list(_running):
-        _kill(process)
+    """Nothing is left to stop."""

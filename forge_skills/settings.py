@@ -7,10 +7,8 @@ from typing import Any, NamedTuple
 
 from forge_skills import places
 from forge_skills.errors import ForgeError
-from forge_skills.files import NOWHERE, TOO_MANY_LINKS, is_below, is_inside, read_bytes, real_path, reason
+from forge_skills.files import NOWHERE, TOO_MANY_LINKS, is_below, is_own, read_bytes, real_path, reason
 from forge_skills.text import decode
-
-# Reading TOML that may come from an untrusted repository.
 
 MAX_KEY_PARTS = 32  # tomllib's time and memory grow with the square of a dotted key's length
 
@@ -226,7 +224,7 @@ def _read_user(warnings: list[str]) -> Table:
 def _read_project(project: str, warnings: list[str]) -> Table:
     path = project_settings_path(project)
     if _is_led_out_by_clone(path, project):
-        warnings.append(f"{path} is ignored, since a link that git tracks leads out of the project. Copy the file in.")
+        warnings.append(f"{path} is ignored, since a link that came with the project leads out of it. Copy it in.")
         return {}
     given = _read(path, _MAX_PROJECT_BYTES, warnings)
     for table, right in _USERS_ALONE.items():
@@ -234,6 +232,8 @@ def _read_project(project: str, warnings: list[str]) -> Table:
             warnings.append(f"{path}: [{table}] is ignored; only your own settings {right}.")
     settings = _checked(given, _SCHEMA, path, "", warnings)
     registry = settings.get("registry", {})
+    if registry.get("globals") == "inline":
+        warnings.append(f'{path}: globals = "inline" is ignored; only your own settings put your skills in that file.')
     if registry.get("max-depth", 0) > _MAX_DEPTH:
         registry["max-depth"] = _MAX_DEPTH
     for key in "extra-roots", "exclude":
@@ -250,8 +250,10 @@ def _is_led_out_by_clone(path: str, project: str) -> bool:
     if not (os.path.islink(path) or os.path.islink(os.path.dirname(path))):
         return False
     top = places.repository_top(project)
-    if top is None or not os.path.exists(path) or is_inside(path, top):
+    if not os.path.exists(path) or is_own(path, top or project):
         return False
+    if top is None:  # an unpacked archive may have brought the link
+        return True
     from forge_skills.git import ask_git  # slow to import
 
     done = ask_git(project, "ls-files", "-z", "--", ":(icase).forge")
@@ -315,10 +317,9 @@ def _likely_key(key: str, schema: Table) -> str:
     return f" Did you mean {close[0]}?" if close else ""
 
 
-# The place that a command acts from, with its settings.
-
-
 class Workspace(NamedTuple):
+    """The place that a command acts from, with its settings."""
+
     start: str
     project: str | None  # None in the home folder and in /
     settings: Settings

@@ -8,7 +8,6 @@ from typing import Any, Literal
 _UNSAFE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]"
 _PLAIN_NAME = r"[^\W_]++(?:(?:_++|[:./@-]++)[^\W_]++)*+"  # an underscore within a word starts no emphasis
 _MAX_COMPOSED = 512  # characters: ordering a run of accents takes time in the square of its length
-MAX_JSON_LEVELS = 200  # whatever then walks or prints the value stays within Python's stack
 
 
 def decode(data: bytes, errors: str = "replace") -> str:
@@ -29,33 +28,19 @@ def parse_json(source: str | bytes, *, comments: bool = False, **options: Any) -
     import json
 
     text = decode(source) if isinstance(source, bytes) else source.removeprefix("\ufeff")
-    too_deep = f"it is nested more than {MAX_JSON_LEVELS} levels deep"
     try:
-        value = json.loads(text, **options)
+        return json.loads(text, **options)
     except RecursionError as error:
-        raise ValueError(too_deep) from error
+        raise ValueError("it is nested too deeply") from error
     except json.JSONDecodeError as error:
         if not comments:
             raise
         import pyjson5
 
         try:
-            return pyjson5.decode(text, maxdepth=MAX_JSON_LEVELS)
+            return pyjson5.decode(text)
         except pyjson5.Json5Exception:
             raise error from None
-    if text.count("[") + text.count("{") > MAX_JSON_LEVELS and _levels(value) > MAX_JSON_LEVELS:
-        raise ValueError(too_deep)
-    return value
-
-
-def _levels(value: object) -> int:
-    levels, values = 0, [value]
-    while collections := [item for item in values if isinstance(item, (dict, list))]:
-        levels += 1
-        values = []
-        for collection in collections:
-            values += collection.values() if isinstance(collection, dict) else collection
-    return levels
 
 
 def clean(text: str) -> str:

@@ -9,8 +9,6 @@ from forge_skills.files import read_bytes, write_atomically
 def test_a_rewrite_keeps_the_mode_and_leaves_no_temporary_file(home):
     path = home.write("folder/file", "old")
     path.chmod(0o640)
-    abandoned = home.write("folder/.file.abc.forge-tmp", "half")
-    os.utime(abandoned, (0, 0))
     write_atomically(str(path), b"new")
     assert (path.read_text(), stat.S_IMODE(path.stat().st_mode), os.listdir(path.parent)) == ("new", 0o640, ["file"])
 

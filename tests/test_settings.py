@@ -86,7 +86,7 @@ def test_a_link_out_gives_settings_only_if_it_is_the_users_own(project, home, li
     settings = open_workspace().settings
 
     (warning,) = settings.warnings
-    assert settings.limit == 5 and "a link that git tracks" in warning
+    assert settings.limit == 5 and "a link that came with the project" in warning
 
 
 def test_the_projects_of_one_repository_may_share_settings_by_a_link(project):
@@ -154,3 +154,13 @@ def test_a_mistake_in_the_users_judge_is_named(project, home, lines, named):
     home.write(USER, f"[judge]\n{lines}\n")
     with pytest.raises(ForgeError, match=named):
         open_workspace()
+
+
+def test_a_link_in_an_unpacked_archive_gives_no_settings(home):
+    private = home.write("own/config.toml", "[delegate]\nlimit = 1\n")
+    home.link("unpacked/.forge/config.toml", private)
+
+    settings = open_workspace(home / "unpacked").settings
+
+    assert settings.limit == 5
+    assert "a link that came with the project" in settings.warnings[0]

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from forge_skills.text import MAX_JSON_LEVELS, parse_json
+from forge_skills.text import parse_json
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -11,15 +11,9 @@ def test_json_is_read_however_it_was_saved(encoding):
 
 
 @pytest.mark.parametrize("comments", [False, True])
-@pytest.mark.parametrize("levels", [MAX_JSON_LEVELS + 1, 100_000])
-def test_deep_json_is_refused_as_a_value_error(levels, comments):
-    with pytest.raises(ValueError, match="nested more than"):
-        parse_json("[" * levels + "]" * levels, comments=comments)
-
-
-def test_json_may_be_wide_and_as_deep_as_the_limit():
-    text = "[" * (MAX_JSON_LEVELS - 1) + "{}, " * 500 + "{}" + "]" * (MAX_JSON_LEVELS - 1)
-    assert parse_json(text) == json.loads(text)
+def test_deep_json_is_refused_as_a_value_error(comments):
+    with pytest.raises(ValueError, match="nested too deeply"):
+        parse_json("[" * 100_000 + "]" * 100_000, comments=comments)
 
 
 def test_comments_are_read_only_when_asked_for():

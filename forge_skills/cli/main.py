@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import signal
 import sys
 from contextlib import suppress
 from typing import Any
@@ -11,13 +12,11 @@ from forge_skills.agents.table import WIRED
 from forge_skills.cli import output
 from forge_skills.errors import ForgeError
 
-# Recognising the few plain command lines that run without click. Anything in doubt is left to click.
-
 _DELEGATE_SWITCHES = {"--json": "as_json", "--with-task": "with_task", "--suggest": "suggest"}
 
 
 def run_plain(arguments: list[str]) -> int | None:
-    """Run the command and return its exit code, or return None if it is not a plain form."""
+    """Run the command and return its exit code, or return None to leave anything in doubt to click."""
     if (hook := _hook_call(arguments)) is not None:
         gc.disable()
         from forge_skills.hooks.runner import run_hook
@@ -82,6 +81,8 @@ def program() -> int:
     """The `forge` command. After a success it skips Python's taking apart of every module, which nothing needs."""
     if sys.getfilesystemencoding() != "utf-8":  # names and arguments are UTF-8 whatever the locale says
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    output.open_streams()
+    signal.signal(signal.SIGTERM, _unwind)
     code = None
 
     @atexit.register  # the first to be registered runs last, when threads have ended and the rest have cleaned up
@@ -96,10 +97,14 @@ def program() -> int:
     return code
 
 
+def _unwind(number: int, _frame: object) -> None:
+    """End as Ctrl-C does, so that temporary folders are removed."""
+    sys.exit(128 + number)
+
+
 def main(arguments: list[str] | None = None) -> int:
     """Run one command, turning every expected failure into a message and an exit code."""
     arguments = sys.argv[1:] if arguments is None else arguments
-    output.use_utf8()
     try:
         code = run_plain(arguments)
         if code is None:
@@ -108,13 +113,13 @@ def main(arguments: list[str] | None = None) -> int:
             code = run_click(arguments)
         sys.stdout.flush()
         return code
-    except BrokenPipeError:  # the reader has all it wants
-        output.discard(sys.stdout.fileno())
-        return 0
     except KeyboardInterrupt:
         return 130
     except ForgeError as error:
         output.advise(*f"forge: {error}".split("\n"))
+        return 3
+    except RecursionError:
+        output.advise("forge: A file's values are nested too deeply to read. Simplify the file that you last changed.")
         return 3
     except OSError as error:
         output.advise(f"forge: {error}. Check that the path exists, its permissions and the free space.")

@@ -12,17 +12,32 @@ from forge_skills.text import decode, visible
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
+    from _typeshed import ReadableBuffer
+
     from forge_skills.files import AnyPath
     from forge_skills.settings import Workspace
 
 
-def use_utf8() -> None:
+class _Pipe(io.FileIO):
+    """A reader that has gone is no failure, and must not hide one: the command runs on to its own exit code."""
+
+    def write(self, data: "ReadableBuffer") -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return memoryview(data).nbytes
+
+
+def open_streams() -> None:
     for name, errors in ("stdout", "surrogateescape"), ("stderr", "backslashreplace"):
         stream = getattr(sys, name)
         if stream is None:  # closed by the caller
-            setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115
-        elif isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors=errors, newline="\n")
+            stream = open(os.devnull, "w")  # noqa: SIM115
+        elif not stream.isatty():
+            pipe = _Pipe(stream.fileno(), "w", closefd=False)
+            stream = io.TextIOWrapper(io.BufferedWriter(pipe), line_buffering=name == "stderr")
+        stream.reconfigure(encoding="utf-8", errors=errors, newline="\n")
+        setattr(sys, name, stream)
 
 
 def discard(descriptor: int) -> None:

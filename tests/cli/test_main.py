@@ -8,7 +8,6 @@ import click
 import pytest
 
 from forge_skills.cli import app
-from forge_skills.cli.main import main
 
 REFRESH = ("skill-registry", "refresh")
 
@@ -90,33 +89,15 @@ def test_help_lists_every_command_in_groups_with_the_main_ones_first(forge):
     assert listed[0] == "init" and sorted(listed) == app.forge.list_commands(click.Context(app.forge))
 
 
-def test_help_lists_a_command_that_has_no_group(monkeypatch):
-    monkeypatch.delitem(app._GROUPS, "Install skills")
-    assert "\n More\n  skill " in app.forge.get_help(click.Context(app.forge))
-
-
-@pytest.mark.parametrize(
-    ("typed", "hint"),
-    [
-        ("refresh --check", "skill-registry refresh"),
-        ("install x", "skill add"),
-        ("search pdf", "skill-discover"),
-        ("update", "skill update"),
-        ("docter", "doctor"),
-        ("lsit", "list"),
-        ("Doctor", "doctor"),
-        ("deleg", "delegate"),
-        ("skill_discover", "skill-discover"),
-        ("skill install x", "skill add"),
-        ("skill updat", "skill update"),
-        ("skill-registry refesh", "skill-registry refresh"),
-        ("help", "--help"),
-    ],
-)
-def test_a_wrong_command_gets_a_hint(project, capsys, typed, hint):
-    assert main(typed.split()) == 2
-    printed = capsys.readouterr()
-    assert f"Did you mean `forge {hint}`?" in printed.err and not printed.out
+@pytest.mark.parametrize("check", [("doctor", "--strict"), (*REFRESH, "--check")])
+def test_a_failed_check_exits_1_when_its_reader_has_gone(project, check):
+    project.write("skills/empty/SKILL.md", "")
+    project.add_skill("pdf", "Merge PDF files.")
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run(["forge", *check], stdout=writer, stderr=writer)
+    os.close(writer)
+    assert done.returncode == 1
 
 
 @pytest.mark.parametrize("code", [0, 3])
