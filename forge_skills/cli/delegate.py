@@ -6,9 +6,9 @@ import sys
 from forge_skills.agents.table import HOST_BY_KEY
 from forge_skills.cli.display import ProgressBar
 from forge_skills.cli.output import advise, current_workspace, read_input, say_json
+from forge_skills.routing.block import RECOMMEND, Delegation
 from forge_skills.routing.delegation import MAX_TASK_BYTES, Request
 from forge_skills.routing.handoff import hand_off
-from forge_skills.routing.results import RECOMMEND, Delegation
 from forge_skills.skills.scan import scan
 
 

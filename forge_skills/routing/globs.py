@@ -1,77 +1,64 @@
-"""Matching files against `paths` globs. The hook for a file imports this alone, so its imports must stay cheap."""
+"""Matching files against `paths` globs. The tool hook imports this module, so its imports must stay cheap."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 
 from forge_skills.budget import Budget
 
 MAX_LENGTH = 1024
-MAX_GLOBS = 100  # in one list
-MAX_WILDCARDS = 6  # each one multiplies the time that a failing match can take
 MAX_ALTERNATIVES = 64
 
 
 class GlobMatcher:
-    """Tries lists of globs on some paths from the project's top. A glob that the budget refuses matches none."""
+    """Tries lists of globs on some paths, which are spelled from the top of `project` with forward slashes."""
 
-    def __init__(self, paths: Iterable[str]) -> None:
-        self._paths = list(paths)
-        self._lowered = [path.lower() for path in self._paths]
-        self._places: dict[tuple[str, bool], list[int]] = {}
+    def __init__(self, paths: Iterable[str], project: str | None = None) -> None:
+        self._lowered = {path: path.lower() for path in paths}
+        self._ignores_case = project is not None and _ignores_case(project)
         self.budget = Budget()
 
     def hits(self, globs: Sequence[str], *, in_header: bool = False) -> dict[str, str]:
-        """The paths that the globs select, in order, each with its glob. As in .gitignore, the last match decides.
+        """The paths that the globs cover, each with its glob. As in .gitignore, the last match decides.
 
         Globs `in_header` are read as Claude Code reads them: in any letter case, and covering all of a matching folder.
         """
-        deciding: dict[int, str] = {}
-        for glob in globs[:MAX_GLOBS] if self._paths else ():
-            key = glob.removeprefix("!"), in_header
-            if key not in self._places:
-                self._places[key] = self._matching(*key)
-            if self.budget.allows(5 * len(self._places[key])):
-                deciding |= dict.fromkeys(self._places[key], glob)
-        return {self._paths[place]: glob for place, glob in sorted(deciding.items()) if not glob.startswith("!")}
+        covered: dict[str, str] = {}
+        for glob in globs:
+            for path in self._matching(glob.removeprefix("!"), in_header):
+                if glob.startswith("!"):
+                    covered.pop(path, None)
+                else:
+                    covered[path] = glob
+        return covered
 
-    def _matching(self, glob: str, in_header: bool) -> list[int]:
-        places = self._likely_places(glob) if self.budget.allows(100 + len(glob)) else []
-        if not places or not self.budget.allows_compiling(glob) or glob_fault(glob):
-            return []
-        paths = self._lowered if in_header else self._paths
+    def _matching(self, glob: str, in_header: bool) -> list[str]:
+        ignores_case = in_header or self._ignores_case
         found = []
-        for alternative in _alternatives(glob.lower() if in_header else glob):
-            if not self.budget.allows_compiling(alternative):
-                break
-            pattern = _compiled(alternative, in_header)
-            stops = re.findall(r"\*+(.)", alternative)
-            for place in places:
-                if not self.budget.allows(_steps(paths[place], stops)):
-                    return []
-                if pattern.match(paths[place]):
-                    found.append(place)
+        for alternative in expand_braces(glob[:MAX_LENGTH]):
+            # Plain text rules out most paths, which spares compiling the glob.
+            text = _longest_plain_text(alternative.lower())
+            likely = [path for path, lowered in self._lowered.items() if text in lowered]
+            if not likely or glob_fault(glob):
+                continue
+            parts = _parts(alternative.lower() if ignores_case else alternative, in_header)
+            for path in likely:
+                if _fits(parts, self._lowered[path] if ignores_case else path):
+                    found.append(path)
         return found
-
-    def _likely_places(self, glob: str) -> Sequence[int]:
-        """Most globs can be ruled out by their plain text, which spares importing wcmatch and compiling them."""
-        places: Sequence[int] = range(len(self._paths))
-        for choices in _plain_pieces(glob[:MAX_LENGTH].lower()):
-            if not places or not self.budget.allows(len(choices) * (20 + len(places))):
-                return []
-            places = sorted({place for choice in choices for place in places if choice in self._lowered[place]})
-        return places
 
 
 def glob_fault(glob: str) -> str | None:
     """What is wrong with a glob, if anything is. A bad glob matches nothing."""
+    if len(glob) > MAX_LENGTH:
+        return f"is longer than {MAX_LENGTH:,} characters"
     plain = re.sub(r"\\.", "_", glob.removeprefix("!"))
     if not plain.strip():
         return "is empty"
-    if len(plain) > MAX_LENGTH:
-        return f"is longer than {MAX_LENGTH:,} characters"
     if plain.rfind("[") > plain.rfind("]") or plain.count("{") != plain.count("}"):
         return "has a bracket that is not closed"
-    if re.search(r"\\[\w*]", glob) and "/" not in glob:
+    if "/" not in glob and re.search(r"\\[\w*]", glob):
         return "has backslashes between its folders, where it needs /"
     if plain.startswith("^") or plain.endswith("$"):
         return "looks like a regular expression"
@@ -79,49 +66,72 @@ def glob_fault(glob: str) -> str | None:
         return "looks like several globs in one string"
     if ".." in plain.split("/"):
         return "leads out of the project"
-    alternatives = _alternatives(plain)
-    if not alternatives:
+    if not expand_braces(plain):
         return f"has more than {MAX_ALTERNATIVES} alternatives"
-    if any(len(re.findall(r"\*+", alternative)) > MAX_WILDCARDS for alternative in alternatives):
-        return f"has more than {MAX_WILDCARDS} wildcards"
     return None
 
 
-def _plain_pieces(glob: str) -> list[list[str]]:
-    """Lists of texts, longest first. A matching path holds one text of each list."""
-    known = re.split(r"[\[\\]|\{(?![\w,.-]*\})|\{\w*\.\.", glob.removeprefix("./"), maxsplit=1)[0]
-    pieces = re.split(r"[*?{}/]", known)
-    return [piece.split(",") for piece in sorted(pieces, key=len, reverse=True) if piece]
+def expand_braces(text: str) -> list[str]:
+    """Each spelling of a text such as `src/{a,b}.c`, or none if there are too many."""
+    if "{" not in text:
+        return [text]
+    spellings: list[str] = []
+    waiting = [text]
+    while waiting:
+        if len(spellings) + len(waiting) > MAX_ALTERNATIVES:
+            return []
+        text = waiting.pop()
+        group = re.search(r"(?<!\\)\{([^{},]*,[^{}]*)\}", text)
+        if group is None:
+            spellings.append(text)
+            continue
+        for choice in reversed(group[1].split(",")):
+            waiting.append(text[: group.start()] + choice.strip() + text[group.end() :])
+    return spellings
 
 
-def _steps(path: str, stops: Sequence[str]) -> int:
-    """The most that a match can cost. Each wildcard may end wherever the path has the character that follows it."""
-    ways = 1
-    for stop in stops:
-        ways *= len(path) if stop in "?[\\" else max(1, path.count(stop))
-    return 30 + ways * len(path) // 16
+def _ignores_case(project: str) -> bool:
+    """Whether the project's file system does, as is usual on macOS and Windows."""
+    return os.path.lexists(os.path.join(project, ".GIT")) or os.path.lexists(os.path.join(project, ".FORGE"))
 
 
-def _alternatives(glob: str) -> list[str]:
-    """Empty if there are too many."""
-    if "{" not in glob:
-        return [glob]
-    import bracex
-
-    try:
-        return bracex.expand(glob, keep_escapes=True, limit=MAX_ALTERNATIVES)
-    except (bracex.ExpansionLimitException, RecursionError):
-        return []
+def _longest_plain_text(glob: str) -> str:
+    before_brackets = glob.removeprefix("./").partition("[")[0].partition("\\")[0]
+    pieces = before_brackets.replace("?", "*").split("*")
+    return max((piece.strip("/") for piece in pieces), key=len)
 
 
-def _compiled(glob: str, in_header: bool) -> re.Pattern[str]:
-    from wcmatch import glob as wcmatch
+def _parts(glob: str, in_header: bool) -> list[str]:
+    """One pattern for each name along a path, with ** for any number of names."""
+    parts = glob.removeprefix("./").strip("/").split("/")
+    anchor = glob.removesuffix("/**") if in_header else glob
+    if "/" not in anchor.rstrip("/"):
+        parts.insert(0, "**")
+    if parts[-1] == "**":
+        parts.append("*")
+    elif in_header or "*" not in parts[-1]:  # a folder covers what is in it
+        parts.append("**")
+    return parts
 
-    pattern = glob.removeprefix("./").strip("/")
-    if "/" not in (glob.removesuffix("/**") if in_header else glob).rstrip("/"):
-        pattern = f"**/{pattern}"
-    patterns = [pattern]
-    if in_header or "*" not in pattern.rpartition("/")[2]:  # a folder covers what is in it
-        patterns.append(f"{pattern}/**")
-    expressions, _ = wcmatch.translate(patterns, flags=wcmatch.GLOBSTAR | wcmatch.DOTGLOB | wcmatch.FORCEUNIX)
-    return re.compile("|".join(expressions))
+
+def _fits(parts: list[str], path: str) -> bool:
+    names = path.split("/")
+    depths = [0]  # how many names the parts so far can have taken
+    for part in parts:
+        if part == "**":
+            depths = list(range(depths[0], len(names) + 1))
+        else:
+            depths = [depth + 1 for depth in depths if depth < len(names) and _fits_name(part, names[depth])]
+        if not depths:
+            return False
+    return len(names) in depths
+
+
+def _fits_name(part: str, name: str) -> bool:
+    if "[" in part or "\\" in part:
+        # Brackets are a set of characters, or else they spell out a name such as [locale].
+        as_set = re.sub(r"\\(.)", r"[\1]", part.replace("[^", "[!"))
+        return fnmatchcase(name, as_set) or fnmatchcase(name, part.replace("[", "[[]"))
+    if "*" in part or "?" in part:
+        return fnmatchcase(name, part)
+    return name == part

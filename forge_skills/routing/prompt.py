@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from forge_skills.routing.results import BLOCK_HEADING, FILE_HEADING, SUGGESTIONS_HEADING, location
+from forge_skills.routing.block import BLOCK_HEADING, FILE_HEADING, SUGGESTIONS_HEADING, location
 from forge_skills.routing.task import own_lines
 from forge_skills.skills.model import Skill
 

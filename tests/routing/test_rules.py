@@ -1,7 +1,7 @@
 import pytest
 
 from forge_skills import delegate
-from forge_skills.routing.delegation import Request, for_files
+from forge_skills.routing.delegate import Request, for_rules
 from forge_skills.routing.rules import scopes
 from forge_skills.settings import open_workspace
 from forge_skills.skills.scan import scan
@@ -89,11 +89,10 @@ def test_the_projects_keys_win_over_the_users_one_by_one(home, rules):
         ('path = ["*.go"]', "route.alder.path is ignored. Did you mean paths?"),
         ('paths = "*.go"', "route.alder.paths must be a list"),
         ('paths = ["src/[ab"]', "src/[ab"),
-        ('paths = ["*a*a*a*a*a*a*a*b"]', "wildcards"),
         ('paths = ["*.go, *.rs"]', "several globs"),
         ('paths = ["^src/.*$"]', "regular expression"),
         ('paths = ["!gen/**"]', "exception"),
-        ('paths = ["{1..9999}"]', "alternatives"),
+        ('paths = ["{a,b}{a,b}{a,b}{a,b}{a,b}{a,b}{a,b}"]', "alternatives"),
     ],
 )
 def test_a_mistake_in_a_rule_is_named_and_stops_nothing(rules, forge, line, named):
@@ -106,10 +105,10 @@ def test_a_mistake_in_a_rule_is_named_and_stops_nothing(rules, forge, line, name
 @pytest.mark.parametrize(
     "flood", ['paths = ["*a*a*a*a*a*b"]', f"phrases = {[letters * n for n in range(1, 50) for letters in 'aA']}"]
 )
-def test_globs_and_phrases_that_take_too_long_are_given_up_with_a_warning(rules, flood):
+def test_globs_and_phrases_that_would_backtrack_still_get_an_answer(rules, flood):
     rules(f"[route.alder]\n{flood}\n[route.birch]\nalways = true\n")
     result = delegate(f"mend {'a' * 500_000}", files=[f"b{'a' * 200}.go"])
-    assert names(result.selected) == ["birch"] and "too long" in result.warnings[0]
+    assert names(result.selected) == ["birch"] and not result.warnings
 
 
 @pytest.mark.parametrize("in_header", [False, True])
@@ -122,13 +121,13 @@ def test_paths_never_lower_a_skill_for_other_files(project, rules, in_header):
     assert delegate("merge the PDF files in app/export.ts").candidates[0].confidence == before.confidence
 
 
-def test_for_a_file_alone_only_paths_count(project, rules):
+def test_the_rules_alone_leave_the_words_out(project, rules):
     project.add_skill("header", "Ours.", header="paths: ['PDF/*']\nrequired-sub-skills: [cedar]\n")
     rules('[route.alder]\npaths = ["*.go"]\n[route.birch]\nalways = true\n')
     workspace = open_workspace()
     catalog = scan(workspace)
-    result = for_files(workspace, catalog, Request("", ("pdf/merge/files.go",)))
-    assert (names(result.selected), result.suggested) == (["alder", "cedar", "header"], ())
+    result = for_rules(workspace, catalog, Request("", ("pdf/merge/files.go",)))
+    assert (names(result.selected), result.suggested) == (["birch", "alder", "cedar", "header"], ())
     assert [(scope.skill.name, scope.in_header) for scope in scopes(workspace.settings, catalog)] == [
         ("alder", False),
         ("header", True),
@@ -141,3 +140,11 @@ def test_a_glob_that_a_whole_collection_shares_leaves_the_choice_to_the_text(pro
         project.add_skill(f"kit-{topic}", f"All about {topic}.", header="paths: ['**/*.go']\n")
     assert selected("use generics in a.go") == ["kit-generics"]
     assert len(delegate("mend a.go").suggested) == 5
+
+
+def test_a_glob_of_its_own_loads_a_skill_beside_one_that_a_collection_shares(project):
+    for number in range(8):
+        project.add_skill(f"go{number}", "Ours.", header="paths: ['**/*.go']\n")
+    project.add_skill("database", "Ours.", header="paths: ['db/**', '**/*.go']\n")
+    assert selected("mend main.go") == []
+    assert selected("mend main.go and db/schema.sql") == selected("mend db/query.go") == ["database"]

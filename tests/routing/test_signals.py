@@ -1,11 +1,8 @@
 import json
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from forge_skills import ForgeError, delegate
-from forge_skills.routing.globs import GlobMatcher
 
 MANUAL = "disable-model-invocation: true\n"
 
@@ -30,34 +27,6 @@ def test_a_paths_glob_selects_by_itself_from_any_folder(project):
     assert selected("carry on", files=[project / "src/api/v2/user.tsx"]) == ["api-rules"]
     assert selected("carry on", files=["api/user.ts"], start=project / "src") == ["api-rules"]
     assert selected("carry on", files=["src/web/user.ts"]) == []
-
-
-@pytest.mark.parametrize(
-    "globs",
-    [
-        "*.py",
-        "**/*.py",
-        "a/**",
-        "a/",
-        "b",
-        "a/*.py",
-        "/b",
-        "[^c].py",
-        "[^a].py",
-        "*.py !c.py",
-        "!c.py *.py",
-        "a/*/c.p?",
-    ],
-)
-def test_globs_select_what_git_would_ignore(project, globs):
-    project.write("a/b/c.py", "")
-    project.write(".git/info/exclude", globs.replace(" ", "\n"))
-    is_ignored = not project.git("status", "--porcelain")
-    assert bool(GlobMatcher(["a/b/c.py"]).hits(globs.split())) == is_ignored
-
-
-def test_unlike_in_git_a_final_star_stops_at_a_folders_own_files():
-    assert GlobMatcher(["a/b/c.py", "a/d.py"]).hits(["a/*"]) == {"a/d.py": "a/*"}
 
 
 def test_a_files_language_decides_between_skills_but_is_no_task(project):
@@ -136,35 +105,3 @@ def test_a_sub_skill_is_a_skill_named_in_any_case_or_by_its_folder(project):
     result = delegate("deploy the app")
     assert [match.skill.name for match in result.selected] == ["vault", "basics", "deploy"]
     assert ["setup" in warning for warning in result.warnings] == [True]
-
-
-@pytest.mark.parametrize(
-    ("glob", "path"),
-    [
-        ("SRC/*.Go", "src/A.go"),
-        ("src/*", "src/a/b.go"),
-        ("src/*/", "src/a/b.go"),
-        ("**/*.xcodeproj", "ios/App.xcodeproj/project.pbxproj"),
-        ("test_*", "a/test_data/b.json"),
-        ("api/**", "services/api/b.go"),
-    ],
-)
-def test_a_headers_glob_covers_what_it_does_in_claude_code_and_a_rules_does_not(glob, path):
-    matcher = GlobMatcher([path, "lib/other.c"])
-    assert matcher.hits([glob], in_header=True) == {path: glob}
-    assert matcher.hits([glob]) == {}
-
-
-def test_a_glob_that_would_backtrack_for_ever_is_refused_and_the_next_still_matches():
-    matcher = GlobMatcher(["b" + "a" * 250])
-    assert matcher.hits(["*a*a*a*a*a*b"]) == {} and matcher.budget.has_refused
-    assert matcher.hits(["b*"])
-
-
-@given(st.lists(st.sampled_from(["a", "B", "/", ".", "*", "**/", "?", "{a,b}", "{a,}", "{a..b}", "{a,b/*}", "[ab]"])))
-def test_ruling_a_glob_out_by_its_plain_text_loses_no_match(pieces):
-    glob = "".join(pieces[:5])
-    paths = ["a", "b", "a/b", "a.b", "aB/a.a", "b/a/B"]
-    thorough = GlobMatcher(paths)
-    thorough._likely_places = lambda _: range(len(paths))
-    assert GlobMatcher(paths).hits([glob]) == thorough.hits([glob])

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from forge_skills.routing.results import CONSIDER, LOAD, Match, Signal
+from forge_skills.routing.block import DOUBTFUL, LOAD, UNFIT, Match, Signal
 from forge_skills.routing.task import Task, subject_of
 from forge_skills.routing.words.index import Index, Progress, consult, unpack
 from forge_skills.routing.words.model import CONVENTION, KIND, TOPIC, WORDING, FeatureMaker, Verdict, weigh
@@ -28,7 +28,6 @@ from forge_skills.skills.model import Skill
 #
 # They are too rare in any data to be fitted, and too clear to need it.
 
-DOUBTFUL, UNFIT = LOAD - 0.1, CONSIDER - 0.05  # the first may still be suggested
 _LIFTED_SPREAD = 0.05
 _BEFORE_AN_ORDER = (
     ". ",
@@ -245,6 +244,15 @@ class Ranking(NamedTuple):
 def rank(skills: Sequence[Skill], text: str, *, most: int = 10, progress: Progress | None = None) -> list[Match]:
     """The `most` skills that match some plain words best. Names must be unique."""
     return rank_task(skills, Task(text, request=text), Circumstances(), most=most, progress=progress).matches
+
+
+def rank_text(
+    skills: Sequence[Skill], text: str, *, most: int = 10, progress: Progress | None = None
+) -> dict[int, Match]:
+    """The `most` skills that match some plain words best, by their positions, best first. Names may repeat."""
+    matches = rank(skills, text, most=most, progress=progress)
+    positions = {id(skill): position for position, skill in enumerate(skills)}
+    return {positions[id(match.skill)]: match for match in matches}
 
 
 def rank_task(
