@@ -1,10 +1,13 @@
-"""What a tool call has done: the files that it read or changed, and the skills that it loaded by name."""
+"""What a tool call has done. The tool hook, `audit` and `verify` all read calls through `Tool.use`."""
 
 import os
-from collections.abc import Iterator
-from itertools import islice
+from typing import TYPE_CHECKING, Any, Literal
 
-from forge_skills.agents.settings import text, texts
+from forge_skills.agents.settings import table, text, texts
+from forge_skills.files import content
+
+if TYPE_CHECKING:
+    from forge_skills.agents.shell import Excerpt
 
 _PATCH_FILE_LINES = ("*** Add File: ", "*** Update File: ", "*** Move to: ")
 
@@ -13,28 +16,107 @@ class ToolUse:
     """Paths are absolute and normalised. Links are not resolved."""
 
     def __init__(self) -> None:
-        self.read: list[str] = []
+        self.looked: list[str] = []  # opened or named, however little of them was shown
         self.changed: list[str] = []  # edited or written
-        self.skills: list[str] = []  # names as they were typed, which may be no skill's
+        self.printed: list[Excerpt] = []  # the parts of files that reached the agent
+        self.skills: list[str] = []  # the names given to the agent's skill tool, which may be no skill's
+        self.loaded: list[str] = []  # those given to `forge load`
+
+    @property
+    def read(self) -> list[str]:
+        return [path for path in self.looked if not path.endswith(".md") or self.has_read(path)]
+
+    def has_read(self, path: str) -> bool:
+        """Whether the call showed the whole of a file. A glance at part of it is no read."""
+        count = line_count(path)
+        return self.lines_read(path, count) == count
+
+    def lines_read(self, path: str, count: int, earlier: int = 0) -> int:
+        """How many of a file's `count` lines the agent has seen from its top. Pages add to the `earlier` lines."""
+        parts = []
+        for printed, cuts in self.printed:
+            if printed == path:
+                lines = range(count)
+                for cut in cuts:
+                    lines = lines[cut]
+                parts.append((lines.start, lines.stop))
+        for start, stop in sorted(parts):
+            if start <= earlier:
+                earlier = max(earlier, stop)
+        return earlier
 
 
-def use_of(kind: str, value: object, folder: str, runs_in: str) -> ToolUse:
-    """`value` is what the tool acts on. Relative paths start from `folder`, as does a command's own, `runs_in`."""
-    use = ToolUse()
-    if kind == "read":
-        use.read += [_full_path(folder, path) for path in texts(value)]
-    elif kind == "change":
-        use.changed += [_full_path(folder, path) for path in texts(value)]
-    elif kind == "patch":
-        use.changed += _patched_files(text(value), folder)
-    elif kind == "skill":
-        use.skills += [name.strip().removeprefix("/") for name in texts(value)]
-    else:
-        use = _shell_use(text(value), _full_path(folder, runs_in))
-        # A word that only looked like a file, or a file that the command could not find, was not read.
-        use.read = [path for path in use.read if os.path.isfile(path)]
-        use.changed = [path for path in use.changed if os.path.isfile(path)]
+def line_count(path: str) -> int:
+    return content(path).rstrip().count(b"\n") + 1
+
+
+class Tool:
+    """One of an agent's tools. Its argument under the first of `keys` that is given says what it acts on."""
+
+    def __init__(
+        self,
+        kind: Literal["read", "change", "patch", "shell", "skill"],
+        *keys: str,
+        folder_key: str = "",
+        keeps_folder: bool = False,
+    ) -> None:
+        self.kind = kind
+        self.keys = keys
+        self.folder_key = folder_key  # the argument for the folder that a command runs in
+        self.keeps_folder = keeps_folder  # a `cd` lasts, so a hook is given the folder where the command ended
+
+    def use(self, given: object, folder: str, *, is_saved: bool = False) -> ToolUse:
+        """What a call with these arguments has done. Relative paths start from `folder`.
+
+        Of a command's words, only files count. For a saved call they all do, since its files may be gone by now.
+        """
+        arguments = table(given) if isinstance(given, dict) else {self.keys[0]: given}
+        value = next((arguments[key] for key in self.keys if key in arguments), None)
+        use = ToolUse()
+        if self.kind == "read":
+            use.looked = [_full_path(folder, path) for path in texts(value)]
+            use.printed = [(path, [_lines_asked_for(arguments)]) for path in use.looked]
+        elif self.kind == "change":
+            use.changed = [_full_path(folder, path) for path in texts(value)]
+        elif self.kind == "patch":
+            use.changed = _patched_files("\n".join(texts(value)), folder)
+        elif self.kind == "skill":
+            use.skills = [name.strip().removeprefix("/") for name in texts(value)]
+        else:
+            folder = _full_path(folder, text(arguments.get(self.folder_key)))
+            use, ended_in = _command_use(value, folder, is_saved)
+            if self.keeps_folder and not is_saved and (began_in := _before_moving(folder, ended_in)):
+                # The agent may have put the folder back, so the reading that finds more files wins.
+                moved = _command_use(value, began_in, is_saved)[0]
+                use = max(moved, use, key=lambda reading: len(reading.looked) + len(reading.changed))
+        return use
+
+
+def use_of(kind: Any, value: object, folder: str, runs_in: str) -> ToolUse:
+    use = Tool(kind, "value", folder_key="in").use({"value": value, "in": runs_in}, folder)
+    use.skills += use.loaded
     return use
+
+
+def _full_path(folder: str, path: str) -> str:
+    return os.path.normpath(os.path.join(folder, os.path.expanduser(path.replace("\0", ""))))
+
+
+def _lines_asked_for(arguments: dict[str, Any]) -> slice:
+    """Agents give a first line with a count, a first and a last line, or both of those in one list."""
+    span = arguments.get("view_range")
+    if not isinstance(span, list) or len(span) != 2:
+        span = [arguments.get("offset", arguments.get("start_line")), arguments.get("end_line")]
+    skipped = max(_number(span[0]) - 1, 0)
+    if limit := _number(arguments.get("limit")):
+        return slice(skipped, skipped + limit)
+    return slice(skipped, _number(span[1]) or None)
+
+
+def _number(value: object) -> int:
+    """Models also write numbers as text. Anything else, such as -1 for the last line, is 0."""
+    digits = str(value).partition(".")[0]
+    return int(digits[:9]) if digits.isdecimal() else 0
 
 
 def _patched_files(patch: str, folder: str) -> list[str]:
@@ -43,139 +125,32 @@ def _patched_files(patch: str, folder: str) -> list[str]:
     return [_full_path(folder, line.partition(": ")[2].strip()) for line in lines]
 
 
-def _full_path(folder: str, path: str) -> str:
-    return os.path.normpath(os.path.join(folder, os.path.expanduser(path)))
+def _command_use(command: object, folder: str, is_saved: bool) -> tuple[ToolUse, str]:
+    """What a command, or a program with its arguments, has done, and the folder where it ended."""
+    from forge_skills.agents.shell import Shell
+
+    shell = Shell(folder)
+    if isinstance(command, str):
+        shell.follow(command.replace("\0", ""))
+    else:
+        shell.run(texts(command))
+    source = "\n".join(texts(command))
+    if "apply_patch" in source:
+        shell.changed += _patched_files(source, shell.folder)
+    use = ToolUse()
+    use.changed = [path for path in dict.fromkeys(shell.changed) if is_saved or os.path.isfile(path)]
+    use.looked = [path for path in dict.fromkeys(shell.named) if is_saved or os.path.isfile(path)]
+    use.printed = shell.printed
+    use.loaded = [name.removeprefix("/") for name in shell.loaded]
+    return use, shell.folder
 
 
-# What a shell command reads and writes, as far as its words show. It is never run.
-
-_MAX_CHARACTERS = 20_000  # of a command without its here-documents
-_MAX_MATCHES = 100  # of one wildcard
-_OPERATORS = "();<>|&\n"
-_READERS = {"cat", "bat", "head", "tail", "less", "more", "nl", "sed", "awk", "type", "get-content", "gc"}
-_SHELLS = {"sh", "bash", "zsh", "dash", "pwsh", "powershell"}
-_FORGE = {"forge", "forge-skills"}
-# Words that may stand before a program's name.
-_LEADERS = {"{", "!", "if", "then", "else", "do", "time", "command", "exec", "env", "sudo", "uv", "run", "uvx"}
-
-
-def _shell_use(command: str, folder: str) -> ToolUse:
-    """The files need not exist: an option's value may be taken for one."""
-    shell = _Shell(folder)
-    shell.follow(command)
-    if "apply_patch" in command:
-        shell.use.changed += _patched_files(command, shell.folder)
-    return shell.use
-
-
-class _Shell:
-    def __init__(self, folder: str) -> None:
-        self.folder = folder
-        self.use = ToolUse()
-        self._variables = {"HOME": [os.path.expanduser("~")], "PWD": [folder]}  # a loop's has several values
-
-    def follow(self, command: str) -> None:
-        words: list[str] = []
-        outer_folders: list[str] = []  # to return to, as each subshell ends
-        tokens = _tokens(command)
-        for token in tokens:
-            if not token or token.strip(_OPERATORS):
-                words.append(token)
-            elif token in (">", ">>", ">|", "&>"):
-                self.use.changed += self._files([next(tokens, "")])
-            elif token in (">&", "<<", "<<<"):
-                next(tokens, "")
-            elif token != "<":  # a file that is fed to a program counts as its argument
-                self._step(words)
-                words = []
-                for bracket in token:
-                    if bracket == "(":
-                        outer_folders.append(self.folder)
-                    elif bracket == ")" and outer_folders:
-                        self.folder = outer_folders.pop()
-        self._step(words)
-
-    def _step(self, words: list[str]) -> None:
-        while words and (words[0] in _LEADERS or "=" in words[0]):
-            name, equals, value = words.pop(0).partition("=")
-            if equals:
-                self._variables[name] = self._expanded(value)
-        if not words:
-            return
-        program = os.path.basename(words[0]).lower().removesuffix(".exe")
-        options = [word for word in words[1:] if word.startswith("-")]
-        operands = [word for word in words[1:] if not word.startswith("-")]
-        if program == "cd" and options == ["-"]:
-            operands = ["$OLDPWD"]
-        if not operands:
-            return
-        if program == "cd":
-            earlier = self.folder
-            self.folder = _full_path(self.folder, self._expanded(operands[0])[0])
-            self._variables["OLDPWD"] = [earlier]
-        elif program == "for":
-            self._variables[operands[0]] = operands[2:] or [""]
-        elif program in _SHELLS and options:
-            self.follow(operands[-1])
-        elif program == "tee" or (program == "sed" and any(map(_is_in_place, options))):
-            self.use.changed += self._files(operands)
-        elif program in _READERS:
-            self.use.read += self._files(operands)
-        elif program in _FORGE and "load" in operands[:2] and "--path" not in options:
-            names = operands[operands.index("load") + 1 :]
-            self.use.skills += [name.removeprefix("/") for name in names[:1]]
-
-    def _files(self, words: list[str]) -> list[str]:
-        paths = [_full_path(self.folder, value) for word in words for value in self._expanded(word)]
-        files = []
-        for path in paths:
-            if "*" in path:
-                import glob
-
-                files += sorted(islice(glob.iglob(path), _MAX_MATCHES))
-            else:
-                files.append(path)
-        return files
-
-    def _expanded(self, word: str) -> list[str]:
-        """The values of a word that starts with a variable or has one in a path, if the command has set it."""
-        before, dollar, rest = word.partition("$")
-        name, slash, after = rest.partition("/")
-        values = self._variables.get(name.strip("{}")) if dollar else None
-        return [before + value + slash + after for value in values[:_MAX_MATCHES]] if values else [word]
-
-
-def _is_in_place(option: str) -> bool:
-    return option.startswith(("-i", "-Ei", "-ri", "--in-place"))
-
-
-def _tokens(command: str) -> Iterator[str]:
-    """Words and operators, up to any quote that is left open."""
-    import shlex
-
-    lexer = shlex.shlex(_without_documents(command)[:_MAX_CHARACTERS], posix=True, punctuation_chars=_OPERATORS)
-    lexer.whitespace = " \t\r"
-    lexer.whitespace_split = True
-    lexer.commenters = ""  # shlex would take a # within a word for one
-    if os.name == "nt":
-        lexer.escape = ""
-    try:
-        yield from lexer
-    except ValueError:
-        return
-
-
-def _without_documents(command: str) -> str:
-    """A command without its comment lines and the text of its here-documents."""
-    kept = []
-    end = None
-    for line in command.replace("\\\n", " ").split("\n"):
-        if end is not None:
-            if line.strip() == end:
-                end = None
-        elif not line.lstrip().startswith("#"):
-            kept.append(line)
-            marker = line.partition("<<")[2].removeprefix("-").split()
-            if marker and marker[0].strip("'\";").isidentifier():
-                end = marker[0].strip("'\";")
-    return "\n".join(kept)
+def _before_moving(folder: str, moved_again: str) -> str:
+    """Where a command began if it ended in `folder`, or "". From `folder`, its `cd`s would lead to `moved_again`."""
+    here, there = folder.split(os.sep), moved_again.split(os.sep)
+    shared = len(os.path.commonprefix([here, there]))  # noqa: RUF071 (these are lists of names)
+    entered = there[shared:]
+    kept = len(here) - len(entered)
+    if here == there or here[kept:] != entered:
+        return ""
+    return os.sep.join(here[:kept] + ["unknown"] * (len(here) - shared))

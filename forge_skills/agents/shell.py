@@ -1,0 +1,219 @@
+"""What a shell command looks at, prints and changes, as far as its words show. It is never run.
+
+One reading serves POSIX shells and PowerShell. The tool hook loads this after every command, so it imports little.
+"""
+
+import os
+import re
+from itertools import islice, pairwise
+
+from forge_skills.places import repository_top
+
+_MAX_CHARACTERS = 20_000  # of a command without its here-documents
+_MAX_MATCHES = 100  # of one wildcard or variable
+_HERE_DOCUMENT = r"(?<!<)<<-?[ \t]*['\"\\]?([A-Za-z_][\w-]*)['\"]?([^\n]*)\n(?s:.*?)(?:^[ \t]*\1\b|\Z)"
+_OPERATOR = r"[\d&]?>[>|&]?|<<<|\|\||[<|&;()`\n]"
+_WORD = r"""(?:[^\s<>|&;()`'"\\]+|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+"""
+_TOKEN = re.compile(f"#.*|({_OPERATOR})|({_WORD})")
+_QUOTING = r"""'([^']*)'|"((?:[^"\\]|\\.)*)"|\\([ ()[\]$&'"])"""
+
+# Words that may stand before a program's name: keywords, launchers, and proxies that shorten its output.
+_LEADERS = {"{", "!", "if", "then", "else", "do", "time", "command", "exec", "env", "sudo", "timeout", "nice"}
+_LEADERS |= {"uv", "run", "uvx", "rtk", "proxy", "snip"}
+_SHELLS = {"sh", "bash", "zsh", "dash", "pwsh", "powershell", "lean-ctx"}
+_PRINTERS = {"cat", "bat", "less", "more", "nl", "tee", "type", "get-content", "gc", "read", "select-object", "select"}
+_POWERSHELL_WRITERS = {"set-content", "add-content", "out-file"}
+_POWERSHELL_SWITCHES = {"-append", "-force", "-nonewline"}
+_FIRST_LINES = {"-totalcount", "-head", "-first", "--max-lines", "--head-lines"}
+_LAST_LINES = {"-tail", "-last", "--tail-lines"}
+_NO_LINES = slice(0)
+_BYTES_PER_LINE = 80
+
+Excerpt = tuple[str, list[slice]]  # a file, and the cuts that its lines pass through on their way to the agent
+
+
+def full_path(folder: str, path: str) -> str:
+    return os.path.normpath(os.path.join(folder, os.path.expanduser(path)))
+
+
+class Shell:
+    """The paths that it collects need not exist, since any word may be a file."""
+
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+        self.named: list[str] = []
+        self.changed: list[str] = []
+        self.printed: list[Excerpt] = []
+        self.loaded: list[str] = []  # the names given to `forge load`
+        self._piped: list[Excerpt] = []  # what the pipeline has printed so far
+        self._variables = {"HOME": [os.path.expanduser("~")], "PWD": [folder]}  # a loop's has several values
+
+    def follow(self, command: str) -> None:
+        if "<<" in command:
+            command = re.sub(_HERE_DOCUMENT, r"\2", command, flags=re.MULTILINE)
+        words: list[str] = []
+        outer_folders: list[str] = []  # to return to, as each subshell ends
+        redirection = ""
+        is_shown = True
+        for operator, word in _TOKEN.findall(command[:_MAX_CHARACTERS].replace("\\\n", " ") + "\n"):
+            if word and redirection:
+                if redirection.endswith((">", "|")):
+                    self.changed += self._paths(self._expanded(word))
+                    is_shown = is_shown and redirection.startswith("2")
+                redirection = ""
+            elif word:
+                words += self._expanded(word)
+            elif ">" in operator or operator == "<<<":
+                redirection = operator
+            elif operator not in ("", "<"):  # a file that is fed to a program counts as its argument
+                self.run(words, is_shown=is_shown, is_piped=operator == "|")
+                words, is_shown = [], True
+                if operator == "(":
+                    outer_folders.append(self.folder)
+                elif operator == ")" and outer_folders:
+                    self.folder = outer_folders.pop()
+
+    def run(self, words: list[str], *, is_shown: bool = True, is_piped: bool = False) -> None:
+        """Follow one program with its arguments."""
+        words = self._without_leaders(words)
+        if not words:
+            return
+        program = os.path.basename(words[0]).lower().removesuffix(".exe")
+        arguments = words[1:]
+        operands = [word for word in arguments if not word.startswith("-")]
+        files = self._paths(operands)
+        if program in ("cd", "pushd", "set-location"):
+            self._enter(arguments)
+        elif program == "for" and operands:
+            self._variables[operands[0]] = operands[2:]
+        elif program in _SHELLS and operands and operands != arguments:
+            self.follow(" ".join(operands))
+        elif program in ("forge", "forge-skills") and "load" in operands[:2] and "--path" not in arguments:
+            self.loaded += operands[operands.index("load") + 1 :][:1]
+        elif program == "git" and operands[:1] == ["show"]:
+            self._piped = [(path, []) for path in self._in_revisions(operands)]
+        else:
+            cut = _lines_kept(program, arguments)
+            self._piped = [(path, [*cuts, cut]) for path, cuts in self._piped]
+            if cut != _NO_LINES and program != "tee":
+                self._piped += [(path, [cut]) for path in files]
+        self.changed += self._paths(_written(program, arguments, operands))
+        self.named += self._paths([word for word in words[:1] if "/" in word]) + files + self._in_revisions(operands)
+        self.named += self._paths([word.partition("=")[2] for word in arguments if "=" in word])
+        self.named += self._paths([word.partition(":")[0] for word in operands if ":" in word])  # PATH::TEST, PATH:LINE
+        if not is_shown:
+            self._piped = []
+        if not is_piped:
+            self.printed += self._piped
+            self._piped = []
+
+    def _without_leaders(self, words: list[str]) -> list[str]:
+        for position, word in enumerate(words):
+            name, equals, value = word.partition("=")
+            if equals:
+                self._variables[name] = [value]
+            elif word not in _LEADERS and not word.startswith("-") and not word[:1].isdigit():
+                return words[position:]
+        return []
+
+    def _enter(self, arguments: list[str]) -> None:
+        earlier = self.folder
+        if arguments == ["-"]:
+            arguments = self._variables.get("OLDPWD", ["."])
+        self.folder = full_path(earlier, arguments[-1] if arguments else "~")
+        self._variables |= {"OLDPWD": [earlier], "PWD": [self.folder]}
+
+    def _paths(self, words: list[str]) -> list[str]:
+        return [full_path(self.folder, word.replace("\\", "/")) for word in words if word and "\n" not in word]
+
+    def _in_revisions(self, words: list[str]) -> list[str]:
+        """The files that are named as REV:PATH. Git takes such a path from the top, unless it starts with a dot."""
+        paths = []
+        for word in words:
+            _, colon, path = word.rpartition(":")
+            if colon and path.startswith(("./", "../")):
+                paths.append(full_path(self.folder, path))
+            elif colon and path and not path.startswith("/"):
+                paths.append(full_path(repository_top(self.folder) or self.folder, path))
+        return paths
+
+    def _expanded(self, word: str) -> list[str]:
+        """A word's values: without its quotes, and with known variables, braces and wildcards filled in."""
+        bare = word  # what no quote protects
+        if "'" in word or '"' in word or "\\" in word:
+            bare = re.sub(_QUOTING, "", word)
+            word = re.sub(_QUOTING, lambda found: found[found.lastindex or 0], word)
+        values = [word]
+        variable = re.search(r"\$\{?(\w+)\}?", word) if "$" in word else None
+        braces = re.search(r"\{([^{}]*,[^{}]*)\}", word) if "{" in bare else None
+        if variable and variable[1] in self._variables:
+            values = [word.replace(variable[0], value) for value in self._variables[variable[1]][:_MAX_MATCHES]]
+        if braces:
+            values = [value.replace(braces[0], choice) for value in values for choice in braces[1].split(",")]
+        if "*" in bare or "?" in bare[1:]:
+            return [match for value in values[:_MAX_MATCHES] for match in self._matches(value)]
+        return values
+
+    def _matches(self, pattern: str) -> list[str]:
+        import glob
+
+        literal_brackets = os.path.expanduser(pattern).replace("[", "[[]")
+        return sorted(islice(glob.iglob(literal_brackets, root_dir=self.folder), _MAX_MATCHES)) or [pattern]
+
+
+def _written(program: str, arguments: list[str], operands: list[str]) -> list[str]:
+    """The words for the files that a program writes."""
+    if program == "tee":
+        return operands
+    if program in ("cp", "mv"):
+        return operands[1:][-1:]
+    if program in ("sed", "perl") and any(re.match(r"-[0Enprz]*i|--in-place", word) for word in arguments):
+        return [word for word in operands if word][1:]  # the first is the script
+    if program in _POWERSHELL_WRITERS:
+        for before, word in pairwise(["", *arguments]):
+            is_value = before.startswith("-") and before.lower() not in _POWERSHELL_SWITCHES
+            if before.lower().endswith("path") or not (is_value or word.startswith("-")):
+                return [word]
+    return []
+
+
+def _lines_kept(program: str, arguments: list[str]) -> slice:
+    """The lines of its input that a program prints. One that picks them by their text, or is unknown, has none."""
+    if program in ("head", "tail"):
+        given = re.search(r"(?:^| )(-n|--lines|-c|--bytes|(?=[-+]\d))[ =]?([-+]?)(\d{1,9})\b", " ".join(arguments))
+        unit, sign, number = given.groups() if given else ("", "", "10")
+        count = int(number) // _BYTES_PER_LINE if unit in ("-c", "--bytes") else int(number)
+        if program == "head":
+            return slice(-count if unit and sign == "-" else count)
+        return slice(max(count - 1, 0), None) if sign == "+" else _last(count)
+    if program == "sed":
+        return _lines_of_sed(arguments)
+    if program == "awk" and {"1", "{print}", "{print$0}"} & {word.replace(" ", "") for word in arguments}:
+        return slice(None)
+    if program not in _PRINTERS:
+        return _NO_LINES
+    numbers = {}
+    for option, value in pairwise(arguments):
+        if value.isdecimal():
+            numbers[option.lower()] = int(value[:9])
+    skipped = numbers.get("-skip", 0)
+    for option, count in numbers.items():
+        if option in _FIRST_LINES:
+            return slice(skipped, skipped + count)
+        if option in _LAST_LINES:
+            return _last(count)
+    return slice(skipped, None)
+
+
+def _last(count: int) -> slice:
+    return slice(-count, None) if count else _NO_LINES
+
+
+def _lines_of_sed(arguments: list[str]) -> slice:
+    for word in arguments:
+        if not word:
+            return slice(None)
+        if span := re.fullmatch(r"(?:(\d{1,9}),)?(?:(\d{1,9})q|(?(1)(?:(\d{1,9})|\$)) ?p);?", word):
+            last = span[2] or span[3]
+            return slice(max(int(span[1] or 1) - 1, 0), int(last) if last else None)
+    return _NO_LINES
