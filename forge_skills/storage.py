@@ -6,9 +6,15 @@ import sys
 import time
 from collections.abc import Collection
 
+from forge_skills.checksums import digest
 from forge_skills.files import list_names, remove_tree, write_atomically
 
 KEEP_SECONDS = 90 * 24 * 3600
+
+
+def owned_path(top: str, kind: str, owner: str) -> str:
+    """A place in the cache or the state folder for one owner, such as a project, a session or an address."""
+    return os.path.join(top, kind, digest(owner.encode("utf-8", "surrogatepass")))
 
 
 def make_private(folder: str) -> str:

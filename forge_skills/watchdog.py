@@ -1,13 +1,60 @@
-"""A hook's last resort against work that overruns its deadline or its memory."""
+"""The one bound on what a clone can cost: a timer. It ends a hook, and makes a command refuse."""
 
+import _thread
+import os
+import signal
 import sys
 import time
 from collections.abc import Callable
 
+from forge_skills.errors import ForgeError
+
 _MAX_DATA_BYTES = 360 * 2**20  # with Python's own code, the process then stays under 400 MiB
+_CPU_SECONDS = 6.0
+_SECONDS_PER_ITEM = 0.002  # several times what an ordinary skill takes
+
+
+class TooCostly(ForgeError):
+    """A project's files ask for more work than any honest ones would."""
+
+
+class TimeLimit:
+    """`with TimeLimit("Reading the skills")` raises TooCostly after some seconds of CPU time. Waiting is free.
+
+    A signal interrupts the main thread anywhere. Other threads, and Windows, are stopped by `next_item` alone.
+    """
+
+    def __init__(self, work: str, advice: str = "Look for very large files, long lists or chains of links.") -> None:
+        self._message = f"{work} takes too long in this project. {advice}"
+
+    def __enter__(self) -> "TimeLimit":
+        self._end = time.thread_time() + max(_CPU_SECONDS, float(os.environ.get("FORGE_TIME_LIMIT") or 0))
+        self._has_timer = False
+        if sys.platform != "win32" and signal.getsignal(signal.SIGPROF) is not None:  # None is a profiler's
+            try:
+                self._handler = signal.signal(signal.SIGPROF, self._check)
+            except ValueError:  # not the main thread
+                return self
+            self._timer = signal.setitimer(signal.ITIMER_PROF, 0.5, 0.5)
+            self._has_timer = True
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if sys.platform != "win32" and self._has_timer:
+            signal.setitimer(signal.ITIMER_PROF, *self._timer)
+            signal.signal(signal.SIGPROF, self._handler)
+
+    def next_item(self) -> None:
+        """Allow for one more file, so that a large collection is not taken for a costly one."""
+        self._end += _SECONDS_PER_ITEM
+        self._check()
+
+    def _check(self, *_: object) -> None:
+        if time.thread_time() > self._end:
+            raise TooCostly(self._message)
+
 
 if sys.platform == "win32":
-    import _thread
 
     class Watchdog:
         def __init__(self, seconds: float, give_up: Callable[[], None]) -> None:
@@ -30,7 +77,6 @@ if sys.platform == "win32":
 
 else:
     import resource
-    import signal
 
     class Watchdog:
         def __init__(self, seconds: float, give_up: Callable[[], None]) -> None:

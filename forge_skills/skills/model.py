@@ -138,6 +138,7 @@ class Catalog(NamedTuple):
     roots: tuple[Root, ...] = ()
     agents: tuple[Subagent, ...] = ()
     fingerprint: str = ""  # changes whenever the skills or the agents do
+    copies: tuple[Skill, ...] = ()  # those that lost their name to a skill of the same scope
 
     @property
     def skipped(self) -> int:

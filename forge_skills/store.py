@@ -1,0 +1,123 @@
+"""The cache: plain data in <cache folder>/<kind>/<checksum of the key>. Whatever goes wrong with it costs time only.
+
+The files are marshal's, because importing sqlite3 alone would make the tool hook a third slower.
+"""
+
+import marshal
+import os
+import sys
+import time
+from binascii import crc32
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from forge_skills import __version__, places
+from forge_skills.checksums import digest_of
+from forge_skills.files import read_bytes, remove_tree
+from forge_skills.storage import KEEP_SECONDS, evict, make_private, owned_path, write_private
+
+Stamp = tuple[int, ...] | None  # what `stat` says of a path, or None if nothing is there
+Stamps = dict[str, Stamp]
+
+SCANS = "scans"  # the kind that is saved whenever a run finds that skills have changed
+_MAX_FILES, _MAX_BYTES = 256, 256 * 2**20  # of one kind
+# Installs from git differ within one version, and each has its own time.
+_INSTALL = (__version__, sys.hexversion, sys.getfilesystemencoding(), __file__, os.stat(__file__).st_mtime_ns)
+# Clocks on disks tick as slowly as once in two seconds, so a second write can leave a recent stamp as it was.
+_TICK_NS = 2_100_000_000
+TOO_RECENT = (0,)  # equals no stamp that `stat` gives
+
+
+def load(kind: str, key: object) -> Any:
+    """What this install of forge saved under an equal key, else None."""
+    try:
+        data = read_bytes(path_of(kind, key), _MAX_BYTES)
+    except OSError:
+        return None
+    body = memoryview(data)[4:]
+    if not body or data[:4] != crc32(body).to_bytes(4):  # marshal trusts its input
+        return None
+    saved_key, value = marshal.loads(body)
+    return value if saved_key == key else None
+
+
+def save(kind: str, key: object, value: Any) -> bool:
+    """Keys and values are None, numbers, text, bytes, and plain tuples, lists and dicts. False if the disk refuses."""
+    path = path_of(kind, key)
+    is_new = not os.path.exists(path)
+    body = marshal.dumps((key, value))
+    try:
+        write_private(path, crc32(body).to_bytes(4) + body)
+    except OSError:
+        return False
+    if is_new:
+        evict(os.path.dirname(path), most=_MAX_FILES, max_bytes=_MAX_BYTES, max_seconds=KEEP_SECONDS)
+    return True
+
+
+def path_of(kind: str, key: object) -> str:
+    return os.path.join(places.cache_folder(), kind, digest_of((_INSTALL, key)))
+
+
+def changed_at(kind: str) -> int:
+    """When anything of a kind was last saved."""
+    try:
+        return os.stat(os.path.join(places.cache_folder(), kind)).st_mtime_ns
+    except OSError:
+        return 0
+
+
+def stamp(path: str) -> Stamp:
+    """Take it before reading the path. Links are followed."""
+    try:
+        found = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    now = time.time_ns()
+    if abs(now - found.st_mtime_ns) < _TICK_NS or abs(now - found.st_ctime_ns) < _TICK_NS:
+        return TOO_RECENT
+    return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+
+
+def stamps(paths: Iterable[str]) -> Stamps:
+    return {path: stamp(path) for path in paths}
+
+
+def are_unchanged(saved: Stamps) -> bool:
+    for path, old in saved.items():
+        try:
+            found = os.stat(path)
+        except (OSError, ValueError):
+            if old is not None:
+                return False
+            continue
+        if old != (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns):
+            return False
+    return True
+
+
+def folder(kind: str, owner: str) -> str:
+    """The real path of a folder that exists and can be written to, for a source. Those long unused are removed."""
+    path = owned_path(_writable(os.path.join(places.cache_folder(), "sources")), kind, owner)
+    try:
+        os.utime(path)
+    except OSError:
+        os.makedirs(path, exist_ok=True)
+        evict(os.path.dirname(path), max_seconds=KEEP_SECONDS)
+    return path
+
+
+@cache
+def _writable(top: str) -> str:
+    """`top`, or if that is read-only a temporary folder that lasts until forge exits."""
+    import atexit  # the hooks never come here
+    import tempfile
+    from contextlib import suppress
+
+    with suppress(OSError):
+        make_private(top)
+    if not os.path.isdir(top) or not os.access(top, os.W_OK):
+        top = tempfile.mkdtemp(prefix="forge-")
+        atexit.register(remove_tree, top)
+    return os.path.realpath(top)
