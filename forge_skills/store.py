@@ -42,7 +42,7 @@ def load(kind: str, key: object) -> Any:
     return value if saved_key == key else None
 
 
-def save(kind: str, key: object, value: Any) -> bool:
+def save(kind: str, key: Any, value: Any) -> bool:
     """Keys and values are None, numbers, text, bytes, and plain tuples, lists and dicts. False if the disk refuses."""
     path = path_of(kind, key)
     is_new = not os.path.exists(path)
