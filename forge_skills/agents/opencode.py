@@ -13,13 +13,16 @@ if TYPE_CHECKING:
     from forge_skills.settings import Workspace
     from forge_skills.skills.model import Catalog, Skill
 
+# Where two names stand side by side, the second is OpenCode 2's.
 _TOOLS = {
-    "read": Tool("read", "filePath"),
-    "edit": Tool("change", "filePath"),
-    "write": Tool("change", "filePath"),
+    "read": Tool("read", "filePath", "path"),
+    "edit": Tool("change", "filePath", "path"),
+    "write": Tool("change", "filePath", "path"),
     "apply_patch": Tool("patch", "patchText"),
+    "patch": Tool("patch", "patchText"),
     "bash": Tool("shell", "command", folder_key="workdir"),
-    "skill": Tool("skill", "name"),
+    "shell": Tool("shell", "command", folder_key="workdir"),
+    "skill": Tool("skill", "name", "id"),
 }
 
 
@@ -36,7 +39,7 @@ class OpenCode(Agent):
             "prompt": Hook("chat.message", on_request=True),
             "tool": Hook("tool.execute.after", matcher="|".join(_TOOLS), optional=True),
         },
-        protocol=Exchange(rewrite="updatedInput", tools=("task",)),
+        protocol=Exchange(rewrite="updatedInput", tools=("task", "subagent")),
         command_form="md",
         command_spelling="/forge.{}",
         arguments="$ARGUMENTS",
@@ -83,7 +86,8 @@ class OpenCode(Agent):
         """Each layer's rules for this type of subagent are set under one key."""
         narrowed = {}
         for file, settings in layers.items():
-            narrowed[file] = {"all": settings, "subagent": table(settings, "agent", subagent)}
+            its_own = table(settings, "agent", subagent) | table(settings, "agents", subagent)
+            narrowed[file] = {"all": settings, "subagent": its_own}
         narrowed[SettingsFile(subagent, "shared")] = {"all": {}, "subagent": header}
         return narrowed
 
@@ -93,8 +97,11 @@ class OpenCode(Agent):
 
         rules: list[tuple[str, object]] = []
         for part in "all", "subagent":
-            for value in _permissions([settings[part] for settings in layers.values()]).values():
+            sections = [settings[part] for settings in layers.values()]
+            for value in _permissions(sections).values():
                 rules += value.items() if isinstance(value, dict) else [("*", value)]
+            for section in sections:
+                rules += _listed_rules(section)
         if all(action != "deny" for _, action in rules):
             return
         matcher = NameMatcher(name for skill in catalog.skills for name in spellings(skill))
@@ -140,6 +147,16 @@ def _permissions(sections: list[Json]) -> dict[str, Any]:
                 earlier = permissions.get(tool)
                 permissions[tool] = table(earlier) | value if isinstance(value, dict) else value
     return permissions
+
+
+def _listed_rules(section: Json) -> list[tuple[str, object]]:
+    """OpenCode 2's form: a list of actions, each with a resource and an effect."""
+    listed = section.get("permissions")
+    rules: list[tuple[str, object]] = []
+    for rule in map(table, listed if isinstance(listed, list) else ()):
+        if covers_tool(text(rule.get("action")), "skill"):
+            rules.append((text(rule.get("resource")) or "*", text(rule.get("effect"))))
+    return rules
 
 
 AGENT = OpenCode()

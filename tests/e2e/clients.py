@@ -15,6 +15,11 @@ class Client:
     waits_in_model = False  # the orchestrator would exit while its subagent still works
     init_options = ()
 
+    @property
+    def agent(self):
+        """Its name in forge."""
+        return self.name
+
     def configure(self, home, project, url):
         """Write the client's settings, and return its environment variables."""
         return {}
@@ -143,4 +148,17 @@ class OpenCode(Client):
         return "read", {"filePath": path}
 
 
-CLIENTS = {client.name: client for client in (Claude(), Gemini(), Codex(), Copilot(), OpenCode())}
+class OpenCode2(OpenCode):
+    name, agent = "opencode2", "opencode"
+
+    def command(self, prompt):
+        return [installed("@opencode/cli-linux-*/bin/opencode"), "run", "--standalone", prompt]
+
+    def delegate(self, task):
+        return "subagent", {"description": "Tests", "prompt": task, "agent": self.subagent}
+
+    def read(self, path):
+        return "read", {"path": path}
+
+
+CLIENTS = {client.name: client for client in (Claude(), Gemini(), Codex(), Copilot(), OpenCode(), OpenCode2())}

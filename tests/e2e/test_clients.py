@@ -11,7 +11,7 @@ BODY = "THE-SKILLS-OWN-TEXT"
 
 
 def init(forge, name, *options):
-    forge("init", "--agent", name, *CLIENTS[name].init_options, *options)
+    forge("init", "--agent", CLIENTS[name].agent, *CLIENTS[name].init_options, *options)
 
 
 def history(forge):
@@ -109,7 +109,7 @@ def test_the_leads_line_becomes_exact_paths(name, project, forge, session):
     assert str(by_words) not in block
     assert BODY in model.subagent[-1]
     (handoff,) = history(forge)["handoffs"]
-    assert handoff["read"] == (["house"] if name in ("claude", "opencode") else None)
+    assert handoff["read"] == (["house"] if name in ("claude", "opencode", "opencode2") else None)
 
 
 @pytest.mark.parametrize("name", CLIENTS)
@@ -174,7 +174,7 @@ def test_a_global_skill_is_readable_only_with_allow_reads(name, allowed, home, f
 @pytest.mark.parametrize("name", CLIENTS)
 def test_a_teammate_without_forge_can_still_delegate(name, project, forge, session):
     project.write(".forge/config.toml", "[hooks]\nprompt = true\n")
-    forge("init", *(f"--agent={agent}" for agent in CLIENTS))  # Copilot also runs Claude Code's hooks
+    forge("init", *(f"--agent={client.agent}" for client in CLIENTS.values()))  # Copilot also runs Claude Code's hooks
 
     file = project.write("notes.txt", BODY)
 
@@ -217,6 +217,18 @@ def test_the_prompt_hook_offers_a_skill_once_until_the_session_is_compacted(proj
     session("claude", "/compact", task=None, options=["--continue"])
     assert offers("--continue") == 1
     assert len(json.loads(forge("history", "--json").stdout)["handoffs"]) == 2
+
+
+@pytest.mark.parametrize("name", ["opencode", "opencode2"])
+def test_a_resumed_opencode_session_has_the_start_text_and_its_earlier_offer(name, project, forge, session):
+    path = project.add_skill("go-testing", DESCRIPTION, root="skills")
+    init(forge, name, "--prompts")
+    session(name, f"{TASK} {MARKER}", task=None)
+
+    given = session(name, f"{TASK} {MARKER}", task=None, options=["--continue"]).orchestrator[-1]
+
+    assert given.count("Skills: NAME, NAME") == 1
+    assert given.count(f"- {path}") == 1
 
 
 @pytest.mark.parametrize("name", ["claude", "opencode"])
