@@ -5,34 +5,32 @@ A hook loads this and one agent's module after every tool call, so they import w
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from forge_skills.agents.settings import (
     Layers,
     SettingsFile,
+    deciding_file,
     folders_to_start,
     json_table,
     load,
+    owned_by,
     table,
     text,
-    within_limits,
+    texts,
 )
-from forge_skills.agents.table import HOST_BY_KEY, WIRED, Host
+from forge_skills.agents.table import PROFILES, WIRED, Profile
 
 if TYPE_CHECKING:
-    from forge_skills.agents.plugins import PluginFinder
     from forge_skills.agents.tools import ToolUse
-    from forge_skills.memo import Memo
     from forge_skills.settings import Workspace
     from forge_skills.skills.model import Catalog, Skill
 
 Json = dict[str, Any]
 Blockers = dict[str, str]  # what stops forge's hooks, such as "disableAllHooks is true", by the file that says it
-ReadsRoot = Callable[[str, str, str | None], bool]  # takes a skill's root, scope and plugin
 
-MAX_CONTEXT = 9500  # characters: past about 10,000, Claude Code shows the model only a preview
+MAX_CONTEXT = 9500  # by `Agent.context_size`: past about 10,000, agents cut a hook's text or show only a preview
 
 
 class Hook(NamedTuple):
@@ -49,7 +47,7 @@ class Hook(NamedTuple):
 
 
 class Exchange(NamedTuple):
-    """The JSON that a host exchanges with a hook."""
+    """The JSON that an agent exchanges with a hook."""
 
     envelope: str = "hookSpecificOutput"  # the object that a reply goes in, or "" for the top level
     context: str = "additionalContext"
@@ -60,7 +58,7 @@ class Exchange(NamedTuple):
     tells_subagents: bool = False  # the hook may also run as a subagent starts, and give it context
     subagent_type: str = "subagent_type"  # the tool input's key for it
     default_subagent: str = ""  # the type that starts when the input names none
-    go_ahead: dict[str, dict[str, object]] | None = None  # by hook: what a host that takes no silence must be told
+    go_ahead: dict[str, dict[str, object]] | None = None  # by hook: what every reply holds, even one that adds nothing
 
 
 class ReadRules(NamedTuple):
@@ -77,7 +75,7 @@ class Wiring(NamedTuple):
     signs: tuple[str, ...]  # paths in a project that show the host is in use
     hook_file: str
     hook_form: Literal["grouped", "flat", "typed", "script"]
-    hooks: dict[str, Hook]  # by forge's name: start, delegate, prompt or tool
+    hooks: dict[str, Hook]  # by forge's name: start, delegate, subagent, prompt, tool or compact
     protocol: Exchange
     command_form: Literal["md", "toml", "skill"] = "skill"
     command_spelling: str = "/forge-{}"  # how a user types one of forge's commands
@@ -88,6 +86,7 @@ class Wiring(NamedTuple):
     next_step: str = ""
     project_step: str = ""  # one that hooks installed with --user do not need
     local_hook_file: str = ""  # an uncommitted one, to which a user may have moved a project's hooks
+    local_file: str = ""
     # A committed hook can stay quiet where forge is missing, if the agent gives some key's command to a POSIX shell.
     posix_key: str = ""
     windows_key: str = ""  # the key for the plain command, if Windows would not get that otherwise
@@ -122,14 +121,13 @@ class Actor(NamedTuple):
     subagent_type: str = ""
 
 
-class Agent(Protocol):
+class Agent:
     """A coding agent that forge can wire itself into. Its module has one, named AGENT."""
 
-    host: Host
+    profile: Profile
+    host: Profile
     wiring: Wiring
     tools: dict[str, Tool]  # those that read or change files, or load skills, by name
-
-    # Hooks
 
     marks_subagents: bool = True  # a tool hook can tell a subagent's call from the lead's
     reports_returns: bool = False  # the tool hook also runs as a subagent returns
@@ -137,6 +135,33 @@ class Agent(Protocol):
     own_messages: tuple[str, ...] = ()  # how those begin that it sends itself, and that a prompt hook gets too
     nudges: tuple[str, ...] = ()  # such messages, whole
     preambles: tuple[str, ...] = ()  # the elements that it puts before what the user typed
+
+    reads_comments: bool = True  # else it ignores a whole file of JSON settings that has one
+    preloads: bool = False  # a subagent's file may list `skills` that it starts with
+    names_roots: bool = False  # its settings may add folders of skills
+    disabled_skills: str = ""  # the dotted setting that lists the names of skills to switch off
+    hook_switches: tuple[tuple[str, bool], ...] = ()  # each dotted setting, with the value that stops all hooks
+    managed_hooks_only: str = ""  # the setting by which an administrator stops all hooks but their own
+
+    lists_folders_of: tuple[str, ...] = ()  # the other agents whose skills folders it reads, by key
+    prefers_personal_skills: bool = False  # a name stands for the user's skill rather than the project's
+    lists_scoped_skills: bool = True  # else a skill with `paths` shows only once a file that they cover is open
+    listing_characters: int = sys.maxsize  # past this, its own list of skills leaves descriptions out
+
+    def __init__(self) -> None:
+        self.host = self.profile = getattr(self, "profile", None) or self.host
+        self.key = self.profile.key
+        self.title = self.profile.title
+
+    def path(self, project: str | None, relative: str) -> str:
+        """A file in its folder of a project, or without one in its user folder."""
+        if project is None:
+            return os.path.join(self.profile.user_folder.path(), *relative.split("/"))
+        return os.path.join(project, self.profile.project_folder or "", *relative.split("/"))
+
+    def context_size(self, context: str) -> int:
+        """How much of MAX_CONTEXT a hook's text takes."""
+        return len(context)
 
     def caller(self, payload: Json) -> "Agent":
         """The agent to answer, which may be another that runs this one's hooks."""
@@ -202,30 +227,23 @@ class Agent(Protocol):
         """
         return None
 
-    # Settings
-
-    preloads: bool = False  # a subagent's file may list `skills` that it starts with
-    names_roots: bool = False  # its settings may add folders of skills
-
-    def settings_paths(self, folders: Sequence[str], main_checkout: str | None, memo: "Memo") -> list[SettingsFile]:
+    def possible_settings(self, folders: Sequence[str], main_checkout: str | None) -> list[SettingsFile]:
         """Where its settings may be, each overriding those before it. `folders` are the project's, top first."""
+        return self.settings_paths(folders, main_checkout, None)
+
+    def settings_paths(self, folders: Sequence[str], main_checkout: str | None, memo: Any) -> list[SettingsFile]:
         return []
 
-    def settings_files(
-        self, workspace: "Workspace", memo: "Memo", folders: Sequence[str], main_checkout: str | None = None
-    ) -> list[SettingsFile]:
-        """Those that exist and count."""
-        files = self.settings_paths(folders, main_checkout, memo)
-        if not workspace.personal:
-            files = [file for file in files if file.owner == "shared"]
-        return within_limits(files, memo)
+    def read_settings(self, workspace: "Workspace", folders: Sequence[str], main_checkout: str | None = None) -> Layers:
+        layers = {}
+        for file in self.possible_settings(folders, main_checkout):
+            if workspace.personal or file.owner == "shared":
+                layers[file] = load(file.path, comments=self.reads_comments)
+        return layers
 
     def layers(self, workspace: "Workspace", main_checkout: str | None = None) -> Layers:
         """Its settings, when it is started in `workspace.start`."""
-        from forge_skills.memo import Memo
-
-        files = self.settings_files(workspace, Memo(), folders_to_start(workspace), main_checkout)
-        return {file: load(file.path) for file in files}
+        return self.read_settings(workspace, folders_to_start(workspace), main_checkout)
 
     def for_subagent(self, layers: Layers, subagent: str, header: Json) -> Layers:
         """The settings as they hold for a type of subagent, whose own file has this `header`."""
@@ -233,7 +251,11 @@ class Agent(Protocol):
 
     def denied(self, layers: Layers, catalog: "Catalog") -> "Iterable[Skill]":
         """The skills that these settings switch off. It is asked apart about an administrator's."""
-        return ()
+        *tables, key = self.disabled_skills.split(".")
+        off: set[str] = set()
+        for settings in layers.values():
+            off.update(map(str.lower, texts(table(settings, *tables).get(key))))
+        return [skill for skill in catalog.skills if off and not off.isdisjoint(map(str.lower, spellings(skill)))]
 
     def disabled(self, layers: Layers, catalog: "Catalog") -> "Iterable[Skill]":
         """The skills that are off by all of its settings taken together."""
@@ -249,59 +271,46 @@ class Agent(Protocol):
 
     def hook_blockers(self, workspace: "Workspace") -> Blockers:
         """What keeps it from running forge's hooks."""
-        return {}
+        layers = self.layers(workspace)
+        blockers = {}
+        for setting, value in self.hook_switches:
+            if file := deciding_file(layers, setting, value):
+                blockers[file.path] = f"{setting} is {str(value).lower()}"
+        if file := deciding_file(owned_by(layers, "administrator"), self.managed_hooks_only, True):
+            blockers[file.path] = f"{self.managed_hooks_only} is true"
+        return blockers
 
-    def lacks_trust(self, hook_file: str, names: Sequence[str], project: str | None) -> bool:
-        """Whether the user has run it, and has not told it to trust these hooks. `project` is None for the user's."""
+    def lacks_trust(self, hook_file: str, project: str | None) -> bool:
+        """Whether the user has run it, and has not told it to trust forge's hooks. `project` is None for the user's."""
         return False
-
-    def fault_in(self, hook_file: str) -> str:
-        """Why it would drop a whole file of settings that forge can read, or ""."""
-        return ""
-
-    # Plugins
-
-    manifest_folders: tuple[str, ...] = ("",)  # where it looks for a plugin's manifest, in order
-
-    def find_plugins(self, workspace: "Workspace", projects: list[str], finder: "PluginFinder") -> None:
-        """Add those that are installed and enabled. `projects` has a worktree's main checkout before the project."""
-        return
-
-    # Its own list of skills
-
-    lists_folders_of: tuple[str, ...] = ()  # the other hosts whose skills folders it reads, by key
-    listing_characters: int = sys.maxsize  # past this, its list leaves descriptions out
 
     def described(self, skills: "Sequence[Skill]") -> set[str]:
         """The names of the skills whose descriptions the lead is sure to find in the agent's own list."""
-        reads_root = cache(self._reads_root)  # thousands of skills share a few roots
+        profiles = [PROFILES[key] for key in (self.key, *self.lists_folders_of)]
+        project_roots = tuple(profile.project_skills(os.sep) for profile in profiles)
+        user_roots = [os.path.join(profile.user_folder.path(), "skills") for profile in profiles]
+        user_folder = self.path(None, "")
         names, room = set(), self.listing_characters
-        for skill in skills:
-            if skill.model_invocable and self.lists(skill, reads_root):
+        for skill in filter(self._may_list, skills):
+            root = skill.root or ""
+            if skill.plugin and not (skill.is_in_root and self.key == "claude"):
+                is_listed = root.startswith(user_folder)
+            else:
+                is_listed = root in user_roots or (skill.scope == "project" and root.endswith(project_roots))
+            if is_listed:
                 names.add(skill.name)
                 room -= len(skill.name) + len(skill.description) + len(skill.when_to_use)
                 if room < 0:
                     return set()
         return names
 
-    def lists(self, skill: "Skill", reads_root: ReadsRoot) -> bool:
-        """Whether the agent finds the skill by itself, as a session starts."""
-        if skill.path is None or skill.root is None or not skill.path.endswith(f"{os.sep}SKILL.md"):
+    def _may_list(self, skill: "Skill") -> bool:
+        if not skill.model_invocable or not skill.file.endswith(f"{os.sep}SKILL.md"):
             return False
-        folders_down = skill.path.count(os.sep, len(skill.root)) - 1
-        if "nested" in self.host.drops and folders_down != 1 and not skill.plugin:
+        if skill.paths and not self.lists_scoped_skills:
             return False
-        return reads_root(skill.root, skill.scope, skill.plugin)
-
-    def _reads_root(self, root: str, scope: str, plugin: str | None) -> bool:
-        if plugin:
-            return root.startswith(self.host.user_folder.path() + os.sep)
-        for host in self.host, *(HOST_BY_KEY[key] for key in self.lists_folders_of):
-            if scope == "project" and root.endswith(host.project_skills(os.sep)):
-                return True
-            if root == os.path.join(host.user_folder.path(), "skills"):
-                return True
-        return False
+        is_nested = not skill.plugin and skill.file.count(os.sep, len(skill.root or "")) != 2
+        return not (is_nested and "nested" in self.profile.drops)
 
 
 def spellings(skill: "Skill") -> set[str]:

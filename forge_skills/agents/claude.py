@@ -12,7 +12,6 @@ from forge_skills.agents.base import (
     Hook,
     Json,
     ReadRules,
-    ReadsRoot,
     Tool,
     Wiring,
     agent_for,
@@ -21,25 +20,20 @@ from forge_skills.agents.base import (
 from forge_skills.agents.settings import (
     Layers,
     SettingsFile,
-    deciding_file,
     load,
-    names_in,
     owned_by,
     plugin_switches,
     shared_and_local,
     table,
-    tables,
     text,
     texts,
 )
-from forge_skills.agents.table import HOST_BY_KEY, MANAGED_FOLDERS, PLUGIN_FOLDER, folder_in_root, is_claudes_root
-from forge_skills.files import is_below, is_inside, read_json, real_path
+from forge_skills.agents.table import CLAUDE, MANAGED_FOLDERS, folder_in_root, is_claudes_root
+from forge_skills.files import is_below, is_inside, list_names
 
 if TYPE_CHECKING:
-    from forge_skills.agents.plugins import PluginFinder
-    from forge_skills.memo import Memo
     from forge_skills.settings import Workspace
-    from forge_skills.skills.model import Catalog, Scope, Skill
+    from forge_skills.skills.model import Catalog, Skill
 
 _TOOLS = {
     "Read": Tool("read", "file_path"),
@@ -79,7 +73,7 @@ _PLUGINS_ONLY = "strictPluginOnlyCustomization"
 
 
 class ClaudeCode(Agent):
-    host = HOST_BY_KEY["claude"]
+    profile = CLAUDE
     tools = _TOOLS
     wiring = Wiring(
         signs=(".claude", "CLAUDE.md"),
@@ -88,6 +82,7 @@ class ClaudeCode(Agent):
         hooks={
             "start": Hook("SessionStart"),
             "delegate": Hook("PreToolUse", matcher="Agent|Task", borrowed=True),
+            "subagent": Hook("SubagentStart", optional=True),  # a workflow or a forked skill starts one with no call
             "prompt": Hook("UserPromptSubmit", on_request=True),
             "tool": Hook("PostToolUse", matcher="|".join(_TOOLS), borrowed=True, optional=True),
         },
@@ -98,6 +93,7 @@ class ClaudeCode(Agent):
         read_rules=ReadRules(keys=("permissions", "allow"), form="permission", local_file="settings.local.json"),
         project_step="start it in the project's top folder. In a subfolder it runs only hooks installed with --user.",
         local_hook_file="settings.local.json",
+        local_file="settings.local.json",
         posix_key="command",  # on Windows, Git Bash runs it
         notice_key="systemMessage",
         hook_seconds=600,
@@ -106,7 +102,11 @@ class ClaudeCode(Agent):
     own_messages = _OWN_MESSAGES
     preambles = ("system-reminder", "ide_opened_file", "ide_selection")
     preloads = True
-    manifest_folders = (PLUGIN_FOLDER,)
+    reads_comments = False
+    hook_switches = (("disableAllHooks", True),)
+    managed_hooks_only = "allowManagedHooksOnly"
+    prefers_personal_skills = True
+    lists_scoped_skills = False
 
     def caller(self, payload: Json) -> Agent:
         """Cursor runs these hooks too, and takes only its own form of reply."""
@@ -129,45 +129,26 @@ class ClaudeCode(Agent):
         subagent = self.actor(payload).subagent
         if not session or not subagent:
             return ""
-        try:
-            record = read_json(os.path.join(session, "subagents", f"agent-{subagent}.meta.json"))
-        except (OSError, ValueError):
-            return ""
-        return text(table(record).get("toolUseId"))
+        record = load(os.path.join(session, "subagents", f"agent-{subagent}.meta.json"), comments=False)
+        return text(record.get("toolUseId"))
 
     def judge_arguments(self, instructions_file: str) -> list[str]:
         # --bare would lose the login, and --safe-mode alone still applies a project's `env`.
         isolated = ["--safe-mode", "--setting-sources", "user", "--strict-mcp-config", "--no-session-persistence"]
         return ["-p", *isolated, "--tools", "", "--model", "haiku", "--system-prompt-file", instructions_file]
 
-    def settings_paths(self, folders: Sequence[str], main_checkout: str | None, memo: "Memo") -> list[SettingsFile]:
-        files = [SettingsFile(os.path.join(self.host.user_folder.path(), "settings.json"), "user")]
+    def possible_settings(self, folders: Sequence[str], main_checkout: str | None) -> list[SettingsFile]:
+        files = [SettingsFile(self.path(None, "settings.json"), "user")]
         files += shared_and_local(folders, ".claude", main_checkout)
         files.append(SettingsFile(os.path.join(MANAGED_FOLDERS["claude"], "managed-settings.json"), "administrator"))
         drop_ins = os.path.join(MANAGED_FOLDERS["claude"], "managed-settings.d")
-        for name in memo.read(drop_ins, names_in):
-            if name.endswith(".json"):
+        for name in list_names(drop_ins):
+            if name.endswith(".json") and not name.startswith("."):
                 files.append(SettingsFile(os.path.join(drop_ins, name), "administrator"))
         return files
 
-    def settings_files(
-        self, workspace: "Workspace", memo: "Memo", folders: Sequence[str], main_checkout: str | None = None
-    ) -> list[SettingsFile]:
-        files = super().settings_files(workspace, memo, folders, main_checkout)
-        return [file for file in files if not memo.read(file.path, self.fault_in)]
-
-    def fault_in(self, hook_file: str) -> str:
-        try:
-            read_json(hook_file)
-        except OSError:
-            pass
-        except ValueError:
-            if load(hook_file):
-                return "it has a comment or a trailing comma"
-        return ""
-
     def denied(self, layers: Layers, catalog: "Catalog") -> "Iterator[Skill]":
-        from forge_skills.budget import NameMatcher
+        import fnmatch
 
         states: dict[str, object] = {}
         rules: list[str] = []
@@ -178,12 +159,10 @@ class ClaudeCode(Agent):
         patterns = list(filter(None, map(_denied_by, rules)))
         if not hidden and not patterns:
             return
-        names = {skill: _names_of(skill) for skill in catalog.skills}
-        matcher = NameMatcher(name for known in names.values() for name in known)
-        denied = {name for pattern in patterns for name in matcher.matching(pattern.replace("[", "[[]"))}
-        for skill, known in names.items():
-            is_hidden = skill.plugin is None and known & hidden  # skillOverrides does not reach a plugin's skill
-            if is_hidden or known & denied:
+        for skill in catalog.skills:
+            names = _names_of(skill)
+            is_hidden = skill.plugin is None and names & hidden  # skillOverrides does not reach a plugin's skill
+            if is_hidden or any(fnmatch.filter(names, pattern.replace("[", "[[]")) for pattern in patterns):
                 yield skill
 
     def disabled(self, layers: Layers, catalog: "Catalog") -> "Iterator[Skill]":
@@ -195,35 +174,10 @@ class ClaudeCode(Agent):
                     yield skill
 
     def hook_blockers(self, workspace: "Workspace") -> Blockers:
-        layers = self.layers(workspace)
-        blockers = {}
-        if file := deciding_file(layers, "disableAllHooks", value=True):
-            blockers[file.path] = "disableAllHooks is true"
-        if file := deciding_file(owned_by(layers, "administrator"), "allowManagedHooksOnly", value=True):
-            blockers[file.path] = "allowManagedHooksOnly is true"
-        if file := _locking_file(layers, "hooks"):
+        blockers = super().hook_blockers(workspace)
+        if file := _locking_file(self.layers(workspace), "hooks"):
             blockers[file.path] = f"{_PLUGINS_ONLY} covers hooks"
         return blockers
-
-    def find_plugins(self, workspace: "Workspace", projects: list[str], finder: "PluginFinder") -> None:
-        store = os.path.join(self.host.user_folder.path(), "plugins")
-        installed = finder.memo.read(os.path.join(store, "installed_plugins.json"), _installs)
-        if not installed:
-            return
-        for key, scope in finder.enabled(self.settings_files(workspace, finder.memo, projects)).items():
-            name, installs = key.partition("@")[0], installed.get(key, [])
-            install = _install_for(projects, installs)
-            if install and os.path.isabs(install["folder"]):
-                _add_plugin(key, scope, install, store, finder)
-            elif install:  # another system's spelling
-                finder.add(name, scope, install["folder"], absent=install["folder"])
-            elif installs and scope == "project" and not os.path.isdir(installs[0]["project"]):
-                finder.add(name, scope, installs[0]["folder"], absent=installs[0]["project"])
-
-    def lists(self, skill: "Skill", reads_root: ReadsRoot) -> bool:
-        """A skill with `paths` is listed only once a file that they cover has been opened."""
-        is_own_plugin = skill.is_in_root
-        return not skill.paths and (is_own_plugin or super().lists(skill, reads_root))
 
 
 def _locking_file(layers: Layers, kind: str) -> SettingsFile | None:
@@ -267,10 +221,9 @@ def _in_disabled_skills_folders(layers: Layers, catalog: "Catalog") -> "Iterator
     if not folders:
         return
     from forge_skills.agents.plugins import skills_folder_manifest
-    from forge_skills.memo import Memo
 
     for folder, skills in folders.items():
-        manifest = skills_folder_manifest(folder, Memo())
+        manifest = skills_folder_manifest(folder)
         is_on = states.get(f"{manifest.name}@skills-dir", manifest.is_on_by_default)
         if manifest.name and (not is_on or (skills[0].scope == "project" and _awaits_trust(folder))):
             yield from skills
@@ -282,65 +235,13 @@ def _awaits_trust(folder: str) -> bool:
     It loads a plugin from a project's skills folder only after that. A linked worktree has no record of its own.
     """
     project = places.repository_top(folder) or places.find_project(folder) or folder
-    record = load(os.path.join(places.from_variable(ClaudeCode.host.user_folder.variable), ".claude.json"))
+    record = load(os.path.join(places.from_variable(CLAUDE.user_folder.variable), ".claude.json"))
     if not record or os.path.isfile(os.path.join(project, ".git")):
         return False
     for path, facts in table(record, "projects").items():
         if table(facts).get("hasTrustDialogAccepted") is True and is_inside(path, project):
             return False
     return True
-
-
-def _add_plugin(key: str, scope: "Scope", install: Json, store: str, finder: "PluginFinder") -> None:
-    name, _, market = key.partition("@")
-    known = finder.memo.read(os.path.join(store, "known_marketplaces.json"), _marketplaces)
-    market_folder, is_live = known.get(market, (os.path.join(store, "marketplaces", market), False))
-    declared = install["declared"]
-    listing = finder.declared(declared.get("relativeSource"), declared)
-    if is_live or not listing.source:  # older clients leave the listing, or its source, in the marketplace's copy
-        listing = finder.listing(market_folder, name) or listing
-    folder = install["folder"]
-    if is_live and listing.source and (live := finder.present(market_folder, [listing.source])):
-        folder = live[0]
-    manifest = finder.manifest(folder)
-    # Plugins that share the marketplace's top folder are told apart only by the skills that they declare.
-    if listing.is_at_top and finder.present(folder, listing.skills):
-        skills = listing.skills
-    else:
-        skills = finder.or_itself(folder, ["skills", *listing.skills, *manifest.skills])
-    finder.add(manifest.name or name, scope, folder, skills)
-
-
-def _install_for(projects: list[str], installs: list[Json]) -> Json | None:
-    """The project's own version, else the main checkout's, else the user's."""
-    for project in reversed(projects):
-        for install in installs:
-            theirs = install["project"] and real_path(install["project"])
-            if os.path.normcase(theirs) == os.path.normcase(project):
-                return install
-    return next((install for install in installs if not install["project"]), None)
-
-
-def _installs(path: str) -> dict[str, list[Json]]:
-    """Each plugin's installs. One that is for all of the user's projects has "" as its project."""
-    installs: dict[str, list[Json]] = {}
-    for key, records in table(load(path), "plugins").items():
-        for record in tables(records):
-            project = "" if record.get("scope") == "user" else text(record.get("projectPath"))
-            given = table(record, "entryDeclarations")
-            declared = {name: given[name] for name in ("relativeSource", "skills", "strict") if name in given}
-            if folder := text(record.get("installPath")):
-                installs.setdefault(key, []).append({"project": project, "folder": folder, "declared": declared})
-    return installs
-
-
-def _marketplaces(path: str) -> dict[str, tuple[str, bool]]:
-    """Each one's folder, and whether that is the user's own, whose plugins are read where they lie."""
-    markets = {}
-    for name, record in load(path).items():
-        if os.path.isabs(folder := text(table(record).get("installLocation"))):
-            markets[name] = folder, table(record, "source").get("source") in ("directory", "file")
-    return markets
 
 
 AGENT = ClaudeCode()

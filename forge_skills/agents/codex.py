@@ -2,27 +2,14 @@
 
 import json
 import os
-import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from forge_skills.agents.base import Agent, Blockers, Exchange, Hook, Tool, Wiring
-from forge_skills.agents.settings import (
-    Layers,
-    SettingsFile,
-    deciding_file,
-    load,
-    names_in,
-    owned_by,
-    table,
-    tables,
-    text,
-)
-from forge_skills.agents.table import HOST_BY_KEY, MANAGED_FOLDERS, PLUGIN_FOLDER
+from forge_skills.agents.base import Agent, Blockers, Exchange, Hook, Json, Tool, Wiring
+from forge_skills.agents.settings import Layers, SettingsFile, load, owned_by, table, tables, text
+from forge_skills.agents.table import MANAGED_FOLDERS, PROFILES
 
 if TYPE_CHECKING:
-    from forge_skills.agents.plugins import PluginFinder
-    from forge_skills.memo import Memo
     from forge_skills.settings import Workspace
     from forge_skills.skills.model import Catalog, Skill
 
@@ -46,7 +33,7 @@ _JUDGE_SETTINGS = (
 
 
 class Codex(Agent):
-    host = HOST_BY_KEY["codex"]
+    profile = PROFILES["codex"]
     tools = _TOOLS
     wiring = Wiring(
         signs=(".codex",),
@@ -69,9 +56,14 @@ class Codex(Agent):
     )
     lists_folders_of = ("agents",)
     listing_characters = 0  # it lists names and paths alone
-    manifest_folders = (".codex-plugin", PLUGIN_FOLDER)
+    hook_switches = (("features.codex_hooks", False), ("features.hooks", False))
+    managed_hooks_only = "allow_managed_hooks_only"
     own_messages = _OWN_MESSAGES
     preambles = ("environment_context",)
+
+    def context_size(self, context: str) -> int:
+        """It keeps 2,500 tokens, which it counts as four bytes each."""
+        return len(context.encode(errors="replace"))
 
     def judge_arguments(self, instructions_file: str) -> list[str]:
         arguments = ["exec", "--ephemeral", "--ignore-user-config", "--skip-git-repo-check"]
@@ -83,11 +75,11 @@ class Codex(Agent):
             arguments += ["-c", setting]
         return arguments
 
-    def settings_paths(self, folders: Sequence[str], main_checkout: str | None, memo: "Memo") -> list[SettingsFile]:
-        files = [SettingsFile(os.path.join(self.host.user_folder.path(), "config.toml"), "user")]
+    def possible_settings(self, folders: Sequence[str], main_checkout: str | None) -> list[SettingsFile]:
+        files = [SettingsFile(self.path(None, "config.toml"), "user")]
         for folder in folders:
-            files.append(SettingsFile(os.path.join(folder, ".codex", "config.toml"), "shared"))
-        for name in "config.toml", "managed_config.toml":
+            files.append(SettingsFile(self.path(folder, "config.toml"), "shared"))
+        for name in "config.toml", "managed_config.toml", "requirements.toml":
             files.append(SettingsFile(os.path.join(MANAGED_FOLDERS["codex"], name), "administrator"))
         return files
 
@@ -108,41 +100,45 @@ class Codex(Agent):
                 yield skill
 
     def hook_blockers(self, workspace: "Workspace") -> Blockers:
-        requirements = SettingsFile(os.path.join(MANAGED_FOLDERS["codex"], "requirements.toml"), "administrator")
-        required = {requirements: load(requirements.path)} if workspace.personal else {}
-        blockers = {}
-        if file := deciding_file(self.layers(workspace) | required, "features", "hooks", value=False):
-            blockers[file.path] = "features.hooks is false"
-        if file := deciding_file(required, "allow_managed_hooks_only", value=True):
-            blockers[file.path] = "allow_managed_hooks_only is true"
+        blockers = super().hook_blockers(workspace)
+        for project in (workspace.project, None) if workspace.personal else ():
+            for record, _ in self._trust_records(project):
+                if record.get("enabled") is False:
+                    blockers.setdefault(self.path(None, "config.toml"), "some are switched off in /hooks")
         return blockers
 
-    def lacks_trust(self, hook_file: str, names: Sequence[str], project: str | None) -> bool:
-        """It keeps a record for each hook, under a key such as FILE:session_start:0:0."""
-        settings = load(os.path.join(self.host.user_folder.path(), "config.toml"))
-        trusted = {key.rsplit(":", 2)[0].replace("_", "").lower() for key in table(settings, "hooks", "state")}
-        wanted = {f"{hook_file}:{self.wiring.hooks[name].event}".replace("_", "").lower() for name in names}
-        return bool(settings) and not wanted <= trusted
+    def lacks_trust(self, hook_file: str, project: str | None) -> bool:
+        return any(record.get("trusted_hash") != current for record, current in self._trust_records(project))
 
-    def find_plugins(self, workspace: "Workspace", projects: list[str], finder: "PluginFinder") -> None:
-        store = os.path.join(self.host.user_folder.path(), "plugins", "cache")
-        markets = finder.memo.read(store, names_in)
-        if not markets:
+    def _trust_records(self, project: str | None) -> Iterator[tuple[Json, str]]:
+        """Its record of each of forge's hooks, with the hash that it would trust now. None if it has never run."""
+        from forge_skills.agents.hook_files import forge_actions
+        from forge_skills.worktrees import main_checkout
+
+        settings = load(self.path(None, "config.toml"))
+        if not settings:
             return
-        for key, scope in finder.enabled(self.settings_files(workspace, finder.memo, projects)).items():
-            name, _, market = key.partition("@")
-            # Only names that are there are joined, so a project's settings cannot spell a path.
-            if market in markets and name in finder.memo.read(os.path.join(store, market), names_in):
-                versions = os.path.join(store, market, name)
-                if newest := max(finder.subfolders(versions), key=_version_order, default=""):
-                    folder = os.path.join(versions, newest)
-                    finder.add(name, scope, folder, finder.manifest(folder).skills or ["skills"])
+        # In a linked worktree, it runs the main checkout's hooks.
+        hook_file = self.path(project and (main_checkout(project) or project), self.wiring.hook_file)
+        for action in forge_actions(self, load(hook_file)):
+            event = "".join(f"_{letter.lower()}" if letter.isupper() else letter for letter in action.event)[1:]
+            record = table(settings, "hooks", "state", f"{hook_file}:{event}:{action.entry}:{action.position}")
+            yield record, _hook_hash(event, action.matcher, action.fields)
 
 
-def _version_order(version: str) -> tuple[bool, list[int], bool, str]:
-    """A development copy comes before any release, and a release before its previews."""
-    release, _, preview = version.partition("-")
-    return version == "local", [int(number) for number in re.findall("[0-9]+", release)], not preview, version
+def _hook_hash(event: str, matcher: str, action: Json) -> str:
+    """Trust is tied to this hash of a hook with its defaults filled in, so any change needs trust anew."""
+    import hashlib
+
+    handler = {"async": False, "timeout": 600} | action
+    windows_command = handler.pop("commandWindows", None)
+    if windows_command and os.name == "nt":
+        handler["command"] = windows_command
+    hook: Json = {"event_name": event, "hooks": [handler]}
+    if matcher:
+        hook["matcher"] = matcher
+    canonical = json.dumps(hook, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return "sha256:" + hashlib.sha256(canonical.encode(errors="replace")).hexdigest()
 
 
 def _identity(path: str) -> tuple[object, ...] | None:

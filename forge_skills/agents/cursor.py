@@ -4,7 +4,7 @@ import os
 
 from forge_skills.agents.base import Actor, Agent, Exchange, Hook, Json, Tool, Wiring
 from forge_skills.agents.settings import text, texts
-from forge_skills.agents.table import HOST_BY_KEY
+from forge_skills.agents.table import PROFILES
 
 _TOOLS = {
     "Read": Tool("read", "file_path", "path"),
@@ -14,7 +14,7 @@ _TOOLS = {
 
 
 class Cursor(Agent):
-    host = HOST_BY_KEY["cursor"]
+    profile = PROFILES["cursor"]
     tools = _TOOLS
     wiring = Wiring(
         signs=(".cursor", ".cursorrules"),
@@ -23,19 +23,20 @@ class Cursor(Agent):
         hooks={
             "start": Hook("sessionStart"),
             "delegate": Hook("preToolUse", matcher="Task"),
+            "prompt": Hook("beforeSubmitPrompt", on_request=True),
             "tool": Hook("postToolUse", matcher="|".join(_TOOLS), optional=True),
+            "compact": Hook("preCompact", optional=True),
         },
         protocol=Exchange(
             envelope="",
             context="additional_context",
             rewrite="updated_input",
             tools=("task",),
-            # It blocks a tool whose hook's reply is outside the schema. It never asks before a Task,
-            # so this skips nothing.
+            # Its documentation asks for these keys. It never asks the user before a Task, so this skips nothing.
             go_ahead={"start": {}, "delegate": {"permission": "allow"}, "prompt": {"continue": True}},
         ),
     )
-    marks_subagents = False
+    lists_scoped_skills = False
     lists_folders_of = ("claude", "codex", "agents")
     own_messages = ("<system_notification>",)
 
@@ -55,6 +56,7 @@ class Cursor(Agent):
         return list(map(_from_url_path, texts(payload.get("workspace_roots"))))
 
     def actor(self, payload: Json) -> Actor:
+        """A subagent's calls carry a conversation of their own, with no sign of the lead's."""
         return Actor(text(payload.get("conversation_id")) or text(payload.get("session_id")))
 
 

@@ -4,24 +4,24 @@ import os
 
 from forge_skills import places
 from forge_skills.agents.settings import load, table
-from forge_skills.agents.table import HOSTS
+from forge_skills.agents.table import PROFILES
 from forge_skills.settings import Workspace
 
 _IN_PROJECT = (".mcp.json", "opencode.json", ".vscode/mcp.json")
-_IN_HOST_FOLDERS = (".claude.json", "settings.json", "config.toml", "mcp.json", "mcp-config.json", "opencode.json")
+_IN_AGENT_FOLDERS = (".claude.json", "settings.json", "config.toml", "mcp.json", "mcp-config.json", "opencode.json")
 _TABLES = ("mcpServers", "mcp_servers", "servers", "mcp")
 _MAX_BYTES = 2**26  # .claude.json also holds history
 
 
 def configured_servers(workspace: Workspace) -> set[str]:
     """Their names, in lower case."""
-    hosts = [host for host in HOSTS if host.key != "forge"]  # a project's own [mcp] grants nothing
-    folders = [host.user_folder.path() for host in hosts]
+    agents = [agent for agent in PROFILES.values() if agent.key != "forge"]  # a project's own [mcp] grants nothing
+    folders = [agent.user_folder.path() for agent in agents]
     files = [os.path.join(places.home(), ".claude.json")]
     if project := workspace.project:
-        folders += [os.path.join(project, host.project_folder) for host in hosts if host.project_folder]
+        folders += [os.path.join(project, agent.project_folder) for agent in agents if agent.project_folder]
         files += [os.path.join(project, file) for file in _IN_PROJECT]
-    files += [os.path.join(folder, file) for folder in folders if os.path.isdir(folder) for file in _IN_HOST_FOLDERS]
+    files += [os.path.join(folder, file) for folder in folders if os.path.isdir(folder) for file in _IN_AGENT_FOLDERS]
     names = set(workspace.settings.mcp)
     for settings in (load(file, _MAX_BYTES) for file in files):
         for scope in settings, table(settings, "projects", workspace.project or ""):

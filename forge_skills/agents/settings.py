@@ -4,17 +4,11 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from forge_skills.files import MAX_FILE_BYTES, list_names, read_bytes
+from forge_skills.files import MAX_FILE_BYTES, read_bytes
 from forge_skills.text import decode, parse_json
 
 if TYPE_CHECKING:
-    from forge_skills.memo import Memo
     from forge_skills.settings import Workspace
-    from forge_skills.skills.model import Scope
-
-# A clone chooses these sizes. Each is for all of one agent's files in a project together.
-MAX_PROJECT_JSON_BYTES = 2**20
-MAX_PROJECT_TOML_BYTES = 2**17  # TOML is ten times slower to read
 
 # "shared" is a project's file that is meant to be committed, and "local" one that is not.
 Owner = Literal["user", "shared", "local", "administrator"]
@@ -24,16 +18,8 @@ class SettingsFile(NamedTuple):
     path: str
     owner: Owner
 
-    @property
-    def scope(self) -> "Scope":
-        return "project" if self.owner in ("shared", "local") else "global"
-
 
 Layers = dict[SettingsFile, dict[str, Any]]  # each source of settings overrides those before it
-
-
-def top_folder(workspace: "Workspace") -> list[str]:
-    return [workspace.project] if workspace.project else []
 
 
 def folders_to_start(workspace: "Workspace") -> list[str]:
@@ -60,34 +46,15 @@ def shared_and_local(folders: Sequence[str], below: str, main_checkout: str | No
     return files
 
 
-def within_limits(files: list[SettingsFile], memo: "Memo") -> list[SettingsFile]:
-    """The files that exist. The project's are admitted smallest first, so that a huge one crowds out no other."""
-    sizes = {file: stamp.size for file in files if (stamp := memo.stamp(file.path))}
-    total = 0
-    for file in sorted(sizes, key=sizes.__getitem__):
-        if file.scope == "project":
-            total += sizes[file]
-            if total > project_limit(file.path):
-                del sizes[file]
-    return list(sizes)
-
-
-def project_limit(path: str) -> int:
-    return MAX_PROJECT_TOML_BYTES if path.endswith(".toml") else MAX_PROJECT_JSON_BYTES
-
-
-def names_in(folder: str) -> list[str]:
-    """The names in a folder that are not hidden, sorted."""
-    return [name for name in list_names(folder) if not name.startswith(".")]
-
-
-def load(path: str, limit: int = MAX_FILE_BYTES) -> dict[str, Any]:
-    """A TOML file, or a JSON file that may have comments and trailing commas."""
-    from forge_skills.settings import loads
-
+def load(path: str, limit: int = MAX_FILE_BYTES, *, comments: bool = True) -> dict[str, Any]:
+    """A TOML file, or a JSON file, which with `comments` may have those and trailing commas."""
     try:
         source = decode(read_bytes(path, limit))
-        return loads(source) if path.endswith(".toml") else json_table(source)
+        if path.endswith(".toml"):
+            from forge_skills.settings import loads
+
+            return loads(source)
+        return table(parse_json(source, comments=comments))
     except (OSError, ValueError):
         return {}
 
@@ -99,8 +66,9 @@ def json_table(source: str) -> dict[str, Any]:
         return {}
 
 
-def deciding_file(layers: Layers, *keys: str, value: bool) -> SettingsFile | None:
-    """The file that has the last word on a setting, if that word is `value`."""
+def deciding_file(layers: Layers, setting: str, value: bool) -> SettingsFile | None:
+    """The file that has the last word on a dotted setting, if that word is `value`."""
+    keys = setting.split(".")
     for file in reversed(layers):
         section = table(layers[file], *keys[:-1])
         if keys[-1] in section:
@@ -121,9 +89,6 @@ def plugin_switches(*settings: dict[str, Any]) -> dict[str, bool]:
         for key, is_on in table(layer, "enabledPlugins").items():
             states[key] = is_on is True
     return states
-
-
-# Taking values of an expected type out of JSON or TOML that others wrote. A value of another type counts as absent.
 
 
 def table(value: object, *keys: str) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from forge_skills.agents.base import agent_for
 from forge_skills.agents.settings import Layers, owned_by, plugin_switches
-from forge_skills.agents.table import DEFAULT_HOST, WIRED, Host
+from forge_skills.agents.table import CLAUDE, WIRED, Profile
 from forge_skills.files import read_bytes
 from forge_skills.settings import Workspace
 from forge_skills.skills.model import Catalog, Skill
@@ -14,13 +14,13 @@ from forge_skills.skills.roots import main_of
 _MAX_FILE_BYTES = 2**18
 
 
-def switched_off(workspace: Workspace, catalog: Catalog, host: Host, subagent: str | None = None) -> set[str]:
+def switched_off(workspace: Workspace, catalog: Catalog, profile: Profile, subagent: str | None = None) -> set[str]:
     """The names of the skills that a user, a project or an administrator has switched off in this agent."""
-    if host.key not in WIRED:
+    if profile.key not in WIRED:
         return set()
-    agent = agent_for(host.key).runner()
+    agent = agent_for(profile.key).runner()
     layers = agent.layers(workspace, main_of(workspace))
-    layers = agent.for_subagent(layers, subagent or "", _header(workspace, catalog, host, subagent))
+    layers = agent.for_subagent(layers, subagent or "", _header(workspace, catalog, profile, subagent))
     off = list(agent.disabled(layers, catalog))
     # An administrator's settings are judged apart, so that no order or spelling of other rules can undo them.
     for group in owned_by(layers, "user", "shared", "local"), owned_by(layers, "administrator"):
@@ -30,12 +30,12 @@ def switched_off(workspace: Workspace, catalog: Catalog, host: Host, subagent: s
     return {skill.name for skill in off}
 
 
-def preloaded(workspace: Workspace, catalog: Catalog, host: Host | None, subagent: str | None) -> list[str]:
+def preloaded(workspace: Workspace, catalog: Catalog, profile: Profile | None, subagent: str | None) -> list[str]:
     """The skills that the agent puts in this subagent's context by itself, named as its file names them."""
-    host = host or DEFAULT_HOST
-    if host.key not in WIRED or not agent_for(host.key).preloads:
+    profile = profile or CLAUDE
+    if profile.key not in WIRED or not agent_for(profile.key).preloads:
         return []
-    return preloaded_by(_header(workspace, catalog, host, subagent))
+    return preloaded_by(_header(workspace, catalog, profile, subagent))
 
 
 def preloaded_by(header: dict[str, Any]) -> list[str]:
@@ -62,17 +62,17 @@ def read_subagent(path: str) -> dict[str, Any]:
         return {}
 
 
-def _header(workspace: Workspace, catalog: Catalog, host: Host, subagent: str | None) -> dict[str, Any]:
+def _header(workspace: Workspace, catalog: Catalog, profile: Profile, subagent: str | None) -> dict[str, Any]:
     """That of the project's subagent of this type, else of the user's."""
-    if not subagent or not host.agent_files or os.path.basename(subagent) != subagent or "\0" in subagent:
+    if not subagent or not profile.agent_files or os.path.basename(subagent) != subagent or "\0" in subagent:
         return {}
-    below = os.path.join(*host.agent_files.folder.split("/"), "")
-    name = subagent + host.agent_files.suffix
+    below = os.path.join(*profile.agent_files.folder.split("/"), "")
+    name = subagent + profile.agent_files.suffix
     paths = [agent.path for agent in catalog.agents if agent.name == subagent and below in agent.path]
     if workspace.project:
         paths.append(os.path.join(workspace.project, below, name))
     if workspace.personal:
-        paths.append(os.path.join(host.user_folder.path(), "agents", name))
+        paths.append(os.path.join(profile.user_folder.path(), "agents", name))
     path = next(filter(os.path.isfile, paths), None)
     return read_subagent(path) if path else {}
 

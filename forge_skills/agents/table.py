@@ -1,4 +1,4 @@
-"""The table of hosts, which are the coding agents: where each keeps skills and subagents."""
+"""The table of coding agents: where each keeps skills and subagents."""
 
 import os
 import sys
@@ -23,19 +23,21 @@ def _in_config(folder: str) -> UserFolder:
 
 
 class AgentFiles(NamedTuple):
-    """Where a host keeps a project's subagents: `folder/<name><suffix>`."""
+    """Where an agent keeps a project's subagents: `folder/<name><suffix>`."""
 
     folder: str
     suffix: str = ".md"
 
 
-class Host(NamedTuple):
+class Profile(NamedTuple):
+    """The plain facts about an agent, or about a folder that several share."""
+
     key: str
     title: str
     project_folder: str | None  # skills are in `skills` under this folder, and under the user folder
     user_folder: UserFolder
     agent_files: AgentFiles | None = None
-    drops: tuple[str, ...] = ()  # the faults, as lint.header names them, that make it ignore a skill
+    drops: tuple[str, ...] = ()  # the faults, as doctor.header names them, that make it ignore a skill
     reads_ignored_files: bool = True  # those that git ignores
     look_up_subagents: tuple[str, ...] = ()  # its built-in types of subagent that only look things up
 
@@ -44,9 +46,9 @@ class Host(NamedTuple):
         return os.path.join(project, self.project_folder, "skills")
 
 
-HOSTS = (  # in order of precedence
-    Host("forge", title="forge", project_folder=".forge", user_folder=UserFolder(".forge")),
-    Host(
+_TABLE = (  # in order of precedence
+    Profile("forge", title="forge", project_folder=".forge", user_folder=UserFolder(".forge")),
+    Profile(
         "claude",
         title="Claude Code",
         project_folder=".claude",
@@ -55,8 +57,8 @@ HOSTS = (  # in order of precedence
         drops=("nested",),
         look_up_subagents=("Explore", "claude-code-guide"),
     ),
-    Host("agents", title="the shared .agents folder", project_folder=".agents", user_folder=UserFolder(".agents")),
-    Host(
+    Profile("agents", title="the shared .agents folder", project_folder=".agents", user_folder=UserFolder(".agents")),
+    Profile(
         "codex",
         title="Codex",
         project_folder=".codex",
@@ -65,7 +67,7 @@ HOSTS = (  # in order of precedence
         drops=("bom", "no-header"),
         look_up_subagents=("explorer",),
     ),
-    Host(
+    Profile(
         "gemini",
         title="Gemini CLI",
         project_folder=".gemini",
@@ -75,7 +77,7 @@ HOSTS = (  # in order of precedence
         look_up_subagents=("codebase_investigator", "cli_help"),
         reads_ignored_files=False,
     ),
-    Host(
+    Profile(
         "opencode",
         title="OpenCode",
         project_folder=".opencode",
@@ -84,7 +86,7 @@ HOSTS = (  # in order of precedence
         drops=("yaml", "no-name", "no-header"),
         look_up_subagents=("explore",),
     ),
-    Host(
+    Profile(
         "copilot",
         title="Copilot",
         project_folder=".github",
@@ -93,7 +95,7 @@ HOSTS = (  # in order of precedence
         drops=("colon", "yaml", "no-header"),
         look_up_subagents=("explore",),
     ),
-    Host(
+    Profile(
         "cursor",
         title="Cursor",
         project_folder=".cursor",
@@ -101,67 +103,57 @@ HOSTS = (  # in order of precedence
         agent_files=AgentFiles(".cursor/agents"),
         look_up_subagents=("explore",),
     ),
-    Host("pi", title="Pi", project_folder=".pi", user_folder=UserFolder(".pi/agent")),
-    Host("goose", title="Goose", project_folder=".goose", user_folder=_in_config("goose")),
-    Host("xdg-agents", title="the shared agents folder", project_folder=None, user_folder=_in_config("agents")),
-    Host("amp", title="Amp", project_folder=None, user_folder=_in_config("amp")),
-    Host("windsurf", title="Windsurf", project_folder=".windsurf", user_folder=UserFolder(".codeium/windsurf")),
-    Host("kiro", title="Kiro", project_folder=".kiro", user_folder=UserFolder(".kiro")),
-    Host("qwen", title="Qwen Code", project_folder=".qwen", user_folder=UserFolder(".qwen")),
-    Host("roo", title="Roo Code", project_folder=".roo", user_folder=UserFolder(".roo")),
+    Profile("pi", title="Pi", project_folder=".pi", user_folder=UserFolder(".pi/agent")),
+    Profile("goose", title="Goose", project_folder=".goose", user_folder=_in_config("goose")),
+    Profile("xdg-agents", title="the shared agents folder", project_folder=None, user_folder=_in_config("agents")),
+    Profile("amp", title="Amp", project_folder=None, user_folder=_in_config("amp")),
+    Profile("windsurf", title="Windsurf", project_folder=".windsurf", user_folder=UserFolder(".codeium/windsurf")),
+    Profile("kiro", title="Kiro", project_folder=".kiro", user_folder=UserFolder(".kiro")),
+    Profile("qwen", title="Qwen Code", project_folder=".qwen", user_folder=UserFolder(".qwen")),
+    Profile("roo", title="Roo Code", project_folder=".roo", user_folder=UserFolder(".roo")),
 )
-HOST_BY_KEY = {host.key: host for host in HOSTS}
+PROFILES = {agent.key: agent for agent in _TABLE}
 WIRED = ("claude", "codex", "gemini", "opencode", "copilot", "cursor")  # each has a module of that name
 COMMAND_SKILLS = ("forge-build", "forge-discover", "forge-tune")  # forge's own, where an agent takes them as skills
-LOOK_UP_SUBAGENTS = tuple(name for host in HOSTS for name in host.look_up_subagents)
-DEFAULT_HOST = HOST_BY_KEY["claude"]  # every new skill and subagent is written for it
-SHARED_HOST = HOST_BY_KEY["agents"]  # a new skill is copied to its folder, where a project has one
+LOOK_UP_SUBAGENTS = tuple(name for agent in _TABLE for name in agent.look_up_subagents)
+CLAUDE = PROFILES["claude"]  # every new skill and subagent is written for it
+SHARED = PROFILES["agents"]  # a new skill is copied to its folder, where a project has one
 # The YAML file within a skill, and the flag in it, by which Codex learns whether a model may choose the skill unasked.
 POLICY_FOLDER, POLICY_FILE = "agents", "openai.yaml"
 POLICY_TABLE, POLICY_KEY = "policy", "allow_implicit_invocation"
 PLUGIN_FOLDER = ".claude-plugin"  # where Claude Code keeps a manifest, and where other agents look too
 _OLD_SHARED_FOLDER = ".agent"  # only skills are read from it
 _CLAUDE_SKILLS = os.path.join(os.sep, ".claude", "skills")
-# Roots that are not a host's usual one. A new one goes last, so that an upgrade takes no name from another skill.
+# Roots that are not an agent's usual one. A new one goes last, so that an upgrade takes no name from another skill.
 _MORE_IN_PROJECT = (".opencode/skill", ".cline/skills", ".clinerules/skills")
 _MORE_IN_HOME = (".opencode/skills", ".opencode/skill", ".cline/skills")
 
 
-def _managed_folders() -> dict[str, str]:
-    if sys.platform == "win32":
-        programs = os.environ.get("PROGRAMFILES", r"C:\Program Files")
-        data = os.environ.get("PROGRAMDATA", r"C:\ProgramData")
-        return {
-            "claude": os.path.join(programs, "ClaudeCode"),
-            "codex": os.path.join(data, "OpenAI", "Codex"),
-            "gemini": os.path.join(data, "gemini-cli"),
-            "opencode": os.path.join(data, "opencode"),
-        }
-    if sys.platform == "darwin":
-        support = "/Library/Application Support"
-        return {
-            "claude": f"{support}/ClaudeCode",
-            "codex": "/etc/codex",
-            "gemini": f"{support}/GeminiCli",
-            "opencode": f"{support}/opencode",
-        }
-    return {
-        "claude": "/etc/claude-code",
-        "codex": "/etc/codex",
-        "gemini": "/etc/gemini-cli",
-        "opencode": "/etc/opencode",
+# Where an administrator keeps settings and skills for every user.
+if sys.platform == "win32":
+    _DATA = os.environ.get("PROGRAMDATA", r"C:\ProgramData")
+    MANAGED_FOLDERS = {
+        "claude": os.environ.get("PROGRAMFILES", r"C:\Program Files") + r"\ClaudeCode",
+        "codex": rf"{_DATA}\OpenAI\Codex",
+        "gemini": rf"{_DATA}\gemini-cli",
+        "opencode": rf"{_DATA}\opencode",
     }
-
-
-MANAGED_FOLDERS = _managed_folders()  # where an administrator keeps settings and skills for every user, by host
+else:
+    _IS_MAC, _SUPPORT = sys.platform == "darwin", "/Library/Application Support"
+    MANAGED_FOLDERS = {
+        "claude": f"{_SUPPORT}/ClaudeCode" if _IS_MAC else "/etc/claude-code",
+        "codex": "/etc/codex",
+        "gemini": f"{_SUPPORT}/GeminiCli" if _IS_MAC else "/etc/gemini-cli",
+        "opencode": f"{_SUPPORT}/opencode" if _IS_MAC else "/etc/opencode",
+    }
 
 
 def user_skill_folders() -> list[str]:
     """The global roots that are known without reading any settings."""
     home = places.home()
-    folders = [os.path.join(host.user_folder.path(), "skills") for host in HOSTS]
+    folders = [os.path.join(agent.user_folder.path(), "skills") for agent in _TABLE]
     folders.append(os.path.join(home, _OLD_SHARED_FOLDER, "skills"))
-    folders.append(os.path.join(HOST_BY_KEY["opencode"].user_folder.path(), "skill"))
+    folders.append(os.path.join(PROFILES["opencode"].user_folder.path(), "skill"))
     folders += [os.path.join(home, *root.split("/")) for root in _MORE_IN_HOME]
     if custom := absolute_path(os.environ.get("OPENCODE_CONFIG_DIR", "")):
         folders += [os.path.join(custom, "skills"), os.path.join(custom, "skill")]
@@ -172,15 +164,15 @@ def user_skill_folders() -> list[str]:
 
 
 def project_skill_folders(project: str) -> list[str]:
-    folders = [host.project_skills(project) for host in HOSTS if host.project_folder]
-    folders.insert(folders.index(SHARED_HOST.project_skills(project)) + 1, os.path.join(project, "skills"))
+    folders = [agent.project_skills(project) for agent in _TABLE if agent.project_folder]
+    folders.insert(folders.index(SHARED.project_skills(project)) + 1, os.path.join(project, "skills"))
     folders.append(os.path.join(project, _OLD_SHARED_FOLDER, "skills"))
     return folders + [os.path.join(project, *root.split("/")) for root in _MORE_IN_PROJECT]
 
 
 def is_claudes_root(root: str) -> bool:
     """Whether a root is one of Claude Code's own skills folders, where a folder may also be a plugin."""
-    return root.endswith(_CLAUDE_SKILLS) or root == os.path.join(DEFAULT_HOST.user_folder.path(), "skills")
+    return root.endswith(_CLAUDE_SKILLS) or root == os.path.join(CLAUDE.user_folder.path(), "skills")
 
 
 def folder_in_root(path: str, root: str) -> str:
@@ -193,9 +185,9 @@ def root_variables() -> list[str]:
 
     It may hold keys, so keep only a digest of it.
     """
-    names = [host.user_folder.variable for host in HOSTS if host.user_folder.variable]
+    names = [agent.user_folder.variable for agent in _TABLE if agent.user_folder.variable]
     names += "OPENCODE_CONFIG", "OPENCODE_CONFIG_CONTENT", "OPENCODE_CONFIG_DIR", "OPENCODE_DISABLE_PROJECT_CONFIG"
-    names.append("COPILOT_SKILLS_DIRS")
+    names += "COPILOT_SKILLS_DIRS", "CLAUDE_CODE_PLUGIN_CACHE_DIR"
     return [places.home(), *MANAGED_FOLDERS.values(), *(os.environ.get(name, "") for name in names)]
 
 
@@ -203,3 +195,7 @@ def absolute_path(value: str) -> str:
     """The path, if it is absolute or starts with `~`. Else ""."""
     path = os.path.expanduser(value.strip())
     return os.path.normpath(path) if os.path.isabs(path) else ""
+
+
+Host = Profile
+HOSTS, HOST_BY_KEY, DEFAULT_HOST, SHARED_HOST = _TABLE, PROFILES, CLAUDE, SHARED

@@ -10,7 +10,6 @@ import tomlkit
 
 from forge_skills.agents.base import Json, agent_for
 from forge_skills.agents.settings import load, table, tables, text
-from forge_skills.errors import UnsafeEdit
 from forge_skills.init.plan import Plan, WiredHost
 from forge_skills.init.settings_file import Keys, SettingsFile, lines_to_add
 from forge_skills.templates import render
@@ -139,10 +138,6 @@ def add_hooks(plan: Plan, host: WiredHost, names: Collection[str]) -> None:
 
 def _merge_hooks(plan: Plan, host: WiredHost, names: Collection[str], purpose: str, *, drops_prompt: bool) -> None:
     path = hook_path(plan, host)
-    if fault := agent_for(host.key).fault_in(path):
-        with plan.attempt(path, "Take that out, and run forge init again."):
-            raise UnsafeEdit(f"{fault}, for which {host.title} ignores the whole file")
-        return
     outdated = [name for name in names if _is_outdated(plan, path, host, name)]
     missing = [name for name in names if name in outdated or not _installed(path, host, name)]
     if not missing and not drops_prompt:  # perhaps merged by hand, into a file with comments

@@ -6,13 +6,12 @@ from collections.abc import Iterator, Sequence
 
 from forge_skills import places
 from forge_skills.agents.base import ReadRules, agent_for
-from forge_skills.agents.settings import load, table, texts, top_folder
+from forge_skills.agents.settings import load, table, texts
 from forge_skills.errors import UnsafeEdit
 from forge_skills.files import is_below, is_inside, real_path
 from forge_skills.git import ask_git
 from forge_skills.init.plan import Plan, WiredHost
 from forge_skills.init.settings_file import SettingsFile, lines_to_add
-from forge_skills.memo import Memo
 from forge_skills.settings import Workspace
 from forge_skills.skills.model import Catalog, Problem, Root, Skill
 from forge_skills.text import counted
@@ -192,7 +191,7 @@ def _out_of_reach(host: WiredHost, workspace: Workspace, catalog: Catalog) -> It
     if rules:
         allowed = list(_open_folders(host, rules, workspace))
     else:
-        allowed = [*top_folder(workspace), os.path.join(host.user_folder.path(), "skills")]
+        allowed = [*filter(None, [workspace.project]), os.path.join(host.user_folder.path(), "skills")]
         allowed += [os.path.join(places.home(), *root.split("/")) for root in host.wiring.shared_roots]
     for skill in catalog.skills:
         if skill.path and skill.model_invocable:
@@ -207,7 +206,7 @@ def _open_folders(host: WiredHost, rules: ReadRules, workspace: Workspace) -> It
     if workspace.project:
         yield start
     folders = [workspace.project, start] if workspace.project else []
-    for file in agent_for(host.key).settings_files(workspace, Memo(), folders):
+    for file in agent_for(host.key).read_settings(workspace, folders):
         if file.owner != "shared" or os.path.dirname(os.path.dirname(file.path)) == start:
             entries = filter(None, (_folder(rules, entry) for entry in _entries(rules, file.path)))
             yield from (os.path.normpath(os.path.join(start, entry)) for entry in entries)

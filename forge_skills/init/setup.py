@@ -11,9 +11,9 @@ from forge_skills.errors import ForgeError
 from forge_skills.files import forge_path, is_below, real_path
 from forge_skills.git import ask_for_paths, ask_git
 from forge_skills.init import hook_files, read_rules
-from forge_skills.init.checkup import WIRED_HOSTS
 from forge_skills.init.hook_files import installed_commands, set_commands
 from forge_skills.init.plan import Plan, WiredHost
+from forge_skills.init.status import WIRED_HOSTS
 from forge_skills.registry import IGNORE, LOCAL, REGISTRY
 from forge_skills.settings import Workspace, load_settings, project_settings_path, user_settings_path
 from forge_skills.skills.scan import scan

@@ -2,7 +2,6 @@ import json
 
 import pytest
 
-from forge_skills import memo
 from forge_skills.agents import plugins, roots
 from forge_skills.settings import open_workspace
 from forge_skills.skills.scan import scan
@@ -75,7 +74,7 @@ def test_a_manifest_adds_folders_but_none_outside_the_plugin(home, project):
 
 @pytest.mark.parametrize("recorded", [True, False])
 def test_a_loose_marketplace_entry_selects_its_skills(home, project, recorded):
-    entry = {"name": "kit", "strict": False, "skills": ["./skills/lint"]}
+    entry = {"name": "kit", "source": "./", "relativeSource": "./", "skills": ["./skills/lint"]}
     claude_plugin(home, skill="unselected")
     install(home, claude_plugin(home, **({"entryDeclarations": entry} if recorded else {})))
     if not recorded:
@@ -125,8 +124,8 @@ def test_a_local_marketplace_is_read_where_it_lies(home, project, kind, name):
 def test_the_main_checkouts_plugins_count_in_a_worktree(home, project):
     install(home, claude_plugin(home, scope="local", projectPath=str(home / "main")), enabled=None)
     home.write("main/.claude/settings.local.json", '{"enabledPlugins": {"kit@market": true}}')
-    assert roots.plugin_roots(open_workspace(), memo.Memo()) == []
-    assert [root.plugin for root in roots.plugin_roots(open_workspace(), memo.Memo(), str(home / "main"))] == ["kit"]
+    assert roots.plugin_roots(open_workspace()) == []
+    assert [root.plugin for root in roots.plugin_roots(open_workspace(), main_checkout=str(home / "main"))] == ["kit"]
 
 
 def test_a_folder_is_a_plugin_only_in_claudes_roots_and_by_a_manifest_of_its_own(home, project):
@@ -134,7 +133,7 @@ def test_a_folder_is_a_plugin_only_in_claudes_roots_and_by_a_manifest_of_its_own
     for folder in folders:
         project.write(f"{folder}/.claude-plugin/plugin.json", '{"name": "box"}')
     project.link(".claude/skills/linked/.claude-plugin/plugin.json", home.write("private.json", '{"name": "secret"}'))
-    names = [plugins.plugin_of(str(project / folder), memo.Memo()) for folder in (*folders, ".claude/skills/linked")]
+    names = [plugins.plugin_of(str(project / folder)) for folder in (*folders, ".claude/skills/linked")]
     assert names == ["box", None, None, None]
 
 
@@ -198,17 +197,21 @@ def test_damaged_records_cost_only_their_plugins(home, project, damage):
     assert list(scopes()) == ["ours"]
 
 
-def test_the_warm_path_reads_no_settings_yet_is_never_stale(home, project, monkeypatch):
-    monkeypatch.setattr(memo, "_SETTLE_NS", 0)
+def test_a_plugin_that_is_switched_on_or_off_counts_at_once(home, project):
     assert scopes() == {}
     install(home, claude_plugin(home))
     assert list(scopes()) == ["kit:lint"]
-    with monkeypatch.context() as warm:
-        warm.delattr(roots, "plugin_roots")
-        assert list(scopes()) == ["kit:lint"]
     extension(home, "art")
     install(home, claude_plugin(home), enabled=False)
     assert list(scopes()) == ["art:draw"]
+
+
+def test_claudes_plugins_folder_may_be_moved(home, project, monkeypatch):
+    install(home, claude_plugin(home))
+    (home / "store").mkdir()
+    (home / ".claude/plugins/installed_plugins.json").rename(home / "store/installed_plugins.json")
+    monkeypatch.setenv("CLAUDE_CODE_PLUGIN_CACHE_DIR", str(home / "store"))
+    assert list(scopes()) == ["kit:lint"]
 
 
 def test_other_settings_stay_out_of_the_cache(home, project):

@@ -1,5 +1,4 @@
 import json
-import os
 
 import pytest
 from support import Folder
@@ -7,9 +6,7 @@ from support import Folder
 from forge_skills import list_skills
 from forge_skills.agents import table
 from forge_skills.agents.roots import configured_roots, is_synced
-from forge_skills.memo import Memo
 from forge_skills.settings import open_workspace
-from forge_skills.skills.roots import find_roots
 
 
 def scopes():
@@ -17,7 +14,7 @@ def scopes():
 
 
 def named_roots(personal=True):
-    return {root.path: root.scope for root in configured_roots(open_workspace(personal=personal), Memo())}
+    return {root.path: root.scope for root in configured_roots(open_workspace(personal=personal))}
 
 
 @pytest.mark.parametrize("root", [".opencode/skill", ".cline/skills", ".clinerules/skills"])
@@ -72,16 +69,6 @@ def test_a_project_cannot_name_a_root_outside_itself(home, project, file):
 def test_claude_loads_its_synced_skills(home):
     assert is_synced(str(home / ".claude/skills/synced/123/pdf"))
     assert not is_synced(str(home / ".claude/skills/group/123/pdf"))
-
-
-def test_cached_roots_depend_on_every_variable_that_finding_them_reads(project, monkeypatch):
-    workspace, asked, get = open_workspace(), set(), os.environ.get
-    monkeypatch.setattr(os.environ, "get", lambda name, *default: asked.add(name) or get(name, *default))
-    find_roots(workspace, None, Memo())
-    read = asked - {""}
-    asked.clear()
-    table.root_variables()
-    assert {"CLAUDE_CONFIG_DIR", "COPILOT_SKILLS_DIRS"} <= read <= asked
 
 
 def test_a_changed_variable_moves_a_cached_root(home, project, monkeypatch, trusting):

@@ -4,11 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forge_skills.agents import settings
-from forge_skills.agents.base import agent_for
 from forge_skills.agents.settings import json_table, load
-from forge_skills.memo import Memo
-from forge_skills.settings import open_workspace
 
 TRICKY_TEXT = st.text('/*"\\,]}\n a')
 
@@ -37,14 +33,3 @@ def test_a_long_damaged_file_is_absent(piece):
 
 def test_a_long_dotted_key_is_refused(home):
     assert load(str(home.write("config.toml", "a." * 30_000 + "a = 1"))) == {}
-
-
-def test_a_projects_files_share_one_size_limit_and_the_users_are_outside_it(home, project):
-    padding = " " * (settings.MAX_PROJECT_JSON_BYTES // 2)
-    user = home.write(".claude/settings.json", padding * 4)
-    project.write(".claude/settings.json", padding + "{}")
-    smaller = project.write(".claude/settings.local.json", padding)
-
-    files = agent_for("claude").settings_files(open_workspace(), Memo(), [str(project.path)])
-
-    assert [file.path for file in files if file.owner != "administrator"] == [str(user), str(smaller)]

@@ -1,0 +1,174 @@
+"""The plugins that each agent has installed and enabled.
+
+Plugin caches also keep old versions and disabled plugins, so each agent's own records decide what counts.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from forge_skills import places
+from forge_skills.agents.base import Agent, Json, agent_for
+from forge_skills.agents.plugins import MarketplaceEntry, present, read_manifest, read_marketplace, skill_folders
+from forge_skills.agents.settings import load, plugin_switches, table, tables, text, texts
+from forge_skills.agents.table import absolute_path
+from forge_skills.files import list_names, real_path
+from forge_skills.settings import Workspace
+from forge_skills.skills.model import Scope
+from forge_skills.text import one_line
+
+
+class Plugin(NamedTuple):
+    name: str
+    scope: Scope
+    folder: str
+    skills: Sequence[str] = ()  # folders, relative to the plugin's
+    absent: str = ""  # a path in its record that is not on this machine, so that the agent cannot load it
+
+
+def enabled_plugins(workspace: Workspace, main_checkout: str | None = None) -> Iterator[tuple[Agent, Plugin]]:
+    projects = [folder for folder in (main_checkout, workspace.project) if folder]
+    for key, find in ("claude", _claude), ("codex", _codex), ("gemini", _gemini), ("copilot", _copilot):
+        agent = agent_for(key)
+        for plugin in find(agent, workspace, projects):
+            yield agent, plugin._replace(name=one_line(plugin.name))
+
+
+def _switched_on(agent: Agent, workspace: Workspace, projects: list[str], by_default: Iterable[str] = ()) -> Json:
+    """The scope of each plugin that is on, by `name@marketplace`. It is that of the last file that names it."""
+    scopes: Json = dict.fromkeys(by_default, "global")
+    for file, settings in agent.read_settings(workspace, projects).items():
+        for key, is_on in plugin_switches(settings).items():
+            scopes.pop(key, None)
+            if is_on:
+                scopes[key] = "project" if file.owner in ("shared", "local") else "global"
+    return dict(sorted(scopes.items()))
+
+
+def _claude(agent: Agent, workspace: Workspace, projects: list[str]) -> Iterator[Plugin]:
+    store = absolute_path(os.environ.get("CLAUDE_CODE_PLUGIN_CACHE_DIR", "")) or agent.path(None, "plugins")
+    installed = table(load(os.path.join(store, "installed_plugins.json")), "plugins")
+    if not installed:
+        return
+    markets = load(os.path.join(store, "known_marketplaces.json"))
+    for key, scope in _switched_on(agent, workspace, projects).items():
+        name, _, market = key.partition("@")
+        records = [record for record in tables(installed.get(key)) if text(record.get("installPath"))]
+        record = _record_for(projects, records)
+        if record and os.path.isabs(record["installPath"]):
+            known = {"installLocation": os.path.join(store, "marketplaces", market)} | table(markets, market)
+            yield _claude_plugin(name, scope, record, known)
+        elif record:  # another system's spelling
+            yield Plugin(name, scope, record["installPath"], absent=record["installPath"])
+        elif records and scope == "project" and not os.path.isdir(_project_of(records[0])):
+            yield Plugin(name, scope, records[0]["installPath"], absent=_project_of(records[0]))
+
+
+def _record_for(projects: list[str], records: list[Json]) -> Json | None:
+    """That of the project's own version, else of the main checkout's, else of the user's."""
+    for project in *reversed(projects), "":
+        for record in records:
+            if os.path.normcase(_project_of(record)) == os.path.normcase(project):
+                return record
+    return None
+
+
+def _project_of(record: Json) -> str:
+    """Empty for an install that is for all of the user's projects."""
+    project = text(record.get("projectPath"))
+    return real_path(project) if project and record.get("scope") != "user" else ""
+
+
+def _claude_plugin(name: str, scope: Scope, record: Json, market: Json) -> Plugin:
+    folder, market_folder = record["installPath"], text(market["installLocation"])
+    declared = table(record, "entryDeclarations")
+    entry = MarketplaceEntry(text(declared.get("relativeSource")), texts(declared.get("skills")))
+    is_live = table(market, "source").get("source") in ("directory", "file")  # its plugins are read where they lie
+    if os.path.isabs(market_folder) and (is_live or not entry.source):
+        entry = read_marketplace("claude", market_folder).get(name, entry)
+        if is_live and entry.source and (live := present(market_folder, [entry.source])):
+            folder = live[0]
+    manifest = read_manifest("claude", folder)
+    # Plugins that share the marketplace's top folder are told apart only by the skills that they declare.
+    if entry.is_at_top and present(folder, entry.skills):
+        skills = entry.skills
+    else:
+        skills = skill_folders(folder, ["skills", *entry.skills, *manifest.skills])
+    return Plugin(manifest.name or name, scope, folder, skills)
+
+
+def _codex(agent: Agent, workspace: Workspace, projects: list[str]) -> Iterator[Plugin]:
+    store = agent.path(None, "plugins/cache")
+    markets = list_names(store)
+    if not markets:
+        return
+    for key, scope in _switched_on(agent, workspace, projects).items():
+        name, _, market = key.partition("@")
+        # Only names that are there are joined, so a project's settings cannot spell a path.
+        if market not in markets or name not in list_names(os.path.join(store, market)):
+            continue
+        if folder := max(_subfolders(os.path.join(store, market, name)), key=_version_order, default=""):
+            yield Plugin(name, scope, folder, read_manifest("codex", folder).skills or ["skills"])
+
+
+def _version_order(folder: str) -> tuple[bool, list[int], bool, str]:
+    """A development copy comes before any release, and a release before its previews."""
+    version = os.path.basename(folder)
+    release, _, preview = version.partition("-")
+    return version == "local", list(map(int, re.findall("[0-9]+", release))), not preview, version
+
+
+def _subfolders(folder: str) -> list[str]:
+    paths = [os.path.join(folder, name) for name in list_names(folder) if not name.startswith(".")]
+    return [path for path in paths if not os.path.isfile(path)]
+
+
+def _gemini(agent: Agent, workspace: Workspace, projects: list[str]) -> Iterator[Plugin]:
+    """It calls them extensions."""
+    for copy in _subfolders(agent.path(None, "extensions")):
+        record = load(os.path.join(copy, ".gemini-extension-install.json"))
+        source = text(record.get("source"))
+        folder = source if record.get("type") == "link" and os.path.isabs(source) else copy
+        manifest = os.path.join(folder, "gemini-extension.json")
+        if os.path.exists(manifest) or not os.path.exists(folder):
+            name = text(load(manifest).get("name")) or os.path.basename(copy)
+            rules = table(load(agent.path(None, "extensions/extension-enablement.json")), name).get("overrides")
+            if scope := _scope_by_rules(texts(rules), workspace.project):
+                yield Plugin(name, scope, folder, ["skills"])
+
+
+def _scope_by_rules(rules: list[str], project: str | None) -> Scope | None:
+    """The rules are folders, with ! to disable and * for all below. The last one that matches decides."""
+    here = f"/{(project or places.home()).replace(os.sep, '/').strip('/')}/"
+    for rule in reversed(rules):
+        folder = rule.removeprefix("!").removesuffix("*")
+        if here == folder or (rule.endswith("*") and here.startswith(folder)):
+            if rule.startswith("!"):
+                return None
+            return "project" if project and here == folder else "global"
+    return "global"
+
+
+def _copilot(agent: Agent, workspace: Workspace, projects: list[str]) -> Iterator[Plugin]:
+    folders, on_unless_named = {}, []
+    for record in tables(load(agent.path(None, "config.json")).get("installedPlugins")):
+        name, market = text(record.get("name")), text(record.get("marketplace"))
+        key = f"{name}@{market}" if market else name
+        usual = agent.path(None, f"installed-plugins/{market or '_direct'}/{name}")
+        folders[key] = absolute_path(text(record.get("cache_path"))) or usual
+        if record.get("enabled") is not False:
+            on_unless_named.append(key)
+    markets = table(load(agent.path(None, "settings.json")), "extraKnownMarketplaces")
+    if not folders and not markets:
+        return
+    for key, scope in _switched_on(agent, workspace, projects, on_unless_named).items():
+        name, _, market = key.partition("@")
+        folder, source = folders.get(key), table(markets, market, "source")
+        if source.get("source") == "directory" and (market_folder := absolute_path(text(source.get("path")))):
+            entry = read_marketplace("copilot", market_folder).get(name, MarketplaceEntry())
+            if entry.source and (live := present(market_folder, [entry.source])):
+                folder = live[0]
+        if folder:
+            skills = read_manifest("copilot", folder).skills or skill_folders(folder, ["skills"])
+            yield Plugin(name, scope, folder, skills)
