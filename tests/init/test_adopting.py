@@ -10,8 +10,8 @@ import pytest
 from forge_skills.agents.table import WIRED
 from forge_skills.cli.main import main
 from forge_skills.errors import WriteRefused
-from forge_skills.init.status import WIRED_HOSTS
 from forge_skills.init.setup import plan_install
+from forge_skills.init.status import WIRED_HOSTS
 from forge_skills.settings import open_workspace
 
 EVERY_AGENT = [f"--agent={name}" for name in WIRED]

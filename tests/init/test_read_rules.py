@@ -4,8 +4,8 @@ import pytest
 
 from forge_skills.cli.main import main
 from forge_skills.init import read_rules
-from forge_skills.init.status import WIRED_HOSTS
 from forge_skills.init.plan import Plan
+from forge_skills.init.status import WIRED_HOSTS
 from forge_skills.settings import open_workspace
 from forge_skills.skills.scan import scan
 

@@ -47,8 +47,8 @@ def command(
     Merges forge's hooks and the /forge.tune, /forge.discover and /forge.build commands into each agent's settings,
     then refreshes the registry. Exits 3 if a file had to be left for you to edit.
     """
-    from forge_skills.init.status import WIRED_HOSTS, hosts_in_use
     from forge_skills.init.setup import plan_install, plan_removal
+    from forge_skills.init.status import WIRED_HOSTS, hosts_in_use
 
     workspace = current_workspace()
     hosts = [WIRED_HOSTS[name] for name in dict.fromkeys(names)]
