@@ -21,9 +21,9 @@ from forge_skills.agents.settings import (
     texts,
 )
 from forge_skills.agents.table import PROFILES, WIRED, Profile
+from forge_skills.agents.tools import Tool, ToolUse
 
 if TYPE_CHECKING:
-    from forge_skills.agents.tools import ToolUse
     from forge_skills.settings import Workspace
     from forge_skills.skills.model import Catalog, Skill
 
@@ -104,15 +104,6 @@ class Wiring(NamedTuple):
         return self._replace(hooks=hooks)
 
 
-class Tool:
-    """One of an agent's tools. Its argument under the first of `keys` that is given says what it acts on."""
-
-    def __init__(self, kind: Literal["read", "change", "patch", "shell", "skill"], *keys: str, folder_key: str = ""):
-        self.kind = kind
-        self.keys = keys
-        self.folder_key = folder_key  # the argument for the folder that a command runs in
-
-
 class Actor(NamedTuple):
     """Who a hook's event is about."""
 
@@ -125,7 +116,6 @@ class Agent:
     """A coding agent that forge can wire itself into. Its module has one, named AGENT."""
 
     profile: Profile
-    host: Profile
     wiring: Wiring
     tools: dict[str, Tool]  # those that read or change files, or load skills, by name
 
@@ -149,7 +139,7 @@ class Agent:
     listing_characters: int = sys.maxsize  # past this, its own list of skills leaves descriptions out
 
     def __init__(self) -> None:
-        self.host = self.profile = getattr(self, "profile", None) or self.host
+        self.host = self.profile
         self.key = self.profile.key
         self.title = self.profile.title
 
@@ -208,17 +198,12 @@ class Agent:
         """Most agents run the tool hook only after a success."""
         return False
 
-    def tool_use(self, payload: Json) -> "ToolUse":
+    def tool_use(self, payload: Json) -> ToolUse:
         """What the call that a tool hook is told of has done."""
-        from forge_skills.agents.tools import ToolUse, use_of
-
         tool = self.tools.get(text(payload.get(self.wiring.protocol.tool_name)))
         if tool is None or self.tool_failed(payload):
             return ToolUse()
-        given = self.tool_input(payload)
-        arguments = {tool.keys[0]: given} if isinstance(given, str) else table(given)
-        value = next((arguments[key] for key in tool.keys if key in arguments), None)
-        return use_of(tool.kind, value, os.path.abspath(self.folder(payload)), text(arguments.get(tool.folder_key)))
+        return tool.use(self.tool_input(payload), os.path.abspath(self.folder(payload)))
 
     def judge_arguments(self, instructions_file: str) -> list[str] | None:
         """What makes its program answer a question on stdin in plain text, or None if it cannot be a judge.
@@ -229,9 +214,6 @@ class Agent:
 
     def possible_settings(self, folders: Sequence[str], main_checkout: str | None) -> list[SettingsFile]:
         """Where its settings may be, each overriding those before it. `folders` are the project's, top first."""
-        return self.settings_paths(folders, main_checkout, None)
-
-    def settings_paths(self, folders: Sequence[str], main_checkout: str | None, memo: Any) -> list[SettingsFile]:
         return []
 
     def read_settings(self, workspace: "Workspace", folders: Sequence[str], main_checkout: str | None = None) -> Layers:

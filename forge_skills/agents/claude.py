@@ -12,7 +12,6 @@ from forge_skills.agents.base import (
     Hook,
     Json,
     ReadRules,
-    Tool,
     Wiring,
     agent_for,
     covers_tool,
@@ -29,6 +28,7 @@ from forge_skills.agents.settings import (
     texts,
 )
 from forge_skills.agents.table import CLAUDE, MANAGED_FOLDERS, folder_in_root, is_claudes_root
+from forge_skills.agents.tools import Tool
 from forge_skills.files import is_below, is_inside, list_names
 
 if TYPE_CHECKING:
@@ -41,8 +41,8 @@ _TOOLS = {
     "MultiEdit": Tool("change", "file_path"),
     "Write": Tool("change", "file_path"),
     "NotebookEdit": Tool("change", "notebook_path"),
-    "Bash": Tool("shell", "command"),
-    "PowerShell": Tool("shell", "command"),
+    "Bash": Tool("shell", "command", keeps_folder=True),
+    "PowerShell": Tool("shell", "command", keeps_folder=True),
     "Skill": Tool("skill", "skill"),
 }
 SKILL_OPENING = "Base directory for this skill:"  # how it gives a skill's text to a model, preloaded or asked for

@@ -5,9 +5,10 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from forge_skills.agents.base import Agent, Blockers, Exchange, Hook, Json, Tool, Wiring
+from forge_skills.agents.base import Agent, Blockers, Exchange, Hook, Json, Wiring
 from forge_skills.agents.settings import Layers, SettingsFile, load, owned_by, table, tables, text
 from forge_skills.agents.table import MANAGED_FOLDERS, PROFILES
+from forge_skills.agents.tools import Tool
 
 if TYPE_CHECKING:
     from forge_skills.settings import Workspace

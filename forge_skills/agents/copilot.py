@@ -3,9 +3,10 @@
 import os
 from collections.abc import Sequence
 
-from forge_skills.agents.base import Actor, Agent, Exchange, Hook, Json, Tool, Wiring
+from forge_skills.agents.base import Actor, Agent, Exchange, Hook, Json, Wiring
 from forge_skills.agents.settings import SettingsFile, load, shared_and_local, table, text, texts
 from forge_skills.agents.table import PROFILES
+from forge_skills.agents.tools import Tool
 from forge_skills.files import is_inside
 
 _TOOLS = {

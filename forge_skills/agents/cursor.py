@@ -2,9 +2,10 @@
 
 import os
 
-from forge_skills.agents.base import Actor, Agent, Exchange, Hook, Json, Tool, Wiring
+from forge_skills.agents.base import Actor, Agent, Exchange, Hook, Json, Wiring
 from forge_skills.agents.settings import text, texts
 from forge_skills.agents.table import PROFILES
+from forge_skills.agents.tools import Tool
 
 _TOOLS = {
     "Read": Tool("read", "file_path", "path"),

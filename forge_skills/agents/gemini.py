@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from forge_skills.agents.base import Agent, Blockers, Exchange, Hook, Json, ReadRules, Tool, Wiring
+from forge_skills.agents.base import Agent, Blockers, Exchange, Hook, Json, ReadRules, Wiring
 from forge_skills.agents.settings import Layers, SettingsFile, deciding_file, load, table, texts
 from forge_skills.agents.table import MANAGED_FOLDERS, PROFILES
+from forge_skills.agents.tools import Tool
 from forge_skills.files import is_inside
 
 if TYPE_CHECKING:

@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from forge_skills.agents.base import Agent, Blockers, Exchange, Hook, Json, Tool, Wiring, covers_tool, spellings
+from forge_skills.agents.base import Agent, Blockers, Exchange, Hook, Json, Wiring, covers_tool, spellings
 from forge_skills.agents.settings import Layers, Owner, SettingsFile, json_table, table, text, texts
-from forge_skills.agents.table import HOST_BY_KEY, MANAGED_FOLDERS, absolute_path
+from forge_skills.agents.table import MANAGED_FOLDERS, PROFILES, absolute_path
+from forge_skills.agents.tools import Tool
 
 if TYPE_CHECKING:
-    from forge_skills.memo import Memo
     from forge_skills.settings import Workspace
     from forge_skills.skills.model import Catalog, Skill
 
@@ -27,7 +27,7 @@ _TOOLS = {
 
 
 class OpenCode(Agent):
-    host = HOST_BY_KEY["opencode"]
+    profile = PROFILES["opencode"]
     tools = _TOOLS
     wiring = Wiring(
         signs=(".opencode", "opencode.json", "opencode.jsonc"),
@@ -55,10 +55,10 @@ class OpenCode(Agent):
     def delegated_by(self, payload: Json) -> str:
         return text(payload.get("parent_tool_use_id"))
 
-    def settings_paths(self, folders: Sequence[str], main_checkout: str | None, memo: "Memo") -> list[SettingsFile]:
+    def possible_settings(self, folders: Sequence[str], main_checkout: str | None) -> list[SettingsFile]:
         if _is_set("OPENCODE_DISABLE_PROJECT_CONFIG"):
             folders = []
-        user_folder = self.host.user_folder.path()
+        user_folder = self.profile.user_folder.path()
         files = [SettingsFile(os.path.join(user_folder, "config.json"), "user"), *_pair(user_folder, "user")]
         if custom_file := os.environ.get("OPENCODE_CONFIG"):
             files.append(SettingsFile(os.path.abspath(os.path.expanduser(custom_file)), "user"))
@@ -93,7 +93,7 @@ class OpenCode(Agent):
 
     def denied(self, layers: Layers, catalog: "Catalog") -> "Iterator[Skill]":
         """The last rule that matches decides."""
-        from forge_skills.budget import NameMatcher
+        from fnmatch import fnmatchcase
 
         rules: list[tuple[str, object]] = []
         for part in "all", "subagent":
@@ -104,15 +104,13 @@ class OpenCode(Agent):
                 rules += _listed_rules(section)
         if all(action != "deny" for _, action in rules):
             return
-        matcher = NameMatcher(name for skill in catalog.skills for name in spellings(skill))
-        last_match: dict[str, int] = {}
-        for position, (pattern, _) in enumerate(rules):
-            for name in matcher.matching(str(pattern).removesuffix(" *").replace("[", "[[]")):
-                last_match[name] = position
         for skill in catalog.skills:
-            positions = [last_match[name] for name in spellings(skill) if name in last_match]
-            if positions and rules[max(positions)][1] == "deny":
-                yield skill
+            for pattern, action in reversed(rules):
+                glob = str(pattern).removesuffix(" *").replace("[", "[[]")
+                if any(fnmatchcase(name, glob) for name in spellings(skill)):
+                    if action == "deny":
+                        yield skill
+                    break
 
     def named_roots(self, settings: Json) -> list[str]:
         skills = settings.get("skills")

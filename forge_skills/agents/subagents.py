@@ -6,12 +6,11 @@ from typing import Any
 from forge_skills.agents.base import agent_for
 from forge_skills.agents.settings import Layers, owned_by, plugin_switches
 from forge_skills.agents.table import CLAUDE, WIRED, Profile
-from forge_skills.files import read_bytes
+from forge_skills.files import content
 from forge_skills.settings import Workspace
 from forge_skills.skills.model import Catalog, Skill
 from forge_skills.skills.roots import main_of
-
-_MAX_FILE_BYTES = 2**18
+from forge_skills.watchdog import TimeLimit
 
 
 def switched_off(workspace: Workspace, catalog: Catalog, profile: Profile, subagent: str | None = None) -> set[str]:
@@ -23,10 +22,11 @@ def switched_off(workspace: Workspace, catalog: Catalog, profile: Profile, subag
     layers = agent.for_subagent(layers, subagent or "", _header(workspace, catalog, profile, subagent))
     off = list(agent.disabled(layers, catalog))
     # An administrator's settings are judged apart, so that no order or spelling of other rules can undo them.
-    for group in owned_by(layers, "user", "shared", "local"), owned_by(layers, "administrator"):
-        if group:
-            off += agent.denied(group, catalog)
-            off += _in_disabled_plugins(group, catalog)
+    with TimeLimit(f"Matching the skills that {agent.title}'s settings deny"):
+        for group in owned_by(layers, "user", "shared", "local"), owned_by(layers, "administrator"):
+            if group:
+                off += agent.denied(group, catalog)
+                off += _in_disabled_plugins(group, catalog)
     return {skill.name for skill in off}
 
 
@@ -48,11 +48,8 @@ def preloaded_by(header: dict[str, Any]) -> list[str]:
 
 def read_subagent(path: str) -> dict[str, Any]:
     """The header of a subagent's file, if it speaks of skills. Most do not, which spares a hook the YAML parser."""
-    try:
-        data = read_bytes(path, _MAX_FILE_BYTES)
-    except OSError:
-        return {}
-    if not any(word in data.replace(b"\0", b"") for word in (b"skills:", b"skill:", b'skill"')):
+    data = content(path)
+    if not any(word in data.replace(b"\0", b"") for word in (b"skills:", b"skill:", b'skill"', b"permission")):
         return {}
     from forge_skills.skills.parse import MalformedSkill, parse_document
 

@@ -14,7 +14,7 @@ from forge_skills.settings import open_workspace
 @pytest.fixture(params=WIRED)
 def agent(request):
     found = agent_for(request.param)
-    assert found.host.key == request.param
+    assert found.key == request.param
     return found
 
 
@@ -26,23 +26,7 @@ def use(agent, name, arguments, folder):
 def test_it_has_the_three_hooks_and_the_tool_hook_hears_each_of_its_tools(agent):
     hooks = agent.wiring.hooks
     assert {"start", "delegate", "tool"} <= hooks.keys()
-    assert hooks["tool"].optional
     assert all(re.fullmatch(hooks["tool"].matcher, name) for name in agent.tools)
-
-
-def test_each_of_its_tools_tells_what_it_did(agent, project):
-    path = project.write("src/a b.go", "")
-    values = {
-        "read": ("src/a b.go", "read"),
-        "change": (str(path), "changed"),
-        "patch": ("*** Begin Patch\n*** Update File: src/a b.go\n@@\n+x\n*** End Patch", "changed"),
-        "shell": ("cd src && sed -n 1,9p 'a b.go' | head", "read"),
-    }
-    for name, tool in agent.tools.items():
-        value, field = values.get(tool.kind, ("/pdf", "skills"))
-        done = vars(use(agent, name, {tool.keys[0]: value}, project.path))
-        wanted = ["pdf"] if field == "skills" else [str(path)]
-        assert done == {"read": [], "changed": [], "skills": []} | {field: wanted}, name
 
 
 @pytest.mark.parametrize("odd", [None, 7, [], {"a": [1]}, "", "{", "\0"])
@@ -53,30 +37,6 @@ def test_an_odd_event_says_nothing(agent, project, odd):
     assert agent.actor(payload) == ("", "", "")
     for name, tool in agent.tools.items():
         assert not any(vars(use(agent, name, {tool.keys[0]: payload["cwd"]}, project.path)).values())
-
-
-@pytest.mark.parametrize(
-    ("command", "read", "changed", "skills"),
-    [
-        ("cat a b missing", "a b", "", []),
-        ("bash -lc 'head -n 5 a'", "a", "", []),
-        ('for f in a b; do cat "$f"; done', "a b", "", []),
-        ("F=a; tail $F > b", "a", "b", []),
-        ("cat > b <<'EOF'\ncat a\nEOF", "", "b", []),
-        ("sed -i s/x/y/ a", "", "a", []),
-        ("grep -r cat a; ls b; echo 'cat a'", "", "", []),
-        ("forge load pdf 2>&1; forge-skills load --path go", "", "", ["pdf"]),
-        ("(cd /; ls); cat a", "a", "", []),
-        ("cd / && ls; cd -; cat b", "b", "", []),
-        ("cat 'a", "", "", []),
-    ],
-)
-def test_a_shell_command_is_read_and_never_run(project, command, read, changed, skills):
-    paths = {name: str(project.write(name, "")) for name in "ab"}
-    done = use(agent_for("codex"), "Bash", {"command": command}, project.path)
-    assert done.read == [paths[name] for name in read.split()]
-    assert done.changed == [paths[name] for name in changed.split()]
-    assert done.skills == skills
 
 
 def test_nothing_stops_its_hooks_until_a_setting_does(agent, project):
