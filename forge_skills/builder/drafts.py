@@ -113,9 +113,9 @@ def has_rules_heading(body: str) -> bool:
 
 def _markdown_parts(text: str) -> tuple[dict[str, Any], str]:
     parts = fences.split(text)
-    if parts.header is None or parts.repair:
-        raise ValueError(parts.repair or "there is none")
-    if parse_fields(parts.header) is None:
+    if parts.header is None or parts.is_damaged:
+        raise ValueError("there is none")
+    if not parse_fields(text):
         raise ValueError("it is not a YAML mapping")
     fields = yaml.safe_load(parts.header)  # with YAML's types, so that a name read as a number is caught
     return fields or {}, parts.body

@@ -1,307 +1,176 @@
-"""Reading a header's YAML within limits, and mending it where the author's intent is clear."""
+"""A header's fields. python-frontmatter reads them, and a header that is not valid is read one key at a time."""
 
 import json
 import re
 from contextlib import suppress
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import frontmatter
 import yaml
 from frontmatter.default_handlers import YAMLHandler
 
-from forge_skills.skills.fences import KEY_LINE
-from forge_skills.skills.record import MAX_HEADER_BYTES
+from forge_skills.skills.fences import KEY, MAX_HEADER, split
 from forge_skills.text import clean
 
-# The strict read of a header: real YAML, within limits, with every scalar kept as text.
-
-MAX_LEVELS = 50
-
-_TOO_DEEP = f"the header is nested more than {MAX_LEVELS} levels deep"
-# A list used as a key is a TypeError, and an alias of nothing, or of what holds it, a KeyError.
-_INVALID = (yaml.YAMLError, ValueError, OverflowError, TypeError, KeyError)
-_Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_MAX_LEVELS = 50
+_MAX_EXPANSION = 10  # times the header's size, with every alias written out
+_TOO_DEEP = f"the header is nested more than {_MAX_LEVELS} levels deep"
+_KEY = re.compile(KEY)
+_SENTENCES = ("description", "when-to-use", "argument-hint")
+_COMMENT = r"(?m)(?:^|(?<=[.!?\"']) |  )# .*"  # but not the "#12" or "the # sign" of a sentence
 
 
 class OverLimit(Exception):
     """Reading this header could take unbounded time or memory."""
 
 
-class _TextLoader(_Loader):  # type: ignore[misc, valid-type]
-    """Keeps `name: 007` and `version: 1.10` as they are written. Nothing has a type, so no time goes on finding one."""
+class Header(NamedTuple):
+    fields: dict[str, Any]  # text, lists and dicts. Keys are lower case, with hyphens for underscores.
+    repairs: dict[str, str]  # by the keys of REPAIR_FIXES
 
-    _depth = 0
+
+class _TextLoader(yaml.CBaseLoader):
+    """Keeps `name: 007` and `version: 1.10` as they are written, and has the limits that PyYAML lacks."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self._depth = 0
+        self._room = _MAX_EXPANSION * len(text)
 
     def resolve(self, kind: object, value: object, implicit: object) -> str:
         return ""
 
     def descend_resolver(self, parent: object, index: object) -> None:
-        """PyYAML calls this before each node, and has no limit of its own."""
-        self._depth += 1
-        if self._depth > MAX_LEVELS:
+        if self._depth > _MAX_LEVELS:
             raise OverLimit(_TOO_DEEP)
+        self._depth += 1
 
     def ascend_resolver(self) -> None:
         self._depth -= 1
 
-    def construct_document(self, node: yaml.Node) -> Any:
-        return _plain(node)
-
-
-def _plain(node: yaml.Node) -> Any:
-    kind = type(node)
-    if kind is yaml.ScalarNode:
-        return node.value
-    if kind is yaml.SequenceNode:
-        return list(map(_plain, node.value))
-    return {_plain(key): _plain(value) for key, value in node.value}
+    def construct_document(self, node: yaml.Node, depth: int = 0) -> Any:
+        self._room -= 1 + len(node.value)
+        if self._room < 0 or depth > _MAX_LEVELS:
+            raise OverLimit(f"the header's aliases expand to over {_MAX_EXPANSION} times its size")
+        if isinstance(node, yaml.ScalarNode):
+            return node.value
+        construct = self.construct_document
+        if isinstance(node, yaml.SequenceNode):
+            return [construct(item, depth + 1) for item in node.value]
+        return {construct(key, depth + 1): construct(value, depth + 1) for key, value in node.value}
 
 
 class _TextHandler(YAMLHandler):
-    FM_BOUNDARY = re.compile(r"(?m)---(?<!.---)-*\s*$")  # the library's, with a literal first for a quick search
-
     def load(self, fm: str, **kwargs: object) -> Any:
-        return super().load(fm.rstrip(), Loader=_TextLoader)
+        return super().load(fm, Loader=_TextLoader)
 
 
-_HANDLER = _TextHandler()
-
-
-def _is_small(header: str) -> bool:
-    """Whether a header is sure to be within the limit on size, which python-frontmatter does not have."""
-    may_have_aliases = "&" in header and "*" in header
-    return len(header) * 4 <= MAX_HEADER_BYTES and not may_have_aliases
-
-
-def parse_ordinary(top: str) -> dict[str, Any] | None:
-    """The fields that python-frontmatter reads from a header with both its fences, or None if it is not ordinary."""
-    if not _is_small(top) or "\ndescription:" not in top or "\n..." in top:  # dots also close a header
-        return None
+def parse_fields(text: str) -> dict[str, Any]:
+    """The header that `text` starts with, as YAML reads it. It is empty if it is not valid. Raises OverLimit."""
     try:
-        fields, rest = frontmatter.parse(top, handler=_HANDLER)
-    except (*_INVALID, OverLimit):
-        return None
-    return fields if "description" in fields and not rest else None
-
-
-def parse_fields(header: str) -> dict[str, Any] | None:
-    """Return a header's fields, or None if it is not a valid YAML mapping."""
-    if len(header) * 4 > MAX_HEADER_BYTES and len(header.encode(errors="replace")) > MAX_HEADER_BYTES:
-        raise OverLimit(f"the header is larger than {MAX_HEADER_BYTES // 1024} KiB")
-    try:
-        fields = _build(header.rstrip()) or {}
-    except _INVALID as error:
-        if "nesting depth" in str(error):  # newer libyaml stops by itself, while looking ahead
+        fields, _ = frontmatter.parse(text, handler=_TextHandler())
+    except (yaml.YAMLError, ValueError, TypeError) as error:  # a list that is used as a key is a TypeError
+        if "nesting depth" in str(error):  # newer libyaml stops by itself
             raise OverLimit(_TOO_DEEP) from error
+        return {}
+    return fields
+
+
+def read_header(text: str) -> Header | None:
+    """The header of a Markdown file, if it has one. Raises OverLimit."""
+    header, body, is_damaged = split(text)
+    if header is None:
         return None
-    return fields if isinstance(fields, dict) else None
-
-
-def _build(text: str) -> Any:
-    """Text, lists and dicts, straight from the parser's events.
-
-    PyYAML's own way has no limits, and can overflow the stack on a deep header.
-    """
-    items: list[Any] = []  # of the collection being read; a mapping's keys and values, alternating
-    outer: list[tuple[list[Any], str | None, int]] = []
-    anchors: dict[str | None, tuple[Any, int]] = {}
-    size = 0  # with every alias expanded
-    event: Any
-    for event in iter(_Loader(text).get_event, None):
-        kind = type(event)
-        if kind is yaml.ScalarEvent:
-            items.append(event.value)
-            size += len(event.value) or 1
-            if event.anchor:
-                anchors[event.anchor] = event.value, len(event.value) or 1
-        elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
-            outer.append((items, event.anchor, size))
-            items, size = [], size + 1
-            if len(outer) > MAX_LEVELS:
-                raise OverLimit(_TOO_DEEP)
-        elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
-            value = items if kind is yaml.SequenceEndEvent else dict(zip(items[::2], items[1::2], strict=True))
-            items, anchor, start = outer.pop()
-            items.append(value)
-            anchors[anchor] = value, size - start
-        elif kind is yaml.AliasEvent:
-            items.append(anchors[event.anchor][0])
-            size += anchors[event.anchor][1]
-            if size > MAX_HEADER_BYTES:
-                raise OverLimit(f"the header's aliases expand beyond {MAX_HEADER_BYTES // 1024} KiB")
-    (document,) = items or [None]
-    return document
-
-
-# Mending the headers that YAML rejects or misreads, key by key, where the author's intent is clear.
-
-_BLOCK_SCALAR = r"[|>][+\-\d]{0,2}(?:[ \t]+#.*)?$"
-_COMMENT = r"(?<=[.!?])[ \t]+# .*|(?<=\S)[ \t]{2,}# .*"
-_DRIVE_PATH = r"\b[A-Z]:\\[a-zNLP][a-z]"  # such as C:\temp, in which YAML sees a tab
-_SURROGATE_PAIR = r"(?i)(?<!\\)\\ud[89ab][\da-f]{2}\\ud[c-f][\da-f]{2}"
-_DELIBERATE_YAML = r"['|>*]|!!|!\S*(?:\s+[\"'|>]|$)"  # a quote, a block, an alias or a tag
-_NOT_A_VALUE = ("#", "<!--", "<<<<<<<", "=======", ">>>>>>>")
-_MAX_MENDED_LINES = 1000
-_SENTENCES = ("description", "when-to-use", "argument-hint")
-
-
-class Header(NamedTuple):
-    fields: dict[str, Any]  # keys are lower case, with hyphens for underscores
-    repairs: dict[str, str]  # by fault; "colon" and "yaml" mean that the header is not valid YAML
-    length: int = 0  # in characters, of one that is not ordinary
-
-
-def read_header(text: str) -> Header:
-    """Raises OverLimit."""
-    parsed = parse_fields(text)
-    if parsed is None:
-        return _recover(text)
-    header = corrected(parsed, text)
-    if "description" not in header.fields and any(re.match("description[:：]", key) for key in header.fields):
-        return _recover(text)  # with no space after it, the colon became part of a longer key
-    return header
-
-
-def corrected(parsed: dict[str, Any], text: str) -> Header:
-    """The fields that YAML read from `text`, with keys normalised and misread sentences restored."""
-    fields = {_normal(key): value for key, value in parsed.items()}
+    if len(header) > MAX_HEADER:
+        raise OverLimit(f"the header is larger than {MAX_HEADER // 1024} KiB")
     repairs = {}
+    top = text[: len(text) - len(body)]
+    if is_damaged:
+        repairs["fence"] = "the header is not between a --- on the file's first line and another"
+        top = f"---\n{header}\n---"
+    parsed = parse_fields(top)
+    if not parsed and re.search(r"(?m)^ *[^\s#]", header):
+        parsed = _recovered(header, repairs)
+    fields = {_normalized(key): value for key, value in parsed.items()}
     for key in "name", "description":
         if key in parsed:
             fields[key] = parsed[key]
         elif key in fields:
             repairs["case"] = "the keys name and description should be lower case"
-    has_marks = " #" in text or ": &" in text or ": !" in text or ":\\" in text
-    entries: dict[str, list[str]] = {}  # found only when needed
-    for key in _SENTENCES:
-        value = fields.get(key)
-        if value is None or (isinstance(value, str) and not has_marks):
-            continue
-        entries = entries or _entries(text, is_valid=True)
-        lines = entries.get(key, [""])
-        if _may_be_misread(lines, value, text):
-            fields[key] = _as_written(lines)
-            if key == "description" and fields[key].split() != str(value).split():
-                repairs["cut"] = "YAML does not read the description as it is written"
+    _restore_sentences(fields, header, repairs)
     return Header(fields, repairs)
 
 
-def _may_be_misread(lines: list[str], value: object, text: str) -> bool:
+def _restore_sentences(fields: dict[str, Any], header: str, repairs: dict[str, str]) -> None:
     """Without any error, YAML ends a sentence at " #", takes "[file]" for a list and drops a first word "!this"."""
-    first = lines[0] or (_first(lines) if isinstance(value, str) else "")
-    if first.startswith('"'):
-        return bool(re.search(_DRIVE_PATH, " ".join(lines)))
-    if first.startswith("&"):
-        alias = "*" + first.split()[0].removeprefix("&")
-        is_anchor = alias in text or re.match(r"\S+\s+[\"'|>]", first)
-        return not is_anchor
-    if first.startswith("#"):
-        return not value and first[1:2].isdigit()  # "#1 in tests" is no comment
-    return bool(first) and not re.match(_DELIBERATE_YAML, first)
+    if not any(mark in header for mark in (" #", ": [", ": {", ": !")):
+        return
+    for key, written in _entries(header).items():
+        key = _normalized(key)
+        is_plain = not written.lstrip().startswith(('"', "'", "|", ">", "&", "*", "- ", "# "))
+        if key in _SENTENCES and key in fields and is_plain:
+            sentence = _as_meant(written)
+            if sentence.split() != str(fields[key]).split():
+                fields[key] = sentence
+                if key == "description":
+                    repairs["cut"] = "YAML does not read the description as it is written"
 
 
-def _recover(text: str) -> Header:
-    if text.count("\n") > _MAX_MENDED_LINES:  # each may need a parser of its own
-        raise OverLimit(f"the header is not valid YAML and has over {_MAX_MENDED_LINES:,} lines")
-    text = clean(text).replace("\t", "  ").replace("\xa0", " ")
-    text = re.sub(_SURROGATE_PAIR, lambda found: json.loads(f'"{found[0]}"'), text)  # JSON's way, which YAML lacks
-    if text.lstrip().startswith("{") and (whole := parse_fields(text)):
-        return Header(corrected(whole, "").fields, {"yaml": "the header is not valid YAML"})
-    fields: dict[str, Any] = {}
+def _recovered(header: str, repairs: dict[str, str]) -> dict[str, Any]:
+    """Each key's value as YAML reads it alone, or else as text."""
+    fields = {}
     broken = {}
-    for key, lines in _entries(text).items():
-        parsed = _value(lines)
-        if parsed is None:
-            broken[key] = _first(lines) if key in _SENTENCES else lines[0]
-            if key not in _SENTENCES and not lines[0]:  # a list or a table with some bad lines
-                parsed = _value([_quoted_if_bad(line) for line in lines])
-        is_text = parsed is None or (key in _SENTENCES and _may_be_misread(lines, parsed, text))
-        fields[key] = _as_written(lines) if is_text else parsed
-    if broken and all(": " in f"{line} " and line[0].isalnum() for line in broken.values()):
-        return Header(fields, {"colon": f"an unquoted colon in {', '.join(broken)} makes the YAML invalid"})
-    return Header(fields, {"yaml": "the header is not valid YAML" + (f" at {', '.join(broken)}" if broken else "")})
+    for key, written in _entries(clean(header).replace("\t", "  ").replace("\xa0", " ")).items():
+        parsed = parse_fields(f"---\nkey: {written}\n---")
+        if list(parsed) == ["key"]:
+            fields[key] = parsed["key"]
+            continue
+        broken[key] = written.strip()
+        if _normalized(key) in _SENTENCES or not written.startswith("\n"):
+            fields[key] = _as_meant(written)
+        else:
+            fields[key] = [_as_meant(item) for item in re.findall(r"(?m)^ *- +(?:name: )?(.*)", written)]
+    if broken and all(re.match(r"\w.*:(?:\s|$)", written) for written in broken.values()):
+        repairs["colon"] = f"an unquoted colon in {', '.join(broken)} makes the YAML invalid"
+    else:
+        repairs["yaml"] = f"the header is not valid YAML at {', '.join(broken)}".removesuffix(" at ")
+    return fields
 
 
-def _value(lines: list[str]) -> object:
-    """One key's value as YAML reads it, or None."""
-    parsed = parse_fields("key: " + "\n".join(lines) + "\n")
-    return parsed["key"] if parsed and len(parsed) == 1 else None
-
-
-def _quoted_if_bad(line: str) -> str:
-    found = re.match(r"( *(?:- +)?(?:[\w-]+: +)?)(.*)", line)
-    if not found or re.fullmatch(r"[\w-]*:?\s*", found[2]) or _value([found[2]]) is not None:
-        return line
-    return found[1] + json.dumps(_as_written([found[2]]), ensure_ascii=False)
-
-
-def _first(lines: list[str]) -> str:
-    return next(filter(None, map(str.strip, lines)), "")
-
-
-@lru_cache
-def _normal(key: object) -> str:
-    return str(key).lower().replace("_", "-")
-
-
-def _entries(text: str, *, is_valid: bool = False) -> dict[str, list[str]]:
-    """Each top-level key's lines, starting with what follows its colon."""
+def _entries(header: str) -> dict[str, str]:
+    """What is written after each top-level key."""
     entries: dict[str, list[str]] = {}
-    lines: list[str] = []
-    key, margin = "", 0
-    for line in text.split("\n"):
+    key = ""
+    margin = 0
+    for line in header.split("\n"):
         indent = len(line) - len(line.lstrip(" "))
-        # Nothing nests under a name that has its value, so a key there was indented by mistake.
-        may_be_key = indent <= margin or not entries or (key == "name" and lines[0][:1].isalnum())
-        if may_be_key and (found := KEY_LINE.match(line, indent)):
-            key, margin = _normal(found[1] or found[2]), indent
-            lines = entries[key] = [line[found.end() :].strip()]
-        elif is_valid and indent <= margin and re.match(r"[^#-].*:(?: |$)", line[indent:]):
-            key, lines = "", [""]  # YAML takes any words for a key
-        elif line.startswith("# ") and key in _SENTENCES and lines[0][:1].isalnum():
-            key, lines = "", [""]  # a comment, or the body's title, ends the sentence
-        elif indent > margin or (not line.startswith(_NOT_A_VALUE, indent) and _runs_on(key, lines, line)):
-            lines.append(line)
-    return entries
+        found = _KEY.match(line, indent)
+        # Nothing nests under a name, so a key there was indented by mistake.
+        if found and (indent <= margin or key == "name" or not entries):
+            key, margin = found["key"], indent
+            entries[key] = [line[found.end() :].strip()]
+        elif re.match(r"# |<{7}|={7}|>{7}|[\w ]+: *[|>'\"]|[\w-]+:\S", line):
+            key = ""  # a comment, a conflict marker or an odd key
+        elif key and (_normalized(key) in _SENTENCES or not line[:1].isalnum()):
+            entries[key].append(line)
+    return {key: "\n".join(lines) for key, lines in entries.items()}
 
 
-def _runs_on(key: str, lines: list[str], line: str) -> bool:
-    """Whether an unindented line belongs to the key above. A stray one must not spoil a name or a flag."""
-    return key in _SENTENCES or not line or not lines or not lines[0][:1].isalnum()
+def _as_meant(written: str) -> str:
+    """The text of a value that YAML rejects or misreads."""
+    if not written.rstrip().endswith('"'):
+        written = re.sub(_COMMENT, "", written)
+    text = " ".join(written.split())
+    text = re.sub(r"^[|>][+-]? ", "", text)
+    with suppress(ValueError):
+        if text.startswith('"'):
+            return str(json.loads(text))  # JSON writes an emoji as two escapes, which YAML refuses
+    is_two_phrases = re.match(r'"[^"]*[^\s\\"]"[\s,]', text)
+    quoted = re.fullmatch(r"""(["'])(.*)\1,?""", text) or re.fullmatch(r"""(["'])((?:(?!\1).)*)""", text)
+    if quoted and not is_two_phrases:
+        return quoted[2].replace(f"\\{quoted[1]}", quoted[1]).replace("''", "'")
+    return text
 
 
-def _as_written(lines: list[str]) -> str:
-    """The text that the author meant by a value that YAML rejects or misreads."""
-    if re.match(_BLOCK_SCALAR, lines[0]):
-        return "\n".join(line.strip() for line in lines[1:]).strip()
-    kept = [line.strip() for line in lines if line.strip() and not line.lstrip().startswith("# ")]
-    if kept and (inside := _inside_quotes(" ".join(kept))) is not None:
-        return inside
-    return re.sub(r"^[|>][+-]? ", "", " ".join(re.sub(_COMMENT, "", line) for line in kept))
-
-
-def _inside_quotes(text: str) -> str | None:
-    """What is between the quotes that wrap a value, or None if its quotes are a part of the sentence."""
-    quote = text[0]
-    if quote not in "\"'":
-        return None
-    if text.count(quote) == 1:
-        return text[1:]
-    inside, _, after = text[1:].rpartition(quote)
-    if not re.fullmatch(r",?|\s+# .*", after):  # only a comma or a comment may follow
-        return None
-    closes_first_phrase = re.match(rf"[^{quote}]*[^\s\\{quote}]{quote}[\s,]", inside)
-    opens_last_phrase = inside.rpartition(quote)[0].endswith(" ")
-    if closes_first_phrase and opens_last_phrase:  # as in "this" or "that"
-        return None
-    inside = inside.replace("\\'", "'")
-    return _unescaped(inside) if quote == '"' else inside.replace("''", "'")
-
-
-def _unescaped(text: str) -> str:
-    if not re.search(_DRIVE_PATH, text):
-        quotes_escaped = re.sub(r'(\\.)|"', lambda found: found[1] or '\\"', text)
-        with suppress(ValueError):
-            return str(json.loads(f'"{quotes_escaped}"'))
-    return text.replace('\\"', '"')  # the backslashes are the author's, as in a Windows path
+def _normalized(key: str) -> str:
+    return key.lower().replace("_", "-")

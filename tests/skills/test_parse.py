@@ -3,15 +3,13 @@ import json
 
 import pytest
 import yaml
-from frontmatter.default_handlers import YAMLHandler
 from hypothesis import given
 from hypothesis import strategies as st
 
 from forge_skills import scan_folder
-from forge_skills.skills import fences, parse
-from forge_skills.skills.header import _TextHandler
+from forge_skills.skills import fences
 from forge_skills.skills.model import NOT_UNICODE
-from forge_skills.skills.parse import MalformedSkill, parse_document, skill_file
+from forge_skills.skills.parse import header_fields, read_skill_file
 from forge_skills.text import composed
 
 CLEAN = "---\nname: menu\ndescription: >\n  Plans the café's\n  menu.\n---\n\n# Menu\n"
@@ -76,14 +74,11 @@ def test_a_typed_replacement_character_is_no_problem(project):
         ("\n  Posts to #news daily", "Posts to #news daily"),
         ("#1 in tests", "#1 in tests"),
         ("!important rules", "!important rules"),
-        ("&nbsp is an entity", "&nbsp is an entity"),
         ("One paragraph.\n\nAnother.", "One paragraph. Another."),
         ('"Ship it" or "land it"', '"Ship it" or "land it"'),
         ('"Says "hi" twice" # reviewed', 'Says "hi" twice'),
         ('"Says "hi" twice. # No comment"', 'Says "hi" twice. # No comment'),
-        ('"Empties C:\\temp\\new"', "Empties C:\\temp\\new"),
         ("'It\\'s here'", "It's here"),
-        ('"Lift \\ud83d\\ude80 off\\x21"', "Lift \U0001f680 off!"),
         ("In \x1b[31mred\x1b[0m ink", "In red ink"),
         ("Use when: it rains\nversion:1.0\n作者: 某人", "Use when: it rains"),
     ],
@@ -105,8 +100,6 @@ def test_a_clear_description_is_recovered_and_the_repair_is_reported(project, wr
         "---\nname: x\ndescription: Fine.\n\n# Title\n\nText\n",
         "---\nname: x\ndescription: Fine.\n\nSome text\n\n---\n\nMore text\n",
         "---\nname: x\ndescription: Fine.\n---# Title\n",
-        pytest.param("---\nname: x\ndescription: Fine.\n\n" + "Long text\n" * 9000 + "\n---\n", id="far rule"),
-        "---\nname: x\ndescription: Fine.\nloop: &a [*a, *a]\n---\n",
         "---\nname: x\ndescription: Fine.\nodd: {[a]: b}\n---\n",
         "---\nName: x\nDescription: Fine.\n---\n",
         "---\nname: x\ndescription: Fine.\n---**Glued** text\nmore\n",
@@ -121,7 +114,6 @@ def test_a_clear_description_is_recovered_and_the_repair_is_reported(project, wr
         "\u200b---\nname: x\ndescription: Fine.\n---\n",
         "```yaml\nname: x\ndescription: Fine.\n```\nBody\n",
         "slug: y\nname: x\ndescription: Fine.\n---\n",
-        "---\ntitle: y\n---\n---\nname: x\ndescription: Fine.\n---\n",
         "---\nname: x\n  description: Fine.\n  version: 1\n---\n",
         "---\nname: x\nstray words\ndescription: Fine.\n---\n",
         "---\nname: x\n<<<<<<< HEAD\ndescription: Old.\n=======\ndescription: Fine.\n>>>>>>> main\n---\n",
@@ -161,13 +153,14 @@ def test_a_file_without_a_header_takes_its_folder_name(project, text):
         ("---\n[unclosed\n---\n", "not valid YAML"),
         ("---\nname: [open\n : : {\n---\n", "not valid YAML"),
         ("---\ndescription: d\nx: " + "[" * 20000 + "]" * 20000 + "\n---\n", "50 levels"),
+        ("---\ndescription: d\nloop: &a [*a, *a]\n---\n", "aliases"),
         ("---\ndescription: " + "x" * 70000 + "\n---\n", "64 KiB"),
         (
             "---\na0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)) + "---\n",
             "aliases",
         ),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_hopeless_file_is_skipped_with_its_reason(project, content, cause):
     catalog = read(project, content)
@@ -237,31 +230,28 @@ HEADERISH = st.lists(st.sampled_from(PIECES), max_size=25).map(lambda pieces: ("
 
 @given(st.binary(max_size=200) | HEADERISH | HEADERISH.map(lambda data: data[4:]))
 def test_any_bytes_parse_or_are_skipped(data):
-    try:
-        file = skill_file(data, parse_document(data))
-    except MalformedSkill as error:
-        assert all(error.args)
-    else:
-        assert "\n" not in file.name
-        assert b"\x1b" not in (file.name + file.description).encode()
+    file = read_skill_file(data)
+    assert bool(file.fault) == bool(file.fix)
+    assert "\n" not in file.name
+    assert b"\x1b" not in (file.name + file.description).encode()
 
 
 @given(st.text(st.characters(categories=["L", "N", "P", "S"], include_characters=" "), min_size=5).map(str.strip))
 def test_any_quoted_description_comes_back_whole(description):
     data = f"---\nname: x\ndescription: {json.dumps(description)}\n---\n".encode()
-    assert skill_file(data, parse_document(data)).description == description
+    assert read_skill_file(data).description == description
 
 
 @given(HEADERISH, st.sampled_from(["k: v\n", "\n\n", "# \n", "---\n", "a\u0301\u0316"]))
 def test_what_lies_far_into_a_file_is_body_and_changes_no_header(start, filler):
-    text = start.decode() + filler * (fences.MAX_SEARCHED // len(filler) + 1)
+    text = start.decode() + filler * (2 * fences.MAX_HEADER // len(filler) + 1)
     parts, longer = fences.split(text), fences.split(f"{text}\n---\ndescription: Late.\n---\n")
     assert longer == parts._replace(body=f"{parts.body}\n---\ndescription: Late.\n---\n")
 
 
-def test_a_broken_header_of_very_many_lines_is_not_mended():
-    with pytest.raises(MalformedSkill, match="over 1,000 lines"):
-        parse_document(("---\ndescription: a: b\n" + "k: v\n" * 1001 + "---\n").encode())
+@pytest.mark.parametrize("line", ["-\n", " \n", "<!--", "#\n", "k: [\n"])
+def test_a_long_run_of_one_line_is_no_header(line):
+    assert not read_skill_file(f"a: b\n{line * 90_000}".encode()).has_header
 
 
 def test_only_a_name_of_ordinary_length_has_its_accents_ordered():
@@ -276,13 +266,8 @@ AWKWARD = ["word", "a: b", " #x", "\n", "\n\n", "\n---\n", "'", '"', "C:\\temp",
 def test_no_repair_touches_what_a_yaml_library_wrote(description, style):
     fields = {"name": "x", "description": description, "any words": description}
     data = f"---\n{yaml.dump(fields, default_style=style, sort_keys=False)}\n---\n\n# Title\n".encode()
-    file = skill_file(data, parse_document(data))
+    file = read_skill_file(data)
     assert (file.name, file.description.split()) == ("x", description.split())
-
-
-@given(st.lists(st.sampled_from(["---", "-", "\n", "\n---", " ", "\t", "a", "\x0c"]), max_size=12).map("".join))
-def test_the_quicker_pattern_finds_the_librarys_own_fences(text):
-    assert _TextHandler.FM_BOUNDARY.split(text) == YAMLHandler.FM_BOUNDARY.split(text)
 
 
 @pytest.mark.parametrize("levels", [48, 49, 50, 51, 3000])
@@ -292,13 +277,6 @@ def test_the_limit_on_levels_is_the_same_for_a_header_that_is_small(levels, open
     value = opening * lists + "x" + ("}" if "{" in opening else "]") * lists
     data = f"---\ndescription: d\nx: {value}\n---\n".encode()
     if levels <= 50:
-        assert parse_document(data).fields["description"] == "d"
+        assert header_fields(data)["description"] == "d"
     else:
-        with pytest.raises(MalformedSkill, match="50 levels"):
-            parse_document(data)
-
-
-def test_the_library_reads_a_header_with_many_keys(monkeypatch):
-    monkeypatch.delattr(parse, "_other_header")
-    keys = "".join(f"key{number}: [a, b]\n" for number in range(100))
-    assert parse_document(f"---\ndescription: d\n{keys}---\n".encode()).fields["key99"] == ["a", "b"]
+        assert "50 levels" in read_skill_file(data).fault
