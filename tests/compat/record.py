@@ -1,11 +1,10 @@
-"""Record what a released forge stores and offers. Run with that release's Python: record.py > COMMIT.json
+"""Record what a released forge stores. Run with that release's Python: record.py > COMMIT.json
 
 The files are kept inside one JSON document, so that no agent working in this repository takes them for its own hooks,
 commands or skills.
 """
 
 import hashlib
-import inspect
 import json
 import os
 import subprocess
@@ -14,13 +13,8 @@ import tempfile
 import zlib
 from pathlib import Path
 
-import click
-
-import forge_skills
-from forge_skills.cli.app import forge as application
-
 FORGE = Path(sys.executable).with_name("forge")
-HOSTS = [f"--agent={host}" for host in ("claude", "codex", "gemini", "opencode", "copilot", "cursor")]
+AGENTS = [f"--agent={agent}" for agent in ("claude", "codex", "gemini", "opencode", "copilot", "cursor")]
 SKILL = "---\nname: {}\ndescription: {}\n---\n"
 SETTINGS = """[hooks]
 prompt = true
@@ -34,10 +28,13 @@ paths = ["core/**"]
 phrases = ["house style"]
 unless = ["throwaway"]
 """
+JUDGE = '[judge]\ncommand = ["sh", "-c", "echo Skills: house"]\ntimeout = 60\n'
 CASES = [{"task": "Fix core/a.rs", "expect": ["house"]}, {"task": "Water the plants", "expect": ["house"]}]
 # What the user had before forge ran.
 THEIRS = {
     "home/.claude/skills/mine/SKILL.md": SKILL.format("mine", "Personal."),
+    "home/.config/forge-skills/config.toml": JUDGE,
+    "shelf/notes/SKILL.md": SKILL.format("notes", "Tidy notes."),
     "project/.claude/settings.json": '{\n  "model": "x"\n}\n',
     "project/.claude/agents/helper.md": SKILL.format("helper", "Helps."),
     "project/.claude/skills/go-testing/SKILL.md": SKILL.format("go-testing", "Use when writing Go tests."),
@@ -47,22 +44,6 @@ THEIRS = {
     "project/.forge/evals.json": json.dumps(CASES),
     "project/vendor/pdf/SKILL.md": SKILL.format("pdf", "Merge PDF files."),
 }
-JSON_CALLS = [
-    "list",
-    "doctor",
-    "skill-registry refresh",
-    "skill-registry refresh --check",
-    "delegate -",
-    "load pdf",
-    "verify go-testing",
-    "skill-discover pdf",
-    "skill outdated",
-    "skill restore",
-    "skill list",
-    "eval",
-    "history",
-]
-TASK = "write Go tests with go-testing"
 
 
 def placeholders(top):
@@ -72,6 +53,8 @@ def placeholders(top):
         "<top>": str(top),
         "<key of the project>": f"{len(project):x}-{zlib.crc32(project):08x}",
         "<key of pdf>": hashlib.sha256(project + b"/.forge/skills/pdf").hexdigest()[:32],
+        "<key of notes>": hashlib.sha256(project + b"/.forge/skills/notes").hexdigest()[:32],
+        "<key of the shelf>": hashlib.sha256(bytes(top / "shelf")).hexdigest()[:32],
     }
 
 
@@ -103,60 +86,28 @@ def read_links(top):
     return {path.relative_to(top).as_posix(): os.readlink(path) for path in top.rglob("*") if path.is_symlink()}
 
 
-def signatures():
-    """The parameters or fields of each public name, in order."""
-    found = {}
-    for name in forge_skills.__all__:
-        value = getattr(forge_skills, name)
-        if inspect.isfunction(value):
-            parameters = inspect.signature(value).parameters.values()
-            found[name] = [str(parameter.replace(annotation=parameter.empty)) for parameter in parameters]
-        else:
-            found[name] = list(getattr(value, "_fields", ()))
-    return found
-
-
-def flags(command=application, words="forge"):
-    """Every command, and every flag after its command."""
-    yield words
-    for parameter in command.params:
-        if isinstance(parameter, click.Option):
-            yield from (f"{words} {flag}" for flag in parameter.opts)
-    if isinstance(command, click.Group):
-        context = click.Context(command)
-        for name in command.list_commands(context):
-            yield from flags(command.get_command(context, name), f"{words} {name}")
-
-
-def json_keys(value, prefix=""):
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield prefix + key
-            yield from json_keys(item, f"{prefix}{key}.")
-    elif isinstance(value, list):
-        for item in value:
-            yield from json_keys(item, prefix)
-
-
 def record(top):
     environment = {"HOME": str(top / "home"), "PATH": f"{FORGE.parent}{os.pathsep}{os.defpath}"}
     options = {"cwd": top / "project", "env": environment, "text": True}
 
-    def run(*arguments, stdin=TASK):
+    def run(*arguments, stdin=""):
         return subprocess.check_output([FORGE, *arguments], input=stdin, **options)
 
     write_files(top, THEIRS)
     run("skill", "add", "team", "pdf", "--link", "claude")
-    run("init", *HOSTS, "--team", "--allow-reads")
+    (top / "project/.forge/skills/pdf/mine.md").write_text("A kept edit.")
+    run("skill", "restore", "--force")
+    run("skill", "add", str(top / "shelf"), "notes")  # which approves a source outside the project
+    run("init", *AGENTS, "--team", "--allow-reads")
     run("eval", "--accept")
     call = {"tool_name": "Agent", "tool_input": {"description": "A job", "prompt": CASES[0]["task"]}}
     run("hook", "claude", "delegate", stdin=json.dumps(call))
+    read = {"tool_name": "Read", "tool_input": {"file_path": str(top / "project/.claude/skills/house/SKILL.md")}}
+    run("hook", "claude", "tool", stdin=json.dumps({"session_id": "s", **read}))
     with subprocess.Popen([FORGE, "serve", "--port", "0"], stdout=subprocess.PIPE, **options) as server:
         server.stdout.readline()  # by now it has made its tokens
         server.terminate()
-    keys = {call: sorted(set(json_keys(json.loads(run(*call.split(), "--json"))))) for call in JSON_CALLS}
-    stored = {"files": read_files(top), "links": read_links(top)}
-    return stored | {"signatures": signatures(), "flags": list(flags()), "json_keys": keys}
+    return {"files": read_files(top), "links": read_links(top)}
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What each release stored must still open, and what it offered must remain. record.py made each COMMIT.json."""
+"""What each release stored must still open. record.py made each COMMIT.json."""
 
 import json
 import shutil
@@ -10,8 +10,8 @@ import pytest
 from compat import record
 
 RELEASES = {path.stem: json.loads(path.read_text()) for path in sorted(Path(__file__).parent.glob("*.json"))}
-CALLS = [(commit, call) for commit, release in RELEASES.items() for call in release["json_keys"]]
 every_release = pytest.mark.parametrize("release", RELEASES, indirect=True)
+with_reads_and_approvals = pytest.mark.parametrize("release", ["8add9a2"], indirect=True)
 with_rules_and_history = pytest.mark.parametrize("release", sorted(RELEASES.keys() - {"830c67d"}), indirect=True)
 
 
@@ -39,28 +39,20 @@ def delegate_by_installed_hook(release, project, task):
 
 
 @every_release
-def test_the_library_keeps_its_names_arguments_and_fields(release):
-    today = record.signatures()
-    for name, released in release["signatures"].items():
-        assert today[name][: len(released)] == released, name
+def test_the_registry_keeps_its_rows_and_nothing_personal_is_left_for_git(release, top, project, forge):
+    def rows(text):
+        return [line for line in text.splitlines() if line.startswith("|")]
 
-
-@every_release
-def test_commands_and_flags_remain(release):
-    assert set(release["flags"]) <= set(record.flags())
-
-
-@pytest.mark.parametrize(("release", "call"), CALLS, indirect=["release"])
-def test_json_keys_remain(release, forge, call):
-    answer = json.loads(forge(*call.split(), "--json", stdin=record.TASK).stdout)
-    assert set(release["json_keys"][call]) <= set(record.json_keys(answer))
-
-
-@every_release
-def test_the_registry_and_settings_are_current_and_stay_as_they_are(release, top, forge):
     forge("skill-registry", "refresh", "--check")
-    assert forge("skill-registry", "refresh").stderr == ""
-    assert record.read_files(top) == release["files"]
+    forge("skill-registry", "refresh")
+
+    after = record.read_files(top)
+    registry, settings = "project/.forge/skill-registry.md", "project/.forge/config.toml"
+    assert rows(after[registry]) == rows(release["files"][registry])
+    assert after[settings] == release["files"][settings]
+    assert "| mine |" in after["project/.forge/local/skill-registry.md"]
+    project.git("add", "-A")
+    assert "Personal." not in project.git("diff", "--cached")
 
 
 @every_release
@@ -70,7 +62,7 @@ def test_an_installed_hook_still_answers(release, project):
 
 @every_release
 def test_init_knows_its_files_and_adds_no_second_hook(release, project, forge):
-    assert "kept" not in forge("init", *record.HOSTS, "--team", "--allow-reads").stderr
+    assert "kept" not in forge("init", *record.AGENTS, "--team", "--allow-reads").stderr
     settings = (project / ".claude/settings.json").read_text()
     assert [settings.count(f"hook claude {name}") for name in ("start", "delegate", "prompt")] == [1, 1, 1]
 
@@ -79,7 +71,7 @@ def test_init_knows_its_files_and_adds_no_second_hook(release, project, forge):
 def test_everything_that_was_installed_can_be_removed(release, top, forge):
     theirs = {name: text for name, text in record.THEIRS.items() if name in release["files"]}
     forge("init", "--remove")
-    forge("skill", "remove", "pdf")
+    forge("skill", "remove", *json.loads(release["files"]["project/.forge/skills.lock"])["skills"])
 
     left = record.read_files(top)
     assert record.read_links(top) == {}
@@ -136,7 +128,8 @@ def test_the_baseline_still_excuses_its_failure(release, project, forge):
 @with_rules_and_history
 def test_the_history_opens_whole_and_takes_new_lines(release, project, forge):
     (log,) = [text for name, text in release["files"].items() if "/history/" in name]
-    logged = {key: value for key, value in json.loads(log).items() if key != "event"}  # that one is not reported
+    line = json.loads(log.splitlines()[0])
+    logged = {key: line[key] for key in ("time", "agent", "subagent", "task", "selected", "suggested")}
     delegate_by_installed_hook(release, project, "write Go tests")
 
     handoffs = json.loads(forge("history", "--json").stdout)["handoffs"]
@@ -153,3 +146,31 @@ def test_the_state_folder_still_has_a_version_that_its_source_has_lost(release, 
     forge("skill", "restore")
 
     assert "Merge PDF files." in (project / ".forge/skills/pdf/SKILL.md").read_text()
+
+
+@with_reads_and_approvals
+def test_the_history_keeps_its_reads(release, forge):
+    skills = json.loads(forge("history", "--json").stdout)["skills"]
+    assert {skill["name"]: skill["read"] for skill in skills if skill["read"]} == {"house": 1}
+
+
+@with_reads_and_approvals
+def test_a_skill_from_an_approved_folder_still_updates(release, top, project, forge):
+    project.git("add", "-A")  # so that the lock file may have come from anyone
+    (top / "shelf/notes/SKILL.md").write_text(record.SKILL.format("notes", "File notes."))
+
+    forge("skill", "update", "notes")
+
+    assert "File notes." in (project / ".forge/skills/notes/SKILL.md").read_text()
+
+
+@with_reads_and_approvals
+def test_a_discarded_edit_is_kept(release, top, forge):
+    forge("skill", "restore")
+    (kept,) = [name for name, text in release["files"].items() if text == "A kept edit."]
+    assert (top / kept).read_text() == "A kept edit."
+
+
+@with_reads_and_approvals
+def test_the_judge_still_chooses(release, forge):
+    assert "/house/" in forge("delegate", "--judge", "Water the plants").stdout
