@@ -60,9 +60,11 @@ def pick(title: str, members: Sequence[Skill], verb: str = "loads", *, several: 
     return tuple(members[cast(int, choice.value)] for choice in chosen)
 
 
-def confirm(question: str) -> bool:
+def confirm(question: str, *, default: bool = False) -> bool:
+    """`default` is what Enter alone means."""
+    keys = "[Y/n]" if default else "[y/N]"
     with asking():
-        session: PromptSession[str] = PromptSession([("bold", f"{question} [y/N] ")])
+        session: PromptSession[str] = PromptSession([("bold", f"{question} {keys} ")])
         while (reply := session.prompt().strip().lower()) not in ("y", "yes", "n", "no", ""):
             advise("Answer y or n.")
-    return reply.startswith("y")
+    return reply.startswith("y") if reply else default
