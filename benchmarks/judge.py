@@ -15,7 +15,7 @@ from pathlib import Path
 from cases import TESTING, installed, load_real, request_of
 from figures import answer_of, answers_to, print_totals
 
-from forge_skills.cache import content_hash
+from forge_skills.checksums import content_hash
 from forge_skills.errors import ForgeError
 from forge_skills.routing.delegation import delegate
 from forge_skills.routing.judge import ask_judge, names_in, question_for
