@@ -19,6 +19,7 @@ from forge_skills.sources.listing import list_source
 from forge_skills.sources.parallel import parallel_map
 from forge_skills.sources.records import Offer, Source
 from forge_skills.sources.resolve import id_of
+from forge_skills.sources.trust import approve
 
 # The parts of a profile, each as a query, a weight and a test of whether a skill's own words bear a match out.
 
@@ -233,6 +234,8 @@ def ask(sources: Sequence[Source], progress: Progress | None = None) -> Answers:
         if isinstance(listing, ForgeError):
             problems[source.name] = f"skipped: {listing}"
             continue
+        if not source.named_in:  # the user has typed it, to see all that it has
+            approve(source)
         offered += [Offered(listing.source, offer) for offer in listing.offers if not offer.skill.internal]
         if listing.refused:
             problems[source.name] = listing.left_out()

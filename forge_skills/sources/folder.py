@@ -1,122 +1,21 @@
 """Finding the skills in a source's folder, by the catalog's rules and in the places that collections use."""
 
 import os
-import posixpath
-import re
-from collections import Counter
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from pathlib import Path
 
-from forge_skills.files import is_below, is_inside, read_bytes
+from forge_skills.files import is_below, is_inside
 from forge_skills.memo import Memo
 from forge_skills.skills.collect import Collector
 from forge_skills.skills.model import Root, Skill
 from forge_skills.skills.walk import NOT_SKILLS, entry_point, list_folder
-from forge_skills.sources.addresses import Refused, check_path, folder_name, is_git_folder, path_fault
-from forge_skills.sources.records import Offer, Pin
-from forge_skills.sources.tree import MAX_BYTES, digest_of_hashes, is_litter, sha256, walk
-from forge_skills.text import decode, one_line, parse_json
-
-# A Claude plugin marketplace: which plugins it lists, and where each keeps its skills.
-
-
-class Plugin(NamedTuple):
-    name: str
-    path: str  # within its repository; "" for the top
-    skills: tuple[str, ...]  # the paths that the marketplace declares, within the plugin
-    is_whole: bool  # whether `skills` is all that it has
-    url: str = ""  # set if it is kept in another repository
-    ref: str = ""
-
-
-def read_marketplace(top: str, memo: Memo, refused: dict[str, str]) -> list[Plugin] | None:
-    """The plugins, or None if the folder is no marketplace. Unusable entries are added to `refused`."""
-    manifest = _manifest(top, "marketplace.json", top, memo)
-    if manifest is None:
-        return None
-    if not isinstance(manifest.get("plugins"), list):
-        raise Refused("its marketplace.json has no list of plugins")
-    metadata = manifest.get("metadata")
-    base = metadata.get("pluginRoot") if isinstance(metadata, dict) else None
-    plugins = []
-    for position, entry in enumerate(manifest["plugins"], 1):
-        entry = entry if isinstance(entry, dict) else {}
-        name = one_line(str(entry.get("name") or f"plugin {position}"))
-        try:
-            plugins.append(_plugin(name, entry, top, _inner(base) if isinstance(base, str) else "", memo))
-        except Refused as error:
-            refused[name] = str(error)
-    return plugins
-
-
-def skill_folders(top: str, plugin: Plugin, memo: Memo) -> list[str]:
-    folder = os.path.join(top, plugin.path)
-    if memo.stamp(folder) is None:
-        raise Refused(f"its folder {plugin.path} is missing, or holds no skill")
-    paths = plugin.skills
-    if not plugin.is_whole:
-        own = _manifest(folder, "plugin.json", top, memo) or {}
-        is_skill = memo.stamp(os.path.join(folder, "SKILL.md")) is not None
-        paths = (*paths, *_paths(own.get("skills")), "skills", *([""] if is_skill else []))
-    return [os.path.normpath(os.path.join(folder, path)) for path in paths]
-
-
-def _plugin(name: str, entry: dict[str, Any], top: str, base: str, memo: Memo) -> Plugin:
-    where = entry.get("source")
-    plugin = Plugin(name, "", _paths(entry.get("skills")), is_whole=False)
-    if isinstance(where, str):
-        path = _inner(where)
-        # `pluginRoot` is for bare names. Some marketplaces count on it for ./NAME too, where the top has no NAME.
-        is_from_top = where.startswith(".") and memo.stamp(os.path.join(top, path))
-        if base and not is_from_top and not f"{path}/".startswith(f"{base}/"):
-            path = _inner(f"{base}/{path}")
-        # Plugins that share the marketplace's top folder are told apart only by the skills that they declare.
-        return plugin._replace(path=path, is_whole=bool(plugin.skills) and not path)
-    if not isinstance(where, dict) or where.get("source") not in ("github", "url", "git", "git-subdir"):
-        raise Refused("it is not kept in git")
-    url = str(where.get("url") or where.get("repo") or "")
-    if url.count("/") == 1 and url[:1].isalnum() and ":" not in url:
-        url = f"https://github.com/{url.removesuffix('.git')}.git"
-    if not url:
-        raise Refused("it has no address")
-    ref = str(where.get("sha") or where.get("ref") or "")
-    return plugin._replace(path=_inner(str(where.get("path") or "")), url=url, ref=ref)
-
-
-def _paths(value: object) -> tuple[str, ...]:
-    paths = value if isinstance(value, list) else [value]
-    return tuple(_inner(path.removesuffix("/SKILL.md")) for path in paths if isinstance(path, str))
-
-
-def _inner(path: str) -> str:
-    path = posixpath.normpath(path)
-    return "" if path == "." else check_path(path)
-
-
-def _manifest(folder: str, name: str, top: str, memo: Memo) -> dict[str, Any] | None:
-    path = os.path.join(folder, ".claude-plugin", name)
-    if memo.stamp(path) is None or not is_inside(path, top):
-        return None
-    try:
-        manifest = parse_json(memo.read(path, read_bytes))
-    except (OSError, ValueError) as error:
-        raise Refused(f"its {name} is not readable JSON") from error
-    if not isinstance(manifest, dict):
-        raise Refused(f"its {name} is not a JSON object")
-    return manifest
-
+from forge_skills.sources.marketplace import Plugin, read_marketplace, skill_folders
+from forge_skills.sources.paths import folder_name, is_git_folder
+from forge_skills.sources.records import Found, Offer, Pin, Refused
 
 _DEPTH = 6  # plugins/<plugin>/skills/<group>/<skill>, and one to spare
 _HIDDEN_GROUPS = (".curated", ".experimental", ".system")
 _LEADS_OUT = "a link leads outside the source"
-SUBMODULE = "a submodule is not read; use its own repository as a source"
-
-
-class Scanned(NamedTuple):
-    offers: list[Offer]  # namesakes and copies included
-    refused: dict[str, str]
-    outside_plugins: list[Plugin]  # those that a marketplace keeps in other repositories
 
 
 class _Offers(Collector):
@@ -198,46 +97,28 @@ class _Offers(Collector):
         return place[len(self._top) + 1 :].replace(os.sep, "/")
 
 
-def scan_source(
-    top: str, memo: Memo, checksum: Callable[[str], str], plugin: Plugin | None = None, place: str = ""
-) -> Scanned:
-    """List the real path `top`, or one plugin or place in it. `checksum` tells whether two folders are the same."""
-    found = _Offers(top, memo)
-    plugins: list[Plugin] | None = []
+def find_skills(top: str, place: str = "", plugin: Plugin | None = None) -> tuple[Found, list[Plugin]]:
+    """List the real path `top`, or one place or plugin in it. Also return the plugins that are kept elsewhere."""
+    found = _Offers(top, Memo())
+    plugins = []
     if plugin:
         plugins = [plugin]
     elif place:
         found.add_place(place)
-    elif (plugins := read_marketplace(top, memo, found.refused)) is None:
+    elif not (plugins := read_marketplace(Path(top), found.refused)):
         found.add_collection(top)
     for each in plugins or ():
         try:
             if not each.url:
-                found.add_folders(skill_folders(top, each, memo), each.name)
+                found.add_folders(list(map(str, skill_folders(Path(top), each))), each.name)
         except Refused as error:
             found.refused[each.name] = str(error)
+    if plugins and not plugin and is_inside(os.path.join(top, "skills"), top):
+        found.add_collection(os.path.join(top, "skills"))
     for problem in found.problems:
         if problem.kind == "skipped" and not found.refuse_if_outside(problem.path):
             found.refused[_called(problem.path)] = problem.message
-    texts = Counter((offer.name, offer.skill.digest) for offer in found.offers)
-    offers = []
-    for offer in found.offers:
-        has_twin = texts[offer.name, offer.skill.digest] > 1 and offer.pin.path
-        offers.append(offer._replace(contents=checksum(offer.pin.path)) if has_twin else offer)
-    return Scanned(offers, found.refused, [each for each in plugins or () if each.url])
-
-
-def scan_folder(top: str, memo: Memo, place: str) -> Scanned:
-    """List a source that is a folder on this machine."""
-    scanned = scan_source(top, memo, lambda path: _checksum(os.path.join(top, path), memo), place=place)
-    listed = os.path.join(top, ".gitmodules")
-    if not place and memo.stamp(listed) and is_inside(listed, top):
-        with suppress(OSError):
-            for path in re.findall(r'(?m)^\s*path\s*=\s*"?([^"\n]*[^"\s])', decode(read_bytes(listed))):
-                folder = os.path.join(top, path)
-                if not path_fault(path) and not (memo.stamp(folder) and os.listdir(folder)):
-                    scanned.refused[path] = "the submodule is empty; run `git submodule update --init` in the source"
-    return scanned
+    return Found(found.offers, found.refused), [each for each in plugins or () if each.url]
 
 
 def _called(path: str) -> str:
@@ -247,20 +128,3 @@ def _called(path: str) -> str:
 
 def _has_own_folder(offer: Offer) -> bool:
     return bool(offer.pin.path) and offer.skill.is_skill_md
-
-
-def _checksum(folder: str, memo: Memo) -> str:
-    files = {}
-    with suppress(OSError):  # a lone file, or a folder that cannot be installed anyway
-        memo.stamp(folder)
-        for path, entry in walk(folder):
-            memo.stamp(os.path.dirname(entry.path))
-            if entry.is_symlink():
-                files[path] = os.readlink(entry.path)
-            elif entry.is_file() and not is_litter(path):
-                files[path] = memo.read(entry.path, _hash)
-    return digest_of_hashes(files)
-
-
-def _hash(path: str) -> str:
-    return sha256(read_bytes(path, MAX_BYTES))

@@ -1,77 +1,54 @@
-"""Running slow calls in parallel, on threads that never hold up the process's exit."""
+"""Running slow calls on threads. Unlike a ThreadPoolExecutor's, these never hold up the exit when a server hangs."""
 
-import queue
+import math
 import threading
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
 from typing import TypeVar
 
 from forge_skills.errors import ForgeError
 from forge_skills.files import reason_with_path
-from forge_skills.sources.addresses import Refused
+from forge_skills.sources.records import Refused
 
 T = TypeVar("T")
 R = TypeVar("R")
+Progress = Callable[[int, int], None]
 _THREADS = 16
 
 
 def parallel_map(
-    work: Callable[[T], R],
-    items: Sequence[T],
-    *,
-    is_late: Callable[[], bool] = lambda: False,
-    progress: Callable[[int, int], None] | None = None,
+    work: Callable[[T], R], items: Sequence[T], *, timeout: float = math.inf, progress: Progress | None = None
 ) -> list[R | ForgeError]:
-    """Each item's result or failure, in order. Once `is_late`, whatever is unfinished has timed out."""
-    waiting = list(enumerate(items))[::-1]
-    finished: queue.SimpleQueue[tuple[int, R | Exception]] = queue.SimpleQueue()
+    """Each item's result or failure, in order. `progress` is called ten times a second, and may raise to give up."""
+    futures: list[Future[R | ForgeError]] = [Future() for _ in items]
+    waiting = zip(items, futures, strict=True)
+    deadline = time.monotonic() + timeout
 
     def serve() -> None:
-        while True:
-            try:
-                position, item = waiting.pop()
-            except IndexError:
+        for item, future in waiting:
+            if time.monotonic() > deadline:
                 return
             try:
-                finished.put((position, work(item)))
+                future.set_result(work(item))
+            except OSError as error:
+                future.set_result(Refused(reason_with_path(error)))
+            except ForgeError as error:
+                future.set_result(error)
             except Exception as error:
-                finished.put((position, error))
+                future.set_exception(error)
 
     for _ in range(min(_THREADS, len(items))):
         threading.Thread(target=serve, daemon=True).start()
-    results: dict[int, R | ForgeError] = {}
-    while len(results) < len(items) and not is_late():
-        try:
-            position, result = finished.get(timeout=0.1)
-            results[position] = _as_failure(result) if isinstance(result, Exception) else result
-        except queue.Empty:
-            pass
+    while (unfinished := wait(futures, 0.1).not_done) and time.monotonic() < deadline:
         if progress:
-            progress(len(results), len(items))
-    waiting.clear()
-    return [results.get(position, Refused("it timed out")) for position in range(len(items))]
+            progress(len(items) - len(unfinished), len(items))
+    return [future.result() if future.done() else Refused("it timed out") for future in futures]
 
 
-def run_until(
-    work: Callable[[], R],
-    is_late: Callable[[], bool] = lambda: False,
-    progress: Callable[[int, int], None] | None = None,
-) -> R:
-    """One call's result, unless it is late."""
-    (result,) = parallel_map(lambda _: work(), [None], is_late=is_late, progress=progress)
+def run_until(work: Callable[[], R], timeout: float = math.inf, progress: Progress | None = None) -> R:
+    """One call's result, unless it takes too long."""
+    (result,) = parallel_map(lambda _: work(), [None], timeout=timeout, progress=progress)
     if isinstance(result, ForgeError):
         raise result
     return result
-
-
-def after(seconds: float) -> Callable[[], bool]:
-    deadline = time.monotonic() + seconds
-    return lambda: time.monotonic() > deadline
-
-
-def _as_failure(error: Exception) -> ForgeError:
-    if isinstance(error, OSError):
-        return Refused(reason_with_path(error))
-    if isinstance(error, ForgeError):
-        return error
-    raise error

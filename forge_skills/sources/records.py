@@ -2,13 +2,15 @@
 
 from typing import NamedTuple
 
+from forge_skills.errors import ForgeError
 from forge_skills.skills.model import Skill
 
 TIMEOUT = 10.0
-SLOWEST_RATE = 64 * 1024  # bytes a second: a transfer that is at least this fast extends its own timeout
-FIRST_PAUSE = 0.5  # seconds, after an HTTP 429 that does not say how long to wait; it doubles each time
-TOO_MANY = "it answered HTTP 429, too many requests, for longer than --timeout"
 _MOST_NAMED = 30
+
+
+class Refused(ForgeError):
+    """A source or a skill cannot be used. The message is the cause alone: callers add the subject and next step."""
 
 
 class Source(NamedTuple):
@@ -21,7 +23,8 @@ class Source(NamedTuple):
     timeout: float = TIMEOUT
     page: str = ""  # the REF/PATH of a browser's address, until the repository has said where the ref ends
     folder: str = ""  # the only folder or file to look in; "." for the skill at the top
-    project: str = ""  # the one that it is read for; with none, it needs nobody's approval
+    skill: str = ""  # the name of the only skill to offer
+    project: str = ""  # the one that it is read for; with none, it needs no approval
     named_in: str = ""  # the file that gave the address; "" if the user typed it
 
 
@@ -41,7 +44,6 @@ class Offer(NamedTuple):
     skill: Skill  # in a listing its name is unique: a namesake is QUALIFIER:NAME, with the qualifier in `plugin`
     pin: Pin
     plugin: str = ""  # the marketplace's plugin that it belongs to
-    contents: str = ""  # a checksum of its folder, if another folder has the same SKILL.md
 
     @property
     def name(self) -> str:
@@ -49,11 +51,18 @@ class Offer(NamedTuple):
         return self.skill.name.removeprefix(f"{self.skill.plugin}:") if self.skill.plugin else self.skill.name
 
 
+class Found(NamedTuple):
+    """What one folder or index holds, namesakes and copies included."""
+
+    offers: list[Offer]
+    refused: dict[str, str]  # by name, why an entry is not offered
+
+
 class Listing(NamedTuple):
     source: Source  # with its `page` split into a ref and a folder
     offers: list[Offer]
     copies: list[Offer]  # not offered, since an offer stands for each
-    refused: dict[str, str]  # by name, why an entry is not offered
+    refused: dict[str, str]
     by_name: dict[str, "Listing"]  # by the name that skills give themselves, with its case folded
 
     def named(self, name: str) -> "Listing":
@@ -64,7 +73,7 @@ class Listing(NamedTuple):
         """One line on what is not offered, or none."""
         by_cause: dict[str, list[str]] = {}
         for name, cause in list(self.refused.items())[:_MOST_NAMED]:
-            by_cause.setdefault(cause[:300], []).append(name[:80])
+            by_cause.setdefault(cause[:500], []).append(name[:80])
         parts = [f"{', '.join(names)}: {cause}" for cause, names in by_cause.items()]
         if len(self.refused) > _MOST_NAMED:
             parts.append(f"and {len(self.refused) - _MOST_NAMED:,} more")

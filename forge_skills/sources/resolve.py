@@ -10,16 +10,8 @@ from urllib.parse import quote
 from forge_skills import places
 from forge_skills.errors import ForgeError
 from forge_skills.settings import Workspace, project_settings_path
-from forge_skills.sources.addresses import (
-    expand_shorthand,
-    expand_typed,
-    is_local,
-    is_web,
-    local_path,
-    scheme_of,
-    split_page,
-    without_secrets,
-)
+from forge_skills.sources.addresses import is_local, is_web, local_path, scheme_of, without_secrets
+from forge_skills.sources.pages import GIT_HOSTS, expand_shorthand, expand_typed, split_page, split_skill
 from forge_skills.sources.records import Offer, Source
 
 HOW_TO_ADD = (
@@ -29,9 +21,6 @@ HOW_TO_ADD = (
     "  [sources.team]",
     '  url = "https://github.com/anthropics/skills"',
 )
-_SKILL_ON_GITHUB = re.compile(r"(\w[\w-]*/[\w.-]+)[/@]([^#]+)", re.ASCII)
-# They serve no index, so none is asked for.
-_GIT_HOSTS = ("https://github.com/", "https://gitlab.com/", "https://bitbucket.org/", "https://codeberg.org/")
 
 
 def configured_sources(workspace: Workspace) -> dict[str, Source]:
@@ -63,33 +52,31 @@ def source_named(workspace: Workspace, word: str) -> Source:
     if not word or not (is_address or os.path.isdir(os.path.join(workspace.start, word))):
         advice = [f"The sources are {', '.join(known)}."] if known else HOW_TO_ADD
         raise ForgeError(f"No source named {word!r}. " + "\n".join(advice))
+    skill = ""
     if not os.path.isdir(os.path.join(workspace.start, word.partition("/")[0])):  # else it is a path, perhaps mistyped
+        word, skill = split_skill(word)
         word = expand_typed(word)
     address, _, ref = word.partition("#")
     is_short = expand_shorthand(address) and not os.path.isdir(os.path.join(workspace.start, word))
     if not scheme_of(word) and not is_short:
         return make_source(workspace, word, workspace.start)
-    if address.startswith(_GIT_HOSTS) and ("?" in address or ref == "readme"):  # a browser's tab or heading
+    if address.startswith(GIT_HOSTS) and ("?" in address or ref == "readme"):  # a browser's tab or heading
         address, ref = address.partition("?")[0], ""
-    return _as_pasted(workspace, address, workspace.start, ref=ref)
+    return _as_pasted(workspace, address, workspace.start, ref=ref)._replace(skill=skill)
 
 
 def refuse_skill_id(workspace: Workspace, word: str) -> None:
     """Stop SOURCE/NAME where a source is wanted. Read as OWNER/REPO, it would lead to a stranger's repository."""
     known = configured_sources(workspace)
-    if word in known or os.path.isdir(os.path.join(workspace.start, word)):
-        return
     source, _, name = word.partition("/")
-    if source in known and name:
+    if source in known and name and word not in known and not os.path.isdir(os.path.join(workspace.start, word)):
         other = f"For a repository on GitHub, give its address: https://github.com/{word}"
         raise ForgeError(f"{_apart(source, name)}\n{other}")
-    if "@" in word and (advice := given_apart(word)):
-        raise ForgeError(f"{advice}\nThere is no folder {word} here.")
 
 
 def given_apart(word: str) -> str:
-    """Advice for a word that may be OWNER/REPO and a skill's name, or none."""
-    found = _SKILL_ON_GITHUB.fullmatch(word)
+    """Advice for a word that may be OWNER/REPO/NAME, or none."""
+    found = re.fullmatch(r"(\w[\w-]*/[\w.-]+)/([^#]+)", word)
     return _apart(found[1], found[2]) if found and not expand_shorthand(word) else ""
 
 
@@ -136,8 +123,10 @@ def split_id(workspace: Workspace, skill_id: str, words: Sequence[str]) -> tuple
     for source in sorted((*given, *configured_sources(workspace).values()), key=lambda source: -len(source.name)):
         if skill_id.startswith(f"{source.name}/") and (source.setting or not is_page):
             return source, skill_id[len(source.name) + 1 :]
-    if is_page and (source := source_named(workspace, skill_id)).page:
-        return source, None
+    if is_page or split_skill(skill_id)[1]:
+        source = source_named(workspace, skill_id)
+        if source.page or source.skill:
+            return source, None
     word, _, name = skill_id.rpartition("/")
     if len(given) == 1 and not word:
         return given[0], name
@@ -190,7 +179,7 @@ def _type_of(location: str, ref: str) -> str:
     if is_web(location):
         if _is_index(location):
             return "index"
-        return "git" if plain.startswith(_GIT_HOSTS) else ""
+        return "git" if plain.startswith(GIT_HOSTS) else ""  # they serve no index
     if not is_local(location):
         return "git"
     path = local_path(location) if scheme_of(location) else location

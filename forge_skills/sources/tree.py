@@ -1,52 +1,84 @@
-"""A skill's files in memory, gathered within limits from a folder, an archive or a commit."""
+"""Reading one skill's files from a folder, within limits and without leaving that folder."""
 
 import hashlib
 import os
 import re
-from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 
-from forge_skills.files import NOWHERE, TOO_MANY_LINKS, is_below, read_bytes
+from forge_skills.files import NOWHERE, TOO_MANY_LINKS, read_bytes, real_path
 from forge_skills.invisible import first_invisible, spell_out
-from forge_skills.links import Links
-from forge_skills.places import is_marked
-from forge_skills.sources.addresses import Refused, check_path, check_paths, is_git_folder
+from forge_skills.sources.paths import check_path, check_paths, is_git_folder
+from forge_skills.sources.records import Refused
 from forge_skills.text import decode
 
 Tree = dict[str, bytes]  # by relative path, with forward slashes
 MAX_BYTES = 50 * 2**20
 MAX_FILES = 5000
-_MAX_HOPS = 40
+MAX_ENTRIES = 3 * MAX_FILES  # folders included
 
 
 class Executable(bytes):
     """The bytes of a file that has its executable bit set."""
 
 
-class Members(NamedTuple):
-    """What a folder holds, before its links are replaced by copies."""
-
-    files: Tree
-    links: dict[str, str]
-
-
-class Budget:
-    """Counts one skill's files and bytes, so that the limits apply before anything is read."""
-
-    def __init__(self) -> None:
-        self._files = self._bytes = 0
-
-    def spend(self, size: int) -> None:
-        self._files, self._bytes = self._files + 1, self._bytes + max(size, 0)
-        if self._files > MAX_FILES:
-            raise Refused(f"it has more than {MAX_FILES:,} files")
-        if self._bytes > MAX_BYTES:
-            raise Refused(f"it is larger than {MAX_BYTES // 2**20} MiB unpacked")
-
-
 def sha256(data: bytes) -> str:
     return "sha256:" + hashlib.sha256(data).hexdigest()
+
+
+def check_size(files: int, size: int) -> None:
+    if files > MAX_FILES:
+        raise Refused(f"it has more than {MAX_FILES:,} files")
+    if size > MAX_BYTES:
+        raise Refused(f"it is larger than {MAX_BYTES // 2**20} MiB unpacked")
+
+
+def is_litter(path: str) -> bool:
+    """Whether a file is one that Python or a file manager drops by itself."""
+    folder, _, name = path.rpartition("/")
+    return name in (".DS_Store", "Thumbs.db") or (name.endswith(".pyc") and folder.endswith("__pycache__"))
+
+
+def read_tree(skill: Path, top: Path, keeps: Callable[[str, Path], bool] = lambda _name, _path: True) -> Tree:
+    """The files of a skill's folder, or a lone file as SKILL.md. Both paths are real.
+
+    A link becomes a copy, since links do not survive every checkout, and must stay in `top`. `keeps` is asked about
+    each file, folder and link, with its name in the skill and its path on disk.
+    """
+    tree: Tree = {}
+    size = 0
+    pending = [("SKILL.md" if skill.is_file() else "", skill)]
+    for name, path in pending:
+        if name and (is_git_folder(path.name) or not keeps(name, path)):
+            continue
+        if path.is_symlink():
+            pending.append((name, _target(name, path, skill, top)))
+        elif path.is_dir():
+            prefix = f"{check_path(name)}/" if name else ""
+            pending += [(prefix + child.name, child) for child in sorted(path.iterdir())]
+        else:
+            status = path.stat()
+            size += status.st_size
+            check_size(len(tree) + 1, size)
+            data = read_bytes(path, MAX_BYTES)
+            tree[name] = Executable(data) if status.st_mode & 0o100 else data
+        if len(pending) > MAX_ENTRIES:
+            raise Refused(f"it has more than {MAX_FILES:,} files")
+    check_paths(tree)
+    return tree
+
+
+def _target(name: str, link: Path, skill: Path, top: Path) -> Path:
+    target = Path(real_path(link))
+    if str(target) == NOWHERE:
+        raise Refused(f"the link {name!r} leads nowhere: {TOO_MANY_LINKS}")
+    if not target.is_relative_to(top) or any(map(is_git_folder, target.relative_to(top).parts)):
+        raise Refused(f"the link {name!r} leads outside the source")
+    if not link.exists():
+        raise Refused(f"the link {name!r} leads nowhere")
+    if link.is_relative_to(target) or skill.is_relative_to(target):
+        raise Refused(f"the link {name!r} leads to a folder that holds it")
+    return target
 
 
 def hashes(tree: Mapping[str, bytes]) -> dict[str, str]:
@@ -64,83 +96,6 @@ def digest_of_hashes(files: Mapping[str, str]) -> str:
     return sha256(os.fsencode("".join(f"{files[path]} {path}\n" for path in sorted(files))))
 
 
-def with_mode(data: bytes, mode: int) -> bytes:
-    return Executable(data) if mode & 0o100 else data
-
-
-def follow(path: str, links: Mapping[str, str]) -> str | None:
-    """Where `path` leads within a tree that has these links: "" for its top, None for outside or a loop."""
-    done: list[str] = []
-    ahead, hops = path.split("/")[::-1], 0
-    while ahead:
-        part = ahead.pop()
-        if part == "..":
-            if not done:
-                return None
-            done.pop()
-        elif (target := links.get("/".join((*done, part)))) is not None:
-            hops += 1
-            if hops > _MAX_HOPS or target.startswith("/") or "\\" in target or target[1:2] == ":":
-                return None
-            ahead += target.split("/")[::-1]
-        elif part not in ("", "."):
-            done.append(part)
-    return "/".join(done)
-
-
-def flatten(members: Members) -> Tree:
-    """Replace each link with a copy of what it leads to, since links do not survive every checkout."""
-    check_paths([*members.files, *members.links])
-    tree, budget = {}, Budget()
-    for place, path in originals("", sorted([*members.files, *members.links]), members.links).items():
-        tree[place] = members.files[path]
-        budget.spend(len(tree[place]))
-    return tree
-
-
-def within(paths: Sequence[str], place: str) -> Sequence[str]:
-    """Those of the sorted `paths` that are `place` or lie below it."""
-    if not place:
-        return paths
-    start = bisect_left(paths, place)
-    if start < len(paths) and paths[start] == place:
-        return [place]
-    return paths[bisect_left(paths, f"{place}/") : bisect_left(paths, f"{place}0")]  # 0 sorts just after the slash
-
-
-def originals(folder: str, paths: Sequence[str], links: Mapping[str, str]) -> dict[str, str]:
-    """For each file of `folder`, by its path in there, which of the sorted `paths` it is once links are followed."""
-    found, budget = {}, Budget()
-    pending = [("", folder, "")]  # where a copy goes, what it is a copy of, and the link that asked for it
-    while pending:
-        place, target, link = pending.pop()
-        below = f"{target}/" if target else ""
-        inner = within(paths, target)
-        if link and not inner:
-            raise Refused(f"the link {link!r} leads nowhere")
-        for path in inner:
-            budget.spend(0)
-            copy = place if path == target else f"{place}/{path[len(below) :]}".lstrip("/")
-            copy = check_path(copy or "SKILL.md")  # a skill may be a lone file
-            if path not in links:
-                found[copy] = path
-                continue
-            end = follow(path, links)
-            if end is None:
-                raise Refused(f"the link {copy!r} leads outside the source")
-            if not end or path.startswith(f"{end}/") or f"{folder}/".startswith(f"{end}/"):
-                raise Refused(f"the link {copy!r} leads to a folder that holds it")
-            pending.append((copy, end, copy))
-    check_paths(found)
-    return found
-
-
-def is_litter(path: str) -> bool:
-    """Whether a file is one that Python or a file manager drops by itself."""
-    folder, _, name = path.rpartition("/")
-    return name in (".DS_Store", "Thumbs.db") or (name.endswith(".pyc") and folder.endswith("__pycache__"))
-
-
 def walk(folder: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
     """Everything below `folder` by relative path, without entering links or git's own folders."""
     prefixes = [""]
@@ -152,48 +107,6 @@ def walk(folder: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
                     prefixes.append(f"{prefix}{entry.name}/")
                 else:
                     yield prefix + entry.name, entry
-
-
-def read_folder(folder: str, source: str) -> Tree:
-    """The files of a skill's `folder`, with copies of what its links lead to within the folder `source`."""
-    links = Links()
-    folder = links.real_path(folder)
-    limit = _checkout(folder, links.real_path(source))
-    tree, budget = {}, Budget()
-    pending = [("", folder)]
-    while pending:
-        prefix, real_folder = pending.pop()
-        for path, entry in walk(real_folder):
-            place, real = prefix + path, links.real_path(entry.path)
-            if is_git_folder(entry.name) or is_litter(place):
-                continue
-            if real == NOWHERE:
-                raise Refused(f"the link {place!r} leads nowhere: {TOO_MANY_LINKS}")
-            if not is_below(real, limit):
-                raise Refused(f"the link {place!r} leads outside the source")
-            is_private = os.path.basename(real).startswith(".") and not is_below(real, folder)
-            if is_private or any(map(is_git_folder, real[len(limit) :].split(os.sep))):
-                raise Refused(f"the link {place!r} leads outside the skill's folder to a hidden file")
-            if not os.path.exists(real):
-                raise Refused(f"the link {place!r} leads nowhere")
-            status = os.stat(real)
-            budget.spend(status.st_size)
-            if os.path.isfile(real):
-                tree[place] = with_mode(read_bytes(real, MAX_BYTES), status.st_mode)
-            elif not os.path.isdir(real):
-                raise Refused(f"{place!r} is not a regular file")
-            elif is_below(entry.path, real) or is_below(folder, real):
-                raise Refused(f"the link {place!r} leads to a folder that holds it")
-            else:
-                pending.append((f"{check_path(place)}/", real))
-    return tree
-
-
-def _checkout(folder: str, source: str) -> str:
-    """How far a link may lead. A clone can name any folder as a source, so its links must not leave the clone."""
-    while folder != source and is_below(folder, source) and not is_marked(folder):
-        folder = os.path.dirname(folder)
-    return folder
 
 
 # What a user should hear about a skill's files: scripts, LFS pointers, invisible characters and changes.

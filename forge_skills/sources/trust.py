@@ -1,92 +1,129 @@
-"""Keeping a clone from having forge read a folder or a repository elsewhere on this machine.
+"""Approvals: they keep a clone from having forge read a folder or a repository elsewhere on this machine.
 
-Such a source needs the user's word: they type its address, or name it in a file that git does not track. Forge then
-remembers it for all of their projects.
+A source that the user types or has in their own settings needs none. An approval holds in one project, for the whole
+source or for one skill of it. A skill's also holds wherever a lock file pins a version that the user installed, as in
+a second clone: a stranger cannot know that commit or digest.
 """
 
 import os
 import shlex
 from contextlib import suppress
+from pathlib import Path
 
 from forge_skills import places
-from forge_skills.cache import content_hash
-from forge_skills.files import NOWHERE, TOO_MANY_LINKS, holds, is_below, real_path
-from forge_skills.memo import Memo
-from forge_skills.settings import load_settings
-from forge_skills.skills.checkout import Checkout
-from forge_skills.sources.addresses import Refused, is_local, local_path, scheme_of
-from forge_skills.sources.records import Source
+from forge_skills.checksums import content_hash
+from forge_skills.files import NOWHERE, TOO_MANY_LINKS, is_own, real_path
+from forge_skills.git import ask_for_paths
+from forge_skills.settings import load_settings, project_settings_path
+from forge_skills.sources.addresses import is_local, local_path, scheme_of
+from forge_skills.sources.records import Pin, Refused, Source
 from forge_skills.storage import write_private
+from forge_skills.tracked import Checkout
 
 
-def require_approved(source: Source, *, is_clones_choice: bool = False) -> None:
-    """Every listing of a source starts here."""
+def require_approved(source: Source, pin: Pin | None = None) -> None:
+    """Raise Refused, with the command that allows it, unless the source or that one skill of it may be read."""
     place = outside_place(source)
-    if place is None or os.path.exists(_record_path(place)):
-        return
     if place == NOWHERE:
         raise Refused(TOO_MANY_LINKS)
-    if (is_clones_choice or _came_with_clone(source)) and place not in _places_in_user_settings():
+    if place is None or has_approval(source, pin) or has_approval(source) or _is_typed(source):
+        return
+    if pin and (pin.commit or pin.digest) and os.path.exists(_version_record(place, pin)):
+        approve(source, pin)
+    elif source.named_in == project_settings_path(source.project) and _is_untracked(source.named_in, source.project):
+        approve(source)  # so that it still holds once the settings are committed
+    elif place not in _places_in_user_settings():
         command = shlex.join(["forge", "skill-discover", "--source", place])
         cause = "it may reach outside the project, and only the repository names it"
-        raise Refused(f"{cause}. If files from there may be copied into a project, run `{command}` once")
-    approve(source)
+        raise Refused(f"{cause}. If files from there may be copied into this project, run `{command}` once")
 
 
-def approve(source: Source) -> None:
+def approve(source: Source, pin: Pin | None = None) -> None:
+    """Allow one skill in this project, or with no `pin` the whole source."""
     if place := outside_place(source):
         with suppress(OSError):  # then the user is asked again
-            write_private(_record_path(place), os.fsencode(place))
+            write_private(str(_record(source, pin)), os.fsencode(place))
+            if pin:
+                write_private(str(_version_record(place, pin)), os.fsencode(place))
+
+
+def has_approval(source: Source, pin: Pin | None = None) -> bool:
+    return os.path.exists(_record(source, pin))
+
+
+def has_any_approval(source: Source) -> bool:
+    return os.path.exists(_record(source, None).parent)
+
+
+def carry_over(source: Source, pin: Pin) -> None:
+    """Narrow an approval of 0.2.0, which opened a whole source to every project, to a skill that was installed."""
+    place = outside_place(source)
+    if place and os.path.exists(Path(places.state_folder(), "sources", _hash(place))):
+        approve(source, pin)
+        if source.named_in == project_settings_path(source.project):
+            approve(source)
 
 
 def outside_place(source: Source) -> str | None:
     """The real path of a source on this machine, unless it surely holds only the project's own files."""
     if not source.project or not is_local(source.location):
         return None
-    place = _place(source.location)
-    # A clone can hold what git takes for a repository, and aim that at any other. It cannot hold a `.git`.
-    is_for_git = source.type == "git" or os.path.isfile(place)
-    may_lead_on = is_for_git and not os.path.lexists(os.path.join(place, ".git"))
-    return place if may_lead_on or not holds(source.project, place) else None
+    place = real_path(_path(source.location))
+    if not is_own(place, source.project):
+        return place
+    if source.type != "git":
+        return None
+    # A clone can hold what git takes for a repository, and aim that at any other. Only an archive can hold a `.git`.
+    is_real = os.path.lexists(Path(place, ".git")) and Checkout(source.project).top
+    return None if is_real else place
 
 
-def is_tracked(path: str) -> bool | None:
-    """Whether git tracks a file or anything in a folder, so that it came with a clone. None if git cannot say."""
-    from forge_skills.git import ask_for_paths  # slow to import
+def _is_typed(source: Source) -> bool:
+    """Whether the user chose the place, rather than a clone's link on the way to it."""
+    return not source.named_in and not Checkout(source.project).is_foreign(_path(source.location))
 
-    real = real_path(path)
-    if (repository := Checkout(real, Memo()).repository) is None:
+
+def _is_untracked(file: str, project: str) -> bool:
+    """Whether git shows that a file did not come with the project. Without a repository, nothing shows that."""
+    top = Checkout(os.path.dirname(file)).top
+    if top is None or real_path(file) != file:  # a link could pass off a file that `restore` has written
         return False
-    pathspec = f":(icase,literal){places.portable(real, repository.top)}"  # a disk may ignore letter case
-    files = ask_for_paths(repository.top, "ls-files", "--", pathspec)
-    return None if files is None else bool(files)
-
-
-def _came_with_clone(source: Source) -> bool:
-    """Whether a clone may have written the address, or the link that leads out from it."""
-    checkout = Checkout(source.project, Memo())
-    if checkout.repository is None:
+    pathspec = f":(icase,literal){places.portable(file, top)}"  # a disk may ignore letter case
+    if ask_for_paths(top, "ls-files", "--", pathspec) != []:
         return False
-    if source.named_in:
-        # Through a link, a clone could pass off a file that `restore` has written as the user's own.
-        links = [link for link in checkout.links.route(source.named_in).links if is_below(link, source.project)]
-        if any(map(checkout.repository.tracks_link, links)) or is_tracked(source.named_in) is not False:
-            return True
-    return checkout.is_foreign(_path(source.location))
+    # An archive that is unpacked within some repository is untracked as a whole.
+    return top == project or bool(ask_for_paths(project, "ls-files"))
 
 
 def _places_in_user_settings() -> set[str]:
-    addresses = [table.get("url") or table.get("path", "") for table in load_settings(None).user_sources.values()]
-    return {_place(os.path.join(places.home(), _path(address))) for address in addresses if is_local(address)}
-
-
-def _place(address: str) -> str:
-    return real_path(_path(address))
+    found = set()
+    for table in load_settings(None).user_sources.values():
+        address = table.get("url") or table.get("path", "")
+        if address and is_local(address):
+            found.add(real_path(Path(places.home(), _path(address))))
+    return found
 
 
 def _path(address: str) -> str:
     return local_path(address) if scheme_of(address) else os.path.expanduser(address)
 
 
-def _record_path(place: str) -> str:
-    return os.path.join(places.state_folder(), "sources", content_hash(os.fsencode(place)))
+def _record(source: Source, pin: Pin | None) -> Path:
+    folder = Path(places.state_folder(), "approvals", _hash(source.project, real_path(_path(source.location))))
+    return folder / (_hash(pin.path, pin.url) if pin else "source")
+
+
+def _version_record(place: str, pin: Pin) -> Path:
+    return Path(places.state_folder(), "approvals/versions", _hash(place, pin.path, pin.url, pin.commit or pin.digest))
+
+
+def _hash(*parts: str) -> str:
+    return content_hash(os.fsencode("\0".join(parts)))
+
+
+def is_tracked(path: str) -> bool | None:
+    real = real_path(path)
+    if (top := Checkout(real).top) is None:
+        return False
+    files = ask_for_paths(top, "ls-files", "--", f":(icase,literal){places.portable(real, top)}")
+    return None if files is None else bool(files)

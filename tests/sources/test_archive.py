@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from skill_sources import skill_md, tar, zipped
 
-from forge_skills.sources.addresses import Refused, path_fault
-from forge_skills.sources.well_known import unpack
+from forge_skills.sources.archive import unpack
+from forge_skills.sources.paths import path_fault
+from forge_skills.sources.records import Refused
 
 SKILL = {"SKILL.md": skill_md("tidy")}
 

@@ -88,19 +88,6 @@ def test_a_wait_past_the_timeout_is_not_begun(refused, server):
     assert len(server.requests) == 1
 
 
-def test_git_waits_out_too_many_requests(project, run, repository, server):
-    repository.write("tidy/SKILL.md", skill_md("tidy"))
-    repository.commit()
-    repository.git("update-server-info")
-    for path in filter(lambda path: path.is_file(), (repository / ".git").rglob("*")):
-        server.routes[f"/kit.git/{path.relative_to(repository / '.git').as_posix()}"] = path.read_bytes()
-    server.routes["/kit.git/info/refs"] = busy_once(server.routes["/kit.git/info/refs"])
-
-    run("skill", "add", f"{server.url}/kit.git")
-
-    assert list(locked(project)) == ["tidy"]
-
-
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
 def test_https_trusts_the_certificates_that_openssl_does_and_no_others(forge, server, tmp_path):
     key, certificate = tmp_path / "key", tmp_path / "certificate"

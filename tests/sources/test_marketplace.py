@@ -25,7 +25,8 @@ def test_a_marketplace_offers_its_plugins_skills_wherever_they_are_kept(project,
     run("skill-discover", "--install", "m/far")
     run("skill-discover", "--install", "m/b:tidy")
 
-    assert {row["name"] for row in json.loads(listed.stdout)["candidates"]} == {"a:tidy", "b:tidy", "chosen", "far"}
+    names = {row["name"] for row in json.loads(listed.stdout)["candidates"]}
+    assert names == {"a:tidy", "b:tidy", "chosen", "far", "stray"}
     assert "leads outside" in listed.stderr
     assert locked(project)["far"]["commit"] == commit
     assert b"plugins/b" in installed(project)["SKILL.md"]
@@ -56,5 +57,6 @@ def test_plugins_are_read_as_claude_code_reads_them(run, repository, tmp_path):
 
     for source in repository.path, repository.url:
         said = run("skill-discover", "--json", "--source", source)
-        assert {row["name"] for row in json.loads(said.stdout)["candidates"]} == {*"abcdefg", "far", "further"}
+        names = {row["name"] for row in json.loads(said.stdout)["candidates"]}
+        assert names == {*"abcdefg", "far", "further", "unlisted"}
         assert "vanished" in said.stderr

@@ -20,6 +20,7 @@ def kit(home, tmp_path, monkeypatch):
     kit.write("my skills/folder/SKILL.md", skill_md("tidy", "On main."))
     kit.write("my skills/folder/README.md", "About it.")
     kit.write("my skills/folder/references/more.md", "More.")
+    kit.write("README.md", "# Kit\n\n## Quick start (npm)\n")
     kit.commit()
     kit.git("tag", "v1")
     kit.git("checkout", "-qb", "feature/new/one")
@@ -55,7 +56,14 @@ def kit(home, tmp_path, monkeypatch):
         ("acme/kit/my skills/", "On main"),
         ("github:acme/kit/other#feature/new/one", "A stranger"),
         ("https://github.com/acme/kit#readme", "On main"),
+        ("https://github.com/acme/kit#quick-start-npm", "On main"),
         ("https://github.com/acme/kit/commit/MAIN#diff-1", "On main"),
+        ("https://github.com/acme/kit/commits/feature/new/one/other", "A stranger"),
+        ("https://github.com/acme/kit/releases", "On main"),
+        ("https://github.com/acme/kit/archive/refs/heads/main.zip", "On main"),
+        ("https://codeberg.org/acme/kit/archive/v1.tar.gz", "On main"),
+        ("https://gitlab.com/group/acme/kit/-/archive/v1/kit-v1.zip", "On main"),
+        ("https://skills.sh/acme/kit", "On main"),
         ("https://github.com/acme/kit/releases/tag/v1", "On main"),
         ("https://gitlab.com/group/acme/kit/-/commit/MAIN", "On main"),
         ("https://gitlab.com/group/acme/kit/-/tags/v1", "On main"),
@@ -78,7 +86,6 @@ def test_an_address_installs_updates_and_restores(project, run, kit, address, de
     assert description in installed(project)["SKILL.md"].decode()
     assert locked(project)["tidy"]["url"].startswith("https://")
     assert "up to date" in run("skill", "update").stdout
-    assert json.loads((project / ".forge/skills.lock").read_text())["version"] == 1
 
 
 @pytest.mark.parametrize("page", ["", "/my%20skills", "/my%20skills/folder", "/.drafts"])
@@ -145,6 +152,22 @@ def test_a_mistyped_path_is_not_looked_for_on_github(project, refused, kit):
     assert "not a folder" in refused("skill", "add", "acme/kit/my skills")
 
 
-@pytest.mark.parametrize("word", ["acme/kit/tidy", "acme/kit@tidy"])
-def test_a_skills_name_in_place_of_its_folder_gets_the_command(refused, kit, word):
-    assert "forge skill add acme/kit tidy" in refused("skill", "add", word)
+def test_a_skills_name_in_place_of_its_folder_gets_the_command(refused, kit):
+    assert "forge skill add acme/kit tidy" in refused("skill", "add", "acme/kit/tidy")
+
+
+@pytest.mark.parametrize(
+    "address", ["acme/kit@part", "github:acme/kit@part", "https://skills.sh/acme/kit/part", "skills.sh/acme/kit/Part/"]
+)
+@pytest.mark.parametrize("command", ["skill add", "skill-discover --install"])
+def test_an_address_may_name_one_skill(project, run, kit, command, address):
+    kit.git("merge", "-q", "feature/new/one")
+
+    run(*command.split(), address)
+
+    assert {name: entry["url"] for name, entry in locked(project).items()} == {"part": "https://github.com/acme/kit"}
+
+
+@pytest.mark.parametrize(("end", "cause"), [("@typo", "no skill named 'typo'"), ("#typo", "no branch or tag typo")])
+def test_a_mistyped_skill_or_ref_installs_nothing_else(refused, kit, end, cause):
+    assert cause in refused("skill", "add", f"acme/kit{end}")

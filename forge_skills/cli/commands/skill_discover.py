@@ -1,6 +1,4 @@
-import os
 import sys
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import click
@@ -8,8 +6,6 @@ import click
 from forge_skills.cli.display import ProgressBar, brief, say_table
 from forge_skills.cli.options import json_option, source_timeout, warn_of_replaced_sources
 from forge_skills.cli.output import advise, current_workspace, say, say_json
-from forge_skills.errors import ForgeError
-from forge_skills.install.locked import lock_path
 from forge_skills.places import portable
 from forge_skills.settings import Workspace
 from forge_skills.text import one_line
@@ -79,12 +75,6 @@ def _discover(
     from forge_skills.discover.profile import read_profile
     from forge_skills.sources.resolve import HOW_TO_ADD, chosen_sources
 
-    if workspace.project and workspace.settings.project_sources and os.path.exists(lock_path(workspace.project)):
-        from forge_skills.install.lockfile import read_lock
-        from forge_skills.install.operations import upgrade_state
-
-        with suppress(ForgeError):  # the commands that need the lock file say what is wrong with it
-            upgrade_state(workspace, read_lock(workspace.project))
     sources = [source._replace(timeout=timeout) for source in chosen_sources(workspace, words)]
     profile = read_profile(workspace, spec)
     with ProgressBar("Asking sources") as progress:

@@ -1,0 +1,112 @@
+"""Getting one skill's files from any type of source."""
+
+from collections.abc import Collection
+from functools import cache
+from pathlib import Path, PurePosixPath
+
+from forge_skills.files import is_inside, real_path, reason_with_path
+from forge_skills.git import ask_for_paths
+from forge_skills.places import is_marked, repository_top
+from forge_skills.sources.addresses import is_local, scheme_of
+from forge_skills.sources.git import check_out
+from forge_skills.sources.records import Pin, Refused, Source
+from forge_skills.sources.tree import Tree, is_litter, read_tree
+from forge_skills.sources.trust import require_approved
+
+_SECRETS = (".env", ".env.local")  # left behind where no repository says what belongs to a skill
+
+
+def fetch_skill(source: Source, pin: Pin) -> Tree:
+    """The files of a skill that a listing offers."""
+    require_approved(source, pin)
+    return fetch_files(source, pin)
+
+
+def fetch_locked_files(source: Source, pin: Pin, files: Collection[str]) -> Tree:
+    """At least the `files` of a lock entry, even those that git ignores.
+
+    The caller checks their hashes. Whoever wrote those knew the bytes, so the source needs no approval.
+    """
+    return fetch_files(source, pin, files)
+
+
+def plugin_repository(marketplace: Source, url: str) -> Source:
+    if is_local(url) and not is_local(marketplace.location):
+        raise Refused("a marketplace on the network points to a repository on this machine")
+    if not scheme_of(url) and not Path(url).is_absolute():
+        raise Refused("a plugin's repository needs a URL or an absolute path")
+    return marketplace._replace(type="git", location=url, ref="", folder="")
+
+
+def look_again() -> None:
+    """Forget what git has said, which is kept so that the skills of one listing need no process each."""
+    check_out.cache_clear()
+    _ignored_in.cache_clear()
+
+
+def fetch_files(source: Source, pin: Pin, locked: Collection[str] | None = None) -> Tree:
+    try:
+        if pin.type == "index":
+            from forge_skills.sources.well_known import download  # slow to import
+
+            return download(source, pin)
+        if pin.type == "git":
+            return _from_commit(plugin_repository(source, pin.url) if pin.url else source, pin)
+        return _from_folder(Path(real_path(source.location)), pin.path, locked)
+    except OSError as error:
+        raise Refused(f"it cannot be read: {reason_with_path(error)}") from error
+
+
+def _from_commit(source: Source, pin: Pin) -> Tree:
+    top, unusable = check_out(source.location, pin.commit, source.timeout)
+
+    def keeps(name: str, path: Path) -> bool:
+        if cause := unusable.get(path.relative_to(top).as_posix()):
+            raise Refused(f"{name}: {cause}")
+        return True
+
+    return read_tree(_skill_at(top, pin.path), top, keeps)
+
+
+def _from_folder(source: Path, place: str, locked: Collection[str] | None) -> Tree:
+    skill = _skill_at(source, place)
+    # A clone can name any folder as a source, so its links must not leave the clone.
+    top = next(folder for folder in (skill, *skill.parents) if folder == source or is_marked(str(folder)))
+    wanted = set(locked or ())
+    for file in locked or ():
+        wanted.update(map(str, PurePosixPath(file).parents))
+
+    def keeps(name: str, path: Path) -> bool:
+        if path.name.startswith(".") and not path.is_relative_to(skill):
+            raise Refused(f"the link {name!r} leads outside the skill's folder to a hidden file")
+        if locked is not None:  # a file that is named after its folder is locked as SKILL.md
+            return name in wanted or (path.parent == skill and path.suffix.lower() == ".md")
+        return not is_litter(name) and not _is_ignored(path, skill)
+
+    return read_tree(skill, top, keeps)
+
+
+def _skill_at(top: Path, place: str) -> Path:
+    if not is_inside(top / place, top):
+        raise Refused("a link leads outside the source")
+    if not (top / place).exists():
+        raise Refused(f"the source has nothing at {place or '.'}")
+    return Path(real_path(top / place))
+
+
+def _is_ignored(path: Path, skill: Path) -> bool:
+    """Whether the source's git ignores a path. A repository that ignores the whole skill says nothing of its files."""
+    repository = repository_top(str(path.parent))
+    ignored = _ignored_in(repository) if repository else frozenset()
+    cause = next((each for each in (path, *path.parents) if each in ignored), None)
+    if repository is None or (cause and skill.is_relative_to(cause)):
+        return path.name in _SECRETS
+    return cause is not None
+
+
+@cache
+def _ignored_in(repository: str) -> frozenset[Path]:
+    paths = ask_for_paths(repository, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
+    if paths is None:
+        raise Refused(f"git cannot say which files it ignores; check that `git status` works in {repository}")
+    return frozenset(Path(repository, path) for path in paths)

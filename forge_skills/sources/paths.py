@@ -1,0 +1,77 @@
+"""Checking the names and paths that come from sources, archives and lock files."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import cache
+
+from forge_skills.install.locked import NOT_ON_WINDOWS, folder_for
+from forge_skills.places import DEPENDENCY_FOLDERS
+from forge_skills.sources.records import Refused
+from forge_skills.text import is_printable_path
+
+_DEVICE = r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)"
+_MAX_PART_BYTES = 255
+_MAX_DEPTH = 50
+
+
+def path_fault(path: str) -> str | None:
+    """Say why `path` is not a plain relative path that stays in its folder on every system, if it is not."""
+    parts = path.split("/")
+    if ".." in parts or "\\" in path or re.match("/|[A-Za-z]:", path):
+        return "leads outside its folder"
+    if "" in parts or "." in parts or not is_printable_path(path):
+        return "is not a plain file name"
+    if len(parts) > _MAX_DEPTH or any(len(os.fsencode(part)) > _MAX_PART_BYTES for part in parts):
+        return "is too long"
+    if any(map(is_git_folder, parts)):
+        return "is one of git's own files"
+    if os.name == "nt" and any(re.search(NOT_ON_WINDOWS, part) or re.match(_DEVICE, part) for part in parts):
+        return "is not allowed on Windows"
+    return None
+
+
+def is_git_folder(name: str) -> bool:
+    # macOS ignores format characters in names; Windows ignores trailing dots and has short names.
+    plain = name if name.isascii() else "".join(c for c in name if unicodedata.category(c) != "Cf")
+    return plain.lower().rstrip(". ") in (".git", "git~1")
+
+
+def check_path(path: str) -> str:
+    if fault := path_fault(path):
+        raise Refused(f"the path {path!r} {fault}")
+    return path
+
+
+def check_paths(paths: Iterable[str]) -> None:
+    """Check one folder's files, which must also stay apart on disks that ignore letter case."""
+    files: dict[str, str] = {}
+    for path in paths:
+        if (other := files.setdefault(folded(check_path(path)), path)) != path:
+            raise Refused(f"{other!r} and {path!r} are one file on macOS and Windows")
+    for key, path in files.items():
+        while key := key.rpartition("/")[0]:
+            if key in files:
+                raise Refused(f"{path!r} lies below {files[key]!r}, which is a file")
+
+
+def folded(path: str) -> str:
+    return unicodedata.normalize("NFC", path).casefold()
+
+
+@cache
+def folder_key(name: str) -> str:
+    """Equal for the skills that would share a folder on some system."""
+    return folded(folder_name(name))
+
+
+def folder_name(name: str) -> str:
+    """The folder for a skill, if its name can have one."""
+    if "\\" in name or name == ".." or ("/" in name and path_fault(name)):
+        raise Refused(f"the name {name!r} is a path, which could lead outside .forge/skills")
+    folder = folder_for(name)
+    is_passed_over = name.startswith(".") or (folder.lower() in DEPENDENCY_FOLDERS and folder != "venv")
+    if is_passed_over or path_fault(folder):
+        raise Refused(f"the name {name!r} cannot name a skill's folder")
+    return folder
