@@ -40,10 +40,8 @@ class Hook(NamedTuple):
     matcher: str = ""
     user_only: bool = False  # the agent blocks when the command is missing, which would stop a teammate without forge
     committed_event: str = ""  # what a project gets in place of a user-only event
-    earlier_event: str = ""  # what a project got from an earlier release
     borrowed: bool = False  # Copilot runs this entry too, and would block in the same way
-    optional: bool = False  # an install without it is whole: it came with a later release
-    on_request: bool = False  # installed only when the user asks for it
+    is_quiet: bool = False  # it runs often, so it must not show an error to a teammate without forge
 
 
 class Exchange(NamedTuple):
@@ -61,47 +59,38 @@ class Exchange(NamedTuple):
     go_ahead: dict[str, dict[str, object]] | None = None  # by hook: what every reply holds, even one that adds nothing
 
 
-class ReadRules(NamedTuple):
-    """The list in a host's settings that lets subagents read a folder outside the project."""
-
-    keys: tuple[str, ...]
-    form: Literal["permission", "folder"]
-    local_file: str = ""  # the project's uncommitted settings, if the host has such a file
-
-
 class Wiring(NamedTuple):
-    """What `forge init` installs. Files are named from the host's project folder or user folder."""
+    """What `forge init` installs. Files are named from the agent's project folder or user folder."""
 
-    signs: tuple[str, ...]  # paths in a project that show the host is in use
+    signs: tuple[str, ...]  # paths in a project that show the agent is in use
     hook_file: str
     hook_form: Literal["grouped", "flat", "typed", "script"]
     hooks: dict[str, Hook]  # by forge's name: start, delegate, subagent, prompt, tool or compact
     protocol: Exchange
     command_form: Literal["md", "toml", "skill"] = "skill"
     command_spelling: str = "/forge-{}"  # how a user types one of forge's commands
-    arguments: str = "the words that the user gave with this request, if any"
-    read_rules: ReadRules | None = None
-    read_advice: str = ""  # for a host that guards outside files and has no such list
-    shared_roots: tuple[str, ...] = ()  # the roots under home, beside its own, that such a host reads unasked
+    read_rules: tuple[str, ...] = ()  # the keys of the list that lets subagents read a folder outside the project
+    read_advice: str = ""  # for an agent that guards outside files and has no such list
+    shared_roots: tuple[str, ...] = ()  # the roots under home, beside its own, that such an agent reads unasked
     next_step: str = ""
     project_step: str = ""  # one that hooks installed with --user do not need
-    local_hook_file: str = ""  # an uncommitted one, to which a user may have moved a project's hooks
-    local_file: str = ""
-    # A committed hook can stay quiet where forge is missing, if the agent gives some key's command to a POSIX shell.
-    posix_key: str = ""
-    windows_key: str = ""  # the key for the plain command, if Windows would not get that otherwise
+    local_hook_file: str = ""
+    local_file: str = ""  # a project's uncommitted settings, which may hold hooks too
+    windows_key: str = ""  # that of a hook's command for Windows, where its shell is not PowerShell
     notice_key: str = ""  # that of a start hook's reply whose text reaches the user
     hook_seconds: float = 30  # how long it waits for a hook
 
-    def in_project(self) -> "Wiring":
-        """The same, with only the hooks that are safe to commit."""
+    def hooks_for(self, project: str | None, *, prompts: bool = False) -> dict[str, Hook]:
+        """The hooks to install for the user, or for a project those that are safe to commit."""
         hooks = {}
         for name, hook in self.hooks.items():
-            if not hook.user_only:
+            if name == "prompt" and not prompts:
+                continue
+            if not project or not hook.user_only:
                 hooks[name] = hook
             elif hook.committed_event:
-                hooks[name] = Hook(hook.committed_event, earlier_event=hook.earlier_event)
-        return self._replace(hooks=hooks)
+                hooks[name] = Hook(hook.committed_event)
+        return hooks
 
 
 class Actor(NamedTuple):
@@ -262,7 +251,7 @@ class Agent:
             blockers[file.path] = f"{self.managed_hooks_only} is true"
         return blockers
 
-    def lacks_trust(self, hook_file: str, project: str | None) -> bool:
+    def lacks_trust(self, project: str | None) -> bool:
         """Whether the user has run it, and has not told it to trust forge's hooks. `project` is None for the user's."""
         return False
 

@@ -11,7 +11,6 @@ from forge_skills.agents.base import (
     Exchange,
     Hook,
     Json,
-    ReadRules,
     Wiring,
     agent_for,
     covers_tool,
@@ -82,19 +81,17 @@ class ClaudeCode(Agent):
         hooks={
             "start": Hook("SessionStart"),
             "delegate": Hook("PreToolUse", matcher="Agent|Task", borrowed=True),
-            "subagent": Hook("SubagentStart", optional=True),  # a workflow or a forked skill starts one with no call
-            "prompt": Hook("UserPromptSubmit", on_request=True),
-            "tool": Hook("PostToolUse", matcher="|".join(_TOOLS), borrowed=True, optional=True),
+            "subagent": Hook("SubagentStart", is_quiet=True),  # a workflow or a forked skill starts one with no call
+            "prompt": Hook("UserPromptSubmit"),
+            "tool": Hook("PostToolUse", matcher="|".join(_TOOLS), borrowed=True, is_quiet=True),
         },
         protocol=Exchange(rewrite="updatedInput", tools=("agent", "task"), default_subagent="general-purpose"),
         command_form="md",
         command_spelling="/forge.{}",
-        arguments="$ARGUMENTS",
-        read_rules=ReadRules(keys=("permissions", "allow"), form="permission", local_file="settings.local.json"),
+        read_rules=("permissions", "allow"),
         project_step="start it in the project's top folder. In a subfolder it runs only hooks installed with --user.",
         local_hook_file="settings.local.json",
         local_file="settings.local.json",
-        posix_key="command",  # on Windows, Git Bash runs it
         notice_key="systemMessage",
         hook_seconds=600,
     )

@@ -43,12 +43,11 @@ class Codex(Agent):
         hooks={
             "start": Hook("SessionStart"),
             "delegate": Hook("SubagentStart"),
-            "prompt": Hook("UserPromptSubmit", on_request=True),
-            "tool": Hook("PostToolUse", matcher="|".join(_TOOLS), optional=True),
+            "prompt": Hook("UserPromptSubmit"),
+            "tool": Hook("PostToolUse", matcher="|".join(_TOOLS), is_quiet=True),
         },
         # The task travels encrypted, and the older tool takes a rewrite only with an approval.
         protocol=Exchange(tells_subagents=True),
-        posix_key="command",
         windows_key="commandWindows",
         notice_key="systemMessage",
         hook_seconds=600,
@@ -108,7 +107,7 @@ class Codex(Agent):
                     blockers.setdefault(self.path(None, "config.toml"), "some are switched off in /hooks")
         return blockers
 
-    def lacks_trust(self, hook_file: str, project: str | None) -> bool:
+    def lacks_trust(self, project: str | None) -> bool:
         return any(record.get("trusted_hash") != current for record, current in self._trust_records(project))
 
     def _trust_records(self, project: str | None) -> Iterator[tuple[Json, str]]:

@@ -35,16 +35,10 @@ class Copilot(Agent):
         hook_form="typed",
         hooks={
             "start": Hook("sessionStart"),
-            "delegate": Hook(
-                "preToolUse",
-                matcher="task",
-                user_only=True,
-                committed_event="userPromptSubmitted",
-                earlier_event="subagentStart",
-            ),
-            "prompt": Hook("userPromptSubmitted", on_request=True),
-            "tool": Hook("postToolUse", matcher="|".join(_TOOLS), optional=True),
-            "compact": Hook("preCompact", optional=True),
+            "delegate": Hook("preToolUse", matcher="task", user_only=True, committed_event="userPromptSubmitted"),
+            "prompt": Hook("userPromptSubmitted"),
+            "tool": Hook("postToolUse", matcher="|".join(_TOOLS), is_quiet=True),
+            "compact": Hook("preCompact"),
         },
         protocol=Exchange(
             envelope="",
@@ -58,7 +52,6 @@ class Copilot(Agent):
         read_advice="allow those folders when it asks, or start it with --add-dir",
         shared_roots=(".agents/skills",),
         project_step="trust the project's folder when it asks, or the project's hooks do not run.",
-        posix_key="bash",
         notice_key="additionalContext",
     )
     lists_folders_of = ("claude", "agents")
@@ -99,7 +92,7 @@ class Copilot(Agent):
     def named_roots(self, settings: Json) -> list[str]:
         return texts(settings.get("skillDirectories"))
 
-    def lacks_trust(self, hook_file: str, project: str | None) -> bool:
+    def lacks_trust(self, project: str | None) -> bool:
         record = load(self.path(None, "config.json"))
         folders = texts(record.get("trustedFolders"))
         return bool(project and record and not any(is_inside(project, folder) for folder in folders))

@@ -24,9 +24,9 @@ class Cursor(Agent):
         hooks={
             "start": Hook("sessionStart"),
             "delegate": Hook("preToolUse", matcher="Task"),
-            "prompt": Hook("beforeSubmitPrompt", on_request=True),
-            "tool": Hook("postToolUse", matcher="|".join(_TOOLS), optional=True),
-            "compact": Hook("preCompact", optional=True),
+            "prompt": Hook("beforeSubmitPrompt"),
+            "tool": Hook("postToolUse", matcher="|".join(_TOOLS)),
+            "compact": Hook("preCompact"),
         },
         protocol=Exchange(
             envelope="",

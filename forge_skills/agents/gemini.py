@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from forge_skills.agents.base import Agent, Blockers, Exchange, Hook, Json, ReadRules, Wiring
+from forge_skills.agents.base import Agent, Blockers, Exchange, Hook, Json, Wiring
 from forge_skills.agents.settings import Layers, SettingsFile, deciding_file, load, table, texts
 from forge_skills.agents.table import MANAGED_FOLDERS, PROFILES
 from forge_skills.agents.tools import Tool
@@ -38,14 +38,13 @@ class Gemini(Agent):
         hooks={
             "start": Hook("SessionStart"),
             "delegate": Hook("BeforeTool", matcher="invoke_agent", user_only=True),
-            "prompt": Hook("BeforeAgent", user_only=True, on_request=True),
-            "tool": Hook("AfterTool", matcher=f"^({'|'.join(_TOOLS)}|invoke_agent)$", user_only=True, optional=True),
+            "prompt": Hook("BeforeAgent", user_only=True),
+            "tool": Hook("AfterTool", matcher=f"^({'|'.join(_TOOLS)}|invoke_agent)$", user_only=True),
         },
         protocol=Exchange(rewrite="tool_input", tools=("invoke_agent",), subagent_type="agent_name"),
         command_form="toml",
         command_spelling="/forge.{}",
-        arguments="{{args}}",
-        read_rules=ReadRules(keys=("context", "includeDirectories"), form="folder"),
+        read_rules=("context", "includeDirectories"),
         next_step="trust the project's folder when it asks, or no hook runs there.",
         notice_key="systemMessage",
         hook_seconds=60,
@@ -86,7 +85,7 @@ class Gemini(Agent):
                     blockers.setdefault(file.path, f"hooksConfig.disabled lists `{name}`")
         return blockers
 
-    def lacks_trust(self, hook_file: str, project: str | None) -> bool:
+    def lacks_trust(self, project: str | None) -> bool:
         """The rule for the nearest folder decides."""
         rules = load(self.path(None, "trustedFolders.json"))
         for path in sorted(rules, key=len, reverse=True):

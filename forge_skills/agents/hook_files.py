@@ -18,7 +18,6 @@ class Action(NamedTuple):
     event: str
     entry: int  # in the event's list
     position: int  # in the entry's own list, where it has one
-    is_alone: bool  # in its entry
     matcher: str
     fields: Json
 
@@ -67,4 +66,4 @@ def forge_actions(agent: Agent, settings: Json) -> Iterator[Action]:
             for position, action in enumerate(map(table, actions)):
                 if found := re.search(command, text(action.get("command"))):
                     matcher = text(entry.get("matcher"))
-                    yield Action(found[1], event, number, position, len(actions) == 1, matcher, action)
+                    yield Action(found[1], event, number, position, matcher, action)

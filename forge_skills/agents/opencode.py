@@ -36,13 +36,12 @@ class OpenCode(Agent):
         hooks={
             "start": Hook("session.created"),
             "delegate": Hook("tool.execute.before"),
-            "prompt": Hook("chat.message", on_request=True),
-            "tool": Hook("tool.execute.after", matcher="|".join(_TOOLS), optional=True),
+            "prompt": Hook("chat.message"),
+            "tool": Hook("tool.execute.after", matcher="|".join(_TOOLS)),
         },
         protocol=Exchange(rewrite="updatedInput", tools=("task", "subagent")),
         command_form="md",
         command_spelling="/forge.{}",
-        arguments="$ARGUMENTS",
         read_advice="allow those folders when it asks, or under permission.external_directory in your opencode.json",
         shared_roots=(".agents/skills", ".claude/skills"),
     )

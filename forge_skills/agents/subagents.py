@@ -51,12 +51,9 @@ def read_subagent(path: str) -> dict[str, Any]:
     data = content(path)
     if not any(word in data.replace(b"\0", b"") for word in (b"skills:", b"skill:", b'skill"', b"permission")):
         return {}
-    from forge_skills.skills.parse import MalformedSkill, parse_document
+    from forge_skills.skills.parse import header_fields
 
-    try:
-        return parse_document(data).fields or {}
-    except MalformedSkill:
-        return {}
+    return header_fields(data)
 
 
 def _header(workspace: Workspace, catalog: Catalog, profile: Profile, subagent: str | None) -> dict[str, Any]:

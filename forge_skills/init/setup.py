@@ -1,242 +1,153 @@
 """Planning `forge init`, and its undoing."""
 
-import os
-import shutil
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from pathlib import Path
 
+import tomlkit
+
+from forge_skills.agents.base import Agent, all_agents
+from forge_skills.agents.hook_files import has_hook, hook_paths, hooks_in
+from forge_skills.agents.settings import load, table
 from forge_skills.agents.table import COMMAND_SKILLS
-from forge_skills.config_editor import ConfigText
-from forge_skills.errors import ForgeError
-from forge_skills.files import forge_path, is_below, real_path
-from forge_skills.git import ask_for_paths, ask_git
-from forge_skills.init import hook_files, read_rules
-from forge_skills.init.hook_files import installed_commands, set_commands
-from forge_skills.init.plan import Plan, WiredHost
-from forge_skills.init.status import WIRED_HOSTS
-from forge_skills.registry import IGNORE, LOCAL, REGISTRY
+from forge_skills.config_editor import edited
+from forge_skills.files import content, forge_path, is_below, list_names, real_path
+from forge_skills.git import ask_for_paths
+from forge_skills.init import read_rules
+from forge_skills.init.hook_entries import set_hooks
+from forge_skills.init.own_files import installed_commands, set_commands
+from forge_skills.init.plan import Plan
+from forge_skills.init.status import path_problem
+from forge_skills.registry import REGISTRY
 from forge_skills.settings import Workspace, load_settings, project_settings_path, user_settings_path
 from forge_skills.skills.scan import scan
 
-# Changing [registry] in config.toml, and changing it back.
-
-_TEAM_MODE, _OWN_COMMANDS = "team mode", "forge's own commands stay out of the registry"
-# The receipt holds the key's earlier value, or one of these.
-_NO_FILE, _NO_SECTION, _NO_KEY = "no file", "no section", "no key"
+_TEAM_COMMENT = "set by forge init --team"  # it tells init's line from the user's own
 
 
-def set_team_mode(plan: Plan) -> None:
-    with _editing(plan, 'Add this by hand:\n[registry]\nglobals = "local"\n') as path:
-        config = ConfigText(plan.read(path) or "")
-        earlier = (config.table("registry") or {}).get("globals")
-        if earlier != "local":
-            plan.receipt.note(_TEAM_MODE, path, earlier or _what_is_missing(plan, path, config))
-            config.set("registry", "globals", "local")
-            plan.write(path, str(config), _TEAM_MODE)
-
-
-def unset_team_mode(plan: Plan, *, whoever_set_it: bool) -> None:
-    with _editing(plan, 'Take out globals = "local" by hand.') as path:
-        config = ConfigText(plan.read(path) or "")
-        earlier = plan.receipt.take_all(_TEAM_MODE, path)
-        if (config.table("registry") or {}).get("globals") != "local" or not (earlier or whoever_set_it):
-            return
-        if earlier == ["inline"]:
-            config.set("registry", "globals", "inline")
-            plan.write(path, str(config), _TEAM_MODE)
+def plan_install(
+    plan: Plan,
+    workspace: Workspace,
+    agents: Sequence[Agent],
+    *,
+    team: bool,
+    allow_reads: bool,
+    prompts: bool,
+    hooks_only: bool,
+) -> None:
+    catalog = scan(workspace)
+    prompts = prompts or load_settings(plan.project).prompt_hook
+    for agent in agents:
+        _add_hooks(plan, agent, prompts=prompts)
+        if not hooks_only:
+            set_commands(plan, agent, wanted=True)
+        if allow_reads and (path := read_rules.rules_file(agent, plan.project)):
+            read_rules.allow_reads(plan, agent, path, workspace, catalog)
         else:
-            _remove_key(plan, path, config, "globals", earlier, _TEAM_MODE)
+            for problem in read_rules.read_problems(agent, workspace, catalog):
+                plan.to_do.append(f"{problem.message}. {problem.fix}")
+    if team:
+        _set_team_mode(plan)
+    if agents and (missing := path_problem(workspace)):
+        plan.warnings.append(f"{missing.message}. {missing.fix}")
 
 
-def exclude_own_commands(plan: Plan, *, may_remove: bool) -> None:
-    """While some agent has forge's commands as skills, a setting that every release obeys keeps them unlisted."""
-    hosts = [host for host in WIRED_HOSTS.values() if host.wiring.command_form == "skill"]
-    if any(installed_commands(plan, host) for host in hosts):
-        _add_exclusions(plan)
-    elif may_remove and all(name in plan.peek(_settings_path(plan)) for name in COMMAND_SKILLS):
-        _remove_exclusions(plan)
+def _add_hooks(plan: Plan, agent: Agent, *, prompts: bool) -> None:
+    """Add the hooks that belong here, and note what the user must still do."""
+    wiring, changes = agent.wiring, len(plan.changes)
+    if table(load(_settings_path(plan)), "hooks").get("prompt") is not False:
+        prompts = prompts or "prompt" in hooks_in(agent, agent.path(plan.project, wiring.hook_file))
+    hooks = wiring.hooks_for(plan.project, prompts=prompts)
+    set_hooks(plan, agent, hooks)
+    step = wiring.next_step or (plan.project and wiring.project_step)
+    if step and len(plan.changes) > changes:
+        plan.to_do.append(f"{agent.title}: {step}")
+    withheld = [name for name in wiring.hooks_for(None, prompts=prompts) if name not in hooks]
+    if not all(has_hook(agent, name, None) for name in withheld):
+        command = f"forge init --user --agent {agent.key}{' --prompts' if prompts else ''}"
+        plan.to_do.append(
+            f"{agent.title}: run `{command}` for the {' and '.join(withheld)} hooks. "
+            "Committed ones would stop teammates who lack forge."
+        )
 
 
-def _add_exclusions(plan: Plan) -> None:
-    with _editing(plan, f"Have exclude under [registry] list {', '.join(COMMAND_SKILLS)}.") as path:
-        config = ConfigText(plan.read(path) or "")
-        present = (config.table("registry") or {}).get("exclude")
-        lacking = [name for name in COMMAND_SKILLS if name not in (present or [])]
-        if not lacking:
-            return
-        plan.receipt.note(_OWN_COMMANDS, path, _what_is_missing(plan, path, config) if present is None else "list")
-        config.set("registry", "exclude", [*(present or []), *lacking])
-        plan.write(path, str(config), _OWN_COMMANDS)
+def plan_removal(plan: Plan, workspace: Workspace, agents: Sequence[Agent], *, team: bool) -> None:
+    catalog = scan(workspace)
+    for agent in agents:
+        set_hooks(plan, agent, {})
+        set_commands(plan, agent, wanted=False)
+        if path := read_rules.rules_file(agent, plan.project):
+            read_rules.disallow_reads(plan, agent, path, workspace, catalog)
+    others = [agent for agent in all_agents() if agent not in agents]
+    is_wired = any(hooks_in(agent, path) for agent in others for path in hook_paths(agent, plan.project))
+    is_last = bool(plan.changes) and not is_wired and not plan.left_alone
+    if team or (is_last and _TEAM_COMMENT.encode() in content(_settings_path(plan))):
+        _unset(plan, "globals", "local")
+    if is_last:
+        _unset(plan, "exclude", list(COMMAND_SKILLS))  # as releases before 0.3 wrote it
+        for path in _generated_files(plan.project):
+            with plan.attempt(path, "Remove it by hand."):
+                plan.write(path, None)
 
 
-def _remove_exclusions(plan: Plan) -> None:
-    with _editing(plan, f"Have exclude under [registry] not list {', '.join(COMMAND_SKILLS)}.") as path:
-        config = ConfigText(plan.read(path) or "")
-        present = (config.table("registry") or {}).get("exclude") or []
-        others = [name for name in present if name not in COMMAND_SKILLS]
-        if others == present:
-            return
-        earlier = plan.receipt.take_all(_OWN_COMMANDS, path)
-        if others or earlier == ["list"]:
-            config.set("registry", "exclude", others)
-            plan.write(path, str(config), _OWN_COMMANDS)
-        else:
-            _remove_key(plan, path, config, "exclude", earlier, _OWN_COMMANDS)
+def _generated_files(project: str | None) -> list[str]:
+    files = [read_rules.receipt_path(project)]
+    if project is None:
+        return files
+    local = forge_path(project, "local")
+    if real_path(local) != local:  # a link could lead to someone else's files of these names
+        return []
+    files += forge_path(project, REGISTRY), forge_path(project, "local", REGISTRY)
+    if set(list_names(local)) <= {REGISTRY, "init.json", ".gitignore"}:
+        files.append(forge_path(project, "local", ".gitignore"))
+    return files
 
 
-def _what_is_missing(plan: Plan, path: str, config: ConfigText) -> str:
-    """What a new key needs made. Where init made that for another key, whichever is removed last takes it along."""
-    if plan.read(path) is None:
-        return _NO_FILE
-    if config.table("registry") is None:
-        return _NO_SECTION
-    made = plan.receipt.details(_TEAM_MODE, path) + plan.receipt.details(_OWN_COMMANDS, path)
-    return next((state for state in made if state in (_NO_FILE, _NO_SECTION)), _NO_KEY)
+def _set_team_mode(plan: Plan) -> None:
+    def change(document: tomlkit.TOMLDocument) -> None:
+        registry = document.setdefault("registry", {})
+        if registry.get("globals") != "local":
+            registry["globals"] = "local"
+            if not isinstance(registry, tomlkit.items.InlineTable):
+                registry["globals"].comment(_TEAM_COMMENT)
+
+    path = _settings_path(plan)
+    with plan.attempt(path, 'Add this by hand:\n[registry]\nglobals = "local"'):
+        plan.write(path, edited((plan.read(path) or "").encode(), change).decode())
 
 
-def _remove_key(plan: Plan, path: str, config: ConfigText, key: str, earlier: list[str], purpose: str) -> None:
-    config.remove("registry", key, keep_table=earlier not in ([], [_NO_FILE], [_NO_SECTION]))
-    keeps_file = str(config) or earlier == [_NO_SECTION]
-    plan.write(path, str(config) if keeps_file else None, purpose)
+def _unset(plan: Plan, key: str, value: object) -> None:
+    """Take a key out of [registry], if it has this value."""
+
+    def change(document: tomlkit.TOMLDocument) -> None:
+        registry = document["registry"]
+        assert isinstance(registry, dict)
+        del registry[key]
+        if not registry:
+            del document["registry"]
+
+    path = _settings_path(plan)
+    if table(load(path), "registry").get(key) == value:
+        with plan.attempt(path, f"Take out {key} under [registry] by hand."):
+            plan.write(path, edited((plan.read(path) or "").encode(), change).decode() or None)
 
 
 def _settings_path(plan: Plan) -> str:
     return project_settings_path(plan.project) if plan.project else user_settings_path()
 
 
-@contextmanager
-def _editing(plan: Plan, by_hand: str) -> Iterator[str]:
-    """If the settings cannot be changed safely, the plan leaves them alone."""
-    path = _settings_path(plan)
-    with plan.attempt(path, by_hand):
-        yield path
-
-
-# Seeing that git will take the team's files.
-
-
-def to_commit(plan: Plan, workspace: Workspace, hosts: Sequence[WiredHost], *, with_registry: bool) -> list[str]:
-    """The team's files that are new to git or changed, spelled from the current folder."""
-    project = workspace.require_project()
-    paths = [path for path in map(real_path, _team_files(plan, project, hosts)) if is_below(path, project)]
-    names = [f":(literal){path}" for path in paths if with_registry or os.path.basename(path) != REGISTRY]
-    files = ask_for_paths(workspace.start, "ls-files", "--others", "--modified", "--exclude-standard", "--", *names)
-    return sorted(set(files or ()))
-
-
-def ignored_files(plan: Plan, project: str, paths: Iterable[str]) -> Iterator[str]:
-    """A warning for each of git's rules that ignores some of these files."""
-    real_paths = dict.fromkeys(map(real_path, paths))  # git refuses a path that goes through a link
-    names = [plan.shown(path) for path in real_paths if is_below(path, project)]
-    done = ask_git(project, "check-ignore", "--verbose", "-z", "--stdin", feed=os.fsencode("\0".join(names)))
-    fields = os.fsdecode(done.stdout).split("\0") if done else []
-    by_rule: dict[str, list[str]] = {}
-    for start in range(0, len(fields) - 3, 4):
-        source, line, pattern, name = fields[start : start + 4]
-        if not pattern.startswith("!"):
-            by_rule.setdefault(f"`{pattern}` at {source}:{line}", []).append(name)
-    for rule, ignored in by_rule.items():
-        yield (
-            f"git ignores {', '.join(ignored)}, which your team needs, by the rule {rule}. "
-            "Narrow the rule, or use `git add --force`."
-        )
-
-
-# Planning.
-
-
-def plan_install(
-    workspace: Workspace,
-    hosts: Sequence[WiredHost],
-    *,
-    user: bool,
-    team_mode: bool,
-    allow_reads: bool,
-    prompts: bool,
-    hooks_only: bool,
-) -> Plan:
-    plan = _new_plan(workspace, user)
-    settings = load_settings(plan.project)
-    catalog = scan(workspace)
-    for host in hosts:
-        prompt_hook = hook_files.wants_prompt_hook(plan, host, flag=prompts, setting=settings.prompt_hook)
-        if prompts and "prompt" not in host.wiring.hooks:
-            plan.warnings.append(f"{host.title} gets no prompt hook, since it has none that can add to a prompt.")
-        _add_hooks(plan, host, [name for name, hook in host.wiring.hooks.items() if prompt_hook or not hook.on_request])
-        if not hooks_only:
-            set_commands(plan, host, wanted=True)
-        rules = host.wiring.read_rules
-        if not (allow_reads and rules and (user or rules.local_file)):
-            plan.notes += [f"{p.message}. {p.fix}" for p in read_rules.read_problems(host, workspace, catalog)]
-    if allow_reads:  # last, since a command that is installed as a skill may have made a new root
-        for host in hosts:
-            read_rules.allow_reads(plan, host, workspace, catalog)
-    if team_mode:
-        set_team_mode(plan)
-    exclude_own_commands(plan, may_remove=False)
-    if plan.project and not os.path.lexists(forge_path(plan.project, REGISTRY)):
-        plan.receipt.note("registry", forge_path(plan.project, REGISTRY))
-    if plan.project and (team_mode or settings.team):
-        plan.warnings += ignored_files(plan, plan.project, _team_files(plan, plan.project, hosts))
-    if not shutil.which(hook_files.PROGRAM):
-        plan.warnings.append(f"{hook_files.PROGRAM} is not on PATH, so the hooks cannot run. Add its folder to PATH.")
-    return plan
-
-
-def _team_files(plan: Plan, project: str, hosts: Sequence[WiredHost]) -> Iterator[str]:
+def team_files(workspace: Workspace, agents: Sequence[Agent]) -> list[str]:
     """The files that teammates need, whether this run wrote them or an earlier one did."""
-    for host in hosts:
-        if hook_files.has_hooks(plan, host):
-            yield hook_files.hook_path(plan, host)
-        yield from installed_commands(plan, host)
-    if plan.peek(project_settings_path(project)):
-        yield project_settings_path(project)
-    yield forge_path(project, REGISTRY)
-    yield forge_path(project, IGNORE)
+    project = workspace.require_project()
+    paths = [project_settings_path(project)]
+    if not workspace.settings.inline_globals:  # else it lists the user's own skills
+        paths.append(forge_path(project, REGISTRY))
+    for agent in agents:
+        paths += agent.path(project, agent.wiring.hook_file), *installed_commands(agent, project)
+    return [path for path in map(real_path, paths) if is_below(path, project) and Path(path).is_file()]
 
 
-def _add_hooks(plan: Plan, host: WiredHost, asked: list[str]) -> None:
-    """Add those of the hooks that belong here, and note what the user must still do."""
-    wiring, here = host.wiring, plan.fitted(host)
-    changes = len(plan.changes)
-    hook_files.add_hooks(plan, here, [name for name in asked if name in here.wiring.hooks])
-    step = wiring.next_step or (plan.project and wiring.project_step)
-    if step and len(plan.changes) > changes:
-        plan.notes.append(f"{host.title}: {step}")
-    withheld = [name for name in asked if name not in here.wiring.hooks]
-    if not all(hook_files.has_hooks(Plan(None), host, name) for name in withheld):
-        events = " and ".join(f"{name} ({wiring.hooks[name].event})" for name in withheld)
-        flag = " --prompts" if "prompt" in withheld else ""
-        plan.notes.append(
-            f"{host.title}: run `forge init --user --agent {host.key}{flag}` for the {events} hooks. "
-            "It fails a call when their program is missing, so committed ones would stop teammates who lack forge."
-        )
-
-
-def plan_removal(workspace: Workspace, hosts: Sequence[WiredHost], *, user: bool, team_mode: bool) -> Plan:
-    plan = _new_plan(workspace, user)
-    for host in hosts:
-        hook_files.remove_hooks(plan, plan.fitted(host))
-        set_commands(plan, host, wanted=False)
-        read_rules.set_read_rules(plan, host, [])
-    last = not any(hook_files.has_hooks(plan, host) for host in WIRED_HOSTS.values())
-    # Another host's read rules can outlive its hooks, as on a branch that has none.
-    plan.is_last = last and not plan.left_alone and not any(fact[:1] == ("read rule",) for fact in plan.receipt.facts)
-    exclude_own_commands(plan, may_remove=True)
-    if last or team_mode:
-        unset_team_mode(plan, whoever_set_it=team_mode)
-    if last and plan.project and plan.receipt.take("registry", forge_path(plan.project, REGISTRY)):
-        for name in REGISTRY, LOCAL, IGNORE:
-            with plan.attempt(path := forge_path(plan.project, name), "Remove it by hand."):
-                if name != IGNORE or plan.read(path) == f"/{LOCAL}\n":
-                    plan.write(path, None, "the registry")
-    return plan
-
-
-def _new_plan(workspace: Workspace, user: bool) -> Plan:
-    if not user and workspace.project is None:
-        raise ForgeError(f"{workspace.start} is never a project. Change to one, or pass --user for all projects.")
-    plan = Plan(None if user else workspace.project)
-    if plan.receipt.is_too_new:
-        raise ForgeError(f"A newer forge wrote {plan.receipt.path}. Upgrade forge.")
-    return plan
+def uncommitted(workspace: Workspace, paths: list[str]) -> list[str]:
+    """Those that are new to git or changed, spelled from the current folder."""
+    options = "--others", "--modified", "--exclude-standard"
+    found = paths and ask_for_paths(workspace.start, "ls-files", *options, "--", *(f":(literal){p}" for p in paths))
+    return sorted(set(found or ()))

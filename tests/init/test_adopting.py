@@ -3,19 +3,17 @@
 import json
 import shlex
 import subprocess
-import tomllib
 
 import pytest
 
+from forge_skills.agents.base import agent_for
 from forge_skills.agents.table import WIRED
-from forge_skills.cli.main import main
 from forge_skills.errors import WriteRefused
+from forge_skills.init.plan import Plan
 from forge_skills.init.setup import plan_install
-from forge_skills.init.status import WIRED_HOSTS
 from forge_skills.settings import open_workspace
 
 EVERY_AGENT = [f"--agent={name}" for name in WIRED]
-OWN = ["forge-build", "forge-discover", "forge-tune"]
 
 
 def untracked(project):
@@ -29,9 +27,9 @@ def git_add_line(said):
 def test_hooks_only_leaves_one_file_an_agent_and_a_later_init_adds_the_commands(project, forge):
     project.add_skill("pdf", "Merge PDF files.")
     before = untracked(project)
-    assert "without --hooks-only" in forge("init", *EVERY_AGENT, "--hooks-only").stdout
+    assert "/forge.tune" not in forge("init", *EVERY_AGENT, "--hooks-only").stdout
     assert len(untracked(project) - before) == len(WIRED) + 1  # and the registry
-    assert "lost" not in forge("doctor").stdout
+    assert "lacks" not in forge("doctor").stdout
 
     forge("init")
     forge("init", "--hooks-only")
@@ -48,13 +46,21 @@ def test_the_git_add_line_takes_all_that_init_made_and_nothing_else(project, for
     assert "git add" not in forge("init").stdout
 
 
-@pytest.mark.parametrize("is_manual", ["false", "true"])
-def test_a_registry_with_the_users_own_skills_is_not_offered_for_committing(project, home, forge, is_manual):
-    home.write(".claude/skills/mine/SKILL.md", f"---\ndescription: Mine.\ndisable-model-invocation: {is_manual}\n---\n")
-    said = forge("init", "--agent=claude").stdout
-    assert ".claude/settings.json" in git_add_line(said)
-    assert ".forge/skill-registry.md" not in git_add_line(said)
-    assert "forge init --team" in said
+@pytest.mark.parametrize("is_inline", [False, True])
+def test_the_git_add_line_takes_nothing_personal(project, home, forge, is_inline):
+    home.add_skill("mine", "PRIVATE.")
+    home.write(".config/forge-skills/config.toml", '[registry]\nglobals = "inline"' * is_inline)
+    files = git_add_line(forge("init", "--agent=claude", "--allow-reads").stdout)
+    assert ".claude/settings.json" in files
+    assert (".forge/skill-registry.md" in files) != is_inline
+    assert not any("PRIVATE" in (project / file).read_text() or "local" in file for file in files)
+
+
+@pytest.mark.parametrize("agent", WIRED)
+def test_an_agent_takes_at_most_120_lines(project, forge, agent):
+    forge("init", "--agent", agent, "--prompts")
+    files = [project / name for name in untracked(project) if not name.startswith(".forge/")]
+    assert 0 < sum(file.read_text().count("\n") for file in files) <= 120
 
 
 def test_settings_that_cannot_be_taken_out_of_team_mode_are_named(project, forge):
@@ -68,50 +74,30 @@ def test_settings_that_cannot_be_taken_out_of_team_mode_are_named(project, forge
 
 def test_init_leads_to_rules_until_there_are_some(project, forge):
     project.add_skill("pdf", "Merge PDF files.")
-    last = forge("init", "--agent=claude", "--agent=codex").stdout.splitlines()[-1]
-    assert "/forge.tune ($forge-tune in Codex)" in last
+    assert "`forge tune`, or $forge-tune in Codex" in forge("init", "--agent=codex").stdout
     project.write(".forge/config.toml", '[route.pdf]\npaths = ["*.pdf"]\n')
-    assert "run /forge.tune" not in forge("init").stdout
-
-
-@pytest.mark.parametrize("before", [None, "", "[registry]\n", '[registry]\nexclude = ["old-*"]  # ours\n', "[hooks]\n"])
-@pytest.mark.parametrize("steps", [["codex", "team"], ["team", "codex"]])
-@pytest.mark.parametrize("first_out", ["--agent=codex", "--team"])
-def test_the_setting_that_keeps_forges_commands_unlisted_leaves_no_trace(project, before, steps, first_out):
-    config = project / ".forge/config.toml"
-    if before is not None:
-        project.write(".forge/config.toml", before)
-    for step in steps:
-        assert main(["init", "--agent=claude", "--team" if step == "team" else "--agent=codex"]) == 0
-    assert tomllib.loads(config.read_text())["registry"]["exclude"][-3:] == OWN
-
-    assert main(["init", "--remove", first_out, *["--agent=gemini"] * (first_out == "--team")]) == 0
-    assert ("forge-tune" in config.read_text()) == (first_out == "--team")
-    assert main(["init", "--remove"]) == 0
-    assert (config.read_text() if config.exists() else None) == before
+    assert "`forge tune`" not in forge("init").stdout
 
 
 @pytest.mark.parametrize(
-    ("agent", "file", "key"),
-    [
-        ("claude", ".claude/settings.json", "command"),
-        ("codex", ".codex/hooks.json", "command"),
-        ("copilot", ".github/hooks/forge.json", "bash"),
-    ],
+    ("agent", "file"),
+    [("claude", ".claude/settings.json"), ("codex", ".codex/hooks.json"), ("copilot", ".github/hooks/forge.json")],
 )
-def test_a_teammate_without_forge_hears_of_it_at_the_start_and_not_at_a_read(project, forge, agent, file, key):
+def test_a_teammate_without_forge_hears_of_it_at_the_start_and_not_at_a_read(project, forge, agent, file):
     forge("init", "--agent", agent)
     hooks = {event.lower(): entries[0] for event, entries in json.loads((project / file).read_text())["hooks"].items()}
 
-    def run(event, **options):
+    def run(event):
         action = hooks[event].get("hooks", [hooks[event]])[0]
-        return subprocess.run(["/bin/sh", "-c", action[key]], input="{}", capture_output=True, text=True, **options)
+        return subprocess.run(["/bin/sh", "-c", action["command"]], env={"PATH": "/nowhere"}).returncode
 
-    start, read = (run(event, env={"PATH": "/nowhere"}) for event in ("sessionstart", "posttooluse"))
-    assert (start.returncode, start.stderr, read.returncode, read.stdout, read.stderr) == (0, "", 0, "", "")
-    (notice,) = json.loads(start.stdout).values()
-    assert "pipx install" in notice
-    assert "pipx install" not in run("sessionstart").stdout
+    assert (run("sessionstart"), run("posttooluse")) == (127, 0)
+
+
+def test_a_project_and_a_user_get_the_same_commands_so_that_each_runs_once(project, home, forge):
+    forge("init", "--agent=claude")
+    forge("init", "--agent=claude", "--user")
+    assert (project / ".claude/settings.json").read_text() == (home / ".claude/settings.json").read_text()
 
 
 def test_hooks_as_an_earlier_release_wrote_them_are_brought_up_to_date(project, forge):
@@ -119,16 +105,18 @@ def test_hooks_as_an_earlier_release_wrote_them_are_brought_up_to_date(project, 
         return [{"type": "command", "command": f"forge-skills hook copilot {name}"}]
 
     old = {"version": 1, "hooks": {"sessionStart": action("start"), "subagentStart": action("delegate")}}
+    old["hooks"]["sessionStart"][0]["bash"] = (
+        "command -v forge-skills >/dev/null || exit 0; forge-skills hook copilot start"
+    )
     file = project.write(".github/hooks/forge.json", json.dumps(old))
-    assert "lost" not in forge("doctor").stdout
 
     forge("init")
 
     hooks = json.loads(file.read_text())["hooks"]
     assert {event: len(entries) for event, entries in hooks.items()} == dict.fromkeys(
-        ("sessionStart", "userPromptSubmitted", "postToolUse"), 1
+        ("sessionStart", "userPromptSubmitted", "postToolUse", "preCompact"), 1
     )
-    assert "bash" in hooks["sessionStart"][0]
+    assert hooks["sessionStart"] == action("start")
     forge("init", "--remove")
     assert not file.exists()
 
@@ -147,16 +135,20 @@ def test_the_users_own_exclusion_of_a_command_stays(project, forge):
     assert "forge-build" in config.read_text()
 
 
-def test_cursors_tool_hook_does_not_fail_without_forge(project, forge):
+def test_cursors_tool_hook_gets_an_input_that_is_appended_to_its_command(project, forge, rule):
+    rule("storage", 'paths = ["core/**"]')
     forge("init", "--agent=cursor")
     (entry,) = json.loads((project / ".cursor/hooks.json").read_text())["hooks"]["postToolUse"]
-    assert subprocess.run(["/bin/sh", "-c", entry["command"]], env={"PATH": "/nowhere"}).returncode == 0
+    call = {"tool_name": "Read", "tool_input": {"file_path": str(project.write("core/a.rs", ""))}}
+    command = f"{entry['command']} <<'END'\n{json.dumps(call | {'conversation_id': 'c'})}\nEND"
+    assert "/storage/SKILL.md" in subprocess.check_output(["/bin/sh", "-c", command], text=True, input="")
 
 
 def test_settings_that_change_after_the_plan_is_made_are_not_overwritten(project):
     file = project.write(".claude/settings.json", "{}")
-    options = dict.fromkeys(("user", "team_mode", "allow_reads", "prompts", "hooks_only"), False)
-    plan = plan_install(open_workspace(), [WIRED_HOSTS["claude"]], **options)
+    options = dict.fromkeys(("team", "allow_reads", "prompts", "hooks_only"), False)
+    plan = Plan(str(project.path))
+    plan_install(plan, open_workspace(), [agent_for("claude")], **options)
     file.write_text('{"model": "x"}')
 
     with pytest.raises(WriteRefused, match="has just changed"):
@@ -164,9 +156,3 @@ def test_settings_that_change_after_the_plan_is_made_are_not_overwritten(project
 
     assert file.read_text() == '{"model": "x"}'
     assert not (project / ".claude/commands").exists()
-
-
-def test_a_receipt_that_a_clone_links_to_is_not_read(project, home, forge):
-    home.write("other/init.json", '{"format": 99}')
-    project.link(".forge/local", home / "other")
-    assert "newer forge" not in forge("init", "--agent=claude", "--dry-run").stderr

@@ -1,8 +1,9 @@
-import json
 import re
 import shlex
 
-from forge_skills.init.hook_files import with_checksum
+import pytest
+
+from forge_skills.init.own_files import WORKFLOWS
 
 TUNE = {
     "claude": ".claude/commands/forge.tune.md",
@@ -14,32 +15,33 @@ TUNE = {
 }
 
 
-def test_every_agent_gets_the_tune_command_until_it_is_removed(project, forge):
+def test_every_agents_command_fetches_its_steps_until_it_is_removed(project, forge):
     forge("init", *(f"--agent={agent}" for agent in TUNE))
-    for file in TUNE.values():
-        text = (project / file).read_text()
-        assert "[route.go-style]" in text
-        assert not re.search(r"!`|!\{|@\{|\$\d", text)  # agents would run or fill these in
+    (command,) = {re.search("`forge-skills (.*?)`", (project / file).read_text())[1] for file in TUNE.values()}
+    assert "rules" in forge(*shlex.split(command)).stdout
     forge("init", "--remove")
     assert [file for file in TUNE.values() if (project / file).exists()] == []
 
 
-def test_the_tune_workflows_example_passes_the_checks_that_it_names(project, forge):
+@pytest.mark.parametrize("workflow", WORKFLOWS)
+def test_the_steps_need_no_settings_and_write_nothing(project, forge, workflow):
+    project.write(".forge/config.toml", "[")
+    assert "forge-skills " in forge("init", "--steps", workflow).stdout
+    assert project.git("status", "--short", "-uall") == "?? .forge/config.toml\n"
+
+
+def test_a_formatters_changes_are_no_edit_and_are_not_undone(project, forge):
+    forge("init", "--agent=opencode")
+    files = [path for path in (project / ".opencode").rglob("*") if path.is_file()]
+    for file in files:
+        file.write_text(file.read_text().replace('"', "'").replace(";\n", "\n").replace("  ", "\t") + "\n")
+
+    again = forge("init")
+    assert "Nothing to change" in again.stdout and "kept" not in again.stderr
+    forge("init", "--remove")
+    assert not (project / ".opencode").exists()
+
+
+def test_a_command_file_is_the_same_in_every_release(project, forge):
     forge("init", "--agent=claude")
-    text = (project / TUNE["claude"]).read_text()
-    project.write(".forge/config.toml", re.search(r"(?s)```toml\n(.*?)```", text)[1])
-    cases = project.write(".forge/evals.json", re.search(r"(?s)```json\n(.*?)```", text)[1])
-    project.add_skill("go-style", "Our conventions for Go.")
-    project.add_skill("house-rules", "How we work here.")
-    for file in "net/dial.go", "gen/api.go", "docs/setup.md":
-        project.write(file, "")
-    project.git("add", "-A")
-
-    for command in dict.fromkeys(re.findall(r"`forge-skills (.*?)`", text)):
-        forge(*shlex.split(command))
-    assert json.loads(forge("eval", "--json").stdout)["passed"] == len(json.loads(cases.read_text()))
-
-
-def test_the_checksum_in_committed_files_never_changes():
-    text = "Café\n<!-- Written by forge init, format 1, checksum {} -->\n"
-    assert with_checksum(text.format("")) == with_checksum(text.format("1-0a")) == text.format("3a-e0cf294c")
+    assert "format 2, checksum XXXX\n" in (project / TUNE["claude"]).read_text()

@@ -31,17 +31,21 @@ def settings(folder, file=".claude/settings.json"):
     return json.loads((folder / file).read_text(encoding="utf-8-sig"))
 
 
-def test_agents_are_detected_in_the_project_and_at_home(project, home, init):
+@pytest.mark.parametrize(
+    ("has_codex", "options", "wired"),
+    [(True, [], {".codex"}), (True, ["--team"], {".codex", ".claude"}), (False, [], {".claude"})],
+)
+def test_it_wires_the_users_agents_and_else_the_projects(project, home, init, has_codex, options, wired):
     project.write("CLAUDE.md", "")
     project.write(".github/workflows/ci.yml", "")
-    home.write(".codex/config.toml", "")
+    if has_codex:
+        home.write(".codex/config.toml", "")
 
-    said = init().out
+    said = init(*options).out
 
-    assert {path.split("/")[0] for path in tree(project)} == {"CLAUDE.md", ".claude", ".codex", ".forge", ".github"}
+    assert {path.split("/")[0] for path in tree(project)} == {"CLAUDE.md", ".forge", ".github"} | wired
     assert not (project / ".github/hooks").exists()
-    assert "Created .claude/settings.json" in said
-    assert "Codex: trust" in said
+    assert ("Codex: trust" in said) == has_codex
     assert (project / ".forge/skill-registry.md").exists()
 
 
@@ -50,15 +54,14 @@ def test_with_no_agent_in_use_it_says_how_to_name_one(init):
 
 
 @pytest.mark.parametrize("options", [[], ["--team", "--allow-reads"], ["--user", "--team", "--allow-reads"]])
-def test_a_second_run_changes_nothing_and_remove_restores_every_byte(project, home, init, options):
+def test_a_second_run_changes_nothing_and_remove_restores_the_users_files(project, home, init, options):
     home.add_skill("mine", "Mine.", root=".agents/skills")
     for folder in project, home:
-        folder.write(".claude/settings.json", '\ufeff{\r\n\t"n": 1.10,\r\n\t"s": "\\u00e9",\r\n\t"hooks": {}\r\n}')
+        folder.write(".claude/settings.json", '\ufeff{\r\n\t"n": 1.10,\r\n\t"s": "\\u00e9"\r\n}')
         folder.write(".gemini/settings.json", json.dumps({"hooks": {"SessionStart": [{"hooks": [THEIRS]}]}}))
-        folder.write(".cursor/hooks.json", '{"version": 1, "hooks": {"sessionStart": []}}\n')
-        folder.write(".codex/hooks.json", "")
-    project.write(".claude/settings.local.json", "{}\n")
-    (project / ".opencode").mkdir()
+        folder.write(".cursor/hooks.json", '{"version": 1, "hooks": {"stop": [ {"command":"x"} ]}}\n')
+    project.write(".claude/settings.local.json", '{"model": "x"}\n')
+    project.write(".gitignore", "*.local.json\n")
     changed = home if "--user" in options else project
     before = tree(changed)
 
@@ -73,7 +76,7 @@ def test_a_second_run_changes_nothing_and_remove_restores_every_byte(project, ho
     assert tree(changed) == before
 
 
-def test_a_teammate_can_remove_without_the_receipt_and_keeps_later_additions(project, init):
+def test_a_teammate_can_remove_it_all_and_keeps_later_additions(project, init):
     init(*EVERY_AGENT)
     shutil.rmtree(project / ".forge")
     edited = settings(project)
@@ -92,13 +95,6 @@ def test_removing_one_agent_leaves_the_others_and_team_mode(project, init):
     assert {path.split("/")[0] for path in tree(project)} == {".claude", ".forge"}
     assert "local" in (project / ".forge/config.toml").read_text()
     assert "forge-discover" not in (project / ".forge/skill-registry.md").read_text()
-
-
-def test_an_empty_marker_folder_outlives_removal(project, init):
-    (project / ".forge").mkdir()
-    init("--agent=claude")
-    init("--remove")
-    assert tree(project) == {".forge": False}
 
 
 def test_dry_run_shows_the_diff_and_writes_nothing(project, home, init):
@@ -142,14 +138,15 @@ def test_committed_files_hold_bare_commands_and_no_permission(project, home, ini
     committed = {name: (project / name).read_text() for name in project.git("ls-files").split()}
 
     assert not any(str(tmp_path) in text or "Read(" in text or "includeDir" in text for text in committed.values())
-    commands = re.findall(r'"command": "(?:command -v .*; )?(.*?)(?:; exit 0)?"\B', "".join(committed.values()))
-    assert all(re.fullmatch(r"forge-skills hook \w+ (start|delegate|prompt|tool)", command) for command in commands)
+    commands = re.findall(r'"command": "(.*?)(?:; exit 0)?"\B', "".join(committed.values()))
+    assert all(re.fullmatch(r"forge-skills hook \w+ [a-z]+", command) for command in commands)
     assert "forge-skills hook claude prompt" in commands
     assert list(settings(project, ".gemini/settings.json")["hooks"]) == ["SessionStart"]
     assert list(settings(project, ".github/hooks/forge.json")["hooks"]) == [
         "sessionStart",
         "userPromptSubmitted",
         "postToolUse",
+        "preCompact",
     ]
     assert "{{args}}" in tomllib.loads(committed[".gemini/commands/forge.build.toml"])["prompt"]
     assert settings(project, ".claude/settings.local.json")["permissions"] == {"allow": ["Read(~/.agents/skills/**)"]}
@@ -175,13 +172,14 @@ def test_user_settings_follow_the_agents_variable(init, tmp_path, monkeypatch):
     ]
 
 
-def test_the_users_own_read_rule_survives_removal(project, home, init):
+def test_the_users_other_read_rules_survive_removal(project, home, init):
     home.add_skill("mine", "Mine.", root=".agents/skills")
     home.add_skill("other", "Other.")
-    project.write(".claude/settings.local.json", '{"permissions": {"allow": ["Read(~/.agents/skills/**)"]}}')
+    project.write(".claude/settings.local.json", '{"permissions": {"allow": ["Read(~/notes/**)"]}}')
+    project.write(".gitignore", "*.local.json\n")
     before = tree(project)
     init("--allow-reads")
-    assert len(settings(project, ".claude/settings.local.json")["permissions"]["allow"]) == 2
+    assert len(settings(project, ".claude/settings.local.json")["permissions"]["allow"]) == 3
     init("--remove")
     assert tree(project) == before
 
@@ -243,6 +241,13 @@ def test_command_files_that_are_the_users_or_edited_are_kept(project, init):
     assert edited.read_text().endswith("And more.\n")
 
 
+def test_read_rules_are_ignored_whatever_the_ignore_file_says(project, home, init):
+    home.add_skill("mine", "Mine.")
+    project.write(".claude/.gitignore", "/settings.local.json\n!*.json")
+    init("--allow-reads")
+    assert "settings.local" not in project.git("status", "--short", "-uall")
+
+
 def test_a_checkout_with_windows_line_ends_is_no_edit(project, init):
     init("--agent=claude")
     path = project / ".claude/commands/forge.discover.md"
@@ -292,31 +297,41 @@ def test_user_settings_kept_in_dotfiles_stay_a_link_with_their_mode(home, init):
 @pytest.mark.parametrize(
     "config",
     [
-        "",
-        "# ours\n[delegate]\nlimit = 2",
+        "# ours\n[delegate]\nlimit = 2\n",
         "[delegate]\r\nlimit = 2\r\n",
         "[registry]\nmax-depth = 2  # why\n\n[delegate]\nlimit = 2\n",
-        '[registry]\nglobals = "inline" # for now\n',
         '[registry]\nglobals = "local"\n',
         "registry.max-depth = 2\n",
-        "[registry]\n",
     ],
 )
 def test_team_mode_is_merged_into_the_config_and_taken_out_again(project, init, config):
     path = project.write(".forge/config.toml", config)
     init("--agent=claude", "--team")
     assert tomllib.loads(path.read_text())["registry"]["globals"] == "local"
-    assert (project / ".forge/skill-registry.local.md").exists()
     init("--remove")
     assert path.read_bytes() == config.encode()
 
 
-def test_it_warns_when_the_hooks_program_is_not_on_path(init, monkeypatch, capsys):
-    assert "PATH" not in init("--agent=claude").err
-    monkeypatch.setenv("PATH", os.devnull)
-    assert "forge-skills is not on PATH" in init().err
-    main(["doctor"])
-    assert "not on PATH" in capsys.readouterr().out
+@pytest.mark.parametrize(
+    ("folder", "variable", "said"),
+    [
+        ("home/.local/bin", "", None),
+        ("elsewhere/bin", "OFF_PATH", "is not on PATH"),
+        ("home/.cache/uv/archive-v0/x/bin", "", "only in this shell"),
+        ("home/envs/tools/bin", "VIRTUAL_ENV", "only in this shell"),
+        ("home/conda/envs/tools/bin", "CONDA_PREFIX", "only in this shell"),
+        ("project/.venv/bin", "", "only in this shell"),
+    ],
+)
+def test_init_and_doctor_say_when_agents_may_not_find_the_program(project, forge, folder, variable, said):
+    folder = project.path.parent / folder
+    folder.mkdir(parents=True)
+    (folder / "forge-skills").symlink_to(shutil.which("forge-skills"))
+    env = {"PATH": os.defpath if variable == "OFF_PATH" else f"{folder}{os.pathsep}{os.defpath}"}
+    env[variable or "UNUSED"] = str(folder.parent)
+    for output in forge("init", "--agent=claude", env=env).stderr, forge("doctor", env=env).stdout:
+        assert said in " ".join(output.split()) if said else "PATH" not in output
+    forge("doctor", "--strict", env=env)
 
 
 def test_home_is_no_project(home, init, monkeypatch):
@@ -326,32 +341,23 @@ def test_home_is_no_project(home, init, monkeypatch):
     assert not (home / ".forge").exists()
 
 
-def test_a_link_in_place_of_the_receipts_folder_costs_no_file(project, init):
+def test_a_link_in_place_of_the_local_folder_costs_no_file(project, init):
     project.write(".gitignore", ".env\n")
     project.link(".forge/local", "..")
     before = tree(project)
 
-    assert "is a link" in init("--agent=claude", code=3).err
-    init("--remove")
-
-    assert tree(project) == before
-
-
-def test_the_users_own_ignore_file_beside_the_receipt_is_kept(project, init):
-    project.write(".forge/local/.gitignore", "notes\n")
-    before = tree(project)
-
     init("--agent=claude")
     init("--remove")
 
-    assert tree(project) == before
+    assert tree(project).items() >= before.items()
 
 
-def test_git_never_sees_the_receipt(project, init):
+def test_the_local_folder_stays_ignored_while_it_has_other_files(project, init):
+    project.write(".forge/local/.gitignore", "*\n")
+    project.write(".forge/local/notes", "Private.")
     init("--agent=claude")
-
-    assert (project / ".forge/local/init.json").exists()
-    assert "local" not in project.git("status", "--short", "-uall")
+    init("--remove")
+    assert project.git("status", "--short") == ""
 
 
 def test_lines_merged_by_hand_are_not_asked_for_again(home, init):
@@ -369,7 +375,7 @@ def test_lines_merged_by_hand_are_not_asked_for_again(home, init):
 def test_remove_names_the_edited_hook_that_it_keeps(project, init):
     init("--agent=claude")
     file = project / ".claude/settings.json"
-    file.write_text(re.sub("command -v .* hook claude start", "uv run forge hook claude start", file.read_text()))
+    file.write_text(re.sub("forge-skills hook claude start", "uv run forge hook claude start", file.read_text()))
 
     assert "kept the hook `uv run forge hook claude start`" in init("--remove").err
     assert list(settings(project)["hooks"]) == ["SessionStart"]
@@ -430,30 +436,18 @@ def test_advice_about_a_projects_hooks_is_not_given_for_the_users(init):
         ("opencode", ".opencode/plugins/forge.js", 'ask("prompt"'),
     ],
 )
-def test_the_prompt_hook_outlives_a_plain_init_even_a_teammates(project, init, agent, file, sign):
+def test_the_prompt_hook_outlives_a_plain_init(project, init, agent, file, sign):
     init("--agent", agent)
     assert sign not in (project / file).read_text()
     init("--prompts")
     assert (project / file).read_text().count(sign) == 1
     assert "Nothing to change" in init().out
-    shutil.rmtree(project / ".forge/local")
-    assert "Nothing to change" in init().out
     init("--remove")
     assert not (project / file).exists()
 
 
-def test_the_flag_keeps_a_prompt_hook_that_the_setting_installed(project, init):
-    config = project.write(".forge/config.toml", "[hooks]\nprompt = true\n")
-    init("--agent=claude")
-    init("--prompts")
-    config.unlink()
-    init()
-    assert "UserPromptSubmit" in settings(project)["hooks"]
-
-
 def test_prompts_says_where_the_hook_cannot_go(init):
-    said = init("--agent=cursor", "--agent=gemini", "--prompts")
-    assert "Cursor gets no prompt hook" in said.err
+    said = init("--agent=gemini", "--prompts")
     assert "forge init --user --agent gemini --prompts" in said.out
 
 
@@ -466,18 +460,16 @@ def test_prompts_says_where_the_hook_cannot_go(init):
         (".forge", ".forge/skill-registry.md"),
     ],
 )
-def test_team_names_each_file_that_git_ignores_with_the_rule(project, init, rules, file):
+def test_the_teams_files_that_git_ignores_are_named(project, init, rules, file):
     project.write(".gitignore", f"# ours\n{rules}\n")
-    for options in ["--dry-run"], [], []:
-        said = init("--agent=claude", "--team", *options).err
-        assert file in said
-        assert f"`{rules}` at .gitignore:2" in said
+    for _ in range(2):
+        assert file in init("--agent=claude", "--team").err
 
 
 def test_team_is_silent_about_what_git_takes_and_what_is_personal(project, home, init):
     home.add_skill("mine", "Mine.")
     project.write(".gitignore", "*.json\n!settings.json\nforge.*.md\n")
-    assert "ignores" not in init("--agent=claude").err
+    init("--agent=claude")
     project.git("add", "--force", ".claude/commands")
     assert "ignores" not in init("--agent=claude", "--team", "--allow-reads").err
 

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
+from forge_skills.agents.base import agent_for
 from forge_skills.cli.main import main
 from forge_skills.init import read_rules
 from forge_skills.init.plan import Plan
-from forge_skills.init.status import WIRED_HOSTS
 from forge_skills.settings import open_workspace
 from forge_skills.skills.scan import scan
 
@@ -21,13 +21,14 @@ def package(project):
 def allow(agent, start, user=False):
     workspace = open_workspace(start)
     plan = Plan(None if user else workspace.project)
-    read_rules.allow_reads(plan, WIRED_HOSTS[agent], workspace, scan(workspace))
+    path = read_rules.rules_file(agent_for(agent), plan.project)
+    read_rules.allow_reads(plan, agent_for(agent), path, workspace, scan(workspace))
     plan.apply()
 
 
 def problems(agent, start):
     workspace = open_workspace(start)
-    found = read_rules.read_problems(WIRED_HOSTS[agent], workspace, scan(workspace))
+    found = read_rules.read_problems(agent_for(agent), workspace, scan(workspace))
     return "".join(f"{problem.message}. {problem.fix}" for problem in found)
 
 

@@ -1,10 +1,9 @@
 import json
-import shutil
 
 import pytest
 
 from forge_skills.cli.main import main
-from forge_skills.init.checkup import HookFile, hook_status, host_problems
+from forge_skills.init.status import HookFile, agent_problems, hook_status
 from forge_skills.settings import open_workspace
 from forge_skills.skills.model import Catalog
 
@@ -26,12 +25,8 @@ def status(agent):
     return next(found for found in hook_status(open_workspace()) if found.agent == agent)
 
 
-def codex_trust(*events):
-    return "".join(f'[hooks.state."TOP/.codex/hooks.json:{event}:0:0"]\ntrusted_hash = "x"\n' for event in events)
-
-
 def fixes():
-    return [problem.fix for problem in host_problems(open_workspace(), Catalog(()))]
+    return [problem.fix for problem in agent_problems(open_workspace(), Catalog(()))]
 
 
 def test_the_status_says_which_hooks_are_where(project, home):
@@ -40,21 +35,20 @@ def test_the_status_says_which_hooks_are_where(project, home):
     init("--agent=claude", "--user")
 
     assert [found.agent for found in hook_status(open_workspace())] == ["claude", "codex"]
-    assert status("claude").installed == (
-        HookFile(str(project / ".claude/settings.json"), "project", ("start", "delegate", "prompt", "tool")),
-        HookFile(str(home / ".claude/settings.json"), "user", ("start", "delegate", "tool")),
-    )
-    assert status("codex").installed == ()
+    assert status("claude").installed == [
+        HookFile(
+            str(project / ".claude/settings.json"), "project", ("start", "delegate", "subagent", "prompt", "tool")
+        ),
+        HookFile(str(home / ".claude/settings.json"), "user", ("start", "delegate", "subagent", "tool")),
+    ]
+    assert status("codex").installed == []
     assert fixes() == []
 
 
-@pytest.mark.parametrize("has_receipt", [True, False])
 @pytest.mark.parametrize("agent", HOOK_FILES)
-def test_erased_hooks_are_noticed_and_init_puts_them_back(project, agent, has_receipt):
+def test_erased_hooks_are_noticed_and_init_puts_them_back(project, agent):
     init("--agent", agent)
     assert fixes() == []
-    if not has_receipt:
-        shutil.rmtree(project / ".forge/local")
     (project / HOOK_FILES[agent]).unlink()
 
     (fix,) = fixes()
@@ -64,21 +58,13 @@ def test_erased_hooks_are_noticed_and_init_puts_them_back(project, agent, has_re
     assert fixes() == []
 
 
-def test_the_receipt_alone_shows_that_hooks_were_there_until_they_are_removed(project):
-    init("--agent=claude", "--agent=codex")
-    shutil.rmtree(project / ".claude")
-    assert status("claude").lost[0].hooks == ("start", "delegate")
-    init("--agent=claude", "--remove")
-    assert fixes() == []
-
-
 def test_one_lost_hook_is_named_and_plain_init_restores_it(home, project):
-    init("--agent=claude", "--user", "--prompts")
+    init("--agent=claude", "--user")
     settings = json.loads((home / ".claude/settings.json").read_text())
-    del settings["hooks"]["UserPromptSubmit"]
+    del settings["hooks"]["PostToolUse"]
     home.write(".claude/settings.json", json.dumps(settings))
 
-    assert status("claude").lost[0].hooks == ("prompt",)
+    assert status("claude").lost[0].hooks == ("tool",)
     assert "forge init --agent claude --user" in fixes()[0]
     init("--agent=claude", "--user")
     assert fixes() == []
@@ -100,28 +86,20 @@ def test_commands_in_a_shared_folder_do_not_speak_for_every_agent(project):
     assert fixes() == []
 
 
-def test_a_newer_receipt_stops_init_but_not_the_checkup(project):
-    init("--agent=claude")
-    project.write(".forge/local/init.json", '{"format": 99}')
-    assert status("claude").installed
-    assert main(["init"]) == 3
-
-
 def messages(forge, *options, code=0):
     return [
         problem["message"] for problem in json.loads(forge("doctor", "--json", *options, code=code).stdout)["problems"]
     ]
 
 
-def test_an_install_without_the_tool_hook_is_whole_and_init_has_more_to_add(project, forge):
+def test_a_missing_hook_is_named_but_fails_no_strict_check(project, forge):
     init("--agent=claude", "--team")
     settings = json.loads((project / HOOK_FILES["claude"]).read_text())
     del settings["hooks"]["PostToolUse"]
     project.write(HOOK_FILES["claude"], json.dumps(settings))
 
-    (message,) = messages(forge, "--strict")
-    assert message.startswith("init has more to add")
-    assert status("claude").lost == ()
+    assert messages(forge, "--strict") == []
+    assert messages(forge) == ["Claude Code lacks some of forge's hooks: tool"]
     init()
     assert messages(forge) == []
 
@@ -142,7 +120,6 @@ def test_committed_settings_that_stop_the_hooks_are_a_mistake(project, forge, st
 @pytest.mark.parametrize(
     ("agent", "file", "trusting"),
     [
-        ("codex", ".codex/config.toml", codex_trust("session_start", "subagent_start", "post_tool_use")),
         ("copilot", ".copilot/config.json", '{"trustedFolders": ["TOP"]}'),
         ("gemini", ".gemini/trustedFolders.json", '{"/": "DO_NOT_TRUST", "TOP/docs": "TRUST_PARENT"}'),
     ],
@@ -163,12 +140,6 @@ def test_a_preloaded_skill_that_is_missing_is_named(project, forge):
     assert "preloads ink" in message
 
 
-def test_a_hook_that_an_upgrade_added_waits_for_codexs_trust_too(project, home):
-    init("--agent=codex")
-    home.write(".codex/config.toml", codex_trust("session_start", "subagent_start").replace("TOP", str(project.path)))
-    assert ["/hooks" in fix for fix in fixes()] == [True]
-
-
 def test_hooks_that_only_the_users_settings_may_hold_are_named(project, home, forge):
     init("--agent=gemini")
     assert "delegate, tool need `forge init --user --agent gemini`" in " ".join(forge("doctor").stdout.split())
@@ -176,4 +147,4 @@ def test_hooks_that_only_the_users_settings_may_hold_are_named(project, home, fo
     settings = json.loads((home / ".gemini/settings.json").read_text())
     del settings["hooks"]["AfterTool"]
     home.write(".gemini/settings.json", json.dumps(settings))
-    assert fixes() == ["Run `forge init --agent gemini --user`."]
+    assert fixes() == ["Run `forge init --agent gemini --user`. To take forge out instead, add --remove."]
