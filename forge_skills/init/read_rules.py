@@ -30,7 +30,10 @@ def rules_file(agent: Agent, project: str | None) -> str | None:
 
 def allow_reads(plan: Plan, agent: Agent, path: str, workspace: Workspace, catalog: Catalog) -> None:
     """Open the user's roots, and the project's own for an agent that is started in a subfolder."""
-    folders = [folder for folder in _outside_roots(catalog) if Path(folder).is_dir()]
+    folders = []
+    for root in _outside_roots(catalog):
+        if Path(root).is_dir() or any(is_below(change.path, root) for change in plan.changes):
+            folders.append(root)
     # A folder that joins the workspace is open to writes in every project, so that is done only where it is needed.
     if agent.wiring.read_rules == _PERMISSIONS or workspace.start != workspace.project:
         folders += _project_folders(workspace, catalog)

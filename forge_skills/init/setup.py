@@ -1,5 +1,6 @@
 """Planning `forge init`, and its undoing."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -40,6 +41,7 @@ def plan_install(
         _add_hooks(plan, agent, prompts=prompts)
         if not hooks_only:
             set_commands(plan, agent, wanted=True)
+    for agent in agents:  # last, since a command that is installed as a skill may make a new root
         if allow_reads and (path := read_rules.rules_file(agent, plan.project)):
             read_rules.allow_reads(plan, agent, path, workspace, catalog)
         else:
@@ -128,7 +130,8 @@ def _unset(plan: Plan, key: str, value: object) -> None:
     path = _settings_path(plan)
     if table(load(path), "registry").get(key) == value:
         with plan.attempt(path, f"Take out {key} under [registry] by hand."):
-            plan.write(path, edited((plan.read(path) or "").encode(), change).decode() or None)
+            text = edited((plan.read(path) or "").encode(), change).decode()
+            plan.write(path, re.sub(r"(\r?\n)+\Z", r"\1", text) if text.strip() else None)
 
 
 def _settings_path(plan: Plan) -> str:

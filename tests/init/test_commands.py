@@ -44,4 +44,4 @@ def test_a_formatters_changes_are_no_edit_and_are_not_undone(project, forge):
 
 def test_a_command_file_is_the_same_in_every_release(project, forge):
     forge("init", "--agent=claude")
-    assert "format 2, checksum XXXX\n" in (project / TUNE["claude"]).read_text()
+    assert "format 2, checksum 502c12de\n" in (project / TUNE["claude"]).read_text()
