@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from forge_skills.skills.model import Catalog, Skill
 
 _TOOLS = {"Bash": Tool("shell", "command"), "apply_patch": Tool("patch", "command")}
+_HASHED_KEYS = ("type", "command", "timeout", "async", "statusMessage", "additionalContextLimit")
 _OWN_MESSAGES = (
     "<subagent_notification>",
     "<turn_aborted>",
@@ -101,10 +102,11 @@ class Codex(Agent):
 
     def hook_blockers(self, workspace: "Workspace") -> Blockers:
         blockers = super().hook_blockers(workspace)
-        for project in (workspace.project, None) if workspace.personal else ():
-            for record, _ in self._trust_records(project):
-                if record.get("enabled") is False:
-                    blockers.setdefault(self.path(None, "config.toml"), "some are switched off in /hooks")
+        if not workspace.personal:
+            return blockers
+        for project in workspace.project, None:
+            if any(record.get("enabled") is False for record, _ in self._trust_records(project)):
+                blockers.setdefault(self.path(None, "config.toml"), "they are switched off in /hooks")
         return blockers
 
     def lacks_trust(self, project: str | None) -> bool:
@@ -130,10 +132,9 @@ def _hook_hash(event: str, matcher: str, action: Json) -> str:
     """Trust is tied to this hash of a hook with its defaults filled in, so any change needs trust anew."""
     import hashlib
 
-    handler = {"async": False, "timeout": 600} | action
-    windows_command = handler.pop("commandWindows", None)
-    if windows_command and os.name == "nt":
-        handler["command"] = windows_command
+    handler = {"async": False, "timeout": 600} | {key: action[key] for key in _HASHED_KEYS if key in action}
+    if os.name == "nt" and "commandWindows" in action:
+        handler["command"] = action["commandWindows"]
     hook: Json = {"event_name": event, "hooks": [handler]}
     if matcher:
         hook["matcher"] = matcher

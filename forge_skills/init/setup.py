@@ -67,7 +67,7 @@ def _add_hooks(plan: Plan, agent: Agent, *, prompts: bool) -> None:
     if not all(has_hook(agent, name, None) for name in withheld):
         command = f"forge init --user --agent {agent.key}{' --prompts' if prompts else ''}"
         plan.to_do.append(
-            f"{agent.title}: run `{command}` for the {' and '.join(withheld)} hooks. "
+            f"{agent.title}: run `{command}` for its other hooks ({', '.join(withheld)}). "
             "Committed ones would stop teammates who lack forge."
         )
 

@@ -6,6 +6,7 @@ import re
 import pytest
 from support import Folder
 
+from forge_skills import list_skills
 from forge_skills.agents.base import agent_for
 from forge_skills.agents.table import MANAGED_FOLDERS, WIRED
 from forge_skills.settings import open_workspace
@@ -69,3 +70,15 @@ def test_a_later_file_may_turn_the_hooks_on_again(home, project):
     home.write(".claude/settings.json", '{"disableAllHooks": true, "allowManagedHooksOnly": true}')
     project.write(".claude/settings.json", '{"disableAllHooks": false}')
     assert agent_for("claude").hook_blockers(open_workspace()) == {}
+
+
+@pytest.mark.parametrize(("key", "is_listed"), [("claude", False), ("cursor", False), ("copilot", True)])
+def test_some_agents_hide_a_skill_with_paths_from_their_own_list(project, key, is_listed):
+    project.add_skill("plain", "Plain.")
+    project.add_skill("scoped", "Scoped.", header='paths: ["*.tsx"]\n')
+    described = agent_for(key).described(list_skills().skills)
+    assert described == ({"plain", "scoped"} if is_listed else {"plain"})
+
+
+def test_codex_counts_a_hooks_text_in_bytes():
+    assert [agent_for(key).context_size("技能") for key in ("claude", "codex")] == [2, 6]

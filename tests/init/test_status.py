@@ -148,3 +148,45 @@ def test_hooks_that_only_the_users_settings_may_hold_are_named(project, home, fo
     del settings["hooks"]["AfterTool"]
     home.write(".gemini/settings.json", json.dumps(settings))
     assert fixes() == ["Run `forge init --agent gemini --user`. To take forge out instead, add --remove."]
+
+
+# The hashes that Codex 0.177.3 reports for the hooks that init writes. A change makes every user trust them again.
+CODEX_HASHES = {
+    "session_start": "6f9dd383ff4f1e07f47acfb69e2b5b77530f321336eeb112a641af373c0c0665",
+    "subagent_start": "794263b7ac12d8428c90d8fa3a6d7107848de0e75de37d0315440f5607b6b149",
+    "post_tool_use": "e3864f1b7131dc829f654b3ca452d713c905f4a3f7a71c5bae0839e543ebe729",
+}
+
+
+@pytest.fixture
+def codex_trust(project, home):
+    init("--agent=codex")
+    records = ""
+    for event, digest in CODEX_HASHES.items():
+        records += f'[hooks.state."{project.path}/.codex/hooks.json:{event}:0:0"]\ntrusted_hash = "sha256:{digest}"\n'
+    return home.write(".codex/config.toml", records)
+
+
+def test_codex_trusts_a_hook_only_until_it_changes(project, codex_trust):
+    assert fixes() == []
+    file = project / ".codex/hooks.json"
+    file.write_text(file.read_text().replace('"type"', '"timeout": 9, "type"', 1))
+    assert ["/hooks" in fix for fix in fixes()] == [True]
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"), [("enabled = false", "switched off"), ("[features]\ncodex_hooks = false", "codex_hooks")]
+)
+def test_trusted_hooks_that_codex_has_switched_off_are_named(forge, codex_trust, lines, cause):
+    codex_trust.write_text(codex_trust.read_text() + lines)
+    (message,) = messages(forge)
+    assert cause in message
+
+
+def test_a_worktree_has_the_main_checkouts_trust_in_codex(project, codex_trust, tmp_path, monkeypatch):
+    project.git("add", "-A")
+    project.git("commit", "-qm", "Hooks")
+    project.git("worktree", "add", "-q", str(tmp_path / "tree"))
+    monkeypatch.chdir(tmp_path / "tree")
+    assert status("codex").installed
+    assert fixes() == []
