@@ -1,69 +1,52 @@
-"""One call of a hook: who made it, from where, and the form that its answer takes.
-
-No answer skips a question that the user would have been asked.
-"""
+"""One call of a hook: who made it, from where, and the form that its answer takes."""
 
 import os
+import time
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from forge_skills import places
 from forge_skills.agents.base import Agent, Json
+from forge_skills.checksums import digest_of
 from forge_skills.files import content, is_below, real_path
+from forge_skills.hooks.history import Origin
+from forge_skills.hooks.notices import LEAD, SEEN, SESSION, TIED, UNMARKED, UNTIED, Notices
+from forge_skills.text import one_line
 from forge_skills.worktrees import repository_home
 
 if TYPE_CHECKING:
     from forge_skills.settings import Workspace
 
+_SAME_EVENT_SECONDS = 10
+_MAX_CAUSE = 600  # characters
+
 
 class HookCall:
-    def __init__(self, agent: Agent, event: str, *, deadline: float, folder: str | None = None) -> None:
+    postpone: Callable[[float], None]  # gives the hook more seconds
+
+    def __init__(self, agent: Agent, event: str, folder: str | None = None) -> None:
         """`folder` takes the place of the one that the agent names."""
         self.event = event
-        self.deadline = deadline  # a time.monotonic() value after which reading and indexing stop
-        self.payload: Json = {}
-        self.agent = agent.caller(self.payload)
         self.warnings: list[str] = []
-        self.unfinished: Json | None = None  # the answer if the work gets no further
-        self.ask_for_time: Callable[[float], float] = lambda seconds: seconds  # gives the seconds that are granted
-        self._installed_for, self._folder = agent, folder
+        self.despite_failure = ""  # what the agent is still told if the work gets no further
+        self._installed_for = agent
+        self._folder = folder
+        self.receive({})
 
     def receive(self, payload: Json) -> None:
         self.payload = payload
         self.agent = self._installed_for.caller(payload)
+        self.actor = self.agent.actor(payload)
+        self.is_borrowed = self.agent is not self._installed_for  # one agent is running another's hook
 
-    def fallback(self) -> Json | None:
-        """The reply when there is nothing to add, or the work fails or runs out of time. None prints nothing."""
-        go_ahead = self.agent.wiring.protocol.go_ahead
-        if self.unfinished or go_ahead is None:
-            return self.unfinished
-        if self.event == "delegate" and self.is_for_a_subagent():
-            return go_ahead["delegate"]
-        # A loose matcher lets other tools through, and those are not forge's to allow.
-        return {} if self.event == "delegate" else go_ahead.get(self.event, {})
-
-    def context(self, context: str) -> Json:
-        return self.reply(self.agent.wiring.protocol.context, context)
-
-    def reply(self, key: str, value: object) -> Json:
-        wiring = self.agent.wiring
-        if wiring.protocol.envelope:
-            return {wiring.protocol.envelope: {"hookEventName": wiring.hooks[self.event].event, key: value}}
-        required = (wiring.protocol.go_ahead or {}).get(self.event, {})
-        return required | {key: value}
-
-    def is_for_a_subagent(self) -> bool:
-        """An input that names no tool is taken at the word of the hook's matcher."""
-        protocol = self.agent.wiring.protocol
-        tool = self.payload.get(protocol.tool_name)
-        return tool is None or str(tool).lower() in protocol.tools
-
+    @cached_property
     def place(self) -> tuple[str, str | None]:
         """The real paths of the agent's folder and of the project, which stays the session's when the agent strays."""
         start = real_path(self._folder or self.agent.folder(self.payload) or ".")
         project = places.find_project(start)
-        began = "" if self._folder else self.agent.session_folder(self.payload)
-        if not os.path.isdir(began):
+        began = self.agent.session_folder(self.payload)
+        if self._folder or not os.path.isdir(began):
             return start, project
         began = real_path(began)
         ours = places.find_project(began)
@@ -73,51 +56,113 @@ class HookCall:
             return began, ours
         return start, ours if _is_nested_repository(project, ours) else project
 
+    @property
+    def project(self) -> str | None:
+        return self.place[1]
+
     def follow(self, path: str) -> None:
         """Act from the project of a file that lies outside the current one, if it is of the session's repositories."""
-        project = self.place()[1]
         folder = real_path(os.path.dirname(path))
-        if self._folder or (project and is_below(folder, project)):
+        if self._folder or (self.project and is_below(folder, self.project)):
             return
         theirs = places.find_project(folder)
         if theirs is None or not places.is_marked(theirs):
             return
-        opened = [real_path(folder) for folder in self.agent.open_folders(self.payload) if os.path.isdir(folder)]
-        known = filter(None, (project, *map(places.find_project, opened)))
-        if repository_home(theirs) in map(repository_home, known):
-            self._folder = theirs
+        known = [self.project]
+        for opened in filter(os.path.isdir, self.agent.open_folders(self.payload)):
+            known.append(places.find_project(real_path(opened)))
+        if repository_home(theirs) in map(repository_home, filter(None, known)):
+            self.place = theirs, theirs
 
+    @cached_property
     def workspace(self) -> "Workspace":
         from forge_skills.settings import open_workspace
 
-        start, project = self.place()
-        workspace = open_workspace(start, project=project)
+        workspace = open_workspace(self.place[0], project=self.project)
         self.warnings += workspace.settings.warnings
         return workspace
 
-    def delegate_command(self, workspace: "Workspace", subagent: str = "") -> str:
+    @cached_property
+    def origin(self) -> Origin:
+        """The lead or the subagent that the event is about."""
+        if not self.agent.marks_subagents:
+            receiver = UNMARKED
+        elif delegation := self.agent.delegated_by(self.payload):
+            receiver = TIED + digest_of(delegation)
+        elif self.actor.subagent:
+            receiver = UNTIED + digest_of(self.actor.subagent)
+        else:
+            receiver = LEAD
+        return Origin(self.agent.key, self.event, self.actor.subagent_type, "", self.actor.session, receiver)
+
+    def notices(self, receiver: str | None = None) -> Notices:
+        """The caller's, unless another receiver is named."""
+        return Notices(self.agent.key, self.actor.session, self.origin.receiver if receiver is None else receiver)
+
+    def installs(self, event: str) -> int:
+        """How many of the caller's own files of settings run one of forge's hooks."""
+        wiring = self.agent.wiring
+        paths = {self.agent.path(None, wiring.hook_file), self.agent.path(self.project, wiring.hook_file)}
+        if wiring.local_file:
+            paths.add(self.agent.path(self.project, wiring.local_file))
+        return sum(f"hook {self.agent.key} {event}".encode() in content(path) for path in paths)
+
+    @cached_property
+    def is_repeat(self) -> bool:
+        """With a user's hooks and a project's, an agent may send one event to both. The first to ask answers."""
+        if self.installs(self.event) < 2:
+            return False
+        notices, event = self.notices(SESSION), digest_of(self.payload)
+        period = int(time.time() // _SAME_EVENT_SECONDS)
+        return notices.has(event, str(period - 1)) or not notices.mark(event, str(period))
+
+    def is_delegation(self) -> bool:
+        """An input that names no tool is taken at the word of the hook's matcher."""
+        protocol = self.agent.wiring.protocol
+        tool = self.payload.get(protocol.tool_name)
+        return tool is None or str(tool).lower() in protocol.tools
+
+    def context(self, context: str) -> Json | None:
+        return self.reply(self.agent.wiring.protocol.context, context) if context else None
+
+    def reply(self, key: str, value: object) -> Json:
+        wiring = self.agent.wiring
+        if wiring.protocol.envelope:
+            return {wiring.protocol.envelope: {"hookEventName": wiring.hooks[self.event].event, key: value}}
+        return (self.empty_reply() or {}) | {key: value}
+
+    def empty_reply(self) -> Json | None:
+        """The reply when there is nothing to add. None prints nothing."""
+        go_ahead = self.agent.wiring.protocol.go_ahead
+        if go_ahead is None:
+            return None
+        if self.event == "delegate" and not self.is_delegation():
+            return {}  # a loose matcher lets other tools through, and those are not forge's to allow
+        return go_ahead.get(self.event, {})
+
+    def failure(self, cause: str) -> Json | None:
+        """The reply when the work fails. Nobody sees stderr, so the user is told: at each start, or once a cause."""
+        wiring = self.agent.wiring
+        if self.event not in ("start", "prompt", "tool") or self.event not in wiring.hooks or self.actor.subagent:
+            return self.empty_reply()
+        is_news = self.actor.session and self.notices(SESSION).mark(digest_of(cause), SEEN)
+        if not is_news and self.event != "start":
+            return self.empty_reply()
+        message = f"forge's hook failed, so skills may not reach this session. {one_line(cause)[:_MAX_CAUSE]}"
+        reply = self.reply(wiring.protocol.context, f"Tell the user: {message}\n{self.despite_failure}")
+        if wiring.notice_key:
+            reply.setdefault(wiring.notice_key, message)
+        return reply
+
+    def delegate_command(self, subagent: str = "") -> str:
         """What the agent is told to run where no hook can reach a subagent's task."""
-        command = f"forge-skills delegate --agent {self.agent.host.key}"
-        if workspace.settings.suggest:
+        command = f"forge-skills delegate --agent {self.agent.key}"
+        if self.workspace.settings.suggest:
             command += " --suggest"
         # A repository names its subagents, and an agent runs this in a shell.
         if subagent[:1].isalnum() and all(letter.isalnum() or letter in "-_.:" for letter in subagent):
             command += f" --subagent {subagent}"
         return f'{command} "TASK"'
-
-    def is_duplicate(self, project: str | None) -> bool:
-        """Whether this is another agent's hook, and the caller has one of its own that will answer too."""
-        return self.agent is not self._installed_for and self.has_hook(self.event, project)
-
-    def has_hook(self, event: str, project: str | None) -> bool:
-        """Whether the caller's own settings run one of forge's hooks."""
-        host, wiring = self.agent.host, self.agent.wiring
-        paths = [os.path.join(host.user_folder.path(), wiring.hook_file)]
-        if project and host.project_folder:
-            names = filter(None, (wiring.hook_file, wiring.local_hook_file))
-            paths += [os.path.join(project, host.project_folder, name) for name in names]
-        command = f"hook {host.key} {event}".encode()
-        return any(command in content(path) for path in paths)
 
 
 def _is_nested_repository(inner: str, project: str) -> bool:

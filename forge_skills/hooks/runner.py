@@ -3,11 +3,9 @@
 import json
 import os
 import sys
-import time
 from collections.abc import Sequence
-from typing import Any
 
-from forge_skills.agents.base import agent_for
+from forge_skills.agents.base import Json, agent_for
 from forge_skills.agents.table import WIRED
 from forge_skills.cli.output import advise, discard
 from forge_skills.errors import ForgeError
@@ -15,95 +13,88 @@ from forge_skills.hooks.call import HookCall
 from forge_skills.text import decode, parse_json
 from forge_skills.watchdog import Watchdog
 
-_LAST_SECONDS = float(os.environ.get("FORGE_TIME_LIMIT") or 4.5)  # then the watchdog answers
-_WORK_SECONDS = _LAST_SECONDS - 1.5  # then reading and indexing stop, and the answer is made from what is known
-_RESERVED_SECONDS = 6.0  # of an agent's limit, which a judge may not use: the time to answer by words, and to start
+EVENTS = ("start", "delegate", "subagent", "prompt", "tool", "compact")
+_SECONDS = float(os.environ.get("FORGE_TIME_LIMIT") or 4.5)  # then the watchdog answers
 _START_INPUT_SECONDS = 1.0
 _MAX_INPUT_BYTES = 16 * 2**20
-# Each event's module in hooks/, which is imported only for that event, and the function that answers it.
-EVENTS = {
-    "start": ("start", "answer"),
-    "delegate": ("tasks", "answer_delegation"),
-    "prompt": ("tasks", "answer_prompt"),
-    "tool": ("files", "answer"),
-}
 
 
 def run_hook(words: Sequence[str], folder: str | None = None) -> int:
     """`folder` takes the place of the one that the agent names."""
     if len(words) != 2 or words[0] not in WIRED or words[1] not in EVENTS:
-        _send("", [f"forge hook: Usage: forge [-C DIR] hook {'|'.join(WIRED)} {'|'.join(EVENTS)}"])
+        _send("", f"forge hook: Usage: forge [-C DIR] hook {'|'.join(WIRED)} {'|'.join(EVENTS)}")
         return 0
-    started = time.monotonic()
-    call = HookCall(agent_for(words[0]), words[1], deadline=started + _WORK_SECONDS, folder=folder)
 
     def give_up() -> None:
+        cause = f"Gave up after {_SECONDS:g} seconds. If that goes on, `forge doctor` may say why."
         try:
-            if programs := sys.modules.get("forge_skills.programs"):  # or else none was started
-                programs.stop_all()
-            _send(_as_text(call.fallback()), [f"forge hook: Gave up after {time.monotonic() - started:.1f} seconds."])
+            _send(_as_text(call.failure(cause)), f"forge hook: {cause}")
         finally:
             os._exit(0)
 
-    def grant_time(wanted: float) -> float:
-        seconds = min(wanted, call.agent.wiring.hook_seconds - _RESERVED_SECONDS)
-        watchdog.postpone(seconds)
-        return seconds
-
-    watchdog = Watchdog(_LAST_SECONDS, give_up)
-    call.ask_for_time = grant_time
-    text, failures = _answer(call)
+    call = HookCall(agent_for(words[0]), words[1], folder)
+    watchdog = Watchdog(_SECONDS, give_up)
+    call.postpone = watchdog.postpone
+    reply = cause = ""
+    try:
+        reply = _as_text(_answer(call) or call.empty_reply())
+    except ForgeError as error:
+        cause = str(error)
+    except MemoryError:
+        cause = "Ran out of memory."
+    except BaseException as error:
+        cause = f"{type(error).__name__}: {error}"
     watchdog.disarm()
-    if text is None:
-        text = _as_text(call.fallback())
-    _send(text, [*(f"forge hook: {failure}" for failure in failures), *(f"warning: {w}" for w in call.warnings)])
+    if cause:
+        _send(_as_text(call.failure(cause)), f"forge hook: {cause}")
+    else:
+        _send(reply, *(f"warning: {warning}" for warning in call.warnings))
     return 0
 
 
-def _answer(call: HookCall) -> tuple[str | None, list[str]]:
-    """The reply, or None if there is only the fallback, and what went wrong."""
-    failures = []
+def _answer(call: HookCall) -> Json | None:
+    """Each event loads only its own module."""
     try:
-        try:
-            call.receive(_payload(_START_INPUT_SECONDS if call.event == "start" else None))
-        except ForgeError as error:
-            if call.event != "start":  # the current folder is all that a refresh needs
-                raise
-            failures.append(str(error))
-        module, function = EVENTS[call.event]
-        reply = getattr(__import__(f"forge_skills.hooks.{module}", fromlist=[function]), function)(call)
-        return _as_text(reply) if reply else None, failures
+        call.receive(_read_payload(_START_INPUT_SECONDS if call.event == "start" else None))
     except ForgeError as error:
-        failures.append(str(error))
-    except MemoryError:
-        failures.append("Ran out of memory.")
-    except BaseException as error:
-        failures.append(f"{type(error).__name__}: {error}")
-    return None, failures
+        if call.event != "start":  # the current folder is all that a refresh needs
+            raise
+        call.warnings.append(str(error))
+    if call.is_borrowed and call.installs(call.event):  # the caller's own hook answers
+        return None
+    match call.event:
+        case "start":
+            from forge_skills.hooks.start import answer_start as answer
+        case "delegate":
+            from forge_skills.hooks.subagents import answer_delegation as answer
+        case "subagent":
+            from forge_skills.hooks.subagents import answer_subagent as answer
+        case "prompt":
+            from forge_skills.hooks.prompt import answer_prompt as answer
+        case "tool":
+            from forge_skills.hooks.tool import answer_tool as answer
+        case _:
+            call.notices().forget()
+            return None
+    return answer(call)
 
 
-def _as_text(reply: dict[str, Any] | None) -> str:
-    if reply is None:
-        return ""
-    # ASCII survives any shell's code page.
-    return json.dumps(reply, allow_nan=False) + "\n"
+def _as_text(reply: Json | None) -> str:
+    """ASCII, which survives any shell's code page."""
+    return "" if reply is None else json.dumps(reply, allow_nan=False) + "\n"
 
 
-def _send(text: str, advice: Sequence[str]) -> None:
+def _send(text: str, *advice: str) -> None:
+    advise(*advice)
     try:
         sys.stdout.write(text)
         sys.stdout.flush()
     except OSError:
         discard(sys.stdout.fileno())
-    advise(*advice)
-    try:
-        sys.stderr.flush()
-    except OSError:
-        discard(sys.stderr.fileno())
 
 
-def _payload(timeout: float | None) -> dict[str, Any]:
-    """Read one JSON object from stdin, which the caller may leave open."""
+def _read_payload(timeout: float | None) -> Json:
+    """One JSON object from stdin, which the caller may leave open."""
     data = bytearray()
     while chunk := _read_some(timeout):
         data += chunk
@@ -128,10 +119,9 @@ def _read_some(timeout: float | None) -> bytes:
     return os.read(0, 2**20)
 
 
-def _parsed(data: bytes) -> dict[str, Any]:
-    text = decode(data)
+def _parsed(data: bytes) -> Json:
     try:
-        payload = parse_json(text) if text.strip() else {}
+        payload = parse_json(decode(data).strip() or "{}")
     except ValueError as error:
         raise ForgeError(f"The input is not JSON: {error}.") from error
     if not isinstance(payload, dict):

@@ -1,13 +1,13 @@
-"""The start hook: it refreshes the registry, and tells the lead how to choose its subagents' skills."""
-
-from collections.abc import Sequence
+"""The start hook: it refreshes the registry, and tells the lead of its own skills and how to choose its subagents'."""
 
 from forge_skills.agents.base import MAX_CONTEXT, Json
+from forge_skills.checksums import digest_of
 from forge_skills.errors import WriteRefused
 from forge_skills.hooks.call import HookCall
+from forge_skills.hooks.notices import SEEN
 from forge_skills.registry.refresh import Refreshed, refresh
-from forge_skills.settings import Workspace
-from forge_skills.skills.model import Catalog, Skill, described
+from forge_skills.skills.copies import for_agent
+from forge_skills.skills.model import Catalog, described
 from forge_skills.skills.scan import scan
 
 _ASK_FOR_THE_LINE = (
@@ -20,89 +20,74 @@ _ASK_FOR_THE_BLOCK = (
     "--subagent TYPE if it has a type. In place of TASK put its task, and then a line `Skills: NAME, NAME` or "
     "`Skills: none`. Put all that it prints in the subagent's prompt, unchanged. Pass paths, never summaries."
 )
-_UNFINISHED = (
-    "The skills have not all been read, so .forge/skill-registry.md may be missing or out of date. "
-    "It is finished when a session next starts."
-)
+_INDEX = "The skills for this project are indexed in {path}. The index never stands in for a skill."
 _MORE_SKILLS = "Choose from the skills in your own list, and from these:"
 _READ_THE_INDEX = "Your own list does not describe every skill, so read the index before you first choose."
 _NO_RULES = (
     "This project has skills but no rules for them. If the user asks about skills, or a subagent missed one, tell "
-    "them that {command}, which `forge init` installs, writes the rules. Do not bring it up otherwise."
+    "them that `forge tune` or {command} writes the rules. Do not bring it up otherwise."
 )
 
 
-def answer(call: HookCall) -> Json | None:
-    if call.payload.get("source") in ("clear", "compact"):
-        _forget(call)
-    workspace = call.workspace()
-    if not workspace.marked or call.is_duplicate(workspace.project):
+def answer_start(call: HookCall) -> Json | None:
+    if call.is_repeat:
         return None
-    how = _how_to_delegate(call, workspace)
-    call.unfinished = call.context(f"{_UNFINISHED}\n{how}")
+    source = call.payload.get("source")
+    if source in ("clear", "compact"):
+        call.notices().forget()
+    workspace = call.workspace
+    if not workspace.marked:
+        return None
+    call.despite_failure = how = _how_to_delegate(call)
     try:
-        result = refresh(workspace, unasked=True, deadline=call.deadline)
+        refreshed = refresh(workspace, unasked=True)
     except WriteRefused as error:  # the hooks read the live catalog, so they still work
         call.warnings.append(str(error))
-        result = None
-    catalog = result.catalog if result and workspace.start == workspace.project else None
-    catalog = catalog or scan(workspace, deadline=call.deadline)
+        refreshed = Refreshed(scan(workspace))
+    catalog = refreshed.catalog if workspace.start == workspace.project else scan(workspace)
+    catalog = for_agent(catalog, call.agent.key)
 
-    opening = [_where(result), how] if result else [how]
-    closing = [f"Tell the user: {note}" for note in result.notes] if result else []
+    index = refreshed.local_path or refreshed.path
+    lines = [_INDEX.format(path=index), how] if index else [how]
+    lines += [f"Tell the user: {note}" for note in refreshed.notes]
+    if call.is_borrowed and not call.installs("tool"):
+        lines.append(f"Tell the user: skills for a file need `forge init --agent {call.agent.key}`.")
     if not workspace.settings.rules and any(skill.model_invocable and skill.in_repository for skill in catalog.skills):
-        closing.append(_NO_RULES.format(command=call.agent.wiring.command_spelling.format("tune")))
-    room = MAX_CONTEXT - sum(len(line) + 1 for line in (*opening, *closing))
-    choices = _listing(_undescribed(call, workspace, catalog), room)
-    if choices is None:
-        choices = [_READ_THE_INDEX] if result else []
-    return call.context("\n".join([*opening, *closing, *choices])[:MAX_CONTEXT])
+        lines.append(_NO_RULES.format(command=call.agent.wiring.command_spelling.format("tune")))
+    opening = "\n".join(lines)[: MAX_CONTEXT // 4]
+
+    listing = _listing(call, catalog)
+    always = [name for name, rule in workspace.settings.rules.items() if rule.always]
+    is_new = call.notices().mark(digest_of((listing, always)), SEEN)
+    if source == "resume" and not is_new:  # the conversation still has the rest
+        return call.context(opening)
+    block = ""
+    if always:
+        from forge_skills.hooks.subagents import block_by_rules
+
+        block = block_by_rules(call, catalog)
+    if call.agent.context_size(f"{opening}\n{listing}\n\n{block}") > MAX_CONTEXT:
+        listing = _READ_THE_INDEX if index else ""
+    return call.context(f"{opening}\n{listing}\n\n{block}".rstrip())
 
 
-def _forget(call: HookCall) -> None:
-    """The agent has dropped its conversation, and the skills with it. Its running subagents still have theirs."""
-    from forge_skills.hooks.offers import LEAD, UNMARKED, Offers, receiver_of
-
-    actor = call.agent.actor(call.payload)
-    for receiver in [receiver_of(call.agent, call.payload)] if actor.subagent else [LEAD, UNMARKED]:
-        Offers(call.agent.host.key, actor.session, receiver).forget()
-
-
-def _how_to_delegate(call: HookCall, workspace: Workspace) -> str:
+def _how_to_delegate(call: HookCall) -> str:
     """An install may lack the delegation hook, as Gemini CLI's does until it is made with --user."""
-    lacks_hook = call.has_hook("start", workspace.project) and not call.has_hook("delegate", workspace.project)
+    lacks_hook = call.installs("start") and not call.installs("delegate")
     if call.agent.wiring.protocol.rewrite and not lacks_hook:
         return _ASK_FOR_THE_LINE
-    return _ASK_FOR_THE_BLOCK.format(command=call.delegate_command(workspace))
+    return _ASK_FOR_THE_BLOCK.format(command=call.delegate_command())
 
 
-def _where(result: Refreshed) -> str:
-    where = f"{result.path}, and the user's own in {result.local_path}" if result.local_path else result.path
-    return f"The skills for this project are indexed in {where}. The index never stands in for a skill."
-
-
-def _undescribed(call: HookCall, workspace: Workspace, catalog: Catalog) -> list[Skill]:
+def _listing(call: HookCall, catalog: Catalog) -> str:
     """The skills that the lead may choose, and whose descriptions it may not have."""
     left_out = call.agent.described(catalog.skills)
     if len(left_out) == len(catalog.skills):  # the usual case, which needs no look at the agent's settings
-        return []
+        return ""
     from forge_skills.agents.subagents import switched_off
+    from forge_skills.routing.rules import ruled_out
 
-    left_out |= switched_off(workspace, catalog, call.agent.host)
-    if manual := [name for name, rule in workspace.settings.rules.items() if rule.manual]:
-        from forge_skills.skills.names import Names
-
-        left_out |= {skill.name for skill in map(Names(catalog).get, manual) if skill}
-    return [skill for skill in catalog.skills if skill.model_invocable and skill.name not in left_out]
-
-
-def _listing(skills: Sequence[Skill], room: int) -> list[str] | None:
-    """None if they do not all fit."""
-    lines = [_MORE_SKILLS] if skills else []
-    room -= len(_MORE_SKILLS)
-    for skill in skills:
-        lines.append(f"- {described(skill)}")
-        room -= len(lines[-1]) + 1
-        if room < 0:
-            return None
-    return lines
+    left_out |= switched_off(call.workspace, catalog, call.agent.profile)
+    left_out |= ruled_out(call.workspace.settings, catalog)
+    skills = [skill for skill in catalog.skills if skill.model_invocable and skill.name not in left_out]
+    return "\n- ".join([_MORE_SKILLS, *map(described, skills)]) if skills else ""

@@ -1,58 +1,57 @@
 """Reading the history back: what was handed out, what was read, and what each skill's use comes to."""
 
-import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 from typing import NamedTuple
 
+from forge_skills.agents.base import Json
 from forge_skills.agents.settings import text, texts
-from forge_skills.files import content
-from forge_skills.hooks.history import LINE_START, logs
-from forge_skills.hooks.offers import TIED, UNMARKED, UNTIED
-from forge_skills.routing.rules import Rules
+from forge_skills.agents.subagents import preloaded
+from forge_skills.files import content, read_bytes
+from forge_skills.hooks.history import MAX_BYTES, log_prefix
+from forge_skills.hooks.notices import TIED, UNMARKED, UNTIED
 from forge_skills.settings import Workspace
 from forge_skills.skills.model import Catalog, Skill
+from forge_skills.skills.names import Names
 from forge_skills.text import clean, parse_json
 
+_LINE_START = b'{"time":'
 _BYTES_A_TOKEN = 4
-_UNTIED_SECONDS = 3600  # a handoff without a session may have prompted a read for this long
+_UNTIED_SECONDS = 3600  # a handoff that cannot be tied to its subagent may have prompted a read for this long
+_ENOUGH = 10  # handoffs and reads since a skill arrived, before its disuse means anything
 
 
-class Entry(NamedTuple):
+class Entry:
     """A line of the log: a handoff, or what one agent read."""
 
-    time: datetime
-    agent: str
-    event: str  # "delegate", "prompt", "tool" or "read"
-    session: str
-    receiver: str
-    subagent: str = ""  # its type, if the agent gave one
-    task: str = ""  # the agent's label for the call, if it gave one
-    selected: tuple[str, ...] = ()
-    suggested: tuple[str, ...] = ()
-    read: tuple[str, ...] | None = None  # for a handoff, None where no read can be tied to it
-    told: tuple[str, ...] = ()  # those of a read that forge had named to the reader
-    is_watched: bool = False  # the tool hook ran in its session, so that a read would have been seen
-
-    @property
-    def offered(self) -> tuple[str, ...]:
-        return *self.selected, *self.suggested
+    def __init__(self, fields: Json) -> None:
+        self.time = datetime.strptime(fields["time"], "%Y-%m-%dT%H:%M:%S%z")
+        self.local_time = self.time.astimezone()
+        self.agent = clean(text(fields.get("agent")))
+        self.event = text(fields.get("event")) or "delegate"  # a hook's name, or "read"
+        self.session = text(fields.get("session"))
+        self.receiver = text(fields.get("receiver"))
+        self.subagent = clean(text(fields.get("subagent")))  # its type
+        self.task = clean(text(fields.get("task")))  # the agent's label for the call
+        self.selected = list(map(clean, texts(fields.get("selected"))))
+        self.suggested = list(map(clean, texts(fields.get("suggested"))))
+        self.offered = self.selected + self.suggested
+        self.read = list(map(clean, texts(fields.get("read"))))
+        self.told = list(texts(fields.get("told")))  # those of a read that forge had named to the reader
+        self.is_tied = False  # `read` says what came of this handoff
+        self.is_watched = False  # the tool hook was running, so a read would have been seen
 
     @property
     def reader(self) -> tuple[str, str, str]:
         return self.agent, self.session, self.receiver
 
     def as_json(self) -> dict[str, object]:
-        return {
-            "time": self.time.isoformat().replace("+00:00", "Z"),
-            "agent": self.agent,
-            "subagent": self.subagent,
-            "task": self.task,
-            "selected": self.selected,
-            "suggested": self.suggested,
-            "read": self.read,
-        }
+        fields = {key: getattr(self, key) for key in ("agent", "subagent", "task", "selected", "suggested")}
+        time = self.time.isoformat().replace("+00:00", "Z")
+        return {"time": time, **fields, "read": self.read if self.is_tied else None}
 
 
 class History(NamedTuple):
@@ -71,95 +70,60 @@ class SkillUse(NamedTuple):
 
 def read_history(workspace: Workspace, since: float = 0) -> History:
     """This project's, from the time.time() value `since` on. Damaged lines are passed over."""
-    entries = [entry for path in logs(workspace.project).values() for entry in _entries_in(path)]
-    entries = list(_with_untied_prompts(_with_turns(entries)))
+    entries = sorted(_entries(Path(log_prefix(workspace.project))), key=lambda entry: entry.time)
+    _find_prompted_reads(entries)
     reads = [entry for entry in entries if entry.event == "read"]
-    handoffs = _with_reads([entry for entry in entries if entry.event != "read"], reads)
-    return History(
-        handoffs=[handoff for handoff in reversed(handoffs) if handoff.time.timestamp() >= since],
-        reads=[read for read in reads if read.time.timestamp() >= since],
-    )
+    handoffs = [entry for entry in reversed(entries) if entry.event != "read" and entry.time.timestamp() >= since]
+    _tie_reads(handoffs, reads)
+    return History(handoffs, [read for read in reads if read.time.timestamp() >= since])
 
 
-def _entries_in(path: str) -> Iterator[Entry]:
-    # Split at each line's start, since a write that was cut short leaves no line end before the next.
-    for piece in content(path).split(LINE_START)[1:]:
-        try:
-            yield _parsed(LINE_START + piece.partition(b"\n")[0])
-        except (ValueError, LookupError, TypeError):
-            continue
+def _entries(prefix: Path) -> Iterator[Entry]:
+    for path in sorted(prefix.parent.glob(f"{prefix.name}*")):
+        with suppress(OSError):
+            # Split at each line's start, since a write that was cut short leaves no line end before the next.
+            for piece in read_bytes(path, MAX_BYTES).split(_LINE_START)[1:]:
+                with suppress(ValueError, TypeError, OverflowError, OSError):
+                    yield Entry(parse_json(_LINE_START + piece.partition(b"\n")[0]))
 
 
-def _parsed(line: bytes) -> Entry:
-    fields = parse_json(line)
-
-    def names(key: str) -> tuple[str, ...]:
-        return tuple(map(clean, texts(fields[key])))
-
-    entry = Entry(
-        time=datetime.fromisoformat(fields["time"]),
-        agent=clean(text(fields["agent"])),
-        event=text(fields.get("event")) or "delegate",
-        session=text(fields.get("session")),
-        receiver=text(fields.get("receiver")),
-    )
-    if entry.event == "read":
-        return entry._replace(read=names("read"), told=names("told"))
-    subagent, task = clean(text(fields["subagent"])), clean(text(fields["task"]))
-    return entry._replace(subagent=subagent, task=task, selected=names("selected"), suggested=names("suggested"))
-
-
-def _with_turns(entries: list[Entry]) -> Iterator[Entry]:
-    """Where an agent does not mark its subagents, each delegation is taken to bring a new reader."""
+def _find_prompted_reads(entries: list[Entry]) -> None:
+    """Add to `told` what a reader may have had from a handoff that cannot be tied to it."""
     turns: Counter[tuple[str, str, str]] = Counter()
+    in_session: set[tuple[str, str, str]] = set()  # an agent, a session and a skill
+    untied: dict[tuple[str, str], float] = {}  # the last time, by agent and skill
     for entry in entries:
-        if entry.receiver != UNMARKED:
-            yield entry
-            continue
-        turns[entry.reader] += entry.event == "delegate"
-        yield entry._replace(receiver=f"{UNMARKED}-{turns[entry.reader]}")
+        now, is_delegation = entry.time.timestamp(), entry.event == "delegate"
+        if entry.receiver == UNMARKED:  # each delegation is taken to bring a new reader
+            turns[entry.reader] += is_delegation
+            entry.receiver += f"-{turns[entry.reader]}"
+        for name in entry.offered if is_delegation else ():
+            in_session.add((entry.agent, entry.session, name))
+            if not entry.receiver:
+                untied[entry.agent, name] = now
+        for name in entry.read:
+            is_recent = now - untied.get((entry.agent, name), 0) < _UNTIED_SECONDS
+            if is_recent or (entry.receiver.startswith(UNTIED) and (entry.agent, entry.session, name) in in_session):
+                entry.told.append(name)
 
 
-def _with_untied_prompts(entries: Iterator[Entry]) -> Iterator[Entry]:
-    """A subagent that cannot be tied to its handoff may have been told by any in its session.
-
-    A handoff with no session, as from `delegate --agent`, may have been for anyone.
-    """
-    offered: dict[tuple[str, str, str], float] = {}  # the last time, by agent, session and skill
-    for entry in entries:
-        now = entry.time.timestamp()
-        if entry.event == "delegate":
-            offered |= {(entry.agent, entry.session, name): now for name in entry.offered}
-        for name in entry.read or ():
-            is_recent = now - offered.get((entry.agent, "", name), 0) < _UNTIED_SECONDS
-            is_in_session = (entry.agent, entry.session, name) in offered
-            if is_recent or (is_in_session and entry.receiver.startswith(UNTIED)):
-                entry = entry._replace(told=(*entry.told, name))
-        yield entry
-
-
-def _with_reads(handoffs: list[Entry], reads: list[Entry]) -> list[Entry]:
+def _tie_reads(handoffs: list[Entry], reads: list[Entry]) -> None:
     by_reader: dict[tuple[str, str, str], list[str]] = defaultdict(list)
     for read in reads:
-        by_reader[read.reader] += read.read or ()
+        by_reader[read.reader] += read.read
     watched = {(read.agent, session) for read in reads for session in (read.session, "")}
     with_untied = {(read.agent, read.session) for read in reads if read.receiver.startswith(UNTIED)}
-    tied = []
     for handoff in handoffs:
         session = handoff.agent, handoff.session
-        handoff = handoff._replace(is_watched=session in watched and _could_be_seen(handoff, reads))
-        names = list(dict.fromkeys(by_reader.get(handoff.reader, ())))
-        if handoff.event != "delegate":  # its receiver goes on to other work
-            names = [name for name in names if name in handoff.offered]
+        is_tied_call = handoff.receiver.startswith(TIED)
+        # A session may end before its lead uses a tool, and an untied subagent may have a session of its own.
+        handoff.is_watched = session in watched or (not is_tied_call and (handoff.agent, "") in watched)
         is_known = handoff.reader in by_reader and not handoff.receiver.startswith(UNMARKED)
-        is_idle = handoff.receiver.startswith(TIED) and session in watched and session not in with_untied
-        tied.append(handoff._replace(read=tuple(names)) if handoff.session and (is_known or is_idle) else handoff)
-    return tied
-
-
-def _could_be_seen(handoff: Entry, reads: list[Entry]) -> bool:
-    """One without a session, such as an earlier release's, may be from before the tool hook was installed."""
-    return bool(handoff.session) or handoff.time >= reads[0].time
+        is_idle = is_tied_call and handoff.is_watched and session not in with_untied
+        if handoff.session and (is_known or is_idle):
+            handoff.is_tied = True
+            names = dict.fromkeys(by_reader.get(handoff.reader, ()))
+            handoff.read = [name for name in names if handoff.event == "delegate" or name in handoff.offered]
 
 
 def skill_uses(catalog: Catalog, history: History) -> list[SkillUse]:
@@ -168,25 +132,29 @@ def skill_uses(catalog: Catalog, history: History) -> list[SkillUse]:
     suggested = Counter(name for handoff in history.handoffs for name in handoff.suggested)
     readers: dict[str, dict[tuple[str, str, str], bool]] = defaultdict(dict)  # whether each came to it unprompted
     for read in history.reads:
-        for name in read.read or ():
+        for name in read.read:
             readers[name].setdefault(read.reader, name not in read.told)
     rows = []
     for skill in catalog.skills:
         name, its_readers = skill.name, readers[skill.name].values()
-        rows.append(SkillUse(name, handed[name], suggested[name], len(its_readers), sum(its_readers), _tokens(skill)))
+        tokens = len(content(skill.file)) // _BYTES_A_TOKEN
+        rows.append(SkillUse(name, handed[name], suggested[name], len(its_readers), sum(its_readers), tokens))
     return sorted(rows, key=lambda row: (-(row.handed + row.read), -row.suggested, row.name))
 
 
-def _tokens(skill: Skill) -> int:
-    """An MCP prompt has no text until it is asked for."""
+def preloaded_skills(workspace: Workspace, catalog: Catalog, history: History) -> set[str]:
+    """Those that a subagent starts with, which no hook sees."""
+    subagents = {agent.name for agent in catalog.agents} | {handoff.subagent for handoff in history.handoffs}
+    names = [name for subagent in subagents for name in preloaded(workspace, catalog, None, subagent)]
+    return {skill.name for skill in map(Names(catalog).get, names) if skill}
+
+
+def had_its_chance(skill: Skill, history: History) -> bool:
+    """Whether enough work has been seen since the skill arrived, or last changed."""
     try:
-        return os.path.getsize(skill.file) // _BYTES_A_TOKEN
+        status = Path(skill.file).stat()
     except OSError:
-        return 0
-
-
-def unused_skills(workspace: Workspace, catalog: Catalog, handoffs: Sequence[Entry]) -> list[str]:
-    """The names of the skills that were neither handed out nor suggested. One for manual use never could be."""
-    used = {name for handoff in handoffs for name in handoff.offered}
-    used |= Rules(workspace.settings, catalog).barred()
-    return sorted(skill.name for skill in catalog.skills if skill.model_invocable and skill.name not in used)
+        return False
+    arrived = int(max(status.st_mtime, status.st_ctime))  # a copy may keep its source's mtime
+    work = [*history.handoffs, *(read for read in history.reads if read.read)]
+    return sum(entry.time.timestamp() >= arrived for entry in work) >= _ENOUGH

@@ -43,7 +43,7 @@ def test_claude_code_started_from_cursor_gets_no_permission(skill, forge):
 
 def test_claudes_other_hooks_answer_in_cursors_form(skill, hook):
     assert "Skills:" in hook("claude", "start", **FROM_CURSOR)["additional_context"]
-    assert hook("claude", "prompt", prompt=TASK, **FROM_CURSOR) == {"continue": True}
+    assert hook("claude", "prompt", prompt=TASK, **FROM_CURSOR).keys() == {"continue", "additional_context"}
 
 
 def test_claudes_hooks_leave_the_work_to_cursors_own(skill, forge, hook):

@@ -1,5 +1,7 @@
 import json
 import os
+import re
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,7 +12,7 @@ from terminals import Terminal, needs_pty
 
 from forge_skills.hooks import history
 from forge_skills.hooks.usage import read_history
-from forge_skills.routing.results import Delegation
+from forge_skills.routing.block import Delegation
 from forge_skills.settings import open_workspace
 
 
@@ -72,14 +74,18 @@ def test_a_project_cannot_turn_on_what_the_user_turned_off(home, project, forge)
 
 @pytest.mark.parametrize("block", [Path.mkdir, os.mkfifo, lambda path: path.symlink_to("nowhere/log")])
 def test_a_log_that_cannot_be_written_costs_the_subagent_nothing(block, skill, hook, report):
-    path = Path(history.log_path(open_workspace().project))
+    path = Path(f"{history.log_prefix(open_workspace().project)}_{datetime.now(UTC):%Y-%m}.jsonl")
     path.parent.mkdir(parents=True)
     block(path)
     assert str(skill) in handed(hook("claude", "delegate", **call("claude", TASK)))
     assert report()["handoffs"] == []
 
 
-@pytest.mark.parametrize("damage", [b"\xff\0\n[]\n", b'{"time":"2026-01-', b'{"time":7}\n', b'{"time":' + b"[" * 9999])
+ODD_TIMES = [b"7", b'"2026-01-01T09:00:00"', b'"0001-01-01T00:00:00+14:00"', b'"9999-12-31T23:59:59-14:00"']
+DAMAGE = [b"\xff\0\n[]\n", b'{"time":"2026-01-', b'{"time":' + b"[" * 999, *(b'{"time":%s}\n' % t for t in ODD_TIMES)]
+
+
+@pytest.mark.parametrize("damage", DAMAGE, ids=range(len(DAMAGE)))
 def test_damage_costs_no_other_line(damage, home, project):
     record('{"time":1}')
     with logs(home)[0].open("ab") as log:
@@ -88,60 +94,20 @@ def test_damage_costs_no_other_line(damage, home, project):
     assert labels() == ["after", '{"time":1}']
 
 
-def test_the_log_stays_bounded_and_keeps_the_newest(home, project, monkeypatch):
-    monkeypatch.setattr(history, "MAX_LOG_BYTES", 2000)
-    for number in range(200):
-        record(str(number))
-    kept = labels()
-    assert len(kept) > 10
-    assert kept == [str(199 - back) for back in range(len(kept))]
-    assert sum(log.stat().st_size for log in logs(home)) < 4400
-
-
-def test_parallel_hooks_lose_no_line_even_as_the_log_fills(project, home, monkeypatch):
-    monkeypatch.setattr(history, "MAX_LOG_BYTES", 25_000)
-    wanted = [str(number) for number in range(250)]
+def test_parallel_hooks_lose_no_line(project):
+    wanted = [str(number) for number in range(100)]
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(record, wanted))
-    assert len(logs(home)) == 2
     assert sorted(labels()) == sorted(wanted)
 
 
-def test_a_hook_that_was_held_up_as_the_log_filled_takes_no_newer_line_away(project, monkeypatch):
-    monkeypatch.setattr(history, "MAX_LOG_BYTES", 1000)
-    while len(history.logs(str(project.path))) < 2:
-        before = history.logs(str(project.path))
-        record("old")
-    record("new")
-    with monkeypatch.context() as late:
-        late.setattr(history, "logs", lambda _: before)
-        record("held up")
-    assert labels()[:3] == ["held up", "new", "old"]
-
-
-def test_the_newest_lines_survive_a_clock_that_goes_back(home, project, monkeypatch):
-    monkeypatch.setattr(history, "MAX_LOG_BYTES", 2000)
-    monkeypatch.setattr(history, "MAX_LOGS", 2)
-    first = Path(history.log_path(str(project.path)))
-    record("from the future")
-    first.rename(f"{first}.{2**62}")  # as the last release set a log aside
-    home.write(first.with_name("other.jsonl"), "")
-    for number in range(60):
-        record(str(number))
-        for log in logs(home):
-            os.utime(log, (0, 2**32 if log.name == "other.jsonl" else 10**9 - number))
-    kept = labels()
-    assert len(kept) > 10
-    assert kept == [str(59 - back) for back in range(len(kept))]
-
-
-def test_logs_that_the_last_release_set_aside_still_open(home, project):
-    first = history.log_path(str(project.path))
-    line = '{"time":"2026-01-01T00:00:00Z","agent":"codex","subagent":"","task":"%s","selected":[],"suggested":[]}\n'
-    for label, ending in ("a", ".1790000000000000001"), ("b", ".1790000000000000002"), ("c", ""):
-        home.write(first + ending, line % label)
-    record("d")
-    assert labels() == ["d", "c", "b", "a"]
+def test_the_logs_of_earlier_months_and_releases_open_in_order(home, project):
+    line = '{"time":"2026-01-0%sT00:00:00Z","agent":"codex","subagent":"","task":"%s","selected":[],"suggested":[]}\n'
+    endings = ".jsonl.1790000000000000001", ".jsonl", ".9.jsonl", ".10.jsonl", "_2026-01.jsonl"
+    for day, ending in enumerate(endings, 1):
+        home.write(history.log_prefix(str(project.path)) + ending, line % (day, day))
+    record("now")
+    assert labels() == ["now", "5", "4", "3", "2", "1"]
 
 
 def test_only_so_many_projects_are_kept(home, monkeypatch):
@@ -183,3 +149,43 @@ def test_the_report_fits_80_columns_with_whole_names_and_no_control_codes(rule, 
     assert "\x1b" not in said
     assert "your prompt" in said
     assert "Never handed out (25)" in said
+
+
+@pytest.fixture
+def advice(project, forge):
+    """The names under each heading of `history --skills`, and its text, after ten handoffs whose reads were watched."""
+
+    def run(*options, age=0):
+        origin = history.Origin("claude", "delegate", "builder", session="s", receiver="call-1")
+        history.record_reads(str(project.path), origin)
+        for _ in range(10):
+            history.record(open_workspace(), Delegation((), ()), origin)
+        if age:
+            (log,) = Path(history.log_prefix(str(project.path))).parent.iterdir()
+            earlier = time.strftime('"time":"%Y-%m-%dT%H:%M:%SZ"', time.gmtime(time.time() - age))
+            log.write_text(re.sub('"time":"[^"]*"', earlier, log.read_text()))
+        said = forge("history", "--skills", *options).stdout
+        return dict(re.findall(r"(?m)^(.+) \(\d+\):\n  (.+)", said)), said
+
+    return run
+
+
+def test_only_a_project_skill_whose_use_would_have_shown_is_called_never_used(project, home, advice):
+    home.add_skill("diary", "Keep a diary.")
+    project.add_skill("idle", "Water the plants.")
+    project.add_skill("checklist", "House rules.")
+    project.write(".claude/agents/builder.md", "---\nname: builder\ndescription: Builds.\nskills: [checklist]\n---\n")
+    assert advice()[0] == {"Never used": "idle", "Not used in this project": "diary"}
+
+
+def test_a_skill_that_arrived_after_the_work_is_not_judged_even_with_an_old_date(project, advice):
+    os.utime(project.add_skill("fresh", "Draw charts."), (0, 0))
+    assert advice(age=60)[0] == {"Not used so far": "fresh"}
+
+
+def test_removal_is_advised_only_on_the_whole_history_and_where_typed_names_are_seen(project, advice, forge):
+    project.add_skill("idle", "Water the plants.")
+    assert "remove" not in advice()[1]
+    forge("init", "--agent=claude", "--prompts")
+    assert "remove" in advice()[1]
+    assert "remove" not in advice("--since=1")[1]

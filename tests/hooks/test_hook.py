@@ -10,7 +10,7 @@ from hooks.calls import CALLS, DOUBTFUL, GIVEN, TASK, call, handed
 from support import forge_command
 
 from forge_skills.cli import main
-from forge_skills.routing.results import BLOCK_HEADING, SUGGESTIONS_HEADING
+from forge_skills.routing.block import BLOCK_HEADING, SUGGESTIONS_HEADING
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex", "gemini", "opencode", "copilot", "cursor"])
@@ -228,7 +228,7 @@ def test_claude_switches_go_by_folder_and_the_project_overrides_the_user(project
         ("hook claude finish", "{}"),
         ("hook claude start --new-flag", "{}"),
         ("--new-flag hook claude start", "{}"),
-        ("-C missing hook claude start", "{}"),
+        ("-C missing hook claude delegate", '{"tool_input": {"prompt": "x"}}'),
         ("hook claude delegate", "not JSON"),
         ("hook claude delegate", "[]"),
         ("hook claude delegate", '{"tool_input": {"prompt": 7}}'),
@@ -282,4 +282,3 @@ def test_warm_hooks_load_no_heavy_library(skill, forge):
         assert "forge_skills.hooks.runner" in loaded
         assert not loaded & {"click", "yaml", "jinja2", "rich", "pathlib", "dataclasses", "subprocess", "shutil"}
         assert ("forge_skills.routing" in loaded) == (event == "delegate")
-        assert "forge_skills.agents.tools" not in loaded

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from forge_skills.agents.base import MAX_CONTEXT
+from forge_skills.agents.table import WIRED
 
 
 @pytest.fixture
@@ -66,3 +67,34 @@ def test_rules_are_mentioned_only_while_a_project_has_skills_and_none(project, h
     assert "$forge-tune" in said("codex")
     project.write(".forge/config.toml", "[route.pdf]\nalways = true\n")
     assert "/forge.tune" not in said()
+
+
+@pytest.mark.parametrize("agent", WIRED)
+def test_settings_that_cannot_be_read_are_told_at_each_start(agent, project, hook):
+    project.write(".forge/config.toml", "<<<<<<< HEAD\n")
+    for _ in range(2):
+        reply = hook(agent, "start", session_id="s")
+        assert "Tell the user" in str(reply)
+        assert "config.toml" in str(reply.get("systemMessage") if agent in ("claude", "codex") else reply)
+
+
+def test_a_resumed_session_gets_the_list_again_only_if_it_has_changed(project, said):
+    project.add_skill("pdf", "Merge PDF files.", root="skills")
+    listed = ["- pdf" in said(session_id="s", source=source) for source in ("resume", "resume", "compact", "resume")]
+    assert listed == [True, False, True, False]
+    project.add_skill("slides", "Make slide decks.", root="skills")
+    assert "- slides" in said(session_id="s", source="resume")
+
+
+def test_with_two_installs_each_start_is_answered_once(forge, hook):
+    forge("init", "--agent=codex")
+    forge("init", "--agent=codex", "--user")
+    sources = "startup", "startup", "compact", "compact"
+    assert [bool(hook("codex", "start", session_id="s", source=s)) for s in sources] == [True, False, True, False]
+
+
+def test_the_limit_is_in_bytes_only_where_the_agent_counts_them(project, said):
+    for number in range(40):
+        project.add_skill(f"skill-{number}", "数据库迁移" * 20, root="skills")
+    assert "read the index" in said("codex")
+    assert said().count("- skill-") == 40

@@ -57,12 +57,12 @@ def counts(report, name):
 
 def test_the_text_names_the_file_and_the_exact_path(storage, tool):
     heading = "## Skills for this file\n\nRead these exact files"
-    assert tool() == f"{heading} before you change {FILE}:\n\n- {storage}\n"
-    assert tool(name="Write", who="two") == f"{heading}, and check your change to {FILE} against them:\n\n- {storage}\n"
+    assert tool() == f"{heading} before you change {FILE}:\n\n- {storage}"
+    assert tool(name="Write", who="two") == f"{heading}, and check your change to {FILE} against them:\n\n- {storage}"
 
 
 @pytest.mark.parametrize("agent", WIRED)
-def test_every_agent_is_told_once_whichever_tool_opens_the_file(agent, project, storage, hook):
+def test_every_agent_is_told_whichever_tool_opens_the_file(agent, project, storage, hook):
     protocol = agent_for(agent).wiring.protocol
     values = {"read": FILE, "change": FILE, "shell": f"cat {FILE}", "patch": f"*** Update File: {FILE}"}
     for name, tool in agent_for(agent).tools.items():
@@ -71,7 +71,7 @@ def test_every_agent_is_told_once_whichever_tool_opens_the_file(agent, project, 
             payload |= {"session_id": name, "sessionId": name, "cwd": str(project.path)}
             first, second = hook(agent, "tool", **payload), hook(agent, "tool", **payload)
             assert str(storage) in first.get("hookSpecificOutput", first)[protocol.context], name
-            assert not second
+            assert bool(second) == (tool.kind in ("change", "patch")), name
 
 
 @pytest.mark.parametrize("path", ["README.md", "core/gen/api.rs", "../core/pager.rs", "docs/storage.md"])
@@ -163,7 +163,7 @@ def test_a_packages_skill_a_sub_skill_and_a_placeholders_value_come_too(project,
     shop = project.add_skill("shop", "Shop.", root=root, header='paths: "*.ts"\nrequired-sub-skills: [base]\n')
     assert tool("apps/other/cart.ts") == ""
     told = tool("apps/shop/src/cart.ts")
-    assert told.endswith(f"- {base}\n  In it, ${{CLAUDE_SKILL_DIR}} stands for `{base.parent}`\n- {shop}\n")
+    assert told.endswith(f"- {base}\n  In it, ${{CLAUDE_SKILL_DIR}} stands for `{base.parent}`\n- {shop}")
 
 
 def test_a_file_is_known_through_a_link_and_in_a_nested_worktree(project, home, storage, tool):
@@ -236,7 +236,67 @@ def test_with_nothing_to_say_it_loads_neither_the_settings_nor_the_catalog(path,
     assert not loaded & {"tomllib", "wcmatch", "bracex", "forge_skills.settings", "forge_skills.skills.scan"}
 
 
-# Reads
+def test_a_change_without_the_skill_brings_one_more_notice_which_is_no_new_handoff(storage, tool, report):
+    told = [bool(tool(name=name)) for name in ("Read", "Read", "Edit", "Edit", "Read")]
+    assert told == [True, False, True, False, False]
+    assert counts(report, "storage")[0] == 1
+    tool(who="reader")
+    tool(storage, who="reader")
+    assert tool(name="Edit", who="reader") == ""
+
+
+def test_a_handoff_is_the_first_notice(storage, tool, delegate):
+    delegate(f"Fix {FILE}", "a")
+    assert [bool(tool(name="Edit", who="tied-a")) for _ in range(2)] == [True, False]
+
+
+def test_the_second_notice_is_only_for_the_files_that_were_changed(project, storage, rule, tool):
+    web = rule("web", 'paths = ["*.ts"]')
+    project.write("app.ts", "")
+    tool(f"cat {FILE} app.ts", "Bash")
+    told = tool(f"cat {FILE} > app.ts", "Bash")
+    assert (str(web) in told, str(storage) in told) == (True, False)
+
+
+def test_an_always_skill_comes_at_the_start_and_once_more_at_a_change(rule, tool, hook, report):
+    house = rule("house", "always = true")
+    assert f"- {house}" in hook("claude", "start", session_id="s")["hookSpecificOutput"]["additionalContext"]
+    assert [str(house) in tool(name=name, who="") for name in ("Read", "Edit", "Edit")] == [False, True, False]
+    tool(house, who="")
+    assert counts(report, "house") == (1, 0, 1, 0)
+
+
+def test_a_glance_is_no_read_but_pages_add_up(project, storage, tool):
+    storage.write_text(storage.read_text() + "A step.\n" * 50)
+    for who, ranges in ("glance", ["1,4", "30,99"]), ("pages", ["1,30", "31,99"]):
+        for lines in ranges:
+            tool(f"sed -n {lines}p {storage}", "Bash", who=who)
+    assert [bool(tool(who=who)) for who in ("glance", "pages")] == [True, False]
+
+
+def test_a_namesake_does_not_stand_in_for_the_projects_skill(home, storage, tool):
+    personal = home.add_skill("storage", "My own habits.")
+    tool("storage", "Skill", who="by name")
+    tool(personal, who="by path")
+    tool("forge load storage", "Bash", who="by forge")
+    assert [bool(tool(who=who)) for who in ("by name", "by path", "by forge")] == [True, True, False]
+
+
+def test_unless_holds_for_the_subagent_of_that_task_alone(project, rule, tool, delegate):
+    rule("storage", 'paths = ["core/**"]\nunless = ["changelog"]')
+    delegate(f"Write the changelog entry for {FILE}", "a")
+    assert [bool(tool(name="Edit", who=who)) for who in ("tied-a", "")] == [False, True]
+
+
+def test_what_a_cursor_subagent_is_handed_is_not_the_leads(storage, hook):
+    hook("cursor", "delegate", conversation_id="lead", **call("cursor", f"Fix {FILE}"))
+    assert hook("cursor", "tool", conversation_id="lead", tool_name="Read", tool_input={"file_path": FILE})
+
+
+def test_settings_that_break_during_a_session_are_told_to_the_lead_once(project, storage, tool):
+    tool(who="")
+    project.write(".forge/config.toml", "<<<<<<< HEAD\n")
+    assert ["config.toml" in tool(who=who) for who in ("one", "", "")] == [False, True, False]
 
 
 def test_a_read_counts_once_for_each_agent_however_it_is_made(project, storage, tool, report):
@@ -299,6 +359,7 @@ def test_a_packages_skill_has_its_row_at_the_top(project, tool, report):
 
 def test_copilots_two_delegation_hooks_log_one_handoff(forge, hook, report):
     forge("init", "--agent=copilot", "--user")
+    forge("init", "--agent=copilot")
     hook("copilot", "delegate", sessionId="s", **call("copilot", DOUBTFUL))
     hook("copilot", "delegate", sessionId="s", agentId="a", prompt=DOUBTFUL)
     assert len(report()["handoffs"]) == 1
@@ -314,7 +375,7 @@ def test_no_read_is_logged_with_the_history_off(home, storage, tool):
 def test_since_leaves_older_lines_out(project, storage, tool, delegate, report):
     delegate(f"Fix {FILE}")
     tool(storage)
-    log = Path(history.log_path(str(project.path)))
+    log = next(Path(history.log_prefix(str(project.path))).parent.iterdir())
     year = time.strftime("%Y", time.gmtime())
     log.write_text(log.read_text().replace(f'"time":"{year}', '"time":"2020'))
     delegate(DOUBTFUL)
@@ -340,12 +401,9 @@ def test_the_table_says_what_to_do_about_the_skills_that_stand_out(project, rule
         ("Often read without forge's word", "sought"),
         ("Suggested and never read", "ignored"),
         ("Large and often handed", "large"),
-        ("Never used", "idle"),
+        ("Not used so far", "idle"),
     ):
         assert f"{title} (1):\n  {name}\n" in said
-    for number in range(5):
-        tool("ls", "Bash", who=f"idle {number}")
-    assert "too early to judge" in forge("history", "--skills").stdout
 
 
 def test_the_table_never_says_unread_of_an_agent_whose_reads_it_cannot_see(rule, tool, hook, forge):

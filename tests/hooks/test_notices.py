@@ -1,3 +1,4 @@
+import json
 import os
 from concurrent.futures import ThreadPoolExecutor
 
@@ -5,16 +6,17 @@ import pytest
 from hooks.calls import TASK
 
 from forge_skills.agents.base import MAX_CONTEXT
-from forge_skills.hooks import offers
-from forge_skills.hooks.offers import Offers
-from forge_skills.routing.results import Delegation, Match
+from forge_skills.hooks import notices
+from forge_skills.hooks.notices import HANDED, LEAD, Notices
+from forge_skills.routing.block import Delegation, Match
 from forge_skills.skills.model import Skill
 
 A, B = (Match(Skill(name, "project", "About it.", f"/skills/{name}/SKILL.md"), 0.9) for name in "ab")
 
 
 def offered(selected=(), suggested=(), session="s", room=MAX_CONTEXT):
-    result = Offers("claude", session).make(Delegation(selected, (), suggested=suggested), room)
+    result = Delegation(selected, (), suggested=suggested)
+    result = Notices("claude", session, LEAD).claim(result, None, lambda block: len(block) <= room)
     return result.selected, result.suggested
 
 
@@ -61,6 +63,37 @@ def test_parallel_hooks_make_one_offer_between_them():
     assert results.count((A,)) == 1
 
 
+def test_of_two_hooks_that_both_found_a_skill_new_only_one_claims_it():
+    first, second = Notices("claude", "s", LEAD), Notices("claude", "s", LEAD)
+    result, won = Delegation((A,), ()), []
+
+    def overtaken(_block):  # asked between the look at the marks and the claim
+        won.extend(second.claim(result, None, bool).selected)
+        return True
+
+    assert (first.claim(result, None, overtaken).selected, won) == ((), [A])
+    assert [first.mark("key", HANDED), second.mark("key", HANDED)] == [True, False]
+
+
+@pytest.mark.parametrize("agent", ["copilot", "cursor"])
+def test_a_skill_is_offered_again_after_the_compact_hook(agent, ask, hook):
+    assert ask(agent=agent, sessionId="one")
+    assert not hook(agent, "compact", session_id="one", sessionId="one")
+    assert [ask(agent=agent, sessionId="one"), ask(agent=agent, sessionId="one")] == [True, False]
+
+
+@pytest.mark.parametrize(("agent", "root", "typed"), [("claude", ".claude", "/pdf"), ("codex", ".agents", "Use $pdf.")])
+def test_a_skill_that_the_user_types_is_read_and_not_offered(agent, root, typed, project, hook, forge):
+    project.add_skill("pdf", "Merge PDF files.", root=f"{root}/skills")
+    assert hook(agent, "prompt", session_id="s", prompt=f"{typed} Merge these PDF files") is None
+    assert json.loads(forge("history", "--json").stdout)["skills"][0]["read"] == 1
+
+
+def test_a_command_does_not_load_a_namesake_that_the_agent_cannot_see(project, hook):
+    path = project.add_skill("pdf", "Merge PDF files.", root="skills")
+    assert str(path) in str(hook("claude", "prompt", session_id="s", prompt="/pdf Merge these PDF files"))
+
+
 def test_what_does_not_fit_is_left_whole_for_the_next_prompt():
     room = len(Delegation((A,), ()).block)
     assert offered((A,), (B,), room=room) == ((A,), ())
@@ -76,7 +109,7 @@ def test_the_context_stays_within_claudes_limit(rule, hook):
 
 
 def test_only_the_latest_sessions_are_remembered(home, monkeypatch):
-    monkeypatch.setattr(offers, "MAX_SESSIONS", 3)
+    monkeypatch.setattr(notices, "MAX_SESSIONS", 3)
     sessions = home / ".local/state/forge-skills/sessions"
     for number in range(6):
         offered((A,), session=str(number))

@@ -1,0 +1,105 @@
+"""The hooks that give a subagent its skills: at the call that delegates to it, or else as it starts."""
+
+from forge_skills.agents.base import MAX_CONTEXT, Json
+from forge_skills.agents.settings import text
+from forge_skills.checksums import digest_of
+from forge_skills.errors import ForgeError
+from forge_skills.hooks import history
+from forge_skills.hooks.call import HookCall
+from forge_skills.hooks.notices import READ_ONLY, RECEIVER, SEEN, SESSION, TIED, UNMARKED
+from forge_skills.routing.delegate import Request, for_rules, hand_off
+from forge_skills.routing.rules import is_read_only_subagent
+from forge_skills.skills.model import Catalog
+from forge_skills.skills.scan import scan
+from forge_skills.text import clean
+
+_RESERVED_SECONDS = 6.0  # of an agent's limit, which a judge may not use: the time to answer by words, and to start
+_ASK_FOR_THE_TASK = (
+    "Unless your task already lists the paths of skills, first run `{command}`, with your task in place of TASK, and "
+    "its `Skills:` line if it has one (`forge delegate` is the same command). Read every file that it lists to load "
+    "before you start work, and one that it says may apply only if its description fits your task. If it prints "
+    "nothing, no skill applies."
+)
+_ASK_FOR_THE_LINE = (
+    "Only if your task has a `Skills:` line that names skills, and lacks their paths: run `{command}`, with that line "
+    "in place of TASK, and read every file that it lists to load."
+)
+
+
+def answer_delegation(call: HookCall) -> Json | None:
+    protocol, given = call.agent.wiring.protocol, call.agent.tool_input(call.payload)
+    if given is None and protocol.tool_name not in call.payload and protocol.tells_subagents:
+        return _answer_in_subagent(call)
+    if not protocol.rewrite or not call.is_delegation():
+        return None
+    if not isinstance(given, dict) or not isinstance(task := given.get("prompt"), str):
+        raise ForgeError(f"The input has no text at {protocol.tool_input}.prompt.")
+    subagent = text(given.get(protocol.subagent_type)) or protocol.default_subagent
+    addition = _hand_over(call, task, subagent, text(given.get("description")))
+    if "subagent" in call.agent.wiring.hooks:
+        call.notices(SESSION).mark(digest_of(("called", subagent.casefold())), digest_of(call.payload))
+    return call.reply(protocol.rewrite, given | {"prompt": f"{task}\n\n{addition}"}) if addition else None
+
+
+def answer_subagent(call: HookCall) -> Json | None:
+    """Any subagent is starting, and nothing says which call it is for. So each call accounts for one of its type."""
+    notices, subagent = call.notices(SESSION), call.actor.subagent_type
+    if "subagent" not in call.agent.wiring.hooks or not notices.mark(digest_of(call.actor.subagent), SEEN):
+        return None
+    calls = notices.kinds(digest_of(("called", subagent.casefold())))
+    if any(notices.mark(one, SEEN) for one in calls) or call.origin.receiver.startswith(TIED):
+        return None
+    return _without_task(call, _ASK_FOR_THE_LINE)
+
+
+def _answer_in_subagent(call: HookCall) -> Json | None:
+    """The delegation hook itself fires as the subagent starts, and the answer goes beside its task."""
+    task = call.payload.get("prompt")
+    if not isinstance(task, str):
+        return None if call.is_repeat else _without_task(call, _ASK_FOR_THE_TASK)
+    if not call.actor.subagent:  # the user's own prompt
+        return None
+    is_logged = call.installs("delegate") > 1  # the user's own hook has seen this task first
+    return call.context(_hand_over(call, task, call.actor.subagent_type, is_logged=is_logged))
+
+
+def _without_task(call: HookCall, ask: str) -> Json | None:
+    block = block_by_rules(call, scan(call.workspace))
+    ask = ask.format(command=call.delegate_command(call.actor.subagent_type))
+    return call.context(f"{ask}\n\n{block}".rstrip())
+
+
+def block_by_rules(call: HookCall, catalog: Catalog) -> str:
+    """What `always` and `subagents` rules give an agent whose task is not known."""
+    request = Request("", agent=call.agent.profile, subagent=call.actor.subagent_type or None)
+    result = for_rules(call.workspace, catalog, request)
+    nobody = call.notices("")  # the agent may have lost what it was told before
+    result = nobody.claim(result, call.project, lambda block: call.agent.context_size(block) < MAX_CONTEXT // 2)
+    call.warnings += result.warnings
+    call.notices().note(result, call.project)
+    if result.selected:
+        history.record(call.workspace, result, call.origin)
+    return result.block_with_suggestions
+
+
+def _hand_over(call: HookCall, task: str, subagent: str, label: str = "", *, is_logged: bool = False) -> str:
+    """Choose a subagent's skills, and remember them for when it opens a file."""
+    agent, settings = call.agent, call.workspace.settings
+    delegation = agent.delegation_id(call.payload)
+    receiver = TIED + digest_of(delegation) if delegation else ""
+    if not agent.marks_subagents:
+        receiver = UNMARKED
+        call.notices().forget()
+        if is_read_only_subagent(settings, subagent):
+            call.notices().mark(RECEIVER, READ_ONLY)
+    judge_seconds = None
+    if settings.judge.hooks:
+        judge_seconds = min(settings.judge.timeout, agent.wiring.hook_seconds - _RESERVED_SECONDS)
+        call.postpone(judge_seconds)
+    request = Request(clean(task), agent=agent.profile, subagent=subagent or None)
+    result = hand_off(call.workspace, request, suggest=settings.suggest, judge_seconds=judge_seconds)
+    call.warnings += result.warnings
+    call.notices(receiver).note(result, call.project)
+    if not is_logged:
+        history.record(call.workspace, result, call.origin._replace(subagent=subagent, label=label, receiver=receiver))
+    return result.block_with_suggestions

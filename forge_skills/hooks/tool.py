@@ -1,0 +1,192 @@
+"""The tool hook: it brings the skills that govern a file to the agent that opens it, and records reads of skills.
+
+It runs after every tool call. So it first consults a small summary of the rules and the last scan, and loads the
+settings and the catalog only when there is something to say or to record.
+"""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from forge_skills import places, store
+from forge_skills.agents.base import MAX_CONTEXT, Json
+from forge_skills.agents.table import project_skill_folders
+from forge_skills.checksums import digest_of
+from forge_skills.files import content, forge_path, is_below, is_skill_md, real_path
+from forge_skills.hooks import history
+from forge_skills.hooks.call import HookCall
+from forge_skills.hooks.notices import HANDED, READ, READ_ONLY, RECEIVER, REMINDED, RULED_OUT, SEEN, skill_key
+from forge_skills.routing.globs import GlobMatcher
+from forge_skills.text import markdown_name
+from forge_skills.worktrees import from_own_top
+
+if TYPE_CHECKING:
+    from forge_skills.skills.model import Catalog
+
+_MAX_FILES = 200  # of one call
+_FILES_NAMED = 3
+_BEFORE_A_CHANGE = "Read these exact files before you change {files}:"
+_AFTER_A_CHANGE = "Read these exact files, and check your change to {files} against them:"
+
+
+class Summary(NamedTuple):
+    scanned_at: int
+    settings: str  # their checksum
+    keeps_history: bool
+    read_only_types: list[str]
+    scopes: list[tuple[str, list[str], bool]]  # a skill's key, its globs, and whether they are in its header
+    always: list[str]  # skills' keys
+    other_files: list[str]  # the paths of the skills that are not a SKILL.md
+
+
+def answer_tool(call: HookCall) -> Json | None:
+    if not call.agent.marks_subagents and call.is_delegation():
+        call.notices().forget()  # the subagent has returned, so the lead is at work again
+        return None
+    return call.context(_ToolCall(call).answer())
+
+
+class _ToolCall:
+    def __init__(self, call: HookCall) -> None:
+        self._call = call
+        self._use = call.agent.tool_use(call.payload)
+        self._notices = call.notices()
+        paths = [*self._use.changed, *self._use.looked][:_MAX_FILES]
+        if paths:
+            call.follow(paths[0])
+        self._top = call.project or call.place[0]
+        self._files = {path: file for path in paths if (file := self._from_top(path))}
+        self._paths = [os.path.join(self._top, file) for file in self._files.values()]
+        self._summary = self._current_summary()
+
+    def answer(self) -> str:
+        call, use, summary = self._call, self._use, self._summary
+        if summary.keeps_history and call.actor.session and not self._notices.has(RECEIVER, SEEN):
+            self._notices.mark(RECEIVER, SEEN)
+            history.record_reads(call.project, call.origin)
+        skill_files = list(filter(self._is_skill_file, use.looked[:_MAX_FILES]))
+        if skill_files or use.skills or use.loaded:
+            from forge_skills.hooks.reads import note_tool_reads
+
+            note_tool_reads(call, use, skill_files, self._catalog)
+        if call.actor.subagent_type.strip().casefold() in summary.read_only_types:
+            return ""
+        looked = [path for path in use.looked if path not in skill_files]  # a rule for Markdown is not about those
+        text = self._with_notice("", use.changed, is_change=True)
+        return self._with_notice(text, looked, is_change=False).strip()
+
+    def _from_top(self, path: str) -> str | None:
+        """A file of the project's as globs see it. The agent may have named the project through a link."""
+        if not is_below(path, self._top):
+            path = os.path.join(real_path(os.path.dirname(path)), os.path.basename(path))
+        if path == self._top or not is_below(path, self._top):
+            return None
+        return from_own_top(self._top, places.portable(path, self._top))
+
+    def _is_skill_file(self, path: str) -> bool:
+        return is_skill_md(path) or (path.lower().endswith(".md") and real_path(path) in self._summary.other_files)
+
+    @cached_property
+    def _catalog(self) -> "Catalog":
+        from forge_skills.skills.copies import for_agent
+        from forge_skills.skills.scan import scan, with_packages
+
+        workspace = self._call.workspace
+        return for_agent(with_packages(workspace, scan(workspace), self._paths), self._call.agent.key)
+
+    def _current_summary(self) -> Summary:
+        """It holds for a session, until the settings change or any run of forge finds that skills have."""
+        call = self._call
+        settings_files = os.path.join(places.config_folder(), "config.toml"), forge_path(self._top, "config.toml")
+        settings = digest_of(list(map(content, settings_files)))
+        folders = {call.place[0], *map(os.path.dirname, self._paths)}
+        packages = {self._top} | {_package_of(folder, self._top) for folder in folders}
+        key = call.agent.key, call.actor.session, sorted(packages)
+        saved = store.load("summaries", key)
+        is_current = saved and saved[:2] == (store.changed_at(store.SCANS), settings)
+        if is_current and not any(map(is_skill_md, self._use.changed)):
+            return Summary(*saved)
+        summary = _summarise(call, self._catalog, settings)
+        store.save("summaries", key, tuple(summary))
+        return summary
+
+    def _due(self, paths: Sequence[str], is_change: bool) -> dict[str, list[str]]:
+        """The keys of the skills that these files may still bring, each with its files."""
+        files = [self._files[path] for path in paths if path in self._files]
+        if not files:
+            return {}
+        matcher = GlobMatcher(files, self._top)
+        due = dict.fromkeys(self._summary.always if is_change else (), files)
+        for key, globs, in_header in self._summary.scopes:
+            if covered := matcher.hits(globs, in_header=in_header):
+                due[key] = [*due.get(key, ()), *covered]
+        settled = REMINDED if is_change else HANDED, READ, RULED_OUT, self._summary.settings
+        return {key: covered for key, covered in due.items() if not self._notices.has(key, *settled)}
+
+    def _with_notice(self, earlier: str, paths: Sequence[str], *, is_change: bool) -> str:
+        """An agent is told of a skill once, and once more if it then makes a change without having read it."""
+        call, notices = self._call, self._notices
+        due = self._due(paths, is_change)
+        if not due or notices.has(RECEIVER, READ_ONLY) or call.is_repeat:
+            return earlier
+        from forge_skills.routing.block import FILE_HEADING, item
+        from forge_skills.routing.delegate import Request, for_rules
+
+        files = tuple(dict.fromkeys(file for covered in due.values() for file in covered))
+        request = Request("", files, agent=call.agent.profile, subagent=call.actor.subagent_type or None)
+        result = for_rules(call.workspace, self._catalog, request)
+        call.warnings += result.warnings
+        sentence = (_AFTER_A_CHANGE if is_change else _BEFORE_A_CHANGE).format(files=_named(files))
+        opening, items, new = f"{earlier}\n{FILE_HEADING}\n\n{sentence}\n\n", "", []
+        for match in result.selected:
+            key = skill_key(match.skill, call.project)
+            due.pop(key, None)
+            if (
+                notices.has(key, READ, RULED_OUT)
+                or call.agent.context_size(opening + items + item(match)) > MAX_CONTEXT
+            ):
+                continue
+            if notices.mark(key, HANDED):
+                new.append(match)
+                items += item(match)
+            elif is_change and notices.mark(key, REMINDED):
+                items += item(match)
+        for key in due:  # switched off or preloaded, so not looked into again under these settings
+            notices.mark(key, self._summary.settings)
+        history.record(call.workspace, result._replace(selected=tuple(new)), call.origin)
+        return opening + items if items else earlier
+
+
+def _summarise(call: HookCall, catalog: "Catalog", checksum: str) -> Summary:
+    from forge_skills.routing import rules
+
+    settings = call.workspace.settings
+    scopes, always = [], []
+    if settings.file_hook:
+        for scope in rules.scopes(settings, catalog):
+            scopes.append((skill_key(scope.skill, call.project), list(scope.globs), scope.in_header))
+        always = [skill_key(skill, call.project) for skill in rules.always_skills(settings, catalog)]
+    return Summary(
+        scanned_at=store.changed_at(store.SCANS),
+        settings=checksum,
+        keeps_history=settings.history,
+        read_only_types=rules.read_only_types(settings),
+        scopes=scopes,
+        always=always,
+        other_files=[skill.file for skill in catalog.skills if not skill.is_skill_md],
+    )
+
+
+def _package_of(folder: str, top: str) -> str:
+    """The nearest folder upwards that has skills of its own, or the project's top."""
+    while len(folder) > len(top):
+        if any(os.access(root, os.F_OK) for root in project_skill_folders(folder)):
+            return folder
+        folder = os.path.dirname(folder)
+    return top
+
+
+def _named(files: Sequence[str]) -> str:
+    named = ", ".join(map(markdown_name, files[:_FILES_NAMED]))
+    return f"{named} and {len(files) - _FILES_NAMED} more" if len(files) > _FILES_NAMED else named
