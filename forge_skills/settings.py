@@ -9,6 +9,7 @@ from forge_skills import places
 from forge_skills.errors import ForgeError
 from forge_skills.files import NOWHERE, TOO_MANY_LINKS, is_below, is_own, read_bytes, real_path, reason
 from forge_skills.text import decode
+from forge_skills.watchdog import TimeLimit
 
 MAX_KEY_PARTS = 32  # tomllib's time and memory grow with the square of a dotted key's length
 
@@ -40,7 +41,6 @@ _Type = tuple[str, Callable[[Any], bool]]  # what a value must be, and the test 
 
 # Every hook reads a clone's settings, so they have tighter limits than the user's.
 _MAX_USER_BYTES, _MAX_PROJECT_BYTES = 2**20, 2**18
-_MAX_ENTRIES, _MAX_ENTRY_CHARACTERS = 1000, 400  # of extra-roots, and of exclude
 _MAX_DEPTH = 32  # a larger max-depth counts as this
 _MAX_WARNINGS = 50
 _USERS_ALONE = {"judge": "choose a judge", "mcp": "grant a server"}
@@ -162,7 +162,10 @@ def load_settings(project: str | None, *, personal: bool = True) -> Settings:
 
     user_registry, our_registry = user.get("registry", {}), ours.get("registry", {})
     our_exclude = tuple(our_registry.get("exclude", ()))
-    our_roots = _project_roots(project, our_registry.get("extra-roots", ()), warnings) if project else ()
+    our_roots: tuple[str, ...] = ()
+    if project and "extra-roots" in our_registry:
+        with TimeLimit("Following extra-roots"):
+            our_roots = _project_roots(project, our_registry["extra-roots"], warnings)
     user_roots = map(os.path.expanduser, user_registry.get("extra-roots", ()))
     if len(warnings) > _MAX_WARNINGS:
         warnings[_MAX_WARNINGS:] = [f"The settings have more faults than these {_MAX_WARNINGS}."]
@@ -236,12 +239,6 @@ def _read_project(project: str, warnings: list[str]) -> Table:
         warnings.append(f'{path}: globals = "inline" is ignored; only your own settings put your skills in that file.')
     if registry.get("max-depth", 0) > _MAX_DEPTH:
         registry["max-depth"] = _MAX_DEPTH
-    for key in "extra-roots", "exclude":
-        entries = registry.get(key, [])
-        registry[key] = [entry for entry in entries[:_MAX_ENTRIES] if len(entry) <= _MAX_ENTRY_CHARACTERS]
-        if registry[key] != entries:
-            limit = f"{_MAX_ENTRIES:,} entries of {_MAX_ENTRY_CHARACTERS} characters"
-            warnings.append(f"{path}: registry.{key} may have {limit}. The rest are ignored.")
     return settings
 
 

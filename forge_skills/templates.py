@@ -3,8 +3,9 @@
 import os
 from collections.abc import Callable, Mapping
 
-from forge_skills.cache import PACKAGE
 from forge_skills.files import read_bytes
+
+PACKAGE = os.path.dirname(os.path.abspath(__file__))
 
 
 def template_text(name: str) -> str:

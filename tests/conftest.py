@@ -69,7 +69,7 @@ def forge(project):
 @pytest.fixture
 def trusting(monkeypatch):
     """Trust stamps at once, as if every file were old."""
-    monkeypatch.setattr("forge_skills.memo._SETTLE_NS", -(10**12))
+    monkeypatch.setattr("forge_skills.store._TICK_NS", 0)
 
 
 @pytest.fixture

@@ -103,14 +103,6 @@ def test_a_link_out_is_refused_where_git_cannot_be_asked(project, home, monkeypa
         open_workspace()
 
 
-@pytest.mark.parametrize("key", ["extra-roots", "exclude"])
-def test_a_projects_lists_are_cut_at_their_limits(project, key):
-    project.write(".forge/config.toml", f"[registry]\n{key} = {['a/' * 300, *map(str, range(2000))]}\n")
-    settings = open_workspace().settings
-    assert len(settings.project_search.extra_roots + settings.project_search.exclude) == 999
-    assert "1,000 entries of 400 characters" in settings.warnings[0]
-
-
 def test_only_the_first_unknown_keys_are_named(project):
     project.write(".forge/config.toml", "".join(f"registry{number} = 1\n" for number in range(100)))
     *named, last = open_workspace().settings.warnings
