@@ -12,7 +12,6 @@ from forge_skills.agents.settings import (
     Layers,
     SettingsFile,
     deciding_file,
-    folders_to_start,
     json_table,
     load,
     owned_by,
@@ -108,6 +107,7 @@ class Agent:
     wiring: Wiring
     tools: dict[str, Tool]  # those that read or change files, or load skills, by name
 
+    project_variable: str = ""  # the one that tells a hook where the session began
     marks_subagents: bool = True  # a tool hook can tell a subagent's call from the lead's
     reports_returns: bool = False  # the tool hook also runs as a subagent returns
 
@@ -160,7 +160,7 @@ class Agent:
 
     def session_folder(self, payload: Json) -> str:
         """Where the session began, or "" if the agent does not say."""
-        return ""
+        return os.environ.get(self.project_variable, "")
 
     def open_folders(self, payload: Json) -> list[str]:
         """The folders that the user has opened for this session."""
@@ -214,7 +214,10 @@ class Agent:
 
     def layers(self, workspace: "Workspace", main_checkout: str | None = None) -> Layers:
         """Its settings, when it is started in `workspace.start`."""
-        return self.read_settings(workspace, folders_to_start(workspace), main_checkout)
+        folders = [workspace.start] if workspace.project else []
+        while workspace.project and len(folders[0]) > len(workspace.project):
+            folders.insert(0, os.path.dirname(folders[0]))
+        return self.read_settings(workspace, folders, main_checkout)
 
     def for_subagent(self, layers: Layers, subagent: str, header: Json) -> Layers:
         """The settings as they hold for a type of subagent, whose own file has this `header`."""

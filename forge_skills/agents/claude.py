@@ -5,16 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from forge_skills import places
-from forge_skills.agents.base import (
-    Agent,
-    Blockers,
-    Exchange,
-    Hook,
-    Json,
-    Wiring,
-    agent_for,
-    covers_tool,
-)
+from forge_skills.agents.base import Agent, Blockers, Exchange, Hook, Json, Wiring, agent_for, covers_tool
 from forge_skills.agents.settings import (
     Layers,
     SettingsFile,
@@ -98,6 +89,7 @@ class ClaudeCode(Agent):
     listing_characters = 8000  # a hundredth of the usual context window
     own_messages = _OWN_MESSAGES
     preambles = ("system-reminder", "ide_opened_file", "ide_selection")
+    project_variable = "CLAUDE_PROJECT_DIR"
     preloads = True
     reads_comments = False
     hook_switches = (("disableAllHooks", True),)
@@ -113,9 +105,6 @@ class ClaudeCode(Agent):
     def runner(self) -> Agent:
         copilot = agent_for("copilot")
         return copilot if copilot.is_calling({}) else self
-
-    def session_folder(self, payload: Json) -> str:
-        return os.environ.get("CLAUDE_PROJECT_DIR", "")
 
     def delegation_id(self, payload: Json) -> str:
         return text(payload.get("tool_use_id"))

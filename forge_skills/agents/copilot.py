@@ -56,6 +56,7 @@ class Copilot(Agent):
     )
     lists_folders_of = ("claude", "agents")
     listing_characters = 12000
+    project_variable = "COPILOT_PROJECT_DIR"
     names_roots = True
     disabled_skills = "disabledSkills"
     hook_switches = (("disableAllHooks", True),)
@@ -66,10 +67,7 @@ class Copilot(Agent):
 
         A project's settings could have Claude Code set it too, so Claude Code's own mark counts for more.
         """
-        return bool(os.environ.get("COPILOT_PROJECT_DIR")) and "CLAUDECODE" not in os.environ
-
-    def session_folder(self, payload: Json) -> str:
-        return os.environ.get("COPILOT_PROJECT_DIR", "")
+        return bool(self.session_folder(payload)) and "CLAUDECODE" not in os.environ
 
     def actor(self, payload: Json) -> Actor:
         subagent_type = text(payload.get("agentType")) or text(payload.get("agentName"))

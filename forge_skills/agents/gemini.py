@@ -49,6 +49,7 @@ class Gemini(Agent):
         notice_key="systemMessage",
         hook_seconds=60,
     )
+    project_variable = "GEMINI_PROJECT_DIR"
     marks_subagents = False
     reports_returns = True
     lists_folders_of = ("agents",)
@@ -56,9 +57,6 @@ class Gemini(Agent):
     hook_switches = (("hooksConfig.enabled", False),)
     nudges = ("Please continue.", "System: Please continue.")
     preambles = ("hook_context",)
-
-    def session_folder(self, payload: Json) -> str:
-        return os.environ.get("GEMINI_PROJECT_DIR", "")
 
     def tool_failed(self, payload: Json) -> bool:
         return bool(table(payload, "tool_response").get("error"))

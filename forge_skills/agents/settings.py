@@ -2,13 +2,10 @@
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from forge_skills.files import MAX_FILE_BYTES, read_bytes
 from forge_skills.text import decode, parse_json
-
-if TYPE_CHECKING:
-    from forge_skills.settings import Workspace
 
 # "shared" is a project's file that is meant to be committed, and "local" one that is not.
 Owner = Literal["user", "shared", "local", "administrator"]
@@ -20,16 +17,6 @@ class SettingsFile(NamedTuple):
 
 
 Layers = dict[SettingsFile, dict[str, Any]]  # each source of settings overrides those before it
-
-
-def folders_to_start(workspace: "Workspace") -> list[str]:
-    """The project's folders from its top down to the one that the agent started in."""
-    if workspace.project is None:
-        return []
-    folders = [workspace.start]
-    while len(folders[-1]) > len(workspace.project):
-        folders.append(os.path.dirname(folders[-1]))
-    return folders[::-1]
 
 
 def shared_and_local(folders: Sequence[str], below: str, main_checkout: str | None) -> list[SettingsFile]:
