@@ -1,0 +1,89 @@
+from collections.abc import Sequence
+
+import click
+
+from forge_skills.cli.display import say_table, say_wrapped
+from forge_skills.cli.output import advise, current_workspace, say, say_json
+from forge_skills.git import project_files
+from forge_skills.routing.globs import GlobMatcher
+from forge_skills.routing.paths import given_file
+from forge_skills.routing.rules import rule_warnings
+from forge_skills.skills.model import Skill
+from forge_skills.skills.scan import scan
+from forge_skills.text import counted
+from forge_skills.tune.coverage import Rule, costliest_folders, dead_globs, governed_files, project_rules, tokens
+from forge_skills.watchdog import TimeLimit
+
+_COSTLIEST_FOLDERS = 3
+
+
+@click.command("rules")
+@click.argument("named", metavar="[FILE]...", nargs=-1, type=click.Path())
+@click.option("--json", "as_json", is_flag=True, help="Print the rules as JSON.")
+def command(named: tuple[str, ...], as_json: bool) -> None:
+    """Show what each rule covers and costs.
+
+    With FILE, which need not exist, show the skills that govern it. A folder stands for its files.
+    """
+    workspace = current_workspace()
+    project = workspace.require_project()
+    advise(*(f"warning: {warning}" for warning in rule_warnings(workspace.settings)))
+    catalog = scan(workspace.from_top())
+    rules = project_rules(workspace.from_top(), catalog)
+    files = project_files(project)
+    wanted = _files_meant([given_file(workspace, file) for file in named], files)
+    matches = governed_files(rules, wanted, project)
+    if named:
+        rules = {skill: rule for skill, rule in rules.items() if matches[skill]}
+    if as_json:
+        rows = []
+        for skill, covered in governed_files(rules, files, project).items():
+            row = {"name": skill.name, "paths": rules[skill].globs, "always": rules[skill].always}
+            row |= {"files": len(covered), "tokens": tokens(skill)}
+            rows.append(row | {"matches": matches[skill]} if named else row)
+        say_json({"rules": rows})
+    elif named and rules:
+        cells = [
+            (file, skill.name, f"{tokens(skill):,}", glob) for skill in rules for file, glob in matches[skill].items()
+        ]
+        say_table(("File", "Skill", "Tokens", "Rule"), sorted(cells))
+    elif named:
+        advise(f"No skill governs {', '.join(named)}.")
+    else:
+        say_rules(rules, list(rules), files, project)
+        if without := [skill for skill in catalog.skills if skill.model_invocable and skill not in rules]:
+            advice = " `forge tune` proposes rules." if any(skill.in_repository for skill in without) else ""
+            say_wrapped(f"With no rule: {counted(len(without), 'skill')}.{advice}")
+        elif not rules:
+            advise("This project has no skills that a model may load. `forge new` writes one.")
+
+
+def _files_meant(named: list[str], files: list[str]) -> list[str]:
+    """A folder stands for its files. A file outside the project is governed by nothing."""
+    meant = []
+    for name in named:
+        if not name.startswith(("/", "~/")):
+            folder = f"{name.rstrip('/')}/" if name not in ("", ".") else ""
+            meant += [file for file in files if file.startswith(folder)] or [name.rstrip("/")]
+    return meant
+
+
+def say_rules(rules: dict[Skill, Rule], shown: Sequence[Skill], files: list[str], project: str) -> None:
+    """A row for each of the `shown` skills, and then what all of the rules cost together."""
+    if not shown:
+        return
+    governed = governed_files(rules, files, project)
+    rows = []
+    for skill in sorted(shown, key=lambda skill: skill.name):
+        globs = ["always"] * rules[skill].always + rules[skill].globs
+        rows.append((skill.name, f"{len(governed[skill]):,}", f"{tokens(skill):,}", ", ".join(globs)))
+    say_table(("Skill", "Files", "Tokens", "Rule"), rows)
+    say("")
+    matcher = GlobMatcher(files, project)
+    with TimeLimit("Matching the rules"):
+        for skill in shown:
+            if dead := dead_globs(rules[skill], matcher, governed[skill]):
+                say_wrapped(f"No file matches {', '.join(dead)}, in the rule for {skill.name}.")
+    if folders := costliest_folders(governed, _COSTLIEST_FOLDERS):
+        costs = ", ".join(f"{folder} ({cost:,})" for folder, cost in folders.items())
+        say_wrapped(f"One change costs the most tokens in {costs}.")

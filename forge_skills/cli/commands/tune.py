@@ -1,0 +1,152 @@
+import shlex
+import sys
+from pathlib import Path
+from typing import BinaryIO
+
+import click
+from rich.console import Console
+from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
+
+from forge_skills import store
+from forge_skills.cli.commands.rules import say_rules
+from forge_skills.cli.display import advise_wrapped
+from forge_skills.cli.output import advise, can_ask, current_workspace, warn_if_ignored
+from forge_skills.errors import ForgeError
+from forge_skills.git import project_files
+from forge_skills.routing.model import ask_model, model_program
+from forge_skills.settings import RouteRule, Workspace, load_settings, open_workspace, project_settings_path
+from forge_skills.skills.model import Catalog, Skill
+from forge_skills.skills.names import Names
+from forge_skills.skills.scan import scan
+from forge_skills.storage import write_private
+from forge_skills.text import counted, decode
+from forge_skills.tune.answer import MAX_ANSWER_BYTES, proposal_from, settings_with, write_rules
+from forge_skills.tune.coverage import project_rules
+from forge_skills.tune.question import question_for, skills_to_tune
+
+_SECONDS = 300
+_BY_HAND = "Nothing was changed. Try again, or give `forge tune --question` to any model and its reply to --answer."
+
+
+@click.command("tune")
+@click.option("--yes", "-y", is_flag=True, help="Write the rules without asking.")
+@click.option("--question", "prints_question", is_flag=True, help="Print the question, and call no model.")
+@click.option("--answer", type=click.File("rb"), metavar="FILE", help="Take the reply from FILE, or with - from stdin.")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, min_open=True),
+    default=_SECONDS,
+    metavar="SECONDS",
+    show_default=True,
+    help="How long to wait for the model.",
+)
+def command(yes: bool, prints_question: bool, answer: BinaryIO | None, timeout: float) -> None:
+    """Have your model propose the project's rules.
+
+    Puts one question to the program that [judge] names, else claude or codex. It holds the description and opening of
+    each of the project's skills, the names of the main folders, and the lines of AGENTS.md that name a skill.
+    """
+    if prints_question and answer:
+        raise click.UsageError("Give --question or --answer, not both.")
+    workspace = current_workspace().from_top()
+    project = workspace.require_project()
+    catalog = scan(workspace)
+    skills = skills_to_tune(workspace, catalog)
+    if not skills:
+        raise ForgeError(
+            "This project has no skills to write rules for. Personal skills, those that git ignores and those for "
+            "manual use do not count. Add one with `forge new` or `forge skill add`."
+        )
+    if prints_question:
+        sys.stdout.write(question_for(project, skills, project_files(project)))
+    elif answer:
+        data = answer.read(MAX_ANSWER_BYTES + 1)
+        if len(data) > MAX_ANSWER_BYTES:
+            raise ForgeError("The answer is larger than 1 MiB. Pass the model's reply alone.")
+        _propose(workspace, catalog, skills, decode(data), yes=yes)
+    else:
+        _propose(workspace, catalog, skills, _answer_of_model(workspace, skills, timeout), yes=yes)
+
+
+def offer_tune(workspace: Workspace) -> bool:
+    """On a terminal, offer to tune a project that has skills and no rules. True if it is such a project afterwards."""
+    if workspace.project is None:
+        return False
+    workspace = open_workspace(workspace.project)
+    catalog = scan(workspace)
+    skills = skills_to_tune(workspace, catalog)
+    rules = load_settings(workspace.start, personal=False).rules
+    if not skills or any(rule.paths or rule.always for rule in rules.values()):
+        return False
+    if not can_ask():
+        return True
+    from forge_skills.cli.interactive import confirm
+
+    try:
+        advise("")
+        advise_wrapped(
+            f"No rule ties this project's {counted(len(skills), 'skill')} to files yet. `forge tune` proposes rules "
+            f"from one question to {model_program(workspace)}, which draws on your plan. It sends the skills' "
+            "descriptions and openings, names of folders and files, and what AGENTS.md and its like say of them."
+        )
+        if confirm("Ask it now?"):
+            return not _propose(workspace, catalog, skills, _answer_of_model(workspace, skills, _SECONDS), yes=False)
+    except ForgeError as error:
+        advise_wrapped(f"forge tune: {error}")
+    return True
+
+
+def _answer_of_model(workspace: Workspace, skills: list[Skill], seconds: float) -> str:
+    project = workspace.require_project()
+    settings_with(project, {})  # a file that cannot take the rules should cost no call
+    question = question_for(project, skills, project_files(project))
+    try:
+        name = Path(model_program(workspace)).stem
+        advise(f"Asking {name} about {counted(len(skills), 'skill')}. This can take a few minutes.")
+        columns = SpinnerColumn(), "Waiting for the answer", TimeElapsedColumn()
+        with Progress(
+            *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+        ) as waiting:
+            waiting.add_task(name)
+            return ask_model(workspace, question, seconds, is_cheap=False)
+    except ForgeError as error:
+        longer = " --timeout gives it longer." if "timed out" in str(error) else ""
+        raise ForgeError(f"{str(error).rstrip('.')}.{longer} {_BY_HAND}") from error
+
+
+def _propose(workspace: Workspace, catalog: Catalog, skills: list[Skill], answer: str, *, yes: bool) -> bool:
+    """Show the answer's rules, and write them after a yes. True if any were written."""
+    project = workspace.require_project()
+    files = project_files(project)
+    proposal = proposal_from(answer, project, skills, files)
+    advise(*(f"note: {note}" for note in proposal.notes))
+    if not proposal.rules:
+        advise("The answer has no new rule, so nothing was changed.")
+        return False
+    new = {name: RouteRule(**rule) for name, rule in proposal.rules.items()}
+    proposed = workspace._replace(settings=workspace.settings._replace(rules={**workspace.settings.rules, **new}))
+    rules = project_rules(proposed, catalog)
+    say_rules(rules, list(rules.keys() & map(Names(catalog).get, new)), files, project)
+    sys.stdout.flush()
+    count = counted(len(new), "rule")
+    if not yes and can_ask():
+        from forge_skills.cli.interactive import confirm
+
+        yes = confirm(f"Add {count} to .forge/config.toml?")
+    if not yes:
+        advise(f"Nothing was written. To write these rules, run: forge tune --yes --answer {_kept(project, answer)}")
+        return False
+    write_rules(project, proposal.rules)
+    advise(f"Added {count} to .forge/config.toml. Commit it; `forge audit` shows how past sessions kept to them.")
+    warn_if_ignored(project, [project_settings_path(project)])
+    return True
+
+
+def _kept(project: str, answer: str) -> str:
+    """The file that an answer is kept in, since another call would give another answer."""
+    path = store.path_of("answers", project)
+    try:
+        write_private(path, answer.encode())
+    except OSError:
+        return "FILE"
+    return shlex.quote(path)

@@ -1,0 +1,1 @@
+"""A project's rules: what they cover, and having a model propose them."""

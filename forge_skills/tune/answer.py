@@ -1,0 +1,119 @@
+"""Taking the sound rules from a model's answer, and adding them to the project's settings."""
+
+import re
+from contextlib import suppress
+from typing import NamedTuple
+
+import tomlkit
+
+from forge_skills.agents.settings import table, texts
+from forge_skills.config_editor import edited
+from forge_skills.errors import ForgeError, UnsafeEdit
+from forge_skills.files import read_own, reason, write_own
+from forge_skills.routing.globs import GlobMatcher, glob_fault
+from forge_skills.routing.model import plain_answer
+from forge_skills.settings import Table, loads, project_settings_path
+from forge_skills.skills.model import Catalog, Skill
+from forge_skills.skills.names import Names
+from forge_skills.text import decode, one_line
+from forge_skills.watchdog import TimeLimit
+
+MAX_ANSWER_BYTES = 2**20
+_TABLE_START = r"(?m)^(?=[ \t]*(?:\[ *route\b|route\.))"
+_UNQUOTED_NAME = r"""(?m)^([ \t]*\[route\.)([^\]"'\n]+)\]"""
+_PASTED = str.maketrans("“”\xa0", '"" ')
+_MAX_LINES = 200  # of one table
+
+
+class Proposal(NamedTuple):
+    rules: dict[str, Table]  # by the NAME of [route.NAME], which is as the project spells it if it has that table
+    notes: list[str]  # on what was dropped
+
+
+def proposal_from(answer: str, project: str, skills: list[Skill], files: list[str]) -> Proposal:
+    names, matcher = Names(Catalog(tuple(skills))), GlobMatcher(files, project)
+    present = table(loads(decode(_settings_bytes(project))), "route")
+    spelled = {names.get(name): name for name in present}
+    proposal = Proposal({}, [])
+    with TimeLimit("Checking the answer", "Ask for fewer globs.") as limit:
+        for given, rule in _tables_in(plain_answer(answer).translate(_PASTED)).items():
+            skill = names.get(given)
+            if skill is None:
+                proposal.notes.append(f"{given} is not among the question's skills, so it gets no rule.")
+                continue
+            name = spelled.get(skill, skill.name)
+            if {"paths", "always"} & table(present, name).keys():
+                proposal.notes.append(f"{name} keeps the rule that it has.")
+            elif table(rule).get("always") is True:
+                proposal.rules[name] = {"always": True}
+            elif globs := _sound_globs(name, texts(table(rule).get("paths")), matcher, proposal.notes):
+                proposal.rules[name] = {"paths": globs}
+            for _ in files[::200]:  # a large project is not a costly one
+                limit.next_item()
+    return proposal
+
+
+def _sound_globs(name: str, globs: list[str], matcher: GlobMatcher, notes: list[str]) -> list[str]:
+    sound = []
+    for glob in globs:
+        fault = glob_fault(glob)
+        if fault or not matcher.hits([glob.removeprefix("!")]):
+            notes.append(f"{name}: {glob[:80]} {fault or 'matches no file'}, so it is dropped.")
+        else:
+            sound.append(glob)
+    if matcher.hits(sound):
+        return sound
+    if sound or not globs:
+        notes.append(f"{name}: the answer has no valid `paths` that cover a file, so it gets no rule.")
+    return []
+
+
+def _tables_in(answer: str) -> Table:
+    """Each table is read by itself, as far as it is TOML. So fences, words and one bad table spoil nothing else."""
+    tables: Table = {}
+    is_toml = False
+    for piece in re.split(_TABLE_START, re.sub(_UNQUOTED_NAME, r'\1"\2"]', answer))[1:]:
+        lines = piece.partition("```")[0].split("\n")[:_MAX_LINES]
+        for end in range(len(lines), 0, -1):
+            with suppress(ValueError):
+                tables |= table(loads("\n".join(lines[:end])), "route")
+                is_toml = True
+                break
+    if not is_toml:
+        start = one_line(answer)[:120]
+        raise ForgeError(
+            f'The answer has no [route] table in TOML, so nothing was changed. It begins "{start}". Ask again.'
+        )
+    return tables
+
+
+def write_rules(project: str, rules: dict[str, Table]) -> None:
+    """All else in the file stays as it is."""
+    write_own(project_settings_path(project), project, settings_with(project, rules))
+
+
+def settings_with(project: str, rules: dict[str, Table]) -> bytes:
+    """Raises ForgeError if the project's settings cannot be edited."""
+
+    def add(document: tomlkit.TOMLDocument) -> None:
+        for name, rule in rules.items():
+            routes = document.setdefault("route", tomlkit.table(is_super_table=True))
+            if name in routes:
+                routes[name].update(rule)
+            else:
+                routes[name] = rule
+
+    try:
+        return edited(_settings_bytes(project), add)
+    except UnsafeEdit as error:
+        raise ForgeError(f"Cannot add rules to {project_settings_path(project)}: {error}. Mend that first.") from error
+
+
+def _settings_bytes(project: str) -> bytes:
+    path = project_settings_path(project)
+    try:
+        return read_own(path, project)
+    except FileNotFoundError:
+        return b""
+    except OSError as error:
+        raise ForgeError(f"Cannot add rules to {path}: {reason(error)}. Make it a plain file.") from error

@@ -1,0 +1,96 @@
+"""What the rules cover and cost, by the same globs as the tool hook."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from forge_skills.files import content
+from forge_skills.routing.globs import GlobMatcher
+from forge_skills.routing.rules import Scope, always_skills, scopes
+from forge_skills.settings import Workspace
+from forge_skills.skills.model import Catalog, Skill
+from forge_skills.skills.scan import unnamed_roots, with_packages
+from forge_skills.watchdog import TimeLimit
+
+_BYTES_PER_TOKEN = 4
+
+
+class Rule(NamedTuple):
+    """All that ties one skill to files, in the settings and in its header."""
+
+    skill: Skill
+    scopes: list[Scope]
+    always: bool
+    package: str  # for a package's skill, the start of the paths that can bring it
+
+    @property
+    def globs(self) -> list[str]:
+        return [glob for scope in self.scopes for glob in scope.globs]
+
+
+def tokens(skill: Skill) -> int:
+    return len(content(skill.file)) // _BYTES_PER_TOKEN
+
+
+def project_rules(workspace: Workspace, catalog: Catalog) -> dict[Skill, Rule]:
+    """Each skill that has `paths` or `always`, packages' skills too. The catalog is that of the project's top."""
+    catalogs = {"": catalog}
+    for root in unnamed_roots(workspace):
+        package = root.rpartition("/.")[0]
+        inside = Path(workspace.require_project(), package, "any file")
+        catalogs[f"{package}/"] = with_packages(workspace, catalog, [str(inside)])
+    rules: dict[Skill, Rule] = {}
+    for package, skills in sorted(catalogs.items()):
+        always = always_skills(workspace.settings, skills)
+        found: dict[Skill, list[Scope]] = {skill: [] for skill in always}
+        for scope in scopes(workspace.settings, skills):
+            found.setdefault(scope.skill, []).append(scope)
+        for skill, its_scopes in found.items():
+            rules.setdefault(skill, Rule(skill, its_scopes, skill in always, package))
+    return rules
+
+
+def governed_files(rules: dict[Skill, Rule], files: Sequence[str], project: str) -> dict[Skill, dict[str, str]]:
+    """By skill, those of the files that it governs, each with its glob or with "always"."""
+    matcher = GlobMatcher(files, project)
+    governed = {}
+    with TimeLimit("Matching the rules") as limit:
+        for skill, rule in rules.items():
+            hits = dict.fromkeys(files if rule.always else (), "always")
+            for scope in rule.scopes:
+                hits |= matcher.hits(scope.globs, in_header=scope.in_header)
+            governed[skill] = {file: glob for file, glob in hits.items() if file.startswith(rule.package)}
+            for _ in files[::200]:  # a large project is not a costly one
+                limit.next_item()
+    return governed
+
+
+def dead_globs(rule: Rule, matcher: GlobMatcher, covered: dict[str, str]) -> list[str]:
+    """Those that match no file, exceptions aside. `covered` spares a second search for most of them."""
+    deciding = set(covered.values())
+    dead = []
+    for scope in rule.scopes:
+        for glob in scope.globs:
+            if (
+                glob not in deciding
+                and not glob.startswith("!")
+                and not matcher.hits([glob], in_header=scope.in_header)
+            ):
+                dead.append(glob)
+    return dead
+
+
+def costliest_folders(governed: dict[Skill, dict[str, str]], most: int) -> dict[str, int]:
+    """The folders with the most tokens to read for one file. A folder stands for those below it."""
+    by_file: Counter[str] = Counter()
+    for skill, files in governed.items():
+        by_file.update(dict.fromkeys(files, tokens(skill)))
+    folders: dict[str, int] = {}
+    for file, cost in sorted(by_file.items(), key=lambda item: (-item[1], item[0].count("/"), item[0])):
+        folder = f"{posixpath.dirname(file) or '.'}/"
+        is_known = any(folder.startswith(listed) for listed in folders)
+        if not is_known and len(folders) < most:
+            folders[folder] = cost
+    return folders
