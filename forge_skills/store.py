@@ -8,7 +8,7 @@ import os
 import sys
 import time
 from binascii import crc32
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
 
@@ -26,7 +26,7 @@ _MAX_FILES, _MAX_BYTES = 256, 256 * 2**20  # of one kind
 _INSTALL = (__version__, sys.hexversion, sys.getfilesystemencoding(), __file__, os.stat(__file__).st_mtime_ns)
 # Clocks on disks tick as slowly as once in two seconds, so a second write can leave a recent stamp as it was.
 _TICK_NS = 2_100_000_000
-TOO_RECENT = (0,)  # equals no stamp that `stat` gives
+UNTRUSTED = (0,)  # equals no stamp that `stat` gives
 
 
 def load(kind: str, key: object) -> Any:
@@ -76,7 +76,7 @@ def stamp(path: str) -> Stamp:
         return None
     now = time.time_ns()
     if abs(now - found.st_mtime_ns) < _TICK_NS or abs(now - found.st_ctime_ns) < _TICK_NS:
-        return TOO_RECENT
+        return UNTRUSTED
     return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
 
 
@@ -95,6 +95,17 @@ def are_unchanged(saved: Stamps) -> bool:
         if old != (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns):
             return False
     return True
+
+
+def remember(kind: str, key: object, make: Callable[[], tuple[Any, Stamps]], *, fresh: bool = False) -> Any:
+    """The value that `make` gives, which is made again only when one of the stamps that it gave has changed."""
+    saved = None if fresh else load(kind, key)
+    if saved and are_unchanged(saved[1]):
+        return saved[0]
+    made = make()
+    if made != saved:
+        save(kind, key, made)
+    return made[0]
 
 
 def folder(kind: str, owner: str) -> str:

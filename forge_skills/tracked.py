@@ -1,16 +1,16 @@
 """The two questions to git: which links came with a clone, and which files a commit would hold."""
 
 import os
-from collections.abc import Iterable
 from functools import cached_property
 
 from forge_skills import places
-from forge_skills.files import NOWHERE, is_below, is_own, real_path
-from forge_skills.git import ask_for_paths
+from forge_skills.files import is_below, is_own, real_path
+from forge_skills.install.locked import lock_path, locked_skills
 from forge_skills.text import composed
-from forge_skills.worktrees import git_folder
+from forge_skills.worktrees import common_folder, git_folder
 
 _MAX_LINKS = 64  # on one path, which is more than any system follows
+_LINK, _SUBMODULE = "120000", "160000"  # modes in git's index
 
 
 def links_to(path: str) -> list[str]:
@@ -35,20 +35,40 @@ def links_to(path: str) -> list[str]:
 
 def tracked_links(top: str) -> set[str] | None:
     """The links that a repository tracks, spelled as `_folded` does. None if git cannot say."""
-    entries = ask_for_paths(top, "ls-files", "--stage")
+    entries = _ask(top, "ls-files", "--stage")
     if entries is None:
         return None
-    links = (entry.partition("\t")[2] for entry in entries if entry.startswith("120000"))
+    links = (entry.partition("\t")[2] for entry in entries if entry.startswith(_LINK))
     return {_folded(os.path.join(top, link)) for link in links}
 
 
 def committed_files(top: str, *, untracked: bool = True) -> set[str] | None:
     """What `git add -A` would leave tracked below a folder, from there and with slashes. None if git cannot say."""
     others = ("--others", "--exclude-standard") if untracked else ()
-    paths = ask_for_paths(top, "ls-files", "--cached", *others)
+    paths = _ask(top, "ls-files", "--cached", *others)
     if paths is None:
         return None
     return {composed(path).rstrip("/") for path in paths}
+
+
+def not_checked_out(project: str) -> set[str]:
+    """What git tracks and has not put there: by a sparse checkout, as an empty submodule, or as a link's text."""
+    missing = set()
+    for entry in _ask(project, "ls-files", "-t", "--stage") or ():
+        state, mode, _ = entry.split(" ", 2)
+        path = os.path.normpath(os.path.join(project, entry.partition("\t")[2]))
+        is_sparse = state == "S" and not os.path.lexists(path)
+        is_empty = mode == _SUBMODULE and not os.path.exists(os.path.join(path, ".git"))
+        is_text = mode == _LINK and os.path.isfile(path) and not os.path.islink(path)
+        if is_sparse or is_empty or is_text:
+            missing.add(path)
+    return missing
+
+
+def _ask(folder: str, *arguments: str) -> list[str] | None:
+    from forge_skills.git import ask_for_paths  # slow to import, and most scans ask nothing
+
+    return ask_for_paths(folder, *arguments)
 
 
 def _folded(path: str) -> str:
@@ -61,9 +81,9 @@ class Checkout:
 
     def __init__(self, project: str) -> None:
         self.project = project
-        self.has_failed = False  # git could not answer a question
-        self._links: dict[str, set[str] | None] = {}
+        self._links: dict[str, set[str] | None] = {}  # git's answers, by repository
         self._files: dict[str, set[str] | None] = {}
+        self._judged: set[str] = set()  # the folders of the files that were asked about
 
     @cached_property
     def top(self) -> str | None:
@@ -75,37 +95,45 @@ class Checkout:
         return top
 
     @property
-    def asked(self) -> list[str]:
-        """The repositories that the answers so far rest on."""
-        return [*self._links, *self._files]
+    def has_failed(self) -> bool:
+        """Whether git could not answer a question."""
+        return None in (*self._links.values(), *self._files.values())
 
     def is_foreign(self, path: str) -> bool:
         """Whether a link that may have come with a clone or an archive leads this path out of the project."""
-        if is_own(path, self.project):
-            return False
-        return any(map(self.came_with_clone, links_to(path)))
+        return not is_own(path, self.project) and any(map(self.came_with_clone, links_to(path)))
 
     def came_with_clone(self, link: str) -> bool:
         """If git cannot say, or there is no repository, any link in the project may have."""
         if self.top is None or not is_below(link, self.top):
             return is_below(link, self.project)
-        for top in self._repositories_around(link):
+        for top in self.top, *self._nested_around(link, self.top):
             if top not in self._links:
                 self._links[top] = tracked_links(top)
             links = self._links[top]
-            if links is None:
-                self.has_failed = True
             if links is None or _folded(link) in links:
                 return True
         return is_below(link, self.project) and self._is_ignored_project
 
     def is_committed(self, path: str) -> bool:
         """Whether a teammate's clone has this file, by the same path."""
-        links = links_to(path)
-        real = real_path(path) if links else path
-        return self.shares_links(links) and is_own(real, self.project) and self.would_commit(real)
+        return self.shares_links(links_to(path)) and is_own(path, self.project) and self.would_commit(real_path(path))
 
-    def shares_links(self, links: Iterable[str]) -> bool:
+    def is_shared(self, path: str, *, is_plain: bool = False) -> bool:
+        """As `is_committed`, but a file that teammates can restore counts too. No link leads to one that `is_plain`."""
+        if not is_plain:
+            if not (self.shares_links(links_to(path)) and is_own(path, self.project)):
+                return False
+            path = real_path(path)
+        return self.would_commit(path) or path in self.locked_files
+
+    def is_ignored(self, path: str) -> bool:
+        """Whether git leaves out a file, or if it lies outside the project, one of the project's links to it."""
+        if is_own(path, self.project):
+            return not self.would_commit(real_path(path))
+        return not all(self.would_commit(link) for link in links_to(path) if is_below(link, self.project))
+
+    def shares_links(self, links: list[str]) -> bool:
         """Whether links are committed, and work wherever the checkout lies and whatever its folder is called."""
         for link in links:
             if not is_below(link, self.project):
@@ -120,11 +148,46 @@ class Checkout:
         """Whether `git add -A` leaves a file or a link tracked. With no repository, or if git cannot say, it would."""
         if self.top is None or self._is_ignored_project:
             return True
+        self._judged.add(path.rpartition(os.sep)[0])
         if self._lists(self.project, path):
             return True
         # Of a submodule, teammates get what it tracks.
-        nested = [top for top in self._repositories_around(path) if len(top) > len(self.project)]
+        nested = self._nested_around(path, self.project)
         return bool(nested) and all(map(self._lists, [self.project, *nested], [*nested, path]))
+
+    @cached_property
+    def locked_files(self) -> dict[str, str]:
+        """Each pinned file's hash by its path, if teammates get the lock file."""
+        hashes: dict[str, str] = {}
+        locked = locked_skills(self.project)
+        if locked and self.would_commit(lock_path(self.project)):
+            for folder, files in locked.items():
+                hashes |= {os.path.normpath(f"{folder}/{file}"): files[file] for file in files}
+        return hashes
+
+    def depends_on(self) -> set[str]:
+        """The files and folders that the answers so far rest on, so that a warm run needs no git."""
+        if self.top is None:
+            return {os.path.join(self.project, ".git", "HEAD")}
+        paths = set()
+        for folder in *self._links, *self._files:
+            own = git_folder(places.repository_top(folder) or folder) or folder
+            shared = common_folder(own)
+            paths |= {os.path.join(own, "index"), os.path.join(shared, "config"), os.path.join(shared, "info/exclude")}
+        if not self._files:
+            return paths
+        theirs = os.path.join(places.from_variable("XDG_CONFIG_HOME", ".config"), "git")
+        paths |= {os.path.join(theirs, "config"), os.path.join(theirs, "ignore"), os.path.expanduser("~/.gitconfig")}
+        paths |= {lock_path(self.project), os.path.join(self.top, ".gitignore")}
+        for named in _ask(self.top, "config", "--path", "--get", "core.excludesFile") or ():
+            paths.add(os.path.join(self.top, named))
+        for folder in self._judged:
+            while len(folder) > len(self.top) and folder not in paths:
+                paths.add(folder)  # which shows a new ignore file
+                if os.access(rules := f"{folder}{os.sep}.gitignore", os.F_OK):
+                    paths.add(rules)
+                folder = folder.rpartition(os.sep)[0]
+        return paths
 
     @cached_property
     def _is_ignored_project(self) -> bool:
@@ -138,16 +201,13 @@ class Checkout:
     def _listing(self, top: str) -> set[str] | None:
         if top not in self._files:
             self._files[top] = committed_files(top, untracked=top == self.project)
-            self.has_failed |= self._files[top] is None
         return self._files[top]
 
-    def _repositories_around(self, path: str) -> list[str]:
-        """The project's, and then each submodule or other clone in it that holds the path."""
-        assert self.top
-        nested = []
-        folder = os.path.dirname(path)
-        while len(folder) > len(self.top) and path != NOWHERE:
-            if os.path.lexists(os.path.join(folder, ".git")):
-                nested.append(folder)
-            folder = os.path.dirname(folder)
-        return [self.top, *reversed(nested)]
+    @staticmethod
+    def _nested_around(path: str, top: str) -> list[str]:
+        """Each submodule or other clone below `top` that holds the path, the outermost first."""
+        nested: list[str] = []
+        while len(path := os.path.dirname(path)) > len(top):
+            if os.path.lexists(os.path.join(path, ".git")):
+                nested.insert(0, path)
+        return nested

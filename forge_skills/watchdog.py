@@ -21,18 +21,19 @@ class TooCostly(ForgeError):
 class TimeLimit:
     """`with TimeLimit("Reading the skills")` raises TooCostly after some seconds of CPU time. Waiting is free.
 
-    A signal interrupts the main thread anywhere. Other threads, and Windows, are stopped by `next_item` alone.
+    A signal interrupts the main thread anywhere. Other threads, and Windows, stop only at `check` or `next_item`.
     """
 
     def __init__(self, work: str, advice: str = "Look for very large files, long lists or chains of links.") -> None:
-        self._message = f"{work} takes too long in this project. {advice}"
+        self.work, self._advice = work, advice
+        self._items = 0
 
     def __enter__(self) -> "TimeLimit":
         self._end = time.thread_time() + max(_CPU_SECONDS, float(os.environ.get("FORGE_TIME_LIMIT") or 0))
         self._has_timer = False
         if sys.platform != "win32" and signal.getsignal(signal.SIGPROF) is not None:  # None is a profiler's
             try:
-                self._handler = signal.signal(signal.SIGPROF, self._check)
+                self._handler = signal.signal(signal.SIGPROF, self.check)
             except ValueError:  # not the main thread
                 return self
             self._timer = signal.setitimer(signal.ITIMER_PROF, 0.5, 0.5)
@@ -46,12 +47,12 @@ class TimeLimit:
 
     def next_item(self) -> None:
         """Allow for one more file, so that a large collection is not taken for a costly one."""
-        self._end += _SECONDS_PER_ITEM
-        self._check()
+        self.check(items=self._items + 1)
 
-    def _check(self, *_: object) -> None:
-        if time.thread_time() > self._end:
-            raise TooCostly(self._message)
+    def check(self, *_: object, items: int = 0) -> None:
+        self._items = max(self._items, items)
+        if time.thread_time() > self._end + self._items * _SECONDS_PER_ITEM:
+            raise TooCostly(f"{self.work} takes too long. {self._advice}")
 
 
 if sys.platform == "win32":

@@ -6,22 +6,25 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from forge_skills import list_skills
-from forge_skills.files import is_inside, is_own, real_path
-from forge_skills.links import NOWHERE, Links
+from forge_skills.files import NOWHERE, is_inside, is_own, real_path
+from forge_skills.tracked import links_to
 
 PATHS = st.lists(st.sampled_from(["a", "b", "c", "..", "."]), min_size=1, max_size=4).map("/".join)
 
 
 @given(st.dictionaries(st.sampled_from(["b", "c", "a/b", "a/c", "a/a/b"]), PATHS), PATHS)
-def test_a_route_ends_where_the_system_says(links, path):
+def test_a_path_rests_on_exactly_the_links_that_are_named(links, path):
     with tempfile.TemporaryDirectory() as top:
         os.makedirs(f"{top}/a/a")
         for link, target in links.items():
             os.symlink(target, f"{top}/{link}")
-        route = Links().route(f"{top}/{path}")
-        assert all(map(os.path.islink, route.links))
+        named = links_to(f"{top}/{path}")
+        assert all(map(os.path.islink, named))
         if os.path.exists(f"{top}/{path}"):
-            assert route.real == os.path.realpath(f"{top}/{path}")
+            for link in (os.path.realpath(top) + f"/{link}" for link in links):
+                os.rename(link, f"{link}-away")
+                assert os.path.exists(f"{top}/{path}") == (link not in named)
+                os.rename(f"{link}-away", link)
 
 
 def chain(project, length, padding=""):

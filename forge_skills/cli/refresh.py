@@ -5,12 +5,15 @@ from forge_skills.errors import WriteRefused
 from forge_skills.registry import LOCAL, REGISTRY
 from forge_skills.registry.refresh import Refreshed, refresh
 from forge_skills.skills.model import NOT_UNICODE, Catalog
+from forge_skills.skills.scan import scan
 from forge_skills.text import counted
 
 
 def run_refresh(*, force: bool, quiet: bool, as_json: bool) -> int:
+    workspace = current_workspace()
+    is_stray = quiet and not workspace.marked and not any(skill.in_repository for skill in scan(workspace).skills)
     try:
-        result = refresh(current_workspace(), force=force, unasked=quiet)
+        result = refresh(workspace, force=force, unasked=is_stray)
     except WriteRefused as error:
         if not quiet:
             raise
@@ -24,11 +27,6 @@ def run_refresh(*, force: bool, quiet: bool, as_json: bool) -> int:
     paths = [problem.path for problem in result.catalog.problems if problem.message == NOT_UNICODE]
     if paths and not quiet:
         advise(f"warning: {counted(len(paths), 'file')} not saved as UTF-8, such as {paths[0]}. Save each as UTF-8.")
-    if result.foreign_rows and not quiet:
-        advise(
-            f"This replaced {counted(result.foreign_rows, 'global row')} from another machine. To keep global skills "
-            'out of the committed file, run `forge init --team`, or set globals = "local" in .forge/config.toml.'
-        )
     return 0
 
 
@@ -41,18 +39,22 @@ def counts(catalog: Catalog) -> dict[str, int]:
 
 
 def summary(result: Refreshed) -> str:
-    if result.path is None:
+    """One line that says where the skills went."""
+    if not (result.path or result.local_path):
         return "Nothing written: the home folder and / are never projects."
     found = counts(result.catalog)
-    personal = f"{found['global']:,} global" + (f", {found['plugin']:,} plugin" if found["plugin"] else "")
-    if found["global"] or found["plugin"]:
-        personal += f" in .forge/{LOCAL}" if result.local_path else " in the same file"
-    skipped = result.catalog.skipped
-    return (
-        f"{'Wrote' if result.changed else 'Unchanged:'} .forge/{REGISTRY}: "
-        f"{counted(len(result.catalog.skills) - found['mcp'], 'skill')} ({found['project']:,} project, {personal}), "
-        f"{skipped:,} skipped{' (see `forge doctor`)' if skipped else ''}."
-    )
+    total = counted(len(result.catalog.skills) - found.pop("mcp"), "skill")
+    origins = ", ".join(f"{count:,} {origin}" for origin, count in found.items() if count or origin != "plugin")
+    if result.local_path is None:
+        where = f".forge/{REGISTRY}: {total} ({origins})"
+    else:
+        where = f".forge/{LOCAL}, which git ignores: {total} ({origins})"
+    if result.local_path and result.path:
+        where = f".forge/{REGISTRY}: {counted(result.rows, 'skill')} to commit; and {where}"
+    skipped = f"{result.catalog.skipped:,} skipped"
+    if result.catalog.skipped:
+        skipped += " (see `forge doctor`)"
+    return f"{'Wrote' if result.changed else 'Unchanged:'} {where}, {skipped}."
 
 
 def _as_json(result: Refreshed) -> dict[str, object]:

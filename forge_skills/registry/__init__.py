@@ -1,8 +1,8 @@
-"""The registry: a Markdown index of the catalog that teams commit."""
+"""The registries: Markdown indexes of the catalog, one for the team and one that stays on this machine."""
 
-# The names of its files in .forge, and of their template.
+# The files' paths in .forge.
 REGISTRY = "skill-registry.md"
-LOCAL = "skill-registry.local.md"
+LOCAL = "local/skill-registry.md"
+LOCAL_IGNORE = "local/.gitignore"
+OLD_LOCAL = "skill-registry.local.md"  # where releases before 0.3.0 kept the user's own rows
 IGNORE = ".gitignore"
-TEMPLATE = "skill-registry.md.j2"
-FORMAT = 1

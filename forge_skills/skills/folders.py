@@ -2,16 +2,16 @@
 
 import os
 import re
-from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from forge_skills import cache
+from forge_skills import store
+from forge_skills.checksums import digest_of
 from forge_skills.files import is_skill_md
-from forge_skills.memo import Memo
-from forge_skills.skills.collect import Exclusions, Reader
+from forge_skills.skills.collect import Collection, exclusion
 from forge_skills.skills.model import Catalog, Root, Skill
-from forge_skills.skills.walk import Contents, Walker, leads_to_markdown, list_folder
+from forge_skills.skills.reading import Reader, is_markdown
 from forge_skills.text import counted, is_printable_path, one_line
+from forge_skills.watchdog import TimeLimit
 
 _PAPERWORK = frozenset({"readme", "license", "licence", "changelog", "contributing", "code_of_conduct", "notice"})
 
@@ -30,29 +30,24 @@ class Folder(NamedTuple):
         return self.entry or (self.members[0] if len(self.members) == 1 else None)
 
 
-class _Layout(NamedTuple):
-    """A folder as the cache keeps it, with paths in place of skills."""
-
-    path: str
-    root_index: int
-    entry: str | None
-    members: list[str]
-
-
 def find_folders(catalog: Catalog) -> tuple[list[Folder], list[Skill]]:
     """Folders and unlisted members, in order of precedence. A name that is taken becomes `folder:name`."""
-    layouts, unlisted = _survey(catalog)
-    folders = []
-    for layout in layouts:
-        root = catalog.roots[layout.root_index]
-        folders.append(Folder(base_name(layout.path), layout.path, root.path, root.plugin, entry=None, members=()))
+    if not catalog.roots:
+        return [], []
+    listed = [skill.file for skill in catalog.skills]
+    shadowed = [problem.path for problem in catalog.problems if problem.kind == "shadowed"]
+    # Kept between runs, because a skill that names a missing sub-skill comes here on every delegation.
+    key = list(map(tuple, catalog.roots)), digest_of((listed, shadowed)), Skill._fields
+    layouts, records = store.remember("folders", key, lambda: _Survey(listed, shadowed).of(catalog.roots))
+    unlisted = list(map(Skill._make, records))
+    folders = [Folder(base_name(path), path, root, plugin, None, ()) for path, root, plugin, _, _ in layouts]
     names = _unique_names([*folders, *unlisted], catalog)
     unlisted = [skill._replace(name=names[skill.path]) for skill in unlisted]
     skills = {skill.path: skill for skill in (*catalog.skills, *unlisted)}
-    for index, layout in enumerate(layouts):
-        entry = skills[layout.entry] if layout.entry else None
-        members = tuple(skills[path] for path in layout.members)
-        folders[index] = folders[index]._replace(name=names[layout.path], entry=entry, members=members)
+    folders = []
+    for path, root, plugin, entry, members in layouts:
+        in_order = tuple(skills[member] for member in members)
+        folders.append(Folder(names[path], path, root, plugin, skills[entry] if entry else None, in_order))
     return folders, unlisted
 
 
@@ -78,10 +73,6 @@ def _place(target: Folder | Skill) -> str:
     return (target.path or "")[len(target.root or "") + 1 :]
 
 
-def file_name(path: str) -> str:
-    return base_name(path)[: -len(".md")]
-
-
 def base_name(path: str) -> str:
     return one_line(os.path.basename(path))
 
@@ -90,102 +81,73 @@ def _prefixed(target: Folder | Skill, name: str) -> str:
     return f"{target.plugin}:{name}" if target.plugin else name
 
 
-def _survey(catalog: Catalog) -> tuple[list[_Layout], list[Skill]]:
-    """Kept between runs, because a skill that names a missing sub-skill comes here on every delegation."""
-    if not catalog.roots:
-        return [], []
-    project = next((root.checkout for root in catalog.roots if root.scope == "project" and not root.plugin), None)
-    memo = Memo(cache.project_cache(project, "folders"), cache.code_digest(*cache.READING_CODE))
-    inputs = (
-        [tuple(root) for root in catalog.roots],
-        cache.digest_of([skill.path for skill in catalog.skills]),
-        [problem.path for problem in catalog.problems if problem.kind == "shadowed"],
-    )
-    result = memo.result(inputs)
-    if result is None:
-        survey = _Survey(catalog, memo)
-        result = {"folders": list(map(tuple, survey.folders)), "unlisted": list(map(tuple, survey.unlisted.values()))}
-        memo.save(inputs, result)
-    return list(map(_Layout._make, result["folders"])), list(map(Skill._make, result["unlisted"]))
-
-
 class _Survey:
-    """Walks the roots for folders and their members."""
+    """Walks the roots for folders and their members, and gives them as plain data."""
 
-    def __init__(self, catalog: Catalog, memo: Memo) -> None:
-        self._memo = memo
-        self._walker, self._reader = Walker(memo, []), Reader(memo)
-        self._exclusions = lru_cache(Exclusions)  # roots with the same globs share one budget
-        self._listed = {skill.path for skill in catalog.skills}
-        self._shadowed = {problem.path for problem in catalog.problems if problem.kind == "shadowed"}
-        self.folders: list[_Layout] = []
-        self.unlisted: dict[str, Skill] = {}  # by path, the members that the catalog does not have
-        for position, root in enumerate(catalog.roots):
-            self._add_root(position, root)
+    def __init__(self, listed: list[str], shadowed: list[str]) -> None:
+        self._listed, self._shadowed = set(listed), set(shadowed)
+        self._reader = Reader()
+        self._collection = Collection(self._reader)
+        self._limit = TimeLimit("Reading the files beside the skills")
+        self._unlisted: list[tuple[Any, ...]] = []
+
+    def of(self, roots: tuple[Root, ...]) -> tuple[Any, store.Stamps]:
+        entries: dict[Root, dict[str, str | None]] = {root: {} for root in roots}  # each folder's, if it has one
+        for found in self._collection.walk.through(roots).files:
+            folder, known = os.path.dirname(found.path), entries[found.root]
+            is_listed = found.path in self._listed
+            if found.is_entry and (is_listed or not found.is_foreign):
+                known[folder] = found.path
+            elif folder != found.root.path and not found.is_foreign:
+                above = [known.get(up) or "" for up in _up_to_root(folder, found.root)]
+                if is_listed or not any(map(is_skill_md, above)):
+                    known.setdefault(folder, None)
+        with self._limit:
+            layouts = [layout for root in roots for layout in self._layouts(root, entries[root])]
         self._reader.save()
+        return (layouts, self._unlisted), self._collection.stamps() | self._collection.git_stamps()
 
-    def _add_root(self, position: int, root: Root) -> None:
-        entries: dict[str, str | None] = {}
-        for found in self._walker.walk(root):
-            if found.is_foreign and found.path not in self._listed:
-                continue
-            folder = os.path.dirname(found.path)
-            if found.is_entry:
-                entries[folder] = found.path
-            elif folder != root.path and (found.path in self._listed or not _is_resource(folder, root, entries)):
-                entries.setdefault(folder, None)
+    def _layouts(self, root: Root, entries: dict[str, str | None]) -> list[tuple[Any, ...]]:
         members: dict[str, list[str]] = {}
         closed: set[str] = set()
         for folder, entry in entries.items():
             chain = _up_to_root(folder, root)
-            if entry and not self._admit(entry, root, is_entry=True):
+            if entry and not (entry in self._listed or (entry in self._shadowed and self._admit(entry, root, folder))):
                 closed.add(folder)  # broken or excluded: its other files do not stand in for it
-            is_open = closed.isdisjoint(chain) and not any(self._is_excluded(base_name(up), root) for up in chain)
-            others = [path for path in self._files(folder) if path != entry]
-            others = [path for path in others if path in self._listed or (is_open and self._admit(path, root))]
+            is_open = closed.isdisjoint(chain) and not any(_is_excluded(base_name(up), root) for up in chain)
+            others = []
+            for name in self._collection.walk.markdown[folder]:
+                path = os.path.join(folder, name)
+                is_member = is_open and not name.startswith(".") and name.lower().partition(".")[0] not in _PAPERWORK
+                if path != entry and (path in self._listed or (is_member and self._admit(path, root, path[:-3]))):
+                    others.append(path)
             heads = [entry] if entry and folder not in closed else []
             members.setdefault(folder, []).extend(heads + others)
             # The folders above do not show a skill's side files.
             shown = heads + [path for path in others if not entry or path in self._listed]
             for above in chain[1:]:
                 members.setdefault(above, []).extend(shown)
+        layouts = []
         for folder, paths in members.items():
             entry = entries.get(folder)
-            if paths and folder not in closed and (entry or not self._is_excluded(base_name(folder), root)):
+            if paths and folder not in closed and (entry or not _is_excluded(base_name(folder), root)):
                 paths.sort(key=lambda path: (path != entry, _order(path)))
-                self.folders.append(_Layout(folder, position, entry, paths))
+                layouts.append((folder, root.path, root.plugin, entry, paths))
+        return layouts
 
-    def _is_excluded(self, name: str, root: Root) -> bool:
-        prefixed = f"{root.plugin}:{name}" if root.plugin else name
-        return self._exclusions(root.exclude).problem(root.path, prefixed, name) is not None
-
-    def _files(self, folder: str) -> list[str]:
-        try:
-            contents = self._memo.read(folder, list_folder, Contents)
-        except OSError:
-            return []
-        return [os.path.join(folder, name) for name in (*contents.files, *contents.links) if name[-3:].lower() == ".md"]
-
-    def _admit(self, path: str, root: Root, *, is_entry: bool = False) -> bool:
-        """Whether a file may be loaded, by the catalog's rules less the need for a header."""
-        if path in self._listed:
-            return True
-        base = os.path.basename(path).lower()
-        if is_entry:
-            if path not in self._shadowed:
-                return False
-        elif base.startswith(".") or base.partition(".")[0] in _PAPERWORK or not is_printable_path(path):
+    def _admit(self, path: str, root: Root, named_after: str) -> bool:
+        """Take an unlisted file if it may be loaded, by the catalog's rules less the need for a header."""
+        self._limit.next_item()
+        file = self._reader.read(path, root.path)
+        name = file.name or base_name(named_after)
+        if file.fault or not is_markdown(path, file) or not is_printable_path(path) or _is_excluded(name, root):
             return False
-        if not is_entry and not self._walker.may_read(path, root):
-            return False
-        file = self._reader.read(path, is_limited=root.checkout is not None)
-        if file.fault or not (file.has_fenced_header or leads_to_markdown(path)):
-            return False
-        name = file.name or (base_name(os.path.dirname(path)) if is_entry else file_name(path))
-        if self._is_excluded(name, root):
-            return False
-        self.unlisted[path] = file.as_skill(name, path, root)
+        self._unlisted.append(tuple(file.as_skill(name, path, root)))
         return True
+
+
+def _is_excluded(name: str, root: Root) -> bool:
+    return bool(exclusion(name, root.exclude) or (root.plugin and exclusion(f"{root.plugin}:{name}", root.exclude)))
 
 
 def _up_to_root(folder: str, root: Root) -> list[str]:
@@ -196,17 +158,10 @@ def _up_to_root(folder: str, root: Root) -> list[str]:
     return chain
 
 
-def _is_resource(folder: str, root: Root, entries: dict[str, str | None]) -> bool:
-    return any(is_skill_md(entries.get(up) or "") for up in _up_to_root(folder, root))
-
-
 def _order(path: str) -> list[list[str | int]]:
     """Name order, in which step-2 comes before step-10."""
     parts = (re.split("([0-9]+)", part) for part in path[:-3].casefold().split(os.sep))
     return [[int(piece) if place % 2 else piece for place, piece in enumerate(pieces)] for pieces in parts]
-
-
-# The names that completion offers.
 
 
 class KnownName(NamedTuple):

@@ -156,14 +156,10 @@ def placeholder_values(skill: Skill, names: Sequence[str], workspace: Workspace 
 def _filled(text: str, arguments: Sequence[str] | Mapping[str, str], folders: dict[str, str]) -> str:
     from forge_skills.skills import fences, parse
 
-    try:
-        fields = parse.parse_document(text.encode()).fields
-    except parse.MalformedSkill:
-        fields = None  # changed since the scan
-    names = declared_names((fields or {}).get("arguments"))
+    names = declared_names(parse.header_fields(text.encode()).get("arguments"))
     if isinstance(arguments, Mapping):
         arguments = in_order(arguments, names)
-    body = text if fields is None else fences.split(text).body
+    body = fences.split(text).body
     header = text[: len(text) - len(body)]
     return with_folders(header, folders) + filled(body, arguments, names, folders)
 

@@ -1,7 +1,7 @@
 """Finding what a user means by a name. Names are only compared, never joined to a path."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from forge_skills.skills.folders import Folder
 
 Target: TypeAlias = "Skill | Folder"
-T = TypeVar("T")
+T = TypeVar("T", bound=Target)
 _MOST_NAMED = 8
 
 
@@ -26,14 +26,6 @@ def spelling(name: str) -> str:
     return composed(name).strip().removeprefix("/").casefold()
 
 
-def _grouped(targets: Iterable[T], keys: Callable[[T], Iterable[str]]) -> dict[str, list[T]]:
-    groups: dict[str, list[T]] = {}
-    for target in targets:
-        for key in set(keys(target)):
-            groups.setdefault(key, []).append(target)
-    return groups
-
-
 class Names:
     """One catalog's names. Make one and pass it on: each table is built once, when a name first needs it.
 
@@ -43,7 +35,6 @@ class Names:
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
-        self._found: dict[str, Sequence[Target]] = {}
 
     @cached_property
     def listed(self) -> dict[str, Skill]:
@@ -82,25 +73,11 @@ class Names:
         return matches[0]
 
     def _matches(self, name: str) -> Sequence[Target]:
-        if name not in self._found:
-            self._found[name] = next(filter(None, self._readings(name)), ())
-        return self._found[name]
-
-    def _readings(self, name: str) -> Iterator[Sequence[Target]]:
-        """What the name could mean, likeliest reading first. A skill's own name costs no look at the disk."""
+        """A skill's own name costs no look at the disk."""
         for exact in name, name.strip().removeprefix("/"):
-            yield [self.listed[exact]] if exact in self.listed else []
-        wanted = spelling(name)
-        yield self._skills.get(wanted, [])
-        folders, members = self._folders.get(wanted, []), self._members.get(wanted, [])
-        yield _first_root([folder for folder in folders if not folder.plugin])
-        if not self.catalog.roots:  # a filtered catalog has no folders to look in, but its skills still have theirs
-            yield _first_root(self._entries.get(wanted, []))
-        yield self._in_plugins.get(wanted, [])
-        yield folders
-        yield _first_root([member for member in members if not member.plugin])
-        yield members
-        yield _first_root(self._files.get(wanted, []))
+            if exact in self.listed:
+                return [self.listed[exact]]
+        return self._spelled.get(spelling(name)) or self._aliases.get(spelling(name), [])
 
     def _advice(self, name: str) -> str:
         from difflib import get_close_matches
@@ -122,57 +99,59 @@ class Names:
         return f"Did you mean {_listed(nearest)}?" if nearest else "Run `forge list` to see them all."
 
     @cached_property
-    def _skills(self) -> dict[str, list[Skill]]:
-        return _grouped(self.catalog.skills, lambda skill: [spelling(skill.name)])
-
-    @cached_property
-    def _entries(self) -> dict[str, list[Skill]]:
-        entries = (skill for skill in self.catalog.skills if skill.is_skill_md)
-        return _grouped(entries, lambda skill: [spelling(os.path.basename(skill.folder or ""))])
-
-    @cached_property
-    def _in_plugins(self) -> dict[str, list[Skill]]:
-        skills = (skill for skill in self.catalog.skills if skill.plugin)
-        return _grouped(skills, lambda skill: [spelling(skill.name.partition(":")[2])])
+    def _spelled(self) -> dict[str, list[Target]]:
+        return _grouped(self.catalog.skills, lambda skill: [skill.name])
 
     @cached_property
     def _unlisted(self) -> "tuple[list[Folder], list[Skill]]":
-        # Imported late, because a warm delegation that names a listed skill never gets here.
-        from forge_skills.skills.folders import find_folders
+        from forge_skills.skills.folders import find_folders  # a warm delegation that names a listed skill skips it
 
         return find_folders(self.catalog)
 
     @cached_property
-    def _folders(self) -> "dict[str, list[Folder]]":
-        return _grouped(self._unlisted[0], _long_and_short)
-
-    @cached_property
-    def _members(self) -> dict[str, list[Skill]]:
-        return _grouped(self._unlisted[1], _long_and_short)
-
-    @cached_property
-    def _files(self) -> dict[str, list[Skill]]:
-        """By a file's name, whatever its header says, and by `folder:member` where the short form would have done."""
-        from forge_skills.skills.folders import file_name
-
-        files: dict[str, list[Skill]] = {}
-        for folder in self._unlisted[0]:
+    def _aliases(self) -> dict[str, list[Target]]:
+        """All the other names. The first reading that fits wins, and among folders and members the first root."""
+        folders, members = self._unlisted
+        skills = self.catalog.skills
+        # A filtered catalog has no folders to look in, but its skills still have theirs.
+        entries = [skill for skill in skills if skill.is_skill_md and not self.catalog.roots]
+        in_plugins = [skill for skill in skills if skill.plugin]
+        files: dict[Target, list[str]] = {}
+        for folder in folders:
             for member in folder.members:
-                if member is not folder.entry and member.path and member.folder == folder.path:
-                    stem = file_name(member.path)
-                    for name in stem, f"{folder.name}:{stem}":
-                        files.setdefault(spelling(name), []).append(member)
-        return files
+                if member is not folder.entry and member.folder == folder.path:
+                    stem = os.path.basename(member.file)[: -len(".md")]
+                    files[member] = [stem, f"{folder.name}:{stem}"]
+        readings = [
+            _first_root(_grouped([folder for folder in folders if not folder.plugin], _long_and_short)),
+            _first_root(_grouped(entries, lambda skill: [os.path.basename(skill.folder or "")])),
+            _grouped(in_plugins, lambda skill: [skill.name.partition(":")[2]]),
+            _grouped(folders, _long_and_short),
+            _first_root(_grouped([member for member in members if not member.plugin], _long_and_short)),
+            _grouped(members, _long_and_short),
+            _first_root(_grouped(files, files.__getitem__)),
+        ]
+        aliases: dict[str, list[Target]] = {}
+        for reading in reversed(readings):
+            aliases |= reading
+        return aliases
+
+
+def _grouped(targets: Iterable[T], names: Callable[[T], Iterable[str]]) -> dict[str, list[Target]]:
+    groups: dict[str, list[Target]] = {}
+    for target in targets:
+        for name in set(map(spelling, names(target))):
+            groups.setdefault(name, []).append(target)
+    return groups
 
 
 def _long_and_short(target: Target) -> list[str]:
     """A folder's or an unlisted member's name, with and without what qualifies it."""
-    return [spelling(target.name), spelling(target.name.rpartition(":")[2])]
+    return [target.name, target.name.rpartition(":")[2]]
 
 
-def _first_root(targets: Sequence[Target]) -> list[Target]:
-    """As with skills, an earlier root wins a name."""
-    return [target for target in targets if target.root == targets[0].root]
+def _first_root(groups: dict[str, list[Target]]) -> dict[str, list[Target]]:
+    return {name: [each for each in group if each.root == group[0].root] for name, group in groups.items()}
 
 
 def _listed(targets: Sequence[Target]) -> str:

@@ -1,278 +1,253 @@
-"""Walking a root for the files that may be skills."""
+"""The one walker: it finds the files under some roots that may be skills, and says what it passed over."""
 
+import errno
 import os
-import stat
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from forge_skills.agents.table import POLICY_FOLDER
-from forge_skills.files import TOO_MANY_LINKS, is_below, is_skill_md, real_path, reason
-from forge_skills.memo import Memo, Stamp
+from forge_skills import store
+from forge_skills.agents.plugins import plugin_of
+from forge_skills.agents.table import PLUGIN_FOLDER, POLICY_FILE, POLICY_FOLDER
+from forge_skills.files import TOO_MANY_LINKS, is_below, is_own, is_skill_md, real_path, reason
 from forge_skills.places import DEPENDENCY_FOLDERS, find_project, is_in_dependency
-from forge_skills.skills.checkout import Checkout
 from forge_skills.skills.model import Problem, Root
+from forge_skills.skills.old_walk import Walker as Walker
+from forge_skills.skills.old_walk import list_folder as list_folder
+from forge_skills.tracked import Checkout, links_to
+from forge_skills.watchdog import TimeLimit
 
-FOREIGN_LINK = "a link that git tracks leads out of the project, to something that is not a SKILL.md with a header"
-FOREIGN_FIX = "Copy it into the project. If the link is your own, take it out of git with `git rm --cached`."
-_PLUGIN_FOLDER = ".claude-plugin"
-_MAX_FOREIGN_FOLDERS = 5000  # that a clone's links lead to
+FOREIGN_LINK = "a link that came with the project leads out of it, to something that is not a SKILL.md with a header"
+FOREIGN_FIX = "Copy it into the project. A link of your own is followed in a git repository that does not track it."
 RESOURCE_FOLDERS = frozenset({"assets", "examples", "references", "scripts", "templates", "tests", "evals"})
 NOT_SKILLS = frozenset({"agents", "commands", "output-styles"})  # their files have a name and a description too
-MAX_FOLDERS = 100_000  # in one root: a link to somewhere vast must not stall a session's start
-
-
-class Contents(NamedTuple):
-    """The names in a folder, each kind sorted."""
-
-    files: tuple[str, ...]  # Markdown only
-    folders: tuple[str, ...]
-    links: tuple[str, ...]
+_MAX_FOREIGN_FOLDERS = 5000  # that a clone's links lead to
 
 
 class Found(NamedTuple):
     path: str
+    root: Root
     is_entry: bool  # its folder's entry point; any other file is a skill only if it declares itself one
-    is_link: bool
-    has_policy: bool  # beside it is the folder where Codex keeps a skill's invocation policy
-    is_foreign: bool = False  # a clone's link leads to it from outside, so it is a skill only if it has a header
-    plugin: str | None = None  # the plugin that lies in the root and holds it
+    is_foreign: bool  # a clone's link leads to it from outside, so it is a skill only if it has a header
+    plugin: str | None  # the plugin that lies in the root and holds it
+    policy: str | None  # where Codex would keep its invocation policy, if that folder exists
 
 
 class _Place(NamedTuple):
     path: str
-    depth: int
-    in_skill: bool  # below any entry point
-    in_skill_md: bool  # below a SKILL.md
-    is_above: bool = False  # a link to a folder that holds the link, so its subfolders are not walked
-    is_foreign: bool = False
-    is_linked: bool = False  # some link leads here
+    real: str
+    depth: int = 0
+    enclosing: str = ""  # the name of the entry point above it
     plugin: str | None = None
+    is_foreign: bool = False
+    is_loop: bool = False  # a link to a folder above, so its subfolders are not walked
 
 
-def list_folder(path: str) -> Contents:
-    files, folders, links = [], [], []
-    with os.scandir(path) as entries:
-        for entry in entries:
-            if entry.is_symlink():
-                links.append(entry.name)
-            elif entry.is_dir():
-                folders.append(entry.name)
-            elif entry.name[-3:].lower() == ".md":
-                files.append(entry.name)
-    return Contents(tuple(sorted(files)), tuple(sorted(folders)), tuple(sorted(links)))
-
-
-def entry_point(folder_name: str, files: tuple[str, ...]) -> str | None:
+def entry_point(folder_name: str, files: Sequence[str]) -> str | None:
     """SKILL.md, else the file named after the folder, else index.md, in any letter case."""
     if "SKILL.md" in files:
         return "SKILL.md"
-    by_lower_case = {name.lower(): name for name in reversed(files)}
-    wanted = ("skill.md", f"{folder_name.lower()}.md", "index.md")
-    return next((by_lower_case[name] for name in wanted if name in by_lower_case), None)
+    for wanted in "skill.md", f"{folder_name.lower()}.md", "index.md":
+        for file in files:
+            if file.lower() == wanted:
+                return file
+    return None
 
 
-def leads_to_markdown(path: str) -> bool:
-    return not os.path.islink(path) or real_path(path).lower().endswith((".md", ".markdown", ".mdx"))
+def walk(roots: Iterable[Root]) -> "Walk":
+    return Walk().through(roots)
 
 
-class Walker:
-    """Walks one root after another, and never yields a file twice, by whatever links it is reached."""
+class Walk:
+    """No file is found twice, by whatever links it is reached."""
 
-    def __init__(self, memo: Memo, problems: list[Problem], checkout: Checkout | None = None) -> None:
-        self._memo, self._problems = memo, problems
-        self._checkouts = {checkout.folder: checkout} if checkout else {}
-        self._links = memo.links
-        self._depth_left: dict[object, int] = {}
-        self._files: set[object] = set()
-        self._foreign_folders = 0
+    def __init__(self, suffixes: tuple[str, ...] = (".md",)) -> None:
+        self.files: list[Found] = []  # in each root, shallow before deep and real folders before links
+        self.markdown: dict[str, list[str]] = {}  # by folder, the names of the files that may be read
         self.passed_over: dict[str, str] = {}  # the reason, by folder
+        self.foreign: list[str] = []  # where a clone's links lead out of the project
+        self.problems: list[Problem] = []
+        self.stamps: store.Stamps = {}  # of the folders and links that were looked at
+        self.checkouts: dict[str, Checkout] = {}
+        self._suffixes = suffixes
+        self._depth_left: dict[object, int] = {}
+        self._seen: set[object] = set()
+        self._foreign_folders = 0
 
-    def checkout(self, folder: str) -> Checkout:
-        if folder not in self._checkouts:
-            self._checkouts[folder] = Checkout(folder, self._memo)
-        return self._checkouts[folder]
+    def through(self, roots: Iterable[Root]) -> "Walk":
+        with TimeLimit("Searching for skills") as limit:
+            for root in roots:
+                limit.work = f"Searching {root.path}"
+                top = _Place(root.path, root.path)
+                queue = deque([self._linked(top, root) if os.path.exists(root.path) else top])
+                while queue:
+                    place = queue.popleft()
+                    if place and self._is_new(place, root):
+                        queue += self._visit(place, root)
+                    limit.check(items=len(self.files))
+        return self
 
-    def walk(self, root: Root) -> Iterator[Found]:
-        """Yield shallow files before deep ones, and real folders before links, in name order."""
-        is_linked = bool(root.checkout and self._memo.stamp(root.path) and self._memo.real_path(root.path) != root.path)
-        queue = deque([_Place(root.path, depth=0, in_skill=False, in_skill_md=False, is_linked=is_linked)])
-        for _ in range(MAX_FOLDERS):
-            if not queue:
-                return
-            place = queue.popleft()
-            if place.is_linked and root.checkout:
-                if root.only == "committed" and not self.checkout(root.checkout).shares_links(place.path):
-                    continue
-                place = place._replace(is_foreign=self.checkout(root.checkout).is_foreign(place.path))
-            if self._enter(place, root):
-                try:
-                    yield from self._visit(place, root, queue)
-                except OSError as error:
-                    self._skip(place.path, f"cannot be listed: {reason(error)}", "Check the folder's permissions.")
-        self._skip(root.path, f"has over {MAX_FOLDERS:,} folders", "Move out what is not a skill, or lower max-depth.")
+    def checkout(self, project: str) -> Checkout:
+        if project not in self.checkouts:
+            self.checkouts[project] = Checkout(project)
+        return self.checkouts[project]
 
-    def may_read(self, path: str, root: Root) -> bool:
-        """Whether a file that is no entry point may be loaded as a member of its folder."""
-        if root.checkout is None:
-            return True
+    def _linked(self, place: _Place, root: Root) -> _Place | None:
+        """Judge a folder that links may lead to. None if the root is not for it."""
+        place = place._replace(real=real_path(place.path))
+        if root.checkout is None or place.real == place.path:
+            return place
         checkout = self.checkout(root.checkout)
-        return bool(self._memo.stamp(path)) and checkout.selects(path, root.only) and not checkout.is_foreign(path)
+        if root.only == "committed" and not checkout.shares_links(links_to(place.path)):
+            return None
+        is_foreign = checkout.is_foreign(place.path)
+        if is_foreign and not place.is_foreign:
+            self.foreign.append(place.path)
+        return place._replace(is_foreign=is_foreign)
 
-    def _enter(self, place: _Place, root: Root) -> bool:
-        stamp = self._memo.stamp(place.path)
-        if stamp is None:
-            self._explain_absence(place.path)
-        if stamp is None or not stat.S_ISDIR(stamp.mode):
-            return False
+    def _is_new(self, place: _Place, root: Root) -> bool:
+        self.stamps[place.path] = store.stamp(place.path)
         # Less is taken from a folder that a clone links to, so the user's own way to it must still be walked.
-        identity = _identity(place.path, stamp), place.is_foreign, root.only
-        depth_left = root.max_depth - place.depth
-        if self._depth_left.get(identity, -1) >= depth_left:
+        identity = place.real, place.is_foreign, root.only
+        if self._depth_left.get(identity, -1) >= root.max_depth - place.depth:
             return False
-        self._depth_left[identity] = depth_left
-        if place.is_foreign:
-            self._foreign_folders += 1
-            if self._foreign_folders == _MAX_FOREIGN_FOLDERS + 1:
-                message = f"links that git tracks lead to over {_MAX_FOREIGN_FOLDERS:,} folders outside the project"
-                self._skip(root.path, message, "Point them at folders of skills, or remove them.")
-            return self._foreign_folders <= _MAX_FOREIGN_FOLDERS
-        return True
+        self._depth_left[identity] = root.max_depth - place.depth
+        self._foreign_folders += place.is_foreign
+        if place.is_foreign and self._foreign_folders == _MAX_FOREIGN_FOLDERS + 1:
+            message = f"links that came with the project lead to over {_MAX_FOREIGN_FOLDERS:,} folders outside it"
+            self._skip(root.path, message, "Point them at folders of skills, or remove them.")
+        return not place.is_foreign or self._foreign_folders <= _MAX_FOREIGN_FOLDERS
 
-    def _explain_absence(self, path: str) -> None:
-        fix = "Check the path's links and permissions."
-        if self._memo.leads_nowhere(path):
-            self._skip(path, f"cannot be reached: {TOO_MANY_LINKS}", fix)
-            return
-        try:
-            os.stat(path)
-        except (FileNotFoundError, NotADirectoryError):
-            pass
-        except OSError as error:
-            self._memo.distrust(path)
-            self._skip(path, f"cannot be reached: {reason(error)}", fix)
-
-    def _visit(self, place: _Place, root: Root, queue: deque[_Place]) -> Iterator[Found]:
-        contents = self._memo.read(place.path, list_folder, Contents)
-        if contents.links:
-            contents = self._with_links(place, root, contents)
-        files, folders, linked = contents.files, contents.folders, frozenset(contents.links)
-        if root.only == "committed":  # first, since an ignored SKILL.md must not change what its neighbours are
-            files = tuple(file for file in files if self.may_read(place.path + os.sep + file, root))
+    def _visit(self, place: _Place, root: Root) -> list[_Place | None]:
+        """Take a folder's files, and return the subfolders to walk."""
+        files, folders, links = self._list(place, root)
         name = os.path.basename(place.path)
         entry = entry_point(name, files)
         has_skill_md = entry is not None and is_skill_md(entry)
+        enclosing = place.enclosing
+        in_skill_md = is_skill_md(enclosing)
         # A stray SKILL.md directly in a folder of skills must not turn its neighbours into its resources.
         encloses = place.depth > 0 or (has_skill_md and name != "skills")
-        in_skill = place.in_skill or (encloses and entry is not None)
-        in_skill_md = place.in_skill_md or (encloses and has_skill_md)
+        if entry and encloses and not in_skill_md:
+            enclosing = entry
 
-        others = () if in_skill_md else [file for file in files if file != entry and _may_be_skill(file)]
-        for file in (entry, *others) if entry else others:
+        self.markdown[place.path] = []
+        for file in sorted(files, key=lambda file: file != entry):
             path = place.path + os.sep + file
-            is_entry = file == entry and (has_skill_md or (encloses and not place.in_skill_md))
-            has_policy = file == entry and POLICY_FOLDER in folders
-            found: Found | None = Found(path, is_entry, file in linked, has_policy, plugin=place.plugin)
-            if found and root.checkout and (place.is_linked or file in linked or root.only == "ignored"):
-                found = self._vetted(found, root, self.checkout(root.checkout))
-            if found:
-                # A file that was no skill where it lies may still be one where a SKILL.md links to it.
-                identity = _identity(path, self._memo.stamp(path)), is_entry, found.is_foreign
-                if identity not in self._files:
-                    self._files.add(identity)
-                    yield found
-
-        plugin = place.plugin
-        if place.depth == 1 and _PLUGIN_FOLDER in folders and not (root.plugin or place.is_foreign):
-            plugin = self._plugin_of(place.path, root)
-        for folder in () if place.is_above else folders:
-            path = place.path + os.sep + folder
-            if why := self._why_passed_over(path, folder, in_skill, is_deep=place.depth >= root.max_depth):
-                if not place.is_foreign and root.only != "ignored":
-                    self.passed_over[path] = why
+            real = real_path(path) if file in links else place.real + os.sep + file
+            is_foreign = place.is_foreign
+            if file in links and root.checkout and self.checkout(root.checkout).is_foreign(path):
+                is_foreign = True
+                self.foreign.append(path)
+            if root.only == "ignored" and not self.checkout(root.checkout or "").is_ignored(path):
                 continue
-            is_above = folder in linked and is_below(self._links.route(place.path).real, self._links.route(path).real)
+            if not is_foreign:
+                self.markdown[place.path].append(file)
+            if file != entry and (is_skill_md(enclosing) or not _may_be_skill(file)):
+                continue
+            is_entry = file == entry and (has_skill_md or (encloses and not in_skill_md))
+            if is_foreign and not (is_entry and has_skill_md and is_skill_md(real)):
+                # The names of the files that lie further out are private too.
+                if (is_entry or file in links) and is_own(os.path.dirname(place.path), root.checkout or ""):
+                    self._skip(path, FOREIGN_LINK, FOREIGN_FIX)
+            # A file that was no skill where it lies may still be one where a SKILL.md links to it.
+            elif (real, is_entry, is_foreign) not in self._seen:
+                self._seen.add((real, is_entry, is_foreign))
+                policy = os.path.join(place.path, POLICY_FOLDER, POLICY_FILE) if POLICY_FOLDER in folders else None
+                self.files.append(Found(path, root, is_entry, is_foreign, place.plugin, policy))
+
+        if place.is_loop or not folders:
+            return []
+        place = place._replace(enclosing=enclosing)
+        if place.depth == 1 and PLUGIN_FOLDER in folders and not (root.plugin or place.is_foreign):
+            manifest = os.path.join(place.path, PLUGIN_FOLDER, "plugin.json")
+            self.stamps[manifest] = store.stamp(manifest)
+            if root.only != "committed" or self.checkout(root.checkout or "").is_shared(manifest):
+                place = place._replace(plugin=plugin_of(place.path))
+        return [self._subfolder(place, folder, root, is_link=folder in links) for folder in folders]
+
+    def _subfolder(self, above: _Place, name: str, root: Root, *, is_link: bool) -> _Place | None:
+        path = above.path + os.sep + name
+        if why := self._why_passed_over(above, name, root):
+            if not above.is_foreign and root.only != "ignored":
+                self.passed_over[path] = why
+            return None
+        place = _Place(path, above.real + os.sep + name, above.depth + 1, *above[3:])
+        if not is_link:
+            return place
+        linked = self._linked(place, root)
+        if linked and is_below(above.real, linked.real):
             # A link to a folder above is a loop, but a repository that is one skill installs itself that way.
-            if not is_above or self._memo.stamp(os.path.join(path, "SKILL.md")):
-                is_linked = place.is_linked or folder in linked
-                queue.append(_Place(path, place.depth + 1, in_skill, in_skill_md, is_above, False, is_linked, plugin))
+            return linked._replace(is_loop=True) if os.path.exists(os.path.join(path, "SKILL.md")) else None
+        return linked
 
-    def _vetted(self, found: Found, root: Root, checkout: Checkout) -> Found | None:
-        """None for a file that the root is not for, or that a clone has no right to bring in."""
-        if root.only == "committed":
-            self._memo.real_path(found.path)  # so that a folder on the way is noticed when it is moved out
-        if not checkout.selects(found.path, root.only):
-            return None
-        if not checkout.is_foreign(found.path):
-            return found
-        if found.is_entry and is_skill_md(found.path) and is_skill_md(checkout.links.route(found.path).real):
-            return found._replace(is_foreign=True)
-        # The names of the files that lie further out are private too.
-        folder = os.path.dirname(found.path)
-        if (found.is_entry or found.is_link) and checkout.holds(checkout.links.route(os.path.dirname(folder)).real):
-            self._skip(found.path, FOREIGN_LINK, FOREIGN_FIX)
-        return None
-
-    def _plugin_of(self, folder: str, root: Root) -> str | None:
-        from forge_skills.agents.plugins import plugin_of
-
-        manifest = os.path.join(folder, _PLUGIN_FOLDER, "plugin.json")
-        if root.only == "committed" and not self.may_read(manifest, root):
-            return None
-        return plugin_of(folder, self._memo)
-
-    def _why_passed_over(self, path: str, name: str, in_skill: bool, *, is_deep: bool) -> str:
+    def _why_passed_over(self, above: _Place, name: str, root: Root) -> str:
         if name.startswith("."):
             return "hidden"
-        if in_skill and name.lower() in RESOURCE_FOLDERS:
+        if above.enclosing and name.lower() in RESOURCE_FOLDERS:
             return "resources"
-        if name.lower() in DEPENDENCY_FOLDERS and not self._is_skill_named_venv(path, name):
-            return "dependencies"
-        return "deep" if is_deep else ""
+        if name.lower() in DEPENDENCY_FOLDERS:
+            own_skill = os.path.join(above.path, name, "SKILL.md")
+            self.stamps[own_skill] = store.stamp(own_skill)
+            if name != "venv" or self.stamps[own_skill] is None:
+                return "dependencies"
+        return "deep" if above.depth >= root.max_depth else ""
 
-    def _is_skill_named_venv(self, path: str, folder: str) -> bool:
-        return folder == "venv" and self._memo.stamp(os.path.join(path, "SKILL.md")) is not None
-
-    def _with_links(self, place: _Place, root: Root, contents: Contents) -> Contents:
-        """Add each link to the files or to the folders, by what it leads to."""
-        linked_files, linked_folders = [], []
-        holds_skill = place.in_skill or any(map(is_skill_md, contents.files))
-        for name in contents.links:
+    def _list(self, place: _Place, root: Root) -> tuple[list[str], list[str], set[str]]:
+        """A folder's files, its subfolders, and which of those are links. Each list is sorted, links last."""
+        files, folders, links = [], [], set()
+        for entry in self._entries(place.path):
+            if entry.is_symlink():
+                links.add(entry.name)
+            elif entry.is_dir():
+                folders.append(entry.name)
+            elif entry.name.lower().endswith(self._suffixes):
+                files.append(entry.name)
+        files.sort()
+        folders.sort()
+        for name in sorted(links):
             path = place.path + os.sep + name
-            stamp = self._memo.stamp(path)
-            if stamp is None:
-                may_be_skill = is_skill_md(name) or not (holds_skill or name.startswith("."))
-                if may_be_skill and self._is_ours_to_mend(path, place, root):
-                    self._problems.append(self._dead_link(path, root))
-            elif not stat.S_ISDIR(stamp.mode):
-                if name[-3:].lower() == ".md":
-                    linked_files.append(name)
-            else:
-                linked_folders.append(name)
-        return Contents((*contents.files, *linked_files), (*contents.folders, *linked_folders), contents.links)
+            self.stamps[path] = store.stamp(path)
+            if self.stamps[path] is None:
+                is_in_skill = place.enclosing or any(map(is_skill_md, files))
+                if is_skill_md(name) or not (is_in_skill or name.startswith(".")):
+                    self._report_dead_link(path, place, root)
+            elif os.path.isdir(path):
+                folders.append(name)
+            elif name.lower().endswith(self._suffixes):
+                files.append(name)
+        if root.only == "committed":  # here, since an ignored SKILL.md must not change what its neighbours are
+            checkout = self.checkout(root.checkout or "")
+            is_plain = place.real == place.path and not links
+            files = [file for file in files if checkout.is_shared(place.path + os.sep + file, is_plain=is_plain)]
+        return files, folders, links
 
-    def _dead_link(self, link: str, root: Root) -> Problem:
+    def _entries(self, folder: str) -> list[os.DirEntry[str]]:
+        try:
+            return list(os.scandir(folder))
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        except OSError as error:
+            self.stamps[folder] = store.UNTRUSTED  # the cause may pass without the stamp changing
+            cause = TOO_MANY_LINKS if error.errno == errno.ELOOP else reason(error)
+            self._skip(folder, f"cannot be listed: {cause}", "Check the folder's links and permissions.")
+            return []
+
+    def _report_dead_link(self, link: str, place: _Place, root: Root) -> None:
+        if place.is_foreign or root.only == "ignored":
+            return
+        if root.only == "committed" and not self.checkout(root.checkout or "").shares_links(links_to(link)):
+            return
         project = root.checkout or find_project(root.path)
-        if project and is_in_dependency(self._links.route(link).real, project):
-            return Problem(link, "note", "a link into a dependency that is not installed", "Install the dependencies.")
-        return Problem(link, "skipped", "a link that leads nowhere", "Point the link at a skill, or remove it.")
-
-    def _is_ours_to_mend(self, link: str, place: _Place, root: Root) -> bool:
-        if root.only == "committed" and root.checkout:
-            checkout = self.checkout(root.checkout)
-            if self._memo.leads_nowhere(link):  # a loop is the same in every clone
-                return checkout.would_commit(os.path.join(self._links.route(place.path).real, os.path.basename(link)))
-            return checkout.shares_links(link)
-        return root.only == "all" and not place.is_foreign
+        if project and is_in_dependency(real_path(link), project):
+            message = "a link into a dependency that is not installed"
+            self.problems.append(Problem(link, "note", message, "Install the dependencies."))
+        else:
+            self._skip(link, "a link that leads nowhere", "Point the link at a skill, or remove it.")
 
     def _skip(self, path: str, message: str, fix: str) -> None:
-        self._problems.append(Problem(path, "skipped", message, fix))
+        self.problems.append(Problem(path, "skipped", message, fix))
 
 
 def _may_be_skill(name: str) -> bool:
     return not name.startswith((".", "README")) and name.lower().partition(".")[0] != "readme"
-
-
-def _identity(path: str, stamp: Stamp | None) -> object:
-    # Some network and FAT drives have no inode numbers.
-    return (stamp.device, stamp.inode) if stamp and stamp.inode else real_path(path)

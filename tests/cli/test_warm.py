@@ -57,7 +57,7 @@ class Place:
         return set(re.findall(r"(?m)\| +(\S+)$", self.run(*arguments, PYTHONPROFILEIMPORTTIME="1").stderr))
 
     def registry(self):
-        return (self.project / ".forge/skill-registry.md").read_text()
+        return (self.project / ".forge/local/skill-registry.md").read_text()
 
 
 def edit_keeping_size_and_date(place):

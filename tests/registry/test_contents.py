@@ -1,4 +1,4 @@
-"""In team mode the committed registry depends on what git would commit, and on nothing else."""
+"""The committed registry depends on what git would commit, and on nothing else."""
 
 import hashlib
 import json
@@ -14,13 +14,12 @@ from forge_skills.registry.refresh import differences, refresh, registry_notes
 from forge_skills.settings import open_workspace
 
 pytestmark = pytest.mark.usefixtures("trusting")
-REGISTRY, LOCAL = ".forge/skill-registry.md", ".forge/skill-registry.local.md"
+REGISTRY, LOCAL = ".forge/skill-registry.md", ".forge/local/skill-registry.md"
 AGENT = "---\ndescription: Helps.\n---\n"
 
 
 @pytest.fixture
 def team(project):
-    project.write(".forge/config.toml", '[registry]\nglobals = "local"\n')
     project.add_skill("ours", "Shared.", root=".agents/skills")
     return project
 
@@ -74,7 +73,7 @@ def test_an_ignored_link_to_a_committed_folder_changes_no_row(team, link, target
     team.link(link, target)
     team.link(".claude/skills/unlisted", team / "lib/unlisted")
     assert notes_of_clean(team) == ""
-    assert not listed(team, "ours", LOCAL) and listed(team, "unlisted", LOCAL)
+    assert listed(team, "unlisted", LOCAL)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -189,7 +188,7 @@ def test_a_submodules_rows_stay_until_it_is_checked_out(team, tmp_path, place):
     commit(team)
     assert listed(team, "theirs")
     mate = clone(team)
-    assert "git submodule update --init" in notes_of_clean(mate)
+    assert notes_of_clean(mate) == ""
     mate.git("-c", "protocol.file.allow=always", "submodule", "update", "-q", "--init")
     mate.add_skill("untracked", "d", root=place)
     assert notes_of_clean(mate) == ""
@@ -203,21 +202,20 @@ def test_a_sparse_checkout_keeps_the_rows_that_it_leaves_out(team):
 
 
 @pytest.mark.parametrize(
-    ("link", "target", "note"),
+    ("link", "target"),
     [
-        (".claude/skills", "../.agents/skills", ""),
-        (".claude/skills/ours", "../../.agents/skills/ours", ""),
-        (".claude/skills/far", "../../lib/far", "core.symlinks"),
-        (".claude/skills/far/SKILL.md", "../../../lib/far/SKILL.md", "core.symlinks"),
-        (".claude/agents/far.md", "../../lib/far/SKILL.md", "core.symlinks"),
+        (".claude/skills", "../.agents/skills"),
+        (".claude/skills/ours", "../../.agents/skills/ours"),
+        (".claude/skills/far", "../../lib/far"),
+        (".claude/skills/far/SKILL.md", "../../../lib/far/SKILL.md"),
+        (".claude/agents/far.md", "../../lib/far/SKILL.md"),
     ],
 )
-def test_a_clone_without_links_keeps_the_rows_behind_them(team, link, target, note):
+def test_a_clone_without_links_keeps_the_rows_behind_them(team, link, target):
     team.add_skill("far", "Elsewhere.", root="lib")
     team.link(link, target)
     commit(team)
-    notes = notes_of_clean(clone(team, "-c", "core.symlinks=No"))
-    assert note in notes and bool(notes) == bool(note)
+    assert notes_of_clean(clone(team, "-c", "core.symlinks=No")) == ""
 
 
 def test_a_deleted_skill_loses_its_row(team):
@@ -243,11 +241,22 @@ def test_a_project_within_a_repository_follows_its_rules_unless_all_of_it_is_ign
     assert listed(inner, "ours") == is_listed
 
 
-def test_a_hook_that_cannot_ask_git_leaves_the_registry_alone(team, monkeypatch):
+@pytest.mark.parametrize("unasked", [True, False])
+@pytest.mark.parametrize("is_there", [True, False])
+def test_a_refresh_that_cannot_ask_git_publishes_no_guess(team, monkeypatch, unasked, is_there):
     team.write(".gitignore", "mine\n")
-    commit(team)
+    if is_there:
+        commit(team)
+    before = is_there and (team / REGISTRY).read_text()
     team.add_skill("mine", "d")
     monkeypatch.setenv("PATH", "")
-    assert "git could not be asked" in refresh(open_workspace(), unasked=True).notes[0]
-    assert "mine" not in (team / REGISTRY).read_text()
-    assert listed(team, "mine")
+    result = refresh(open_workspace(), unasked=unasked)
+    assert ("git could not be asked" in " ".join(result.notes)) == (is_there or not unasked)
+    assert ((team / REGISTRY).exists() and (team / REGISTRY).read_text()) == before
+    assert "| mine |" in (team / LOCAL).read_text()
+
+
+def test_a_folder_that_is_moved_out_and_linked_back_loses_its_rows(team, home):
+    assert listed(team, "ours") and listed(team, "ours")
+    team.link(".agents", (team / ".agents").rename(home / "moved"))
+    assert not listed(team, "ours") and listed(team, "ours", LOCAL)

@@ -4,16 +4,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from forge_skills import Catalog, Skill
-from forge_skills.registry import REGISTRY
-from forge_skills.registry.document import (
-    Row,
-    cell,
-    project_rows,
-    read_rows,
-    render_files,
-    rows_as_written,
-    table_lines,
-)
+from forge_skills.registry.document import Row, cell, compare, has_rows, render, rows_of
 from forge_skills.text import one_line
 
 PIECES = [
@@ -34,7 +25,7 @@ PIECES = [
 @given(st.text() | st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
 def test_any_description_survives_as_one_row_of_text(description):
     skill = Skill("name", "project", description, "/p/skills/name/SKILL.md")
-    text = render_files(project_rows(Catalog((skill,)), "/p"), [], team=False)[REGISTRY]
+    text = render(rows_of(Catalog((skill,)), "/p"), is_shared=True)
     tokens = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(text)
     cells = [tokens[n + 1].children for n, token in enumerate(tokens) if token.type == "td_open"]
     assert len(cells) == 4
@@ -42,13 +33,13 @@ def test_any_description_survives_as_one_row_of_text(description):
     assert "".join(f"{t.markup}{t.content}{t.markup}" if t.tag else t.content for t in cells[2]) == one_line(
         description
     )
-    assert read_rows(table_lines(text)) == [Row("name", "project", one_line(description), "skills/name/SKILL.md")]
-    assert rows_as_written(table_lines(text)) == read_rows(table_lines(text))
+    rows = [Row("name", "project", one_line(description), "skills/name/SKILL.md")]
+    assert compare(text, []) == ([], rows) and has_rows(text, rows)
 
 
 def test_rows_are_read_as_a_markdown_reader_shows_them():
     lines = ["|a|project|  x \\| y &amp; `z`  |skills/a/SKILL.md", "| helper | Helps. | agents/helper.md |"]
-    assert read_rows(lines) == [
+    assert compare("\n".join(lines), [])[1] == [
         Row("a", "project", "x | y & `z`", "skills/a/SKILL.md"),
         Row("helper", "", "Helps.", "agents/helper.md"),
     ]

@@ -8,10 +8,14 @@ import pytest
 from support import Folder
 
 import forge_skills
-from forge_skills import templates
+from forge_skills.registry.refresh import refresh
+from forge_skills.settings import open_workspace
 
 REFRESH = ("skill-registry", "refresh")
 REGISTRY = ".forge/skill-registry.md"
+LOCAL = ".forge/local/skill-registry.md"
+USERS = ".config/forge-skills/config.toml"
+INLINE = '[registry]\nglobals = "inline"\n'
 TEAM = '[registry]\nglobals = "local"\n'
 
 
@@ -25,13 +29,15 @@ def test_the_registry_is_a_sorted_portable_index(project, home, forge):
     home.add_skill("air", "Mine.")
     project.write("skills/broken/SKILL.md", "")
     (summary,) = forge(*REFRESH).stdout.splitlines()
-    assert rows(project / REGISTRY) == [
+    assert rows(project / REGISTRY) == rows(project / LOCAL)[:2]
+    assert rows(project / LOCAL) == [
         "| bake | project | Bakes. | skills/bake/SKILL.md |",
         "| zip | project | Zips. Twice. | .claude/skills/zip/SKILL.md |",
         "| air | global | Mine. | ~/.claude/skills/air/SKILL.md |",
     ]
     assert "BODY" not in (project / REGISTRY).read_text()
-    assert "3 skills (2 project, 1 global in the same file), 1 skipped" in summary
+    assert f"{REGISTRY}: 2 skills to commit" in summary
+    assert f"{LOCAL}, which git ignores: 3 skills (2 project, 1 global), 1 skipped" in summary
 
 
 def test_it_is_written_only_when_its_bytes_would_change(project, forge):
@@ -51,50 +57,6 @@ def test_files_that_are_not_unicode_are_named_in_one_line(project, forge):
     (line,) = forge(*REFRESH).stderr.splitlines()
     assert "2 files" in line and "UTF-8" in line and str(project / "skills/a/SKILL.md") in line
     assert forge(*REFRESH, "--quiet").stderr == ""
-
-
-def test_a_changed_template_is_noticed(project, home, monkeypatch):
-    forge_skills.refresh()
-    home.write("package/templates/skill-registry.md.j2", "Another template\n")
-    monkeypatch.setattr(templates, "PACKAGE", str(home / "package"))
-    assert forge_skills.refresh().changed
-    assert (project / REGISTRY).read_text() == "Another template\n"
-
-
-def test_a_teammates_refresh_leaves_git_status_clean(project, home, forge, tmp_path):
-    project.write(".forge/config.toml", TEAM)
-    project.write(".forge/.gitignore", "scratch")
-    project.add_skill("ours", "d")
-    home.add_skill("diary", "d")
-    assert "skill-registry.local.md" in forge(*REFRESH).stdout
-    assert "diary" not in (project / REGISTRY).read_text()
-    assert len(rows(project / ".forge/skill-registry.local.md")) == 1
-    assert (project / ".forge/.gitignore").read_text().startswith("scratch\n")
-    project.git("add", "-A")
-    project.git("commit", "-qm", "Add skills")
-    project.git("clone", "-q", ".", tmp_path / "clone")
-    other = Folder(tmp_path / "other")
-    other.add_skill("theirs", "d")
-    forge("-C", tmp_path / "clone", *REFRESH, env={"HOME": str(other.path)})
-    assert Folder(tmp_path / "clone").git("status", "--porcelain") == ""
-
-
-def test_leaving_team_mode_takes_the_local_file_away(project):
-    config = project.write(".forge/config.toml", TEAM)
-    local = forge_skills.refresh().local_path
-    assert os.path.exists(local)
-    config.unlink()
-    forge_skills.refresh()
-    assert not os.path.exists(local)
-
-
-def test_team_mode_is_suggested_only_for_someone_elses_rows(project, home, forge, tmp_path):
-    mine = home.add_skill("mine", "d")
-    home.add_skill("kept", "d")
-    forge(*REFRESH)
-    mine.unlink()
-    assert forge(*REFRESH).stderr == ""
-    assert "--team" in forge(*REFRESH, env={"HOME": str(Folder(tmp_path / "other").path)}).stderr
 
 
 def test_check_compares_project_rows_only_and_writes_nothing(project, home, forge):
@@ -124,12 +86,12 @@ def test_nothing_is_written_where_there_is_no_project(home, forge):
     assert not list(home.path.rglob(".forge"))
     home.add_skill("own", "d", root="downloads/skills")
     forge(*REFRESH, "--quiet", cwd=downloads)
-    assert len(rows(downloads / REGISTRY)) == 2
+    assert (len(rows(downloads / REGISTRY)), len(rows(downloads / LOCAL))) == (1, 2)
 
 
-@pytest.mark.parametrize("name", ["skill-registry.md", "skill-registry.local.md", ".gitignore"])
+@pytest.mark.parametrize("name", ["skill-registry.md", "local/skill-registry.md", "local/.gitignore"])
 def test_a_link_at_one_of_its_files_is_replaced_not_followed(project, home, name):
-    project.write(".forge/config.toml", TEAM)
+    home.add_skill("mine", "d")
     notes = home.write("notes", "private")
     link = project.link(f".forge/{name}", notes)
     forge_skills.refresh()
@@ -173,25 +135,7 @@ def test_concurrent_runs_never_show_a_partial_registry(project, forge):
     assert os.listdir(project / ".forge") == ["skill-registry.md"]
 
 
-@pytest.mark.parametrize("rules", [b"caf\xe9\r\n", "notes\n".encode("utf-16"), b"# skill-registry.local.md"])
-def test_ignore_rules_keep_every_byte(project, rules):
-    project.write(".forge/config.toml", TEAM)
-    path = project.write(".forge/.gitignore", rules)
-    local = forge_skills.refresh().local_path
-    assert path.read_bytes().startswith(rules)
-    assert project.git("check-ignore", local)
-    assert not forge_skills.refresh(force=True).changed
-
-
-def test_ignore_rules_that_cannot_be_read_are_not_replaced(project, forge):
-    project.write(".forge/config.toml", TEAM)
-    path = project.write(".forge/.gitignore", "notes\n")
-    os.truncate(path, 2**27 + 1)
-    assert "Cannot read" in forge(*REFRESH, code=3).stderr
-    assert path.stat().st_size == 2**27 + 1
-
-
-def test_a_checkout_with_crlf_stays_clean_in_team_mode(project, forge, tmp_path):
+def test_a_checkout_with_crlf_stays_clean(project, forge, tmp_path):
     project.write(".forge/config.toml", TEAM)
     project.add_skill("ours", "d")
     forge(*REFRESH)
@@ -233,9 +177,9 @@ def formatted(text):
     return text.replace(" Before you delegate,", "\nBefore you\ndelegate,") + "\n"
 
 
-@pytest.mark.parametrize("settings", ["", TEAM])
-def test_a_registry_that_was_only_formatted_is_left_alone(project, settings):
-    project.write(".forge/config.toml", settings)
+@pytest.mark.parametrize("settings", ["", INLINE])
+def test_a_registry_that_was_only_formatted_is_left_alone(project, home, settings):
+    home.write(USERS, settings)
     project.add_skill("db", "Name the data base in snake_case | kebab-case.")
     project.write(".claude/agents/reviewer.md", "---\nname: reviewer\ndescription: Reviews.\n---\n")
     forge_skills.refresh()
@@ -263,3 +207,104 @@ def test_an_edit_to_a_formatted_registry_is_undone(project, old, new):
     project.write(REGISTRY, formatted(plain.replace(old, new)))
     assert forge_skills.refresh().changed
     assert (project / REGISTRY).read_text() == plain
+
+
+def staged(project):
+    project.git("add", "-A")
+    return project.git("diff", "--cached")
+
+
+def test_a_teammates_refresh_leaves_git_status_clean(project, home, forge, tmp_path):
+    project.add_skill("ours", "d")
+    home.add_skill("diary", "d")
+    forge(*REFRESH)
+    assert "diary" not in staged(project)
+    project.git("commit", "-qm", "Add skills")
+    project.git("clone", "-q", ".", tmp_path / "clone")
+    other = Folder(tmp_path / "other")
+    other.add_skill("theirs", "d")
+    forge("-C", tmp_path / "clone", *REFRESH, env={"HOME": str(other.path)})
+    assert Folder(tmp_path / "clone").git("status", "--porcelain") == ""
+
+
+def test_the_local_registry_is_there_only_while_it_has_more_to_say(project, home):
+    project.add_skill("ours", "d")
+    assert forge_skills.refresh().local_path is None
+    mine = home.add_skill("mine", "d")
+    assert forge_skills.refresh().local_path == str(project / LOCAL)
+    mine.unlink()
+    assert forge_skills.refresh().local_path is None and not (project / LOCAL).exists()
+
+
+@pytest.mark.parametrize(
+    ("users", "projects", "is_one_file"), [(INLINE, "", True), ("", INLINE, False), (INLINE, TEAM, False)]
+)
+def test_only_the_user_can_ask_for_one_file(project, home, users, projects, is_one_file):
+    home.add_skill("mine", "d")
+    forge_skills.refresh()
+    home.write(USERS, users)
+    project.write(".forge/config.toml", projects)
+    forge_skills.refresh()
+    assert ("| mine |" in staged(project), (project / LOCAL).exists()) == (is_one_file, not is_one_file)
+    assert not forge_skills.check()
+
+
+@pytest.mark.parametrize("users", ["", INLINE])
+def test_a_hook_gives_git_nothing_to_see_until_there_is_a_registry(project, home, users):
+    home.write(USERS, users)
+    project.add_skill("ours", "d")
+    before = project.git("status", "--porcelain", "--untracked-files=all")
+    result = refresh(open_workspace(), unasked=True)
+    assert (result.path, len(rows(project / LOCAL))) == (None, 1)
+    assert project.git("status", "--porcelain", "--untracked-files=all") == before
+    forge_skills.refresh()
+    project.add_skill("late", "d")
+    refresh(open_workspace(), unasked=True)
+    assert len(rows(project / REGISTRY)) == 2
+
+
+def test_a_hook_leaves_the_words_of_an_earlier_release_alone(project):
+    project.add_skill("ours", "d")
+    forge_skills.refresh()
+    earlier = (project / REGISTRY).read_text().replace("This is an index", "An index")
+    project.write(REGISTRY, earlier)
+    assert not refresh(open_workspace(), unasked=True).changed
+    assert forge_skills.refresh().changed
+
+
+@pytest.mark.parametrize("unasked", [True, False])
+def test_personal_rows_and_the_old_local_file_go_and_the_user_hears_of_it_once(project, home, unasked):
+    home.add_skill("mine", "d")
+    project.add_skill("mine-too", "d")
+    project.write(".gitignore", "mine*\n")
+    settings = home.write(USERS, INLINE)
+    forge_skills.refresh()
+    old = project.write(".forge/skill-registry.local.md", (project / REGISTRY).read_text())
+    settings.unlink()
+    (note,) = refresh(open_workspace(), unasked=unasked).notes
+    assert "2 personal rows" in note and "history" in note
+    assert rows(project / REGISTRY) == [] and not old.exists()
+    assert refresh(open_workspace(), unasked=unasked).notes == ()
+
+
+@pytest.mark.parametrize("rules", [b"caf\xe9\r\n", "*\n".encode("utf-16"), b"# *", b"*\n!skill-registry.md", b" *\n"])
+def test_the_local_folder_ignores_itself_whatever_its_rules_were(project, home, rules):
+    home.add_skill("mine", "d")
+    path = project.write(".forge/local/.gitignore", rules)
+    forge_skills.refresh()
+    assert path.read_bytes().startswith(rules) and "mine" not in staged(project)
+    assert not forge_skills.refresh(force=True).changed
+
+
+@pytest.mark.parametrize("trap", ["tracked", "tracked and deleted", "link"])
+def test_a_clone_cannot_have_the_local_registry_written_where_git_sees_it(project, home, forge, trap):
+    home.add_skill("mine", "d")
+    if trap == "link":
+        project.link(".forge/local", project.write("docs/skill-registry.md", "").parent)
+    else:
+        project.write(LOCAL, "")
+    project.git("add", "-A")
+    if trap == "tracked and deleted":
+        (project / LOCAL).unlink()
+    assert "your own skills" in forge(*REFRESH, code=3).stderr
+    assert "mine" not in staged(project)

@@ -1,5 +1,7 @@
 """A clone's links disclose nothing, and the user's own keep working."""
 
+import shutil
+
 import pytest
 from support import Folder
 
@@ -115,3 +117,20 @@ def test_a_link_to_somewhere_vast_is_cut_short(project, home, monkeypatch):
     catalog = list_skills()
     assert [skill.name for skill in catalog.skills] == ["good"]
     assert any("over 3 folders" in problem.message for problem in catalog.problems)
+
+
+@pytest.mark.parametrize("kind", LINKS)
+@pytest.mark.parametrize("around", ["nothing", "an empty .git", "a repository that ignores it"])
+def test_an_unpacked_archive_is_trusted_no_more_than_a_clone(project, home, kind, around):
+    archive = Folder(project / "unpacked")
+    archive.write(".forge/config.toml", "")
+    link, target = LINKS[kind]
+    archive.link(link, home / target)
+    if kind == "member":
+        archive.add_skill("good", "d")
+    project.write(".gitignore", "unpacked\n")
+    if around != "a repository that ignores it":
+        shutil.rmtree(project / ".git")
+    if around == "an empty .git":
+        (archive / ".git").mkdir()
+    assert not discloses(archive.path)

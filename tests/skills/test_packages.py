@@ -7,7 +7,6 @@ from support import Folder
 
 from forge_skills import list_skills, refresh
 from forge_skills.settings import open_workspace
-from forge_skills.skills import globs
 from forge_skills.skills.names import Names
 from forge_skills.skills.scan import scan, unnamed_roots, with_packages
 
@@ -107,17 +106,6 @@ def test_the_users_own_roots_take_globs(project, home):
     assert [(skill.name, skill.scope) for skill in list_skills().skills] == [("mine", "global")]
 
 
-def test_a_glob_that_searches_too_much_stops_and_says_so(project, monkeypatch):
-    monkeypatch.setattr(globs, "MAX_FOLDERS", 5)
-    name_roots(project, "**/**/skills")
-    project.add_skill("near", "d", root="a/skills")
-    for number in range(10):
-        project.write(f"b/{number}/c/d/file", "")
-    catalog = list_skills()
-    assert set(descriptions(catalog)) == {"near"}
-    assert ["extra-roots" in problem.message for problem in catalog.problems] == [True]
-
-
 def test_agent_files_in_subfolders_count_and_take_no_name(project):
     for path in ".claude/agents/team/a.md", ".claude/agents/team/deep/b.md", ".gemini/agents/a.md":
         project.write(path, "---\ndescription: Helps.\n---\n")
@@ -163,7 +151,7 @@ def test_a_worktree_keeps_the_main_checkouts_ignored_skills_as_personal(project,
 def test_a_worktrees_refresh_leaves_it_clean(worktree):
     refresh(worktree.path)
     assert worktree.git("status", "--porcelain") == ""
-    assert "| mine |" in (worktree / ".forge/skill-registry.local.md").read_text()
+    assert "| mine |" in (worktree / ".forge/local/skill-registry.md").read_text()
 
 
 @pytest.mark.parametrize("target", ["../project/.git/worktrees/fix", "../project/.git", "own/.git/worktrees/w"])

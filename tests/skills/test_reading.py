@@ -1,17 +1,15 @@
-"""Each file is parsed once, for all projects, and no set of files can use up a scan."""
+"""A file is parsed once, every change is seen, and no set of files keeps a scan busy."""
 
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import Folder
 
-from forge_skills import budget, cache, list_skills
-from forge_skills.errors import OutOfTime
-from forge_skills.settings import open_workspace
-from forge_skills.skills import collect, folders, parse
+from forge_skills import list_skills, store, watchdog
+from forge_skills.skills import folders, parse, reading
 from forge_skills.skills.names import Names
-from forge_skills.skills.scan import scan
 
 pytestmark = pytest.mark.usefixtures("trusting")
 
@@ -24,16 +22,6 @@ def count_calls(monkeypatch, module, name):
 
 def names(start="."):
     return [skill.name for skill in list_skills(start).skills]
-
-
-def test_a_new_project_reads_no_global_skill_and_parses_no_known_one(project, home, tmp_path, monkeypatch):
-    home.add_skill("diary", "d")
-    project.add_skill("ours", "d")
-    assert names() == ["ours", "diary"]
-    copy = shutil.copytree(project.path, tmp_path.resolve() / "copy")
-    reads, parses = count_calls(monkeypatch, collect, "read_bytes"), count_calls(monkeypatch, parse, "parse_document")
-    assert names(copy) == ["ours", "diary"]
-    assert (reads, parses) == ([(str(copy / ".claude/skills/ours/SKILL.md"),)], [])
 
 
 def test_one_projects_skills_and_settings_change_no_others_answers(project, home, tmp_path):
@@ -53,106 +41,12 @@ def test_a_file_under_two_names_is_one_skill(project, home):
     assert names() == ["journal"]
 
 
-def test_the_cache_is_bounded(home, tmp_path, monkeypatch):
-    monkeypatch.setattr(cache, "_MAX_PROJECTS", 3)
-    monkeypatch.setattr(collect, "_MAX_KEPT_BYTES", 2000)
-    for number in range(34):
-        project = Folder(tmp_path / f"project{number}")
-        project.write(".forge/config.toml", f'[registry]\nexclude = ["x{number}"]\n')
-        project.add_skill("a", f"{number:02} " * 200)
-        assert names(project.path) == ["a"]
-    top = home / ".cache/forge-skills"
-    assert (len(os.listdir(top / "projects")), len(os.listdir(top / "scans"))) == (3, 2 * 32)
-    assert [file.stat().st_size < 2500 for file in (top / "parsed").iterdir()] == [True]
-
-
-def test_with_an_unwritable_cache_a_late_scan_still_answers(project, home):
-    home.write(".cache", "not a folder")
-    project.add_skill("a", "d")
-    assert [skill.name for skill in scan(open_workspace(), deadline=0).skills] == ["a"]
-
-
-def test_a_big_file_is_read_once_however_many_links_lead_to_it(project, monkeypatch):
-    project.write("big.md", "---\nname: x\n" + "k: v\n" * 200_000)
-    for number in range(5):
-        project.link(f".claude/agents/{number}.md", "../../big.md")
-        project.link(f".claude/skills/{number}/SKILL.md", "../../../big.md")
-    reads = count_calls(monkeypatch, collect, "read_bytes")
-    assert {problem.message for problem in list_skills().problems} == {"the header is larger than 64 KiB"}
-    assert len(reads) == 1
-
-
-@pytest.mark.parametrize(
-    ("text", "steps"),
-    [
-        ("---\ndescription: d\n---\n" + "body\n" * 100_000, 200_000),
-        (f"---\ndescription: {'word ' * 12_000}\n---\n", 3_000_000),
-        (f"---\nx: &x {'w' * 400}\ndescription:\n" + "- *x\n" * 50 + "---\n", 700_000),
-        (f"---\ndescription: {'word ' * 600}\n---\n", 10_000),
-        (f"---\n---\n---\ndescription: d\nx: {'word ' * 12_000}\n---\n", 3_000_000),
-        (f"<!--\nname: x\n---\n-->\n---\ndescription: d\nx: {'word ' * 12_000}\n---\n", 3_000_000),
-    ],
-    ids=["large", "long", "aliases", "middling", "behind-another", "behind-a-comment"],
-)
-def test_outsize_files_share_a_limit_that_spares_ordinary_ones(project, monkeypatch, text, steps):
-    monkeypatch.setattr(budget, "MAX_STEPS", steps)
-    for number in range(9):
-        project.write(f".claude/skills/big{number}/SKILL.md", f"{text}{number}")
-    project.add_skill("good", "d", body="A long body.\n" * 2000)
-    is_misplaced = text.count("---\n") > 2
-    parses = count_calls(monkeypatch, parse, "parse_document")
-    for _ in "cold", "warm":
-        catalog = list_skills()
-        assert names() == ["big0", "big1", "good"]
-        others = [problem.kind for problem in catalog.problems if "over the limit" not in problem.message]
-        assert others == ["repaired"] * (2 if is_misplaced else 0) and catalog.skipped == 7
-    assert len(parses) == 4
-
-
-@pytest.mark.parametrize("start", ["---\n", "---\n---\n---\n", "# Title\n---\n", "---\n...\n<!--\nname: x\n-->\n---\n"])
-def test_a_scan_that_is_late_stops_after_one_costly_header(project, monkeypatch, start):
-    for number in range(5):
-        project.write(f"skills/{number}/SKILL.md", f"{start}description: d{number}\nx: {'word ' * 2000}\n---\n")
-    parses = count_calls(monkeypatch, parse, "parse_document")
-    while not parses:
-        with pytest.raises(OutOfTime):
-            scan(open_workspace(), deadline=0)
-    assert len(parses) == 1
-
-
-@pytest.mark.parametrize("text", ["a." * 30_000 + "a = 1", "a = 1\n" * 100_000], ids=["dotted", "large"])
-def test_a_costly_toml_agent_is_skipped_with_the_reason(project, text):
-    project.write(".codex/agents/bad.toml", text)
-    project.write(".codex/agents/good.toml", 'description = "d"')
-    catalog = list_skills()
-    assert ([agent.name for agent in catalog.agents], catalog.skipped) == (["good"], 1)
-
-
 def test_many_missing_names_cost_one_look_at_the_folders(project, monkeypatch):
     project.add_skill("a", "d")
-    catalog, surveys = list_skills(), count_calls(monkeypatch, folders, "_survey")
+    catalog, surveys = list_skills(), count_calls(monkeypatch, folders, "find_folders")
     known = Names(catalog)
     assert not any(known.get(f"missing-{number}") for number in range(1000))
     assert len(surveys) == 1
-
-
-def test_a_small_agent_or_policy_file_is_parsed_once_for_all_its_links(project, monkeypatch):
-    project.write("agent.toml", 'description = "d"\n')
-    project.write("policy/openai.yaml", "policy: {allow_implicit_invocation: false}\n")
-    for name in "abc":
-        project.link(f".codex/agents/{name}.toml", "../../agent.toml")
-        project.add_skill(name, "d")
-        project.link(f".claude/skills/{name}/agents", "../../../policy")
-    agents, policies = (
-        count_calls(monkeypatch, collect.settings, "loads"),
-        count_calls(monkeypatch, parse, "is_switched_on"),
-    )
-
-    catalog = scan(open_workspace())
-
-    assert [agent.name for agent in catalog.agents] == ["a", "b", "c"]
-    assert [skill.model_invocable for skill in catalog.skills] == [False] * 3
-    assert (len(agents), len(policies)) == (1, 1)
 
 
 @pytest.mark.parametrize(
@@ -178,48 +72,68 @@ def test_a_thousand_ordinary_exclude_globs_all_hold(project):
     assert names() == ["good"] and [problem.kind for problem in list_skills().problems] == ["excluded"]
 
 
-def test_costly_exclude_globs_are_dropped_with_a_warning_and_cheap_ones_still_hold(project):
-    globs = [f"*{number}" + "a*" * 195 for number in range(600)]
-    project.write(".forge/config.toml", f"[registry]\nexclude = {[*globs, 'old-*', 'plain']}\n")
-    for name in f"old-{'a' * 60}", "plain", "good":
+def descriptions():
+    return {skill.name: skill.description for skill in list_skills().skills}
+
+
+def test_a_new_project_reads_no_global_skill_and_an_edit_only_its_own_file(project, home, tmp_path, monkeypatch):
+    for name in "diary", "notes":
+        home.add_skill(name, "d")
+    assert names() == ["diary", "notes"]
+    reads = count_calls(monkeypatch, reading, "read_bytes")
+    assert (names(Folder(tmp_path / "other").path), reads) == (["diary", "notes"], [])
+    edited = home.add_skill("notes", "Edited.")
+    assert (descriptions()["notes"], reads) == ("Edited.", [(str(edited),)])
+
+
+def test_an_edit_that_keeps_size_and_mtime_is_seen(project):
+    path = project.add_skill("a", "zebra")
+    assert descriptions() == {"a": "zebra"}
+    before = path.stat()
+    while path.stat().st_ctime_ns == before.st_ctime_ns:
+        path.write_text(path.read_text().replace("zebra", "llama"))
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert descriptions() == {"a": "llama"}
+
+
+def test_new_roots_deletions_links_and_settings_are_seen(project, home):
+    project.link("skills/late", home / "late")
+    assert descriptions() == {}
+    home.add_skill("late", "Linked.", root=".")
+    home.add_skill("b", "New root.", root=".gemini/skills")
+    assert descriptions() == {"late": "Linked.", "b": "New root."}
+    shutil.rmtree(home / "late")
+    assert descriptions() == {"b": "New root."}
+    project.write(".forge/config.toml", '[registry]\nexclude = ["b*"]\n')
+    assert descriptions() == {}
+
+
+def test_the_tool_hook_can_tell_by_one_look_that_a_scan_found_a_change(project, home):
+    project.add_skill("a", "d")
+    names()
+    os.utime(home / ".cache/forge-skills" / store.SCANS, ns=(1, 1))
+    names()
+    assert store.changed_at(store.SCANS) == 1
+    project.add_skill("a", "Edited.")
+    names()
+    assert store.changed_at(store.SCANS) != 1
+
+
+def test_a_scan_that_is_cut_short_leaves_less_for_the_next(project, monkeypatch):
+    for name in "abc":
         project.add_skill(name, "d")
-    assert names() == ["good"]
-    assert any("some were not tried" in problem.message for problem in list_skills().problems)
+    monkeypatch.setattr(reading, "_SAVE_EVERY_SECONDS", -1)
+    real = parse.read_skill_file
+    monkeypatch.setattr(parse, "read_skill_file", lambda data: 1 / 0 if b"name: c" in data else real(data))
+    with pytest.raises(ZeroDivisionError):
+        names()
+    monkeypatch.setattr(parse, "read_skill_file", real)
+    parses = count_calls(monkeypatch, parse, "read_skill_file")
+    assert (names(), len(parses)) == (["a", "b", "c"], 1)
 
 
-@pytest.mark.parametrize("batch", [1, 3, 100])
-def test_the_size_of_a_batch_changes_neither_the_skills_nor_how_often_each_is_opened(project, monkeypatch, batch):
-    monkeypatch.setattr(collect, "_BATCH", batch)
-    wanted = {f"s{number}": f"Job {number}." for number in range(8)}
-    files = [project.add_skill(name, description) for name, description in wanted.items()]
-    files.append(project.add_skill("s9", "Large.", body="x" * 300_000))
-    empty = project.write(".claude/skills/s2-empty/SKILL.md", "")
-    shared = project.add_skill("part", "d", root=".claude/skills/_shared")
-    opened = count_calls(monkeypatch, os, "open")
-
-    catalog = list_skills()
-    assert {skill.name: skill.description for skill in catalog.skills} == wanted | {"s9": "Large."}
-    assert {problem.path: problem.kind for problem in catalog.problems} == {
-        str(empty): "skipped",
-        str(shared): "excluded",
-    }
-    project.add_skill("s4", "Edited.")
-    assert list_skills().skills[4].description == "Edited."
-    paths = [call[0] for call in opened]
-    assert [paths.count(str(file)) for file in files] == [1, 1, 1, 1, 2, 1, 1, 1, 1]
-
-
-def test_a_batch_of_copies_and_broken_files_gives_each_file_its_own_outcome(project, monkeypatch):
-    for name in "a", "b":
-        project.write(f"skills/{name}/SKILL.md", "---\ndescription: Same.\n---\n")
-    project.write("skills/c/SKILL.md", "")
-    project.add_skill("d", "word " * 600, root="skills")
-    parses = count_calls(monkeypatch, parse, "parse_document")
-    catalog = list_skills()
-    assert [(skill.name, skill.description[:4]) for skill in catalog.skills] == [
-        ("a", "Same"),
-        ("b", "Same"),
-        ("d", "word"),
-    ]
-    assert [problem.message for problem in catalog.problems] == ["the file is empty"]
-    assert len(parses) == 3
+def test_a_scan_in_a_servers_thread_is_bounded_too(project, monkeypatch):
+    monkeypatch.delenv("FORGE_TIME_LIMIT")
+    monkeypatch.setattr(watchdog, "_CPU_SECONDS", 0)
+    with ThreadPoolExecutor(1) as pool, pytest.raises(watchdog.TooCostly, match="takes too long"):
+        pool.submit(names).result()

@@ -3,6 +3,7 @@ import os
 import pytest
 
 from forge_skills import list_skills, scan_folder
+from forge_skills.skills.copies import for_agent
 
 TEXT = "---\ndescription: Something.\n---\n"
 
@@ -137,3 +138,46 @@ def test_the_fingerprint_changes_with_the_agent_files(project):
         project.write(".claude/agents/reviewer.md", f"---\ndescription: {description}\n---\n")
         fingerprints.add(list_skills().fingerprint)
     assert len(fingerprints) == 3
+
+
+def test_within_a_root_the_folder_that_bears_the_name_wins(project):
+    live = project.add_skill("report", "New.")
+    backup = project.write(".claude/skills/backup/SKILL.md", "---\nname: report\ndescription: Old.\n---\n")
+    catalog = list_skills()
+    assert [skill.path for skill in catalog.skills] == [str(live)]
+    assert [(problem.path, problem.kind) for problem in catalog.problems] == [(str(backup), "shadowed")]
+
+
+@pytest.mark.parametrize("scope", ["project", "home"])
+@pytest.mark.parametrize(
+    ("agent", "own"), [("claude", ".claude"), ("codex", ".agents"), ("gemini", ".gemini"), (None, ".forge")]
+)
+def test_an_agent_gets_the_copy_in_its_own_folders(project, home, scope, agent, own):
+    top = {"project": project, "home": home}[scope]
+    top.write(".agents/skills/backup/SKILL.md", "---\nname: review\ndescription: Old.\n---\n")
+    for folder in ".forge", ".claude", ".agents", ".gemini":
+        top.add_skill("review", folder, root=f"{folder}/skills")
+    for _ in "cold", "warm":
+        assert [skill.description for skill in for_agent(list_skills(), agent).skills] == [own]
+
+
+def test_an_agents_own_copy_beats_no_nearer_scope_or_package(project, home):
+    for folder in home, project:
+        folder.add_skill("review", "Shared.", root=".agents/skills")
+        folder.add_skill("review", "Claude's.")
+    nearest = project.add_skill("review", "Nearest.", root="web/.claude/skills")
+    assert [skill.path for skill in for_agent(list_skills(project / "web"), "codex").skills] == [str(nearest)]
+
+
+def test_a_skill_that_is_installed_for_all_projects_and_linked_is_listed_once(project, home):
+    installed = home.add_skill("pdf", "d", root=".forge/skills")
+    for folder in home, project:
+        folder.link(".claude/skills/pdf", installed.parent)
+    catalog = list_skills()
+    assert (names(catalog), catalog.problems, catalog.copies) == (["pdf"], (), ())
+
+
+def test_forges_own_commands_are_not_skills(project):
+    for name in "forge-tune", "forge-build", "forge-discover", "forge-ahead":
+        project.add_skill(name, "d", root=".agents/skills")
+    assert (names(list_skills()), list_skills().problems) == (["forge-ahead"], ())

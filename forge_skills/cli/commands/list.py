@@ -1,12 +1,10 @@
-import sys
 from collections import Counter
 
 import click
 
-from forge_skills.cli.display import say_brief_table, say_records, say_table, say_wrapped
+from forge_skills.cli.display import say_table, say_wrapped
 from forge_skills.cli.output import advise, current_workspace, say, say_json
 from forge_skills.cli.refresh import counts
-from forge_skills.skills.model import Skill
 from forge_skills.skills.scan import scan
 from forge_skills.text import counted, one_line
 
@@ -35,7 +33,8 @@ def command(text: str, scope: str | None, is_long: bool, as_json: bool) -> None:
         say_json({"skills": records, "problems": problems, "counts": origins, "types": types})
         return
     if skills:
-        _say_skills(skills, is_long=is_long)
+        rows = [(skill.name, skill.scope, skill.description) for skill in skills]
+        say_table(("Name", "Scope", "Description"), rows, is_brief=not is_long)
         say("")
     total = counted(len(catalog.skills), "skill")
     if wanted or scope:
@@ -50,14 +49,3 @@ def command(text: str, scope: str | None, is_long: bool, as_json: bool) -> None:
         advise(f"{counted(catalog.skipped, 'file')} skipped. `forge doctor` says why.")
     elif not catalog.skills:
         advise("`forge doctor` shows where forge looks.")
-
-
-def _say_skills(skills: list[Skill], *, is_long: bool) -> None:
-    headings = ("Name", "Scope", "Description")
-    rows = [(skill.name, skill.scope, skill.description) for skill in skills]
-    if not sys.stdout.isatty():
-        say_table(headings, rows)
-    elif is_long:
-        say_records(headings, rows)
-    else:
-        say_brief_table(headings, rows)

@@ -1,0 +1,150 @@
+"""Which rows go in which registry, writing them, and what the user must be told."""
+
+import os
+from hashlib import sha256
+
+from forge_skills import store
+from forge_skills.errors import WriteRefused
+from forge_skills.files import content, forge_path, is_below, real_path, write_own
+from forge_skills.git import ask_for_paths
+from forge_skills.install.locked import installed_folder, lock_path, locked_skills
+from forge_skills.places import portable
+from forge_skills.registry import LOCAL, LOCAL_IGNORE, OLD_LOCAL, REGISTRY, document
+from forge_skills.registry.document import Row, rows_of
+from forge_skills.registry.refresh import Files
+from forge_skills.settings import Workspace
+from forge_skills.skills.collect import Collection
+from forge_skills.skills.model import NO_GIT, Catalog
+from forge_skills.skills.reading import Reader
+from forge_skills.skills.roots import project_roots
+from forge_skills.text import counted, decode, visible
+from forge_skills.tracked import not_checked_out
+
+_RESTORE = "Run `forge skill restore`."
+_NO_GIT = f"{NO_GIT}, so .forge/{REGISTRY} is left as it is. Check that `git status` works here."
+
+
+class Update:
+    def __init__(self, workspace: Workspace, catalog: Catalog, files: Files) -> None:
+        self._workspace, self._project = workspace, workspace.require_project()
+        self._is_inline = workspace.settings.inline_globals
+        self._collection = Collection(Reader())
+        self._checkout = self._collection.walk.checkout(self._project)
+        self._locked = locked_skills(self._project)
+        self._whole = rows_of(catalog, self._project)
+        self._old_text = decode(files[REGISTRY] or b"")
+        self.files = dict(files)  # as they are on disk
+        self.rows: list[Row] = []  # of the registry to commit
+        self.notes: list[str] = []  # what holds until the user acts
+        self.news: list[str] = []  # what this run did
+        absent = [folder for folder in self._locked or () if not os.path.exists(folder)]
+        self._note(absent, "locked skill", f"not installed. {_RESTORE}")
+
+    def stamps(self) -> store.Stamps:
+        """Of what counts here, and not to a scan."""
+        if self._checkout.has_failed:
+            return {self._project: store.UNTRUSTED}
+        return self._collection.git_stamps() | store.stamps([lock_path(self._project)])
+
+    def choose_rows(self) -> None:
+        """What git would commit. A row stays while a teammate has its file and this checkout lacks it."""
+        if self._is_inline:
+            self.rows = self._whole
+            return
+        roots = project_roots(self._workspace._replace(personal=False))
+        found = rows_of(self._collection.catalog(roots, with_subagents=True), self._project)
+        stale = {row for row in found if self._is_not_as_locked(row)}
+        rows = {(row.name, row.scope): row for row in found if row not in stale}
+        others = [row for row in document.compare(self._old_text, list(rows.values()))[1] if not row.is_personal]
+        missing = not_checked_out(self._project) if others and self._checkout.top else set()
+        for row in others:
+            folders = self._real(row).split(os.sep)
+            is_missing = any(os.sep.join(folders[:end]) in missing for end in range(len(folders) + 1))
+            if self._is_not_as_locked(row):
+                stale.add(row)
+            if is_missing or row in stale:
+                rows[row.name, row.scope] = row
+        differing = {row.path for row in stale if os.path.exists(self._real(row))}
+        self._note(list(differing), "installed skill", f"not as .forge/skills.lock says. {_RESTORE}")
+        self.rows = sorted(rows.values())
+        if self._checkout.has_failed:
+            self.notes.append(_NO_GIT)
+
+    def _is_not_as_locked(self, row: Row) -> bool:
+        """Whether the lock file pins a row's file, which git does not bring, and it is absent or differs."""
+        if self._locked == {} or not is_below(path := self._real(row), installed_folder(self._project)):
+            return False
+        if os.path.exists(path) and self._checkout.would_commit(path):
+            return False
+        if self._locked is None:  # damaged, so nobody can say what it pins
+            return True
+        pinned = self._checkout.locked_files.get(path)
+        return pinned is not None and pinned != f"sha256:{sha256(content(path)).hexdigest()}"
+
+    def _real(self, row: Row) -> str:
+        return real_path(os.path.join(self._project, row.path))
+
+    def _note(self, paths: list[str], noun: str, state: str) -> None:
+        """A note reaches a model, so a repository's names are few and short in it."""
+        if paths:
+            first = visible(portable(min(paths), self._project))[:100]
+            many = f"{counted(len(paths), noun)}, such as {first}, are"
+            self.notes.append(f"The {noun} {first} is {state}" if len(paths) == 1 else f"{many} {state}")
+
+    def differences(self) -> list[str]:
+        if self.files[REGISTRY] is None:
+            return [f"missing: .forge/{REGISTRY}"]
+        self.choose_rows()
+        found = document.differences(self._old_text, self.rows)
+        return [*found, f"uncertain: {NO_GIT}"] if found and self._checkout.has_failed else found
+
+    def write(self, *, force: bool, unasked: bool) -> None:
+        if not force and (document.format_of(self._old_text) or 0) > document.FORMAT:
+            path = forge_path(self._project, REGISTRY)
+            raise WriteRefused(f"A newer forge wrote {path}. Upgrade forge, or pass --force.")
+        if self.files[REGISTRY] is not None or not unasked:
+            self.choose_rows()
+            if not self._checkout.has_failed:  # a guess could publish an ignored skill
+                self._write_shared(force=force, unasked=unasked)
+        if self.files[REGISTRY] is None or self._checkout.has_failed or not set(self.rows).issuperset(self._whole):
+            self._write_local()
+        else:
+            self._replace(LOCAL, None)
+        if document.format_of(decode(self.files[OLD_LOCAL] or b"")):
+            self._replace(OLD_LOCAL, None)
+
+    def _write_shared(self, *, force: bool, unasked: bool) -> None:
+        """A formatter, or git with its line ends, would only change back what differs in layout alone."""
+        is_shared = not self._is_inline
+        has_rows = not force and document.has_rows(self._old_text, self.rows)
+        if has_rows and unasked:
+            return
+        text = document.render(self.rows, is_shared=is_shared)
+        if has_rows and document.words(self._old_text) == document.words(text):
+            return
+        self._replace(REGISTRY, text.encode())
+        ignored = {row.name for row in self._whole} - {row.name for row in self.rows}
+        gone = [row for row in document.compare(self._old_text, self.rows)[1] if row.is_personal or row.name in ignored]
+        if gone and is_shared:
+            self.news.append(
+                f"Removed {counted(len(gone), 'personal row')} from .forge/{REGISTRY}. "
+                "If that file was ever committed, git's history may still have them."
+            )
+
+    def _write_local(self) -> None:
+        folder = forge_path(self._project, os.path.dirname(LOCAL))
+        if os.path.islink(folder):
+            raise WriteRefused(f"{folder} is a link, so git might see your own skills there. Remove it.")
+        rules = self.files[LOCAL_IGNORE] or b""
+        if rules.splitlines()[-1:] != [b"*"]:  # the last line has the last word
+            self._replace(LOCAL_IGNORE, rules + b"\n*\n" if rules else b"*\n")
+        if document.has_rows(decode(self.files[LOCAL] or b""), self._whole):
+            return
+        if self._checkout.top and ask_for_paths(real_path(folder), "ls-files", "--", f":(icase){REGISTRY}"):
+            raise WriteRefused(f"git tracks .forge/{LOCAL}, which is for your own skills. Run `git rm --cached` on it.")
+        self._replace(LOCAL, document.render(self._whole, is_shared=False).encode())
+
+    def _replace(self, name: str, data: bytes | None) -> None:
+        if data != self.files[name]:
+            write_own(forge_path(self._project, name), self._project, data)
+            self.files[name] = data
