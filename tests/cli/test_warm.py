@@ -44,6 +44,7 @@ class Place:
         self.project.add_skill("go-testing", GO)
         self.project.add_skill("pdf", "Merge PDF files.")
         self.home.add_skill("diary", "Keep a diary.")
+        self.home.add_skill("plants", "Water the plants.")
 
     def run(self, *arguments, **variables):
         home = str(self.home.path)
