@@ -3,7 +3,8 @@
     tune.py DATA FOLDER --questions    save each project's question in FOLDER as NN.question.txt
     tune.py DATA FOLDER                pass each NN.answer.txt to `forge tune --answer --yes`, and measure
 
-Have a model that sees no tasks answer the questions in between. A project with no answer is left out.
+Have a model that sees no tasks answer the questions in between. A question with no answer is left out.
+A project for which `tune` has no question counts, with no rules.
 """
 
 import argparse
@@ -44,16 +45,17 @@ def replay(projects, folder):
     missing = refused = 0
     for number, (workspace, catalog, cases) in enumerate(projects, 1):
         answer = folder / f"{number:02}.answer.txt"
-        if not answer.exists():
+        if not answer.exists() and (folder / f"{number:02}.question.txt").exists():
             missing += 1
             continue
         columns["Words alone"] += answers(workspace, catalog, cases)
-        refused += tune(workspace, "--yes", "--answer", answer).returncode != 0
+        if answer.exists():
+            refused += tune(workspace, "--yes", "--answer", answer).returncode != 0
         columns["With the rules from tune"] += answers(open_workspace(workspace.start), catalog, cases)
     if not columns["Words alone"]:
         sys.exit(f"{folder} has no answers.")
     print_totals(columns)
-    print(f"{missing} projects have no answer, and {refused} answers were refused.", file=sys.stderr)
+    print(f"{missing} questions have no answer, and {refused} answers were refused.", file=sys.stderr)
 
 
 def main():
