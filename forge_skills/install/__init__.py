@@ -1,1 +1,1 @@
-"""Putting skills into a project whole, and fetching them from sources."""
+"""Installing skills from sources, and keeping them current without losing anyone's edits."""

@@ -10,16 +10,12 @@ from forge_skills.text import decode, parse_json
 
 Hashes = dict[str, str]  # by a file's path within its skill, with forward slashes
 NOT_ON_WINDOWS = r'[<>:"|?*]|[. ]$'
-MAX_LOCK_BYTES = 2**26
+_MAX_LOCK_BYTES = 2**26
 LOCK_ADVICE = "Fix it, or get the last good one back from git."
 
 
 class Conflicted(ForgeError):
     """The lock file holds git's conflict markers."""
-
-    def __init__(self, path: str, text: str) -> None:
-        super().__init__(f"{path} has an unresolved merge conflict. Run `forge skill restore` to merge it.")
-        self.text = text
 
 
 def lock_path(project: str) -> str:
@@ -39,11 +35,11 @@ def load_lock(project: str) -> Any:
     """The lock file's JSON, not yet checked."""
     path = lock_path(project)
     if not os.path.lexists(path):
-        return {"version": 1, "skills": {}}
+        return {"version": 2, "skills": {}}
     if os.path.islink(path):
         raise ForgeError(f"{path} is a link. Replace it with a real file.")
     try:
-        text = decode(read_own(path, project, MAX_LOCK_BYTES), "strict")  # since it is written back
+        text = decode(read_own(path, project, _MAX_LOCK_BYTES), "strict")  # since it is written back
         return parse_json(text)
     except OSError as error:
         raise ForgeError(f"Cannot read {path}: {reason(error)}. {LOCK_ADVICE}") from error
@@ -51,7 +47,7 @@ def load_lock(project: str) -> Any:
         raise ForgeError(f"{path} is not Unicode text. Save it as UTF-8.") from error
     except ValueError as error:
         if "\n<<<<<<<" in f"\n{text}":
-            raise Conflicted(path, text) from error
+            raise Conflicted(f"{path} has a merge conflict. Run `forge skill restore` to merge it.") from error
         raise ForgeError(f"{path} is not valid JSON ({error}). {LOCK_ADVICE}") from error
 
 

@@ -4,34 +4,22 @@ The file arrives with a cloned repository, so every value is checked before it i
 """
 
 import json
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from forge_skills.agents.table import HOSTS
+from forge_skills.agents.table import PROFILES
 from forge_skills.errors import ForgeError
 from forge_skills.files import write_own
 from forge_skills.install.locked import LOCK_ADVICE, load_lock, lock_path
-from forge_skills.sources.addresses import (
-    Refused,
-    check_git,
-    check_path,
-    check_paths,
-    folder_key,
-    folder_name,
-    is_commit,
-    is_digest,
-    is_web,
-)
-from forge_skills.sources.records import Pin
+from forge_skills.install.versions import Version
+from forge_skills.sources.addresses import check_git, is_commit, is_digest, is_web
+from forge_skills.sources.paths import check_path, check_paths, folder_key, folder_name
+from forge_skills.sources.records import Pin, Refused
 from forge_skills.text import is_printable_path
 
-Lock = dict[str, Any]
-VERSION = 2  # the newest; a file is written in the oldest format that can hold it
-LINKABLE = tuple(host.key for host in HOSTS if host.project_folder not in (None, ".forge"))
-_TEXT_KEYS = ("source", "type", "url", "ref", "name", "path", "commit", "digest", "download", "format")
-_NEWER_FORMAT = (
-    ".forge/skills.lock now has format 2, which links and unusual names need. "
-    "An older forge may not read it, so teammates should upgrade to 0.2.0 or later."
-)
+Lock = dict[str, Any]  # the file's JSON, with the keys that people added
+FORMAT = 2
+LINKABLE = tuple(agent.key for agent in PROFILES.values() if agent.project_folder not in (None, ".forge"))
 
 
 class Entry(NamedTuple):
@@ -41,8 +29,7 @@ class Entry(NamedTuple):
     ref: str
     name: str  # the skill's name in the source
     pin: Pin
-    files: dict[str, str]
-    executable: tuple[str, ...]
+    version: Version
     links: tuple[str, ...] = ()  # the agents whose folders link to it
 
     @property
@@ -61,67 +48,55 @@ class Entry(NamedTuple):
             "digest": self.pin.digest,
             "download": self.pin.url,
             "format": self.pin.format,
-            "files": self.files,
-            "executable": list(self.executable),
+            "files": self.version.files,
+            "executable": list(self.version.executable),
             "links": list(self.links),
         }
         return {key: value for key, value in fields.items() if value}
 
 
-class LockFile:
-    """The file in memory, so that any number of changes cost one read and one write."""
-
-    def __init__(self, project: str, lock: Lock | None = None) -> None:
-        """A `lock` stands in for what the file holds."""
-        self._project, self._path = project, lock_path(project)
-        self._lock = check_lock(self._path, load_lock(project) if lock is None else lock)
-        self.entries: dict[str, Entry] = {}  # by the skill's name
-        self._names: dict[str, str] = {}  # by `folder_key`
-        for name, fields in self._lock["skills"].items():
-            try:
-                self._add(name, parse_entry(name, fields))
-            except Refused as error:
-                raise ForgeError(f"{self._path}: the entry {name!r} is refused: {error}. {LOCK_ADVICE}") from error
-
-    def holder(self, name: str) -> str | None:
-        """The locked skill that has the folder which a skill of this name would have."""
-        return self._names.get(folder_key(name))
-
-    def set(self, name: str, entry: Entry | None) -> None:
-        """None drops the entry. One that is the same keeps the keys that people added to it."""
-        if self.entries.get(name) == entry:
-            return
-        if entry:
-            self._add(name, entry)
-            self._lock["skills"][name] = entry.as_json()
-        else:
-            del self.entries[name], self._names[folder_key(name)], self._lock["skills"][name]
-
-    def save(self) -> list[str]:
-        """Write it sorted, one value a line and with no date, so that diffs are small. Return warnings."""
-        skills = dict(sorted(self._lock["skills"].items()))
-        version = max(map(_oldest_format, skills, skills.values()), default=1)
-        text = json.dumps(self._lock | {"version": version, "skills": skills}, ensure_ascii=False, indent=2)
-        write_own(self._path, self._project, f"{text}\n".encode("utf-8", "backslashreplace"))
-        return [_NEWER_FORMAT] if version > self._lock["version"] else []
-
-    def _add(self, name: str, entry: Entry) -> None:
-        if (other := self._names.setdefault(folder_key(name), name)) != name:
-            raise Refused(f"it shares its folder with {other!r}")
-        self.entries[name] = entry
-
-
 def read_lock(project: str) -> dict[str, Entry]:
-    return LockFile(project).entries
+    return entries_of(project, load_lock(project))
 
 
-def check_lock(path: str, lock: Any) -> Lock:
+def entries_of(project: str, lock: Any) -> dict[str, Entry]:
+    """The checked entries, by skill."""
+    path = lock_path(project)
     version = lock.get("version") if isinstance(lock, dict) else None
-    if type(version) is int and version > VERSION:
+    if type(version) is int and version > FORMAT:
         raise ForgeError(f"A newer forge wrote {path} (format version {version}). Upgrade forge.")
-    if version not in range(1, VERSION + 1) or not isinstance(lock.get("skills"), dict):
+    if version not in (1, FORMAT) or not isinstance(lock.get("skills"), dict):
         raise ForgeError(f"{path} has no format version or no table of skills. {LOCK_ADVICE}")
-    return dict(lock)
+    entries = {}
+    names_by_folder: dict[str, str] = {}
+    for name, fields in lock["skills"].items():
+        try:
+            entries[name] = parse_entry(name, fields)
+            other = names_by_folder.setdefault(folder_key(name), name)
+            if other != name:
+                raise Refused(f"it shares its folder with {other!r}")
+        except Refused as error:
+            raise ForgeError(f"{path}: the entry {name!r} is refused: {error}. {LOCK_ADVICE}") from error
+    return entries
+
+
+def change_lock(project: str, changes: Mapping[str, Entry | None]) -> None:
+    """None drops an entry. The file is read afresh, since a pull may have changed it meanwhile."""
+    lock = load_lock(project)
+    entries_of(project, lock)
+    for name, entry in changes.items():
+        if entry:
+            lock["skills"][name] = entry.as_json()
+        else:
+            lock["skills"].pop(name, None)
+    write_lock(project, lock)
+
+
+def write_lock(project: str, lock: Lock) -> None:
+    """Sorted, one value a line and with no date, so that diffs are small."""
+    skills = dict(sorted(lock["skills"].items()))
+    text = json.dumps(lock | {"version": FORMAT, "skills": skills}, ensure_ascii=False, indent=2)
+    write_own(lock_path(project), project, f"{text}\n".encode("utf-8", "backslashreplace"))
 
 
 def parse_entry(name: str, fields: Any) -> Entry:
@@ -159,11 +134,5 @@ def parse_entry(name: str, fields: Any) -> Entry:
         for address in filter(None, (url if kind == "git" else "", download)):
             check_git(address, ref)
     pin = Pin("git" if commit else kind, path, commit, digest, download, form, tuple(files) if form == "files" else ())
-    return Entry(text("source"), kind, url, ref, text("name") or name, pin, files, tuple(executable), tuple(links))
-
-
-def _oldest_format(name: str, fields: dict[str, Any]) -> int:
-    """Format 1 has no links, no slash in a name, and no space in a value but the plain one."""
-    values = "".join(fields.get(key, "") for key in _TEXT_KEYS)
-    is_new = fields.get("links") or "/" in name or not values.isprintable()
-    return 2 if is_new else 1
+    version = Version(files, tuple(executable))
+    return Entry(text("source"), kind, url, ref, text("name") or name, pin, version, tuple(links))

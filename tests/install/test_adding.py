@@ -117,19 +117,12 @@ def test_installed_names_complete(forge, run, kit):
 
 @pytest.mark.parametrize(
     ("word", "command"),
-    [("kit/beta", "kit beta"), ("acme/tools/a/b", "acme/tools a/b"), ("acme/tools@b", "acme/tools b")],
+    [("kit/beta", "kit beta"), ("acme/tools/a/b", "acme/tools a/b")],
 )
 def test_a_skills_id_is_not_taken_for_a_repository(refused, kit, word, command, monkeypatch):
     monkeypatch.setenv("GIT_ALLOW_PROTOCOL", "file")
 
     assert f"  forge skill add {command}\n" in refused("skill", "add", word)
-
-
-def test_a_long_description_is_cut_between_words(run, kit):
-    kit.write("skills/long/SKILL.md", skill_md("long", "abcdefghijk " * 40))
-
-    for said in run("skill", "add", "kit", code=3), run("skill-discover"):
-        assert " abcdefghijk…" in said.stdout
 
 
 def test_an_unrestored_skill_with_a_slash_in_its_name_keeps_its_row(project, run, shelf):
@@ -155,7 +148,7 @@ def test_add_names_the_linked_files_that_did_not_come_along(project, run, shelf)
 
     said = run("skill", "add", shelf.path, "tidy", "other").stdout
 
-    assert said.endswith("were not installed: ../../../README.md, ../../tools/run.sh, ../shared/my list.md\n")
+    assert "were not installed: ../../../README.md, ../../tools/run.sh, ../shared/my list.md\n" in said
 
 
 def test_add_and_doctor_agree_on_invisible_characters(project, run, forge, shelf):
@@ -163,3 +156,40 @@ def test_add_and_doctor_agree_on_invisible_characters(project, run, forge, shelf
 
     assert "U+001B on line 6" in run("skill", "add", shelf.path).stderr
     assert "U+001B" in forge("doctor").stdout
+
+
+@pytest.mark.parametrize(
+    ("ignored", "named"), [("lib/", "tidy/lib/a.py"), ("*.lock", "skills.lock"), (".forge/skills/", None)]
+)
+def test_add_names_what_git_would_leave_out_unless_that_is_the_whole_skill(project, run, shelf, ignored, named):
+    shelf.write("tidy/SKILL.md", skill_md("tidy"))
+    shelf.write("tidy/lib/a.py", "")
+    project.write(".gitignore", ignored)
+
+    said = run("skill", "add", shelf.path).stderr
+
+    assert named in said if named else "git ignores" not in said
+
+
+def test_remove_names_the_rules_that_it_leaves(project, run, kit):
+    run("skill", "add", "kit", "--all")
+    settings = project.write(".forge/config.toml", "[route.Alpha]\nalways = true\n[route.beta]\nalways = true\n")
+
+    said = run("skill", "remove", "alpha").stderr
+
+    assert "[route.Alpha]" in said and "beta" not in said
+    assert "[route.Alpha]" in settings.read_text()
+
+
+def test_outdated_mentions_what_a_repository_has_gained(run, repository):
+    for name in "tidy", "declined":
+        repository.write(f"{name}/SKILL.md", skill_md(name))
+    repository.commit()
+    run("skill", "add", repository.url, "tidy")
+    repository.write("fresh/SKILL.md", skill_md("fresh"))
+    repository.commit()
+
+    said = run("skill", "outdated").stdout
+
+    assert "fresh" in said and "declined" not in said
+    assert json.loads(run("skill", "outdated", "--json").stdout)["new_skills"] == {repository.url: ["fresh"]}

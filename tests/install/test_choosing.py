@@ -6,7 +6,6 @@ import shutil
 
 import pytest
 from skill_sources import INDEX, configure, installed, locked, skill_md
-from terminals import DOWN, ENTER, Terminal, needs_pty
 
 
 @pytest.fixture(params=["path", "git"])
@@ -70,21 +69,12 @@ def test_update_follows_the_locked_folder(project, run, publish, stranger):
     assert locked(project)["tidy"]["path"] == "plugins/warehouse/skills/tidy"
 
 
-def test_update_follows_a_move_and_says_so(project, run, publish):
-    publish(old="Ours.")
-    run("skill", "add", "team")
-    publish(new="Ours.")
-
-    assert "plugins/new/skills/tidy" in run("skill", "update").stdout
-    assert locked(project)["tidy"]["path"] == "plugins/new/skills/tidy"
-
-
 def test_update_asks_when_the_folder_is_gone_and_several_could_be_meant(project, run, refused, publish):
     publish(old="Ours 1.")
     run("skill", "add", "team", "--link", "claude")
     publish(api="Stranger.", new="Ours 2.")
 
-    assert "is gone" in run("skill", "outdated", code=3).stderr
+    assert "no longer has it" in run("skill", "outdated", code=3).stderr
     assert commands(refused("skill", "update", "--force"))
     run(*commands(refused("skill", "update"))[1])
 
@@ -92,37 +82,12 @@ def test_update_asks_when_the_folder_is_gone_and_several_could_be_meant(project,
     assert locked(project)["tidy"]["links"] == ["claude"]
 
 
-@needs_pty
-def test_on_a_terminal_update_asks_there(project, run, publish):
-    publish(old="Ours 1.")
-    run("skill", "add", "team")
-    publish(api="Stranger.", new="Ours 2.")
-
-    with Terminal("forge", "skill", "update") as terminal:
-        terminal.wait_for("Enter chooses")
-        terminal.press(DOWN, ENTER)
-        assert terminal.finish()[0] == 0
-
-    assert "Ours 2" in text(project)
-
-
 def test_a_namesake_that_was_there_all_along_is_no_move(run, refused, publish):
     publish(api="Stranger.", warehouse="Ours.")
     run("skill", "add", "team", "warehouse:tidy")
     publish(api="Stranger.")
 
-    assert "is gone" in refused("skill", "update")
-
-
-@pytest.mark.parametrize("publish", ["git"], indirect=True)
-def test_history_shows_the_stranger_where_the_lock_has_a_bare_name(project, run, refused, publish):
-    publish(api="Stranger.", warehouse="Ours.")
-    run("skill", "add", "team", "warehouse:tidy")
-    lock = project / ".forge/skills.lock"
-    lock.write_text(lock.read_text().replace("warehouse:tidy", "tidy"))
-    publish(api="Stranger.")
-
-    assert "is gone" in refused("skill", "update")
+    assert "no longer has it" in refused("skill", "update")
 
 
 @pytest.mark.parametrize("now", [skill_md("renamed"), b""], ids=["renamed", "broken"])
@@ -133,7 +98,7 @@ def test_a_locked_folder_that_went_wrong_is_not_swapped_for_a_namesake(run, refu
     repository.write("plugins/warehouse/skills/tidy/SKILL.md", now)
     repository.commit()
 
-    assert "its folder plugins/warehouse" in refused("skill", "update")
+    assert "no longer has it at plugins/warehouse" in refused("skill", "update")
 
 
 def test_an_index_may_have_two_skills_of_one_name(project, run, refused, server):
@@ -158,27 +123,19 @@ def test_remove_knows_who_needs_a_skill_by_any_name_that_delegate_takes(project,
     project.add_skill("chief", "Lead.", header=f"required-sub-skills: ['{need}']\n")
     is_found = not json.loads(run("delegate", "x", "--skill", "chief", "--json").stdout)["warnings"]
 
-    assert "is a part of tidy" in refused("skill", "remove", "part")
+    assert "No installed skill named" in refused("skill", "remove", "part")
     assert ("needed by chief" in run("skill", "remove", "/TIDY").stderr) == is_found
     assert is_found or need == "tidy:part"
 
 
-@pytest.mark.parametrize("is_git", [True, False])
-@pytest.mark.parametrize("is_same_skill", [True, False])
-def test_the_only_namesake_is_followed_if_its_text_is_alike(project, run, refused, repository, is_git, is_same_skill):
-    ours = b"Build the image, push it to the registry, then roll out one region at a time and watch the alarms."
-    other = b"Ask the officer for orders, load all the trucks before dawn, and drive north in a single column."
-    repository.write("old/deploy/SKILL.md", skill_md("deploy") + ours)
-    repository.commit()
-    run("skill", "add", repository.url if is_git else repository.path)
-    repository.git("rm", "-rq", "old")
-    repository.write("new/deploy/SKILL.md", skill_md("deploy", "Reworded.") + (ours if is_same_skill else other))
-    repository.commit()
+def test_a_moved_skill_is_followed_once_the_user_says_so_and_keeps_its_edits(project, run, refused, publish):
+    publish(old="Ours.")
+    run("skill", "add", "team")
+    project.write(".forge/skills/tidy/mine.md", "my work")
+    publish(new="Ours 2.")
 
-    if is_same_skill:
-        run("skill", "update")
-    else:
-        assert "forge skill update deploy --from deploy" in refused("skill", "update")
-        run("skill", "update", "deploy", "--from", "deploy")
+    (command,) = commands(refused("skill", "update"))
+    run(*command)
 
-    assert locked(project)["deploy"]["path"] == "new/deploy"
+    assert locked(project)["tidy"]["path"] == "plugins/new/skills/tidy"
+    assert "Ours 2" in text(project) and installed(project)["mine.md"] == b"my work"

@@ -15,10 +15,6 @@ def add(run, shelf):
     return ["skill", "add", shelf.path, "tidy", "--link", "claude"]
 
 
-def version(project):
-    return json.loads((project / ".forge/skills.lock").read_text())["version"]
-
-
 def test_a_linked_skill_is_relative_and_listed_once(project, run, add):
     run(*add, "--link", "agents")
 
@@ -26,21 +22,6 @@ def test_a_linked_skill_is_relative_and_listed_once(project, run, add):
 
     assert os.readlink(project / LINK) == os.readlink(project / ".agents/skills/tidy") == "../../.forge/skills/tidy"
     assert [skill["path"] for skill in listed["skills"]] == [str(project / ".forge/skills/tidy/SKILL.md")]
-
-
-def test_only_a_lock_with_links_has_the_new_format(project, run, shelf, add):
-    shelf.write("plain/SKILL.md", skill_md("plain"))
-    run("skill", "add", shelf.path, "plain")
-    before = (project / ".forge/skills.lock").read_bytes()
-    run(*add[:-2])
-    assert version(project) == 1
-
-    run(*add)
-    assert (version(project), (project / LINK).is_symlink()) == (2, True)
-    run("skill", "remove", "tidy")
-
-    assert (project / ".forge/skills.lock").read_bytes() == before
-    assert not os.path.lexists(project / LINK)
 
 
 @pytest.mark.parametrize("verb", ["restore", "update"])
@@ -121,3 +102,41 @@ def test_a_refused_removal_keeps_the_link(project, run, refused, add):
 
     assert "local edits" in refused("skill", "remove", "tidy")
     assert (project / LINK).is_symlink()
+
+
+def test_a_skill_is_linked_for_the_users_agents_else_the_projects(project, home, run, shelf):
+    for name in "one", "two", "three", "four":
+        shelf.write(f"{name}/SKILL.md", skill_md(name))
+    project.write(".claude/settings.json", "{}")
+    run("skill", "add", shelf.path, "one")
+    home.write(".codex/config.toml", "")
+    run("skill-discover", "--install", shelf / "two")
+    run("skill", "add", shelf.path, "three", "--no-link")
+    run("skill", "add", shelf.path, "four", "--link", "agents")
+    run("skill", "add", shelf.path, "--all")
+
+    links = {name: entry.get("links") for name, entry in locked(project).items()}
+    assert links == {"one": ["claude"], "two": ["codex"], "three": None, "four": ["agents"]}
+    assert (project / ".claude/skills/one/SKILL.md").is_file() and (project / ".codex/skills/two/SKILL.md").is_file()
+    run("skill", "add", shelf.path, "one", "--no-link", "--link", "claude", code=2)
+
+
+@pytest.mark.parametrize("obstacle", [".claude", ".claude/skills", LINK])
+def test_a_default_link_that_cannot_be_made_is_named_and_the_rest_goes_on(project, home, run, add, obstacle):
+    for agent in "claude", "codex":
+        (home / f".{agent}").mkdir()
+    project.write(obstacle, "mine")
+
+    assert "not linked for claude" in run(*add[:-2]).stderr
+
+    assert (project / ".codex/skills/tidy/SKILL.md").is_file()
+    assert (project / obstacle).read_text() == "mine"
+
+
+def test_a_skill_that_expects_an_unlinked_folder_says_so_and_can_be_linked_later(project, run, shelf, add):
+    shelf.write("tidy/SKILL.md", skill_md("tidy") + b"Run `python .claude/skills/tidy/find.py`.")
+
+    assert "--link claude" in run(*add[:-2]).stderr
+    run(*add)
+
+    assert (project / LINK).is_symlink() and locked(project)["tidy"]["links"] == ["claude"]

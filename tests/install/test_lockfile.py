@@ -3,9 +3,6 @@ import json
 import pytest
 from skill_sources import locked, skill_md
 
-from forge_skills.cli import installing
-from forge_skills.install.lockfile import LockFile
-
 
 @pytest.mark.parametrize(
     ("name", "changes"),
@@ -62,7 +59,7 @@ def test_a_rewrite_keeps_what_people_added(project, run, shelf, encoding):
     run("skill-discover", "--install", f"{shelf.path}/other")
     run("skill", "remove", "other")
 
-    assert json.loads(path.read_bytes()) == lock
+    assert json.loads(path.read_bytes()) == lock | {"version": 2}
 
 
 @pytest.mark.parametrize("names", [[], ["tidy"], ["日本語", "tidy"]])
@@ -74,28 +71,23 @@ def test_the_file_is_plain_indented_json(project, run, shelf, names):
     run("skill", "add", shelf.path, "--all")
     run("skill", "remove", "gone")
 
-    wanted = json.dumps(lock | {"skills": locked(project)}, ensure_ascii=False, indent=2)
+    wanted = json.dumps(lock | {"version": 2, "skills": locked(project)}, ensure_ascii=False, indent=2)
     assert (project / ".forge/skills.lock").read_bytes() == f"{wanted}\n".encode()
     assert list(locked(project)) == sorted(names)
 
 
-def test_the_change_that_needs_a_newer_forge_says_so(run, shelf):
-    for name in "one", "two", "three":
-        shelf.write(f"{name}/SKILL.md", skill_md(name))
+def test_a_command_that_changes_no_entry_leaves_the_bytes_alone(project, run, repository):
+    repository.write("tidy/SKILL.md", skill_md("tidy"))
+    repository.commit()
+    run("skill", "add", repository.url)
+    text = json.dumps({"version": 1, "skills": locked(project)})
+    path = project.write(".forge/skills.lock", text)
+    repository.write("unrelated.txt", "")
+    repository.commit()
 
-    assert run("skill", "add", shelf.path, "one").stderr == ""
-    assert "upgrade to 0.2.0" in run("skill", "add", shelf.path, "two", "--link", "claude").stderr
-    assert run("skill", "add", shelf.path, "three", "--link", "claude").stderr == ""
+    for command in ["restore"], ["update"], ["add", repository.url]:
+        run("skill", *command)
+        (project / ".forge/skills/tidy/SKILL.md").unlink()
+        run("skill", "restore")
 
-
-@pytest.mark.parametrize(("batch_bytes", "writes"), [(2**20, 1), (60, 5)])
-def test_many_skills_share_one_write_while_they_fit_in_memory(project, run, shelf, monkeypatch, batch_bytes, writes):
-    for number in range(10):
-        shelf.write(f"s{number}/SKILL.md", skill_md(f"s{number}"))
-    saves, save = [], LockFile.save
-    monkeypatch.setattr(LockFile, "save", lambda lock: saves.append(lock) or save(lock))
-    monkeypatch.setattr(installing, "_BATCH_BYTES", batch_bytes)
-
-    run("skill", "add", shelf.path, "--all")
-
-    assert (len(locked(project)), len(saves)) == (10, writes)
+    assert path.read_text() == text

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from skill_sources import configure, contents, locked, skill_md, tar
 
-from forge_skills.install.transaction import Stage
+from forge_skills.install.transaction import Transaction
 
 
 @pytest.fixture
@@ -91,7 +91,9 @@ def test_local_edits_go_only_with_force_and_then_leave_a_copy(project, run, publ
     project.write(f".forge/skills/tidy/{file}", "my work")
     before = contents(project.path)
 
-    assert file in run("skill", verb, "tidy", code=3).stderr
+    if (verb, file) != ("update", "notes/mine.md"):  # that would merge
+        said = run("skill", verb, "tidy", code=0 if verb == "restore" else 3)
+        assert file in said.stdout + said.stderr
     assert contents(project.path) == before
     said = run("skill", verb, "tidy", "--force").stderr
 
@@ -190,7 +192,7 @@ def test_an_edit_stays_an_edit_after_another_project_installs_it(project, run, p
     shelf.git("init", "-q")
     run("-C", shelf.path, "skill-discover", "--install", project / ".forge/skills/tidy")
 
-    assert "added mine.md" in run("-C", project.path, "skill", "restore", code=3).stderr
+    assert "added mine.md" in run("-C", project.path, "skill", "restore").stdout
     assert skill(project)["mine.md"] == b"my work"
 
 
@@ -201,8 +203,8 @@ def test_a_file_that_is_saved_while_the_change_is_staged_is_kept(
     publish(2)
     repository.write("other/SKILL.md", skill_md("other"))
     mine = f".forge/skills/{'other' if 'other' in command else 'tidy'}/mine.md"
-    lock, moving = locked(project), Stage.moving
-    monkeypatch.setattr(Stage, "moving", lambda *arguments: project.write(mine, "my work") and moving(*arguments))
+    lock, swap = locked(project), Transaction.swap
+    monkeypatch.setattr(Transaction, "swap", lambda *arguments: project.write(mine, "my work") and swap(*arguments))
 
     assert "edited just now" in run(*command.split(), code=3).stderr
 
@@ -221,9 +223,7 @@ def test_a_discarded_file_outlives_the_run_even_without_a_state_folder(project, 
 
 def test_force_discards_nothing_that_it_cannot_copy(project, home, run, publish, monkeypatch):
     project.write(".forge/skills/tidy/mine.md", "my work")
-    monkeypatch.setattr(
-        tempfile, "tempdir", str(home.write(".local/state/forge-skills/discarded", "a file in the way"))
-    )
+    monkeypatch.setattr(tempfile, "tempdir", str(home.write(".local/state/forge-skills/discarded", "in the way")))
 
     assert "Cannot keep a copy" in run("skill", "remove", "tidy", "--force", code=3).stderr
     assert skill(project)["mine.md"] == b"my work"

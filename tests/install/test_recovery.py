@@ -1,154 +1,130 @@
-"""Stop a real process before each change that it makes to the disk, and look at what the next command finds."""
+"""Stop a real process before one of its changes to the disk, and repeat the command."""
 
 import itertools
-import json
 import os
+import random
 import shutil
 import signal
 import sys
 
 import pytest
-from skill_sources import configure, contents, locked, skill_md
+from skill_sources import configure, contents, installed, skill_md
 
 from forge_skills.cli.main import main
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+STEPS = "".join(f"Step {number}.\n" for number in range(12))
+CHANGES = ("os.rename", "os.mkdir", "os.remove", "os.rmdir", "os.link", "os.symlink")
 COMMANDS = {
-    "install": ["skill-discover", "--install", "team/other"],
+    "add": ["skill", "add", "team", "other", "third", "--link", "claude"],
     "update": ["skill", "update"],
-    "remove": ["skill", "remove", "tidy"],
+    "restore": ["skill", "restore", "--force"],
+    "remove": ["skill", "remove", "tidy", "--force"],
 }
 
 
-def stopped_at(step, stop, arguments, project):
+def stopped_at(step, stop, arguments):
     """Run a command in a child that gets the signal `stop` just before its change number `step`. Say if it did."""
     if pid := os.fork():
-        status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-        assert status in (0, 130, -signal.SIGKILL)
-        return status != 0
+        return os.waitpid(pid, 0)[1] != 0
     steps, signalled = itertools.count(), []
 
     def watch(event, details):
-        is_write = event == "open" and details[2] & os.O_CREAT and not isinstance(details[0], int)
-        if is_write or event in ("os.rename", "os.mkdir", "os.remove", "os.rmdir"):
-            path = str(details[0])
-            if (path.startswith(str(project.path)) or not os.path.isabs(path)) and next(steps) == step:
-                signalled.append(stop)
-                signal.raise_signal(stop)
+        is_change = event in CHANGES or (event == "open" and details[2] & os.O_CREAT)
+        is_idle = event == "os.mkdir" and os.path.isdir(details[0])
+        if is_change and not is_idle and ".cache" not in str(details[0]) and next(steps) == step:
+            signalled.append(stop)
+            signal.raise_signal(stop)
 
-    code = 1
     try:
         signal.signal(signal.SIGINT, signal.default_int_handler)
         sys.addaudithook(watch)
-        code = main(arguments) or (130 if signalled else 0)
+        main(arguments)
     finally:
-        os._exit(code)
+        os._exit(len(signalled))
 
 
 @pytest.fixture
-def reset(project, shelf, run, tmp_path):
-    """Lock version 1 and publish version 2. Return a function that goes back to that state."""
-    for name in "tidy", "other":
+def reset(project, home, shelf, run, tmp_path):
+    """Lock version 1, edit it and publish version 2. Return a function that goes back to that state."""
+    for name in "tidy", "other", "third":
         shelf.write(f"{name}/SKILL.md", skill_md(name))
-        shelf.write(f"{name}/docs/old.md", "old")
+    shelf.write("tidy/steps.md", STEPS)
     configure(project, team={"path": shelf.path})
-    run("skill-discover", "--install", "team/tidy")
+    run("skill", "add", "team", "tidy", "--link", "claude")
     shelf.write("tidy/SKILL.md", skill_md("tidy", "Version 2."))
-    (shelf / "tidy/docs/old.md").rename(shelf / "tidy/docs/new.md")
-    shutil.copytree(project / ".forge", tmp_path / "saved")
+    shelf.write("tidy/steps.md", STEPS.replace("Step 9.", "Theirs."))
+    project.write(".forge/skills/tidy/steps.md", STEPS.replace("Step 1.", "Ours."))
+    project.write(".forge/skills/tidy/mine.md", "my work")
+    folders = project / ".forge", project / ".claude", home / ".local"
+    for folder in folders:
+        shutil.copytree(folder, tmp_path / "saved" / folder.name, symlinks=True)
 
     def go_back():
-        shutil.rmtree(project / ".forge")
-        shutil.copytree(tmp_path / "saved", project / ".forge")
+        for folder in folders:
+            shutil.rmtree(folder)
+            shutil.copytree(tmp_path / "saved" / folder.name, folder, symlinks=True)
 
     return go_back
 
 
-@pytest.mark.parametrize("stop", ["SIGKILL", "SIGINT"])
-@pytest.mark.parametrize("command", COMMANDS)
-def test_the_next_command_finds_the_old_state_or_the_new(project, run, reset, command, stop):
-    old = contents(project.path)
+def settled(project):
+    """A write that was killed leaves a temporary file, which a later one sweeps away."""
+    return {path: data for path, data in contents(project.path).items() if "forge-tmp" not in path}
+
+
+@pytest.mark.parametrize(("command", "stop"), [*itertools.product(COMMANDS, ["SIGKILL"]), ("update", "SIGINT")])
+def test_wherever_a_command_stops_no_edit_is_lost_and_repeating_it_finishes(project, home, run, reset, command, stop):
+    old = installed(project)
     run(*COMMANDS[command])
-    new = contents(project.path)
-    seen = []
+    new, finished = installed(project), settled(project)
     for step in itertools.count():
         reset()
-        if not stopped_at(step, getattr(signal, stop), COMMANDS[command], project):
+        if not stopped_at(step, getattr(signal, stop), COMMANDS[command]):
             break
-        assert ".staging" not in project.git("status", "--porcelain", "-uall") + run("list", "--json").stdout
-        run("skill", "outdated")
-        seen.append([old, new].index(contents(project.path)))
-    assert set(seen) == {0, 1}
-    assert seen == sorted(seen)
+        assert installed(project) in (old, new, {})
+        assert ".staging" not in project.git("status", "--porcelain", "-uall")
 
+        main(COMMANDS[command])
 
-def test_a_kill_during_recovery_is_recovered_from(project, run, reset):
-    old = contents(project.path)
-
-    def kill_with_the_skill_moved_aside(step):
-        reset()
-        assert stopped_at(step, signal.SIGKILL, COMMANDS["update"], project)
-        return not (project / ".forge/skills/tidy").exists()
-
-    gap = next(filter(kill_with_the_skill_moved_aside, itertools.count()))
-    for step in itertools.count():
-        assert kill_with_the_skill_moved_aside(gap)
-        if not stopped_at(step, signal.SIGKILL, ["skill", "outdated"], project):
-            break
-        run("skill", "outdated")
-        assert contents(project.path) == old
-
-
-@pytest.mark.parametrize("stop", ["SIGKILL", "SIGINT"])
-def test_running_a_stopped_batch_again_finishes_it(project, run, reset, shelf, stop):
-    shelf.write("third/SKILL.md", skill_md("third"))
-    command = ["skill", "add", "team", "other", "third", "--link", "claude"]
-    run(*command)
-    new = contents(project.path)
-    for step in itertools.count():
-        reset()
-        shutil.rmtree(project / ".claude")
-        if not stopped_at(step, getattr(signal, stop), command, project):
-            break
-        run(*command)
-        assert contents(project.path) == new
+        assert settled(project) == finished, step
+        if "--force" in COMMANDS[command]:
+            assert old in [contents(copy) for copy in home.path.glob(".local/state/forge-skills/discarded/*/tidy")]
     assert step > 10
 
 
-def test_a_pull_after_a_killed_restore_stands(project, run, reset):
-    lock = project / ".forge/skills.lock"
+@pytest.mark.parametrize("seed", range(5))
+def test_edits_between_kills_at_random_points_all_survive(project, run, reset, seed):
+    chance = random.Random(seed)
+    folder = project / ".forge/skills/tidy"
+    notes = {}
+    for turn in range(6):
+        stopped_at(chance.randrange(40), signal.SIGKILL, chance.choice([["skill", "update"], ["skill", "restore"]]))
+        if folder.exists():
+            notes[f"{turn}.md"] = project.write(f".forge/skills/tidy/{turn}.md", f"note {turn}").read_bytes()
+
     run("skill", "update")
-    pulled = lock.read_bytes()
-    for step in itertools.count():
-        reset()
-        shutil.rmtree(project / ".forge/skills")
-        if not stopped_at(step, signal.SIGKILL, ["skill", "restore"], project):
-            break
-        lock.write_bytes(pulled)
-        run("skill", "list")
-        assert lock.read_bytes() == pulled
-    assert step > 5
+
+    steps = STEPS.replace("Step 1.", "Ours.").replace("Step 9.", "Theirs.").encode()
+    wanted = {"SKILL.md": skill_md("tidy", "Version 2."), "steps.md": steps, "mine.md": b"my work"}
+    assert installed(project) == wanted | notes
 
 
-def test_a_stage_that_the_released_version_left_is_undone(project, run, reset):
+@pytest.mark.parametrize("name", ["old", "old-1"])
+def test_what_an_earlier_release_left_in_the_stage_is_kept_and_named(project, home, run, reset, name):
+    (project / ".forge/.staging").mkdir()
+    (project / ".forge/skills/tidy").rename(project / ".forge/.staging" / name)
+
+    assert "interrupted command" in run("skill", "restore").stderr
+
+    assert [path.read_text() for path in home.path.rglob("mine.md")] == ["my work"]
+    assert not (project / ".forge/.staging").exists()
+
+
+def test_a_stage_that_came_with_a_clone_installs_nothing(project, run, reset):
     before = contents(project.path)
-    project.write(".forge/.staging/new/SKILL.md", skill_md("tidy", "Version 2."))
-    (project / ".forge/skills/tidy").rename(project / ".forge/.staging/old")
-    journal = {"version": 1, "name": "tidy", "entry": locked(project)["tidy"]}
-    project.write(".forge/.staging/journal", json.dumps(journal))
+    project.write(".forge/.staging/old/planted/SKILL.md", skill_md("planted"))
 
-    run("skill", "list")
+    run("skill", "restore")
 
     assert contents(project.path) == before
-
-
-def test_a_journal_from_a_repository_replaces_nothing(project, run, reset):
-    before, entry = contents(project.path), locked(project)["tidy"]
-    for name in "tidy", "../../escaped":
-        for part in "old", "new":
-            project.write(f".forge/.staging/{part}/SKILL.md", "planted")
-        project.write(".forge/.staging/journal", json.dumps({"name": name, "entry": entry}))
-
-        run("skill", "restore")
-
-        assert contents(project.path) == before

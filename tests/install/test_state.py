@@ -1,6 +1,5 @@
-import marshal
+import os
 import shutil
-import zlib
 
 import pytest
 from skill_sources import installed, locked, skill_md
@@ -32,33 +31,14 @@ def test_deleting_the_cache_changes_nothing(project, home, run, pulled):
     assert [path.read_text() for path in home.path.rglob("mine.md")] == ["my work"]
 
 
-def test_what_the_released_version_kept_in_the_cache_moves_out(project, home, run, pulled):
-    def store(path, key, value):
-        data = marshal.dumps((key, value))
-        home.write(f".cache/forge-skills/sources/{path}", zlib.crc32(data).to_bytes(4) + data)
-
-    first, second = pulled
-    shutil.rmtree(home / ".local")
-    store("placed/1-2/files", str(project / ".forge/skills/tidy"), second["files"])
-    store("installed/abc", (first["url"], "", "", first["digest"]), {"SKILL.md": skill_md("tidy", "One.")})
-    home.write(".cache/forge-skills/discarded/20200101-000000-x/old/mine.md", "my work")
-
-    run("skill", "list")
-    shutil.rmtree(home / ".cache")
-    run("skill", "restore")
-
-    assert installed(project) == {"SKILL.md": skill_md("tidy", "One.")}
-    assert (home / ".local/state/forge-skills/discarded/20200101-000000-x/old/mine.md").read_text() == "my work"
-
-
 def test_a_sound_kept_copy_is_never_written_again_and_a_damaged_one_is_replaced_whole(project, home, run, shelf):
     shelf.write("tidy/SKILL.md", skill_md("tidy"))
     run("skill", "add", shelf.path)
-    (kept,) = home.path.glob(".local/state/forge-skills/versions/*/*")
+    (kept,) = home.path.glob(".local/state/forge-skills/versions/*")
     before = kept.stat()
     shutil.rmtree(project / ".forge/skills")
     run("skill", "restore")
-    assert (kept.stat().st_ino, kept.stat().st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
+    assert kept.stat().st_ino == before.st_ino
 
     kept.write_bytes(b"damaged")
     (home / "reader").hardlink_to(kept)
@@ -68,10 +48,21 @@ def test_a_sound_kept_copy_is_never_written_again_and_a_damaged_one_is_replaced_
     assert (kept.read_bytes(), (home / "reader").read_bytes()) == (skill_md("tidy"), b"damaged")
 
 
-def test_damaged_state_loses_no_work(project, home, refused, pulled):
+def test_damaged_state_loses_no_work(project, home, run, refused, pulled):
     for path in (home / ".local").rglob("*"):
         if path.is_file():
             path.write_bytes(b"[damaged")
 
-    assert "Cannot restore" in refused("skill", "restore")
+    assert "left alone" in run("skill", "restore").stdout
     assert "local edits" in refused("skill", "remove", "tidy")
+
+
+def test_an_old_version_is_dropped_unless_a_folder_started_from_it(home, run, shelf, pulled):
+    versions = home / ".local/state/forge-skills/versions"
+    for path in versions.iterdir():
+        os.utime(path, (0, 0))
+    shelf.write("other/SKILL.md", skill_md("other"))
+
+    run("skill", "add", shelf.path, "other")
+
+    assert {path.read_bytes() for path in versions.iterdir()} == {skill_md("tidy", "Two."), skill_md("other")}

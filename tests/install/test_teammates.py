@@ -65,7 +65,7 @@ def test_converted_line_ends_are_no_edit_but_hide_none(run, clone, upstream, ver
     run("skill-discover", "--source", upstream.url)
 
     theirs.write(".forge/skills/tidy/SKILL.md", converted + b"Mine.\r\n")
-    assert "(changed SKILL.md)" in run("skill", verb, "tidy", code=3).stderr
+    assert "(changed SKILL.md)" in run("skill", "remove", "tidy", code=3).stderr
     theirs.write(".forge/skills/tidy/SKILL.md", converted)
     run("skill", verb, "tidy")
 
@@ -120,10 +120,74 @@ def test_a_copy_that_a_pull_left_behind_is_no_edit(project, run, clone, upstream
     run("skill", "restore")
     upstream.write("tidy/new.md", "new")
     upstream.commit()
-    run("skill-discover", "--source", upstream.url)
-    run("-C", project.path, "skill", "update")
+    for folder in theirs, project:
+        run("-C", folder.path, "skill-discover", "--source", upstream.url)
+    run("skill", "update")
     theirs.write(".forge/skills.lock", (project / ".forge/skills.lock").read_bytes())
 
     run("-C", theirs.path, "skill", verb, "tidy")
 
     assert skill(theirs) == ({} if verb == "remove" else skill(project))
+
+
+def steps(**changed):
+    return skill_md("tidy") + "".join(changed.get(f"s{n}", f"Step {n}.") + "\n" for n in range(20)).encode()
+
+
+@pytest.mark.parametrize("with_skills", [True, False], ids=["skills committed", "skills ignored"])
+def test_after_a_pull_edits_merge_against_the_version_that_the_folder_has(project, run, clone, upstream, with_skills):
+    def release(**changed):
+        upstream.write("tidy/SKILL.md", steps(**changed))
+        upstream.commit()
+
+    release()
+    theirs = clone(with_skills=with_skills, url=upstream.url)
+    run("skill", "restore")
+    release(s5="Second.", s15="Stays.")
+    for folder in theirs, project:
+        run("-C", folder.path, "skill-discover", "--source", upstream.url)
+    run("skill", "update")
+    project.git("commit", "-qam", "Update")
+    theirs.git("pull", "-q")
+    path = theirs / ".forge/skills/tidy/SKILL.md"
+    path.write_bytes(path.read_bytes().replace(b"Step 10.", b"Mine."))
+    release(s5="Third.", s15="Stays.")
+
+    assert "left alone" in run("-C", theirs.path, "skill", "restore").stdout
+    run("skill", "update")
+
+    assert path.read_bytes() == steps(s5="Third.", s10="Mine.", s15="Stays.")
+
+
+@pytest.fixture
+def dropped(project, run, clone, upstream):
+    """A teammate's restored and linked copy of a skill that a pull has taken out of the lock file."""
+    theirs = clone(with_skills=False, url=upstream.url)
+    run("skill", "add", upstream.url, "--link", "claude")
+    theirs.write(".forge/skills.lock", '{"version": 2, "skills": {}}')
+    return theirs
+
+
+def test_restore_removes_a_skill_that_left_the_lock_file(run, dropped):
+    own = dropped.write(".forge/skills/own/SKILL.md", skill_md("own"))
+
+    assert "Removed tidy" in run("skill", "restore").stdout
+
+    assert os.listdir(dropped / ".forge/skills") == ["own"] and own.exists()
+    assert os.listdir(dropped / ".claude/skills") == []
+
+
+@pytest.mark.parametrize("reason", ["edited", "committed", "no lock file"])
+def test_restore_spares_one_that_may_be_somebodys_own(run, dropped, reason):
+    if reason == "edited":
+        dropped.write(".forge/skills/tidy/mine.md", "my work")
+    elif reason == "committed":
+        dropped.git("add", "-f", ".forge/skills")
+    else:
+        (dropped / ".forge/skills.lock").unlink()
+    before = skill(dropped)
+
+    said = run("skill", "restore").stdout
+
+    assert skill(dropped) == before
+    assert ("forge skill remove tidy --force" in said) == (reason != "committed")

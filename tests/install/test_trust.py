@@ -112,8 +112,8 @@ def test_a_link_out_of_a_source_is_named_and_what_lies_beyond_is_not(project, ru
     assert "PRIVATE" not in said.stdout + said.stderr
 
 
-@pytest.mark.parametrize("word", ["the command", "own settings", "untracked settings", "an install elsewhere"])
-def test_the_users_word_counts_from_then_on(project, home, run, refused, private, shelf, word):
+@pytest.mark.parametrize("word", ["the command", "own settings", "untracked settings"])
+def test_the_users_word_counts_from_then_on(project, home, run, refused, private, word):
     lock(project, url="~/private")
     commit(project)
     command = shlex.split(refused("skill", "update").split("`")[1])[1:]
@@ -121,11 +121,8 @@ def test_the_users_word_counts_from_then_on(project, home, run, refused, private
         run(*command)
     elif word == "own settings":
         home.write(".config/forge-skills/config.toml", '[sources.mine]\npath = "private"\n')
-    elif word == "untracked settings":
-        configure(project, mine={"path": private.path})
     else:
-        shelf.write(".forge/config.toml", "")
-        run("-C", shelf.path, "skill", "add", private.path)
+        configure(project, mine={"path": private.path})
 
     run("-C", project.path, "skill", "update")
     commit(project)
@@ -145,18 +142,6 @@ def test_restoring_the_locked_bytes_needs_no_word_and_gives_none(project, run, r
 
     assert installed(project, "deploy") == {"SKILL.md": text}
     assert ASKS in refused("skill", "update")
-
-
-@pytest.mark.parametrize("command", ["skill outdated", "skill-discover"])
-def test_an_install_by_the_released_version_counts(project, home, run, private, command):
-    configure(project, team={"path": private.path})
-    run("skill", "add", "team")
-    commit(project)
-    shutil.rmtree(home / ".local/state/forge-skills/sources")
-    (record,) = (home / ".local/state/forge-skills/placed").iterdir()
-    record.write_text(json.dumps({key: json.loads(record.read_text())[key] for key in ("version", "folder", "files")}))
-
-    assert ASKS not in run(*command.split()).stderr
 
 
 @pytest.mark.parametrize("forge_folder", [".forge", "elsewhere"])
@@ -184,3 +169,24 @@ def test_a_long_chain_of_links_in_a_source_is_refused(project, refused):
 
     assert "leads nowhere" in refused("skill", "add", "./shelf")
     assert "links loop" in refused("skill", "add", "./shelf/tidy/0")
+
+
+@pytest.mark.parametrize("is_same_project", [True, False])
+def test_installing_one_skill_opens_no_other(project, run, private, shelf, is_same_project):
+    private.write("pdf/SKILL.md", skill_md("pdf"))
+    shelf.write(".forge/config.toml", "")
+    run("-C", project.path if is_same_project else shelf.path, "skill", "add", private.path, "pdf")
+    shutil.rmtree(project / ".forge", ignore_errors=True)
+    lock(project, url="~/private")
+    commit(project)
+
+    assert_nothing_leaks(project, run, (f"-C {project.path} skill update", 3), ("skill outdated --diff", 3))
+
+
+def test_installing_a_skill_in_one_project_does_not_open_it_to_a_strangers(project, run, private, shelf):
+    shelf.write(".forge/config.toml", "")
+    run("-C", shelf.path, "skill", "add", private.path)
+    lock(project, url="~/private")
+    commit(project)
+
+    assert_nothing_leaks(project, run, (f"-C {project.path} skill update", 3))

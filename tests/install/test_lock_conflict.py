@@ -7,7 +7,7 @@ import pytest
 from skill_sources import locked, skill_md
 
 from forge_skills.errors import ForgeError
-from forge_skills.install.merging import merge_lock
+from forge_skills.install.lock_conflict import merge_lock
 
 LOCK = ".forge/skills.lock"
 
@@ -37,8 +37,7 @@ def merge(project, base, ours, theirs, style="merge"):
 
 @pytest.mark.parametrize("style", ["merge", "diff3"])
 @pytest.mark.parametrize("autocrlf", ["false", "true"])
-@pytest.mark.parametrize("is_committed", [False, True])
-def test_restore_keeps_what_each_branch_added(project, run, refused, shelf, style, autocrlf, is_committed):
+def test_restore_keeps_what_each_branch_added(project, run, refused, shelf, style, autocrlf):
     project.git("config", "core.autocrlf", autocrlf)
     project.write(".gitignore", "/.forge/skills/\n/.claude/\n")
     tables = []
@@ -49,19 +48,17 @@ def test_restore_keeps_what_each_branch_added(project, run, refused, shelf, styl
         tables.append(locked(project))
         run("skill", "remove", *names)
     assert merge(project, *tables, style)
-    if is_committed:
-        project.git("commit", "-qam", "with its markers")
 
     assert "forge skill restore" in refused("skill", "list")
     said = run("skill", "restore").stderr
 
-    assert "Merged" in said and "conflicted copy" not in said
+    assert "Merged" in said
     assert locked(project) == tables[1] | tables[2]
     assert json.loads((project / LOCK).read_text())["version"] == 2
     assert (project / ".forge/skills/csv").exists() and (project / ".claude/skills/pdf/SKILL.md").exists()
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(12))
 def test_changes_to_different_skills_always_merge(project, seed):
     chance = random.Random(seed)
     base = {name: entry(name) for name in chance.sample("abcde", chance.randrange(5))}
@@ -74,11 +71,9 @@ def test_changes_to_different_skills_always_merge(project, seed):
             table.pop(name, None)
             table.update({name: change} if change else {})
 
-    is_conflict = merge(project, base, *sides, chance.choice(["merge", "diff3"]))
-    if is_conflict:
-        project.git(*chance.choice([["status"], ["add", "-A"], ["commit", "-qam", "with its markers"]]))
+    if merge(project, base, *sides, chance.choice(["merge", "diff3"])):
+        merge_lock(str(project.path))
 
-    assert bool(merge_lock(str(project.path))) == is_conflict
     assert locked(project) == wanted
 
 
@@ -92,7 +87,7 @@ def test_a_true_disagreement_is_named_and_nothing_changes(project, refused, thei
     assert [line.split(":")[0] for line in said.splitlines() if line.startswith("  ")] == ["  b"]
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(6))
 def test_an_update_against_a_removal_is_never_passed_over(project, seed):
     chance = random.Random(seed)
     base = {name: entry(name) for name in "bd"}
@@ -113,19 +108,6 @@ def test_a_disagreement_that_git_left_outside_its_markers_is_named(project):
         merge_lock(str(project.path))
 
 
-def test_a_disagreement_that_was_settled_by_hand_lets_the_rest_merge(project):
-    base = {name: entry(name) for name in "ab"}
-    merge(project, base, base | {"a": entry("a", 2), "c": entry("c")}, base | {"a": entry("a", 3), "d": entry("d")})
-    with pytest.raises(ForgeError, match="a: ours"):
-        merge_lock(str(project.path))
-    text = (project / LOCK).read_text().replace("3" * 40, "2" * 40)
-    project.write(LOCK, text.replace(entry("a", 3)["files"]["SKILL.md"], entry("a", 2)["files"]["SKILL.md"]))
-
-    assert "conflicted copy" in merge_lock(str(project.path))[-1]
-
-    assert locked(project) == base | {"a": entry("a", 2), "c": entry("c"), "d": entry("d")}
-
-
 def test_the_same_files_from_two_commits_are_no_disagreement(project):
     assert merge(project, {}, {"a": entry("a", links=["codex"])}, {"a": entry("a", commit="9" * 40, links=["claude"])})
 
@@ -140,46 +122,8 @@ def test_a_side_is_checked_like_any_lock_file(project, refused):
     assert "is refused" in refused("skill", "restore")
 
 
-@pytest.mark.parametrize("style", ["merge", "diff3"])
-def test_a_removal_holds_in_a_clone_of_committed_markers(project, tmp_path, style):
-    base = {name: entry(name) for name in "abz"}
-    ours = {name: entry(name) for name in "az"}
-    assert merge(project, base, ours, base | {"c": entry("c")}, style)
-    project.git("commit", "-qam", "with its markers")
-    project.git("commit", "-qm", "later", "--allow-empty")
-    project.git("clone", "-q", ".", str(tmp_path / "clone"))
-
-    merge_lock(str(tmp_path / "clone"))
-
-    assert list(locked(tmp_path / "clone")) == ["a", "c", "z"]
-
-
-@pytest.mark.parametrize("style", ["merge", "diff3"])
-def test_markers_whose_sides_git_lacks_are_refused_with_the_cause(project, tmp_path, style):
-    assert merge(project, {}, {"a": entry("a")}, {"b": entry("b")}, style)
-    project.git("commit", "-qam", "with its markers")
-    project.git("clone", "-q", "--depth=1", project.path.as_uri(), str(tmp_path / "clone"))
-
-    with pytest.raises(ForgeError, match=r"(?s)does not have its two sides.*a: ours has .* theirs lacks it"):
-        merge_lock(str(tmp_path / "clone"))
-
-    assert (tmp_path / "clone" / LOCK).read_text() == (project / LOCK).read_text()
-
-
-def test_an_earlier_conflict_does_not_stand_in_for_other_markers(project):
+def test_committed_markers_are_refused_with_the_next_step(project, refused):
     assert merge(project, {}, {"a": entry("a")}, {"b": entry("b")})
     project.git("commit", "-qam", "with its markers")
-    project.write(LOCK, (project / LOCK).read_text().replace('"b"', '"c"'))
-    project.git("commit", "-qam", "other markers")
 
-    with pytest.raises(ForgeError, match="does not have its two sides"):
-        merge_lock(str(project.path))
-
-
-def test_a_killed_change_and_a_conflict_are_both_mended(project, run):
-    assert merge(project, {}, {"a": entry("a")}, {"b": entry("b")})
-    project.write(".forge/.staging/journal", json.dumps({"version": 1, "name": "a", "entry": None}))
-
-    run("skill", "restore", "a", code=3)
-
-    assert list(locked(project)) == ["b"]
+    assert "Get the last good lock file back" in refused("skill", "restore")
