@@ -40,4 +40,4 @@ def split(text: str) -> Parts:
 
 def _is_prose(fenced: str) -> bool:
     """Whether it has a paragraph and then a blank line, so that the --- below it is a rule in the body."""
-    return fenced.endswith("\n\n") and bool(re.search(r"\n\n(?![\w -]+:|[\s#'\"]).", fenced))
+    return fenced.endswith("\n\n") and bool(re.search(r"\n\n(?![\w -]+:|[\s#'\".-]).", fenced))

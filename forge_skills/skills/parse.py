@@ -1,10 +1,10 @@
 """Reading one file as a skill. This loads the YAML library, so import it only when a file must be read."""
 
-import hashlib
 import re
 import tomllib
 from typing import Any, NamedTuple
 
+from forge_skills.checksums import content_hash
 from forge_skills.skills.header import Header, OverLimit, read_header
 from forge_skills.skills.model import Skill
 from forge_skills.skills.record import SkillFile
@@ -31,7 +31,7 @@ def read_skill_file(data: bytes) -> SkillFile:
     if not description and ("colon" in repairs or "yaml" in repairs):
         fault = "the header is not valid YAML and has no description"
         return SkillFile(fault=fault, fix="Give it `name:` and `description:` lines.")
-    digest = hashlib.sha256(data).hexdigest()[:32]
+    digest = content_hash(data)
     details: dict[str, Any] = {"line_count": text.count("\n") + (not text.endswith("\n")), "digest": digest}
     if "${CLAUDE_" in text:
         details["placeholders"] = tuple(name for name in _PLACEHOLDERS if f"${{{name}}}" in text)

@@ -181,6 +181,11 @@ def test_the_extension_fields_are_read_as_text(project):
     assert (skill.user_invocable, skill.model_invocable) == (False, False)
 
 
+def test_blank_lines_in_a_valid_header_cut_nothing_off():
+    file = read_skill_file(b"---\n\ndescription: d\n\n# which\n\npaths:\n\n- a\n\n- b\n\n---\n")
+    assert (file.details["paths"], file.repairs) == (("a", "b"), {})
+
+
 def test_one_bad_line_spoils_neither_its_list_nor_a_flag(project):
     header = (
         "description: d\npaths:\n  - **/*.py\n  - docs/**\ndisable-model-invocation: true\nstray words\n"
