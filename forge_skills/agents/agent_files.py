@@ -1,6 +1,6 @@
-"""Each host's way of limiting an agent's tools, one row a host. Answers name tools as Claude Code does.
+"""Each agent's way of limiting a subagent's tools. Answers name tools as Claude Code does.
 
-A tool that a host cannot express, such as Bash(git diff:*), is left out rather than granted in a wider form.
+A tool that an agent cannot express, such as Bash(git diff:*), is left out rather than granted in a wider form.
 """
 
 import re
@@ -27,40 +27,41 @@ TOOLS = {
     "TodoWrite": Tool(gemini="write_todos", copilot="todo", opencode="todowrite"),
 }
 
-# Tools that forge translates for no other host. They only keep a real name from being taken for a slip.
+# Tools that forge translates for no other agent. They only keep a real name from being taken for a slip.
 _MORE_CLAUDE_TOOLS = """
     Agent Artifact AskUserQuestion BashOutput CronCreate CronDelete CronList EnterPlanMode EnterWorktree ExitPlanMode
     ExitWorktree KillBash KillShell ListMcpResourcesTool LS LSP Monitor MultiEdit NotebookEdit NotebookRead PowerShell
     ReadMcpResourceTool SendMessage Skill SlashCommand Task TaskCreate TaskGet TaskList TaskOutput TaskStop TaskUpdate
     TeamCreate TeamDelete TodoRead ToolSearch
 """
-_OTHER_HOSTS_TOOLS = """
+_OTHER_TOOLS = """
     activate_skill agent apply_patch ask_user exec_command list list_directory patch question read_many_files
     save_memory search_file_content shell spawn_agent update_plan view_image web_search write_stdin
 """
 CLAUDE_TOOLS = (*TOOLS, *_MORE_CLAUDE_TOOLS.split())
-# Each other host's name for a tool, with Claude Code's.
-CLAUDE_NAMES = {
-    name: claude for claude, tool in reversed(TOOLS.items()) for name in (tool.gemini, tool.copilot, tool.opencode)
-}
+# Every agent's name for a tool, in lower case, with Claude Code's.
+CLAUDE_NAMES = {tool.lower(): tool for tool in CLAUDE_TOOLS}
+for _name, _tool in TOOLS.items():
+    for _other in _tool.gemini, _tool.copilot, _tool.opencode:
+        CLAUDE_NAMES.setdefault(_other, _name)
 _MCP_TOOL = re.compile(r"mcp_[\w.*-]+|[\w.-]+/[\w.*-]+")  # as Claude Code and Gemini CLI spell one, and as Copilot does
 
 
 def is_known_tool(name: str) -> bool:
-    """Whether any host has a tool of this name. An MCP server may offer anything."""
-    return name in ("*", *CLAUDE_TOOLS, *CLAUDE_NAMES, *_OTHER_HOSTS_TOOLS.split()) or bool(_MCP_TOOL.fullmatch(name))
+    """Whether any agent has a tool of this name. An MCP server may offer anything."""
+    return name in ("*", *CLAUDE_TOOLS, *CLAUDE_NAMES, *_OTHER_TOOLS.split()) or bool(_MCP_TOOL.fullmatch(name))
 
 
 class Limits(NamedTuple):
     fields: dict[str, object]
     left_out: Sequence[str] = ()
-    enforced: bool = True  # False where the host has no list of tools
+    enforced: bool = True  # False where the agent has no list of tools
 
 
 class AgentFormat(NamedTuple):
     limits: Callable[[Sequence[str]], Limits]
-    fixed: tuple[tuple[str, str], ...] = ()  # fields that every agent of this host has
-    named: bool = True  # False where the file's name is the agent's
+    fixed: tuple[tuple[str, str], ...] = ()  # fields that every subagent of this agent has
+    named: bool = True  # False where the file's name is the subagent's
     ascii_name: bool = False
     reads_claude_skills: bool = True
 

@@ -6,15 +6,17 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 from forge_skills.agents.agent_files import AGENT_FORMATS, CLAUDE_TOOLS
-from forge_skills.agents.table import DEFAULT_HOST, HOST_BY_KEY
+from forge_skills.agents.table import CLAUDE, PROFILES
 from forge_skills.errors import ForgeError
+from forge_skills.routing.globs import glob_fault
 from forge_skills.skills.model import MAX_DESCRIPTION
 from forge_skills.skills.record import name_fault
-from forge_skills.text import one_line, parse_json
+from forge_skills.text import clean, one_line, parse_json
 
 Kind = Literal["skill", "agent"]
 MAX_ANSWERS_BYTES = 2**20
 _TOOL = r"(?:[^\s,()]|\((?:[^()]|\([^()]*\))*\))+"  # a word, where brackets may hold spaces and commas
+_GLOB = r""""[^"]+"|'[^']+'|(?:\{[^{}]*\}|[^\s,])+"""  # a word, where quotes and braces may
 
 
 class BadAnswer(ForgeError):
@@ -25,8 +27,9 @@ class Answers(NamedTuple):
     name: str = ""
     purpose: str = ""
     trigger: str = ""
+    paths: tuple[str, ...] = ()  # globs of the files that a skill governs
     tools: tuple[str, ...] = ()
-    adapters: tuple[str, ...] = (DEFAULT_HOST.key,)  # the hosts, under the key that answer files use
+    adapters: tuple[str, ...] = (CLAUDE.key,)  # the agents, under the key that answer files use
     persona: str = ""
     must: tuple[str, ...] = ()
     must_not: tuple[str, ...] = ()
@@ -76,9 +79,7 @@ def parse_answers(text: str, origin: str) -> Answers:
         except BadAnswer as error:
             faults.append(f"{key}: {error}")
     if faults:
-        raise ForgeError(
-            "\n".join([f"Nothing was written. Fix these answers in {origin}:", *(f"- {f}" for f in faults)])
-        )
+        raise ForgeError("\n- ".join([f"Nothing was written. Fix these answers in {origin}:", *faults]))
     return answers
 
 
@@ -87,7 +88,7 @@ def _text(value: object) -> str:
         raise BadAnswer("it must be text, in quotes.")
     if re.search("[\ud800-\udfff]", value):
         raise BadAnswer("it is not valid Unicode. Write it again.")
-    return value.strip() if one_line(value) else ""
+    return clean(value).strip()
 
 
 def _texts(value: object) -> list[str]:
@@ -111,26 +112,36 @@ def _purpose(value: object) -> str:
     return purpose
 
 
+def _paths(value: object) -> tuple[str, ...]:
+    globs = _texts(value)
+    if isinstance(value, str):
+        globs = [glob.strip("\"'`") for glob in re.findall(_GLOB, value)]
+    for glob in globs:
+        if fault := glob_fault(glob):
+            raise BadAnswer(f"the glob {glob[:80]} {fault}. Write it like src/**/*.go, from the project's top.")
+    return tuple(dict.fromkeys(globs))
+
+
 def _tools(value: object) -> tuple[str, ...]:
     tools = _texts(value)
     if isinstance(value, str) and tools:
         if re.sub(rf"{_TOOL}|[\s,]", "", tools[0]):
             raise BadAnswer("a bracket is unmatched. Write a narrowed tool as Bash(git diff:*).")
         tools = re.findall(_TOOL, tools[0])
-    known = {tool.lower(): tool for tool in CLAUDE_TOOLS}  # hosts take tool names in one letter case only
+    known = {tool.lower(): tool for tool in CLAUDE_TOOLS}  # agents take tool names in one letter case only
     parts = (tool.partition("(") for tool in tools)
     return tuple(dict.fromkeys(known.get(name.lower(), name) + bracket + rest for name, bracket, rest in parts))
 
 
-def _hosts(value: object) -> tuple[str, ...]:
+def _agents(value: object) -> tuple[str, ...]:
     text = " ".join(_texts(value)).lower()
     for key in AGENT_FORMATS:
-        title = HOST_BY_KEY[key].title.lower().replace(" ", "[ -]")
+        title = PROFILES[key].title.lower().replace(" ", "[ -]")
         text = re.sub(rf"\b{title}\b", key, text)  # whole words: "claude codex" does not name Claude Code
     chosen = text.replace(",", " ").split()
     if unknown := [word for word in chosen if word not in (*AGENT_FORMATS, "all")]:
         raise BadAnswer(f"there is no adapter {', '.join(unknown)}. Choose from {', '.join(AGENT_FORMATS)}, or all.")
-    return tuple(key for key in AGENT_FORMATS if key in chosen or "all" in chosen) or (DEFAULT_HOST.key,)
+    return tuple(key for key in AGENT_FORMATS if key in chosen or "all" in chosen) or (CLAUDE.key,)
 
 
 def _rules(value: object) -> tuple[str, ...]:
@@ -141,8 +152,9 @@ _READERS: dict[str, Callable[[object], Any]] = {
     "name": _name,
     "purpose": _purpose,
     "trigger": _text,
+    "paths": _paths,
     "tools": _tools,
-    "adapters": _hosts,
+    "adapters": _agents,
     "persona": _text,
     "must": _rules,
     "must_not": _rules,

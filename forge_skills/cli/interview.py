@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from prompt_toolkit import PromptSession
+import questionary
 from prompt_toolkit.completion import WordCompleter
 
 from forge_skills.agents.agent_files import AGENT_FORMATS, TOOLS
@@ -17,30 +17,31 @@ class _Question(NamedTuple):
     label: str
     text: str
     words: Sequence[str] = ()  # what Tab completes
+    only_for: Kind | None = None
     repeats: bool = False
 
 
-def _questions(kind: Kind) -> list[_Question]:
-    tools = "Which tools may it use without asking? Enter for none."
-    if kind != "skill":
-        tools = "Which tools may it use? Enter for all of its caller's."
-    hosts = f"Which agents is it for? Enter for claude.\nAny of: {', '.join(AGENT_FORMATS)}, or all"
-    return [
-        _Question("name", "Name", f"What is the {kind} called? Use lower-case letters, digits and hyphens."),
-        _Question("purpose", "Purpose", "What does it do? Its description starts with these words."),
-        _Question("trigger", "Trigger", 'When should it be used? Finish the sentence "Use when ...".'),
-        _Question("tools", "Tools", f"{tools}\nFor example: Read, Grep, Bash(git diff:*)", list(TOOLS)),
-        _Question("adapters", "Adapters", hosts, [*AGENT_FORMATS, "all"]),
-        _Question("persona", "Persona", "What persona and tone should it have? Enter for none."),
-        _Question("must", "MUST", "What must it always do? One rule a line; an empty line ends.", repeats=True),
-        _Question("must_not", "MUST NOT", "What must it never do? One rule a line; an empty line ends.", repeats=True),
-    ]
+_TOOLS = "For example: Read, Grep, Bash(git diff:*)"
+_AGENTS = (*AGENT_FORMATS, "all")
+_QUESTIONS = (
+    _Question("name", "Name", "What is it called? Use lower-case letters, digits and hyphens."),
+    _Question("purpose", "Purpose", "What does it do? Its description starts with these words."),
+    _Question("trigger", "Trigger", 'When should it be used? Finish the sentence "Use when ...".'),
+    _Question("paths", "Files", "Which files does it govern? Enter for none.\nFor example: db/**, *.sql", (), "skill"),
+    _Question("tools", "Tools", f"Which tools may it use unasked? Enter for none.\n{_TOOLS}", [*TOOLS], "skill"),
+    _Question("tools", "Tools", f"Which tools may it use? Enter for all of them.\n{_TOOLS}", [*TOOLS], "agent"),
+    _Question("adapters", "Adapters", f"Which agents is it for? Enter for claude.\n{', '.join(_AGENTS)}", _AGENTS),
+    _Question("persona", "Persona", "What persona and tone should it have? Enter for none."),
+    _Question("must", "MUST", "What must it always do? One rule a line; an empty line ends.", repeats=True),
+    _Question("must_not", "MUST NOT", "What must it never do? One rule a line; an empty line ends.", repeats=True),
+)
 
 
 def interview(kind: Kind, require_room: Callable[[Answers], None]) -> Answers:
     """Ask every question until it has a good answer. Cancelling raises KeyboardInterrupt."""
     advise(f"A new {kind}. Nothing is written until you confirm the preview. Ctrl-C quits.")
-    answers, questions = Answers(), _questions(kind)
+    questions = [question for question in _QUESTIONS if question.only_for in (None, kind)]
+    answers = Answers()
     with asking():
         for number, question in enumerate(questions, 1):
             advise("", *f"[{number}/{len(questions)}] {question.text}".split("\n"))
@@ -49,13 +50,9 @@ def interview(kind: Kind, require_room: Callable[[Answers], None]) -> Answers:
 
 
 def _ask(question: _Question, answers: Answers, require_room: Callable[[Answers], None]) -> Answers:
-    session: PromptSession[str] = PromptSession(  # Up recalls a refused answer
-        [("bold", f"{question.label}: ")],
-        completer=WordCompleter(list(question.words), ignore_case=True) if question.words else None,
-        complete_while_typing=False,
-    )
+    completer = WordCompleter(list(question.words), ignore_case=True)
     while True:
-        line = session.prompt()
+        line = questionary.text(f"{question.label}:", completer=completer, complete_while_typing=False).unsafe_ask()
         try:
             if not question.repeats:
                 answered = with_answer(answers, question.key, line)

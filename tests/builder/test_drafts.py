@@ -10,10 +10,11 @@ from markdown_it import MarkdownIt
 
 from forge_skills import ForgeError, list_skills
 from forge_skills.builder.answers import parse_answers
-from forge_skills.builder.drafts import draft, file_faults, install
+from forge_skills.builder.drafts import draft, install
+from forge_skills.builder.formats import file_faults
 from forge_skills.settings import open_workspace
-from forge_skills.skills.parse import parse_document
-from forge_skills.text import one_line
+from forge_skills.skills.parse import read_skill_file
+from forge_skills.text import clean, one_line
 
 PIECES = [
     "---",
@@ -69,6 +70,19 @@ def test_typed_lists_are_split_and_tidied():
     assert given.adapters == ("claude", "gemini")
 
 
+@pytest.mark.parametrize(
+    "given", ["db/**, *.{c, h} 'my docs/**'", '"db/**" *.{c, h},"my docs/**"', ["db/**", "*.{c, h}", "my docs/**"]]
+)
+def test_the_files_are_a_list_of_globs_however_they_are_typed(given):
+    assert answers(paths=given).paths == ("db/**", "*.{c, h}", "my docs/**")
+
+
+@pytest.mark.parametrize("glob", ["../up/**", "src/[a", "src\\*.py"])
+def test_a_glob_that_cannot_match_is_refused(glob):
+    with pytest.raises(ForgeError, match="paths: the glob"):
+        answers(paths=glob)
+
+
 def test_every_bad_answer_is_reported_at_once():
     with pytest.raises(ForgeError) as caught:
         answers(name="../Up", purpose=" ", trigger="x" * 1100, tools="Bash(", adapters=["vim"], must=[1], mustnot=[])
@@ -79,7 +93,7 @@ def test_every_bad_answer_is_reported_at_once():
 @pytest.mark.parametrize("name", ["007", "1e3", "no", "null", "2024-01-01", "整理"])
 def test_a_name_stays_text_and_passes_the_reference_validator(project, name):
     skill = made("skill", name=name, tools=["Read", "Bash(git log:*)"], adapters=["all"])
-    install(open_workspace(), skill)
+    install(project.path, skill.files)
     assert header(*skill.files.values())["name"] == name
     assert skills_ref.validate(project / f".claude/skills/{name}") == []
     assert [skill.name for skill in list_skills().skills] == [name]
@@ -94,13 +108,13 @@ def test_any_answer_stays_text_in_every_format(project, home):
         assume(one_line(purpose))
         given = {"purpose": purpose, "trigger": trigger, "persona": persona, "must": [item], "tools": [item]}
         description = answers(**given).description
-        assert description.startswith(purpose.strip())
+        assert description.startswith(clean(purpose).strip())
         (skill,) = made("skill", **given).files.values()
         assert skills_ref.validate(home.write("tidy/SKILL.md", skill).parent) == []
-        assert parse_document(skill.encode()).repairs == {}
+        assert read_skill_file(skill.encode()).repairs == {}
         agents = made("agent", adapters=["all"], **given).files
         for path, text in {"SKILL.md": skill, **agents}.items():
-            fields = tomllib.loads(text) if path.endswith(".toml") else header(text)
+            fields = tomllib.loads(text) if str(path).endswith(".toml") else header(text)
             assert fields["description"] == description
             page = MarkdownIt().render(fields.get("developer_instructions") or text.split("---", 2)[2])
             assert "\n<h2>Rules</h2>\n<ul>\n<li>MUST " in page or not one_line(item)
@@ -117,7 +131,7 @@ def test_rules_say_must_once(project):
 @pytest.mark.parametrize(
     ("text", "fault"),
     [
-        ("## Rules\n", "cannot be parsed"),
+        ("## Rules\n", "description is empty"),
         ("---\nname: a\ndescription: b: c\n---\n## Rules\n", "cannot be parsed"),
         ("---\nname: a\ndescription: ' '\n---\n## Rules\n", "description is empty"),
         ("---\nname: A\ndescription: b\n---\n## Rules\n", "lower-case"),
@@ -128,14 +142,14 @@ def test_rules_say_must_once(project):
         ),
     ],
 )
-def test_validation_reads_the_file_as_a_host_would(text, fault):
+def test_validation_reads_the_file_as_an_agent_would(text, fault):
     (found,) = file_faults(text, "a")
     assert fault in found
 
 
 def test_each_adapter_gets_its_own_format(project):
     agent = made("agent", adapters=["all"], tools=["Read", "Grep"])
-    files = {path[len(str(project.path)) + 1 :].replace("\\", "/"): text for path, text in agent.files.items()}
+    files = {path.relative_to(project.path).as_posix(): text for path, text in agent.files.items()}
     assert header(files[".claude/agents/tidy.md"])["tools"] == "Read, Grep"
     assert tomllib.loads(files[".codex/agents/tidy.toml"])["sandbox_mode"] == "read-only"
     assert header(files[".gemini/agents/tidy.md"])["tools"] == ["read_file", "grep_search"]
@@ -170,13 +184,13 @@ def test_a_name_that_could_not_work_is_refused(project, kind, given, cause):
         made(kind, **given)
 
 
-def test_warnings_name_a_rival_a_namesake_and_a_host_that_will_not_see_it(project, home):
+def test_warnings_name_a_rival_a_namesake_and_an_agent_that_will_not_see_it(project, home):
     project.add_skill("go-testing", "Write table-driven Go tests. Use when writing Go tests.")
     home.add_skill("helper", "Bake bread.")
-    assert made("skill").warnings == ()
-    namesake, host, rival = made("skill", name="helper", trigger="writing Go tests", adapters=["codex"]).warnings
+    assert made("skill").warnings == []
+    namesake, unaware, rival = made("skill", name="helper", trigger="writing Go tests", adapters=["codex"]).warnings
     assert "~/.claude/skills/helper" in namesake
-    assert "Codex" in host
+    assert "Codex" in unaware
     assert "go-testing already wins" in rival
 
 
@@ -184,7 +198,7 @@ def test_a_file_that_appears_after_the_preview_is_not_overwritten(project):
     agent = made("agent", adapters=["codex"])
     theirs = project.write(".codex/agents/tidy.toml", "theirs")
     with pytest.raises(ForgeError):
-        install(open_workspace(), agent)
+        install(project.path, agent.files)
     assert theirs.read_text() == "theirs"
     assert not (project / ".claude").exists()
 
@@ -213,5 +227,5 @@ def test_a_tool_that_no_agent_knows_gets_a_warning(project, kind, tool, advice):
 
 def test_real_tools_get_no_warning(project):
     tools = "Bash(git:*) notebookedit Agent(worker) mcp__docs mcp__docs__find mcp__docs__* docs/find read_file *"
-    assert made("skill", tools=tools).warnings == ()
+    assert made("skill", tools=tools).warnings == []
     assert "NotebookEdit" in answers(tools=tools).tools

@@ -10,6 +10,7 @@ ANSWERS = {
     "name": "tidy",
     "purpose": "Tidy notes",
     "trigger": "notes pile up",
+    "paths": ["notes/**"],
     "tools": ["Read"],
     "adapters": ["claude"],
     "persona": "calm",
@@ -21,6 +22,7 @@ REPLIES = [
     ("Name:", "tidy"),
     ("Purpose:", "Tidy notes"),
     ("Trigger:", "notes pile up"),
+    ("Files:", "notes/**"),
     ("Tools:", "Read"),
     ("Adapters:", ""),
     ("Persona:", "calm"),
@@ -54,6 +56,18 @@ def test_a_dry_run_prints_exactly_what_yes_installs(project, new, forge):
     assert str(project / SKILL) in forge("delegate", "tidy my notes, they pile up").stdout
 
 
+def test_a_task_about_a_governed_file_gets_the_new_skill(project, new, forge):
+    project.write("notes/a.txt", "")
+    warnings = new("skill", "--yes", paths=["notes/**", "*.rst"]).stderr
+    assert "No file matches *.rst" in warnings and "matches notes" not in warnings
+    assert str(project / SKILL) in forge("delegate", "mend it", "--file", "notes/a.txt").stdout
+
+
+def test_a_new_file_that_git_ignores_is_said_to_be(project, new):
+    project.write(".gitignore", ".claude/\n")
+    assert f"git ignores {SKILL}" in new("skill", "--yes").stderr
+
+
 def test_without_confirmation_nothing_is_installed(project, new):
     assert "--yes" in new("skill", code=3).stderr
     assert contents(project) == []
@@ -79,7 +93,9 @@ def test_an_agent_is_in_the_registry_once_and_never_in_the_block(project, new, f
     assert (project / ".claude/agents/tidy.md").read_text() == preview
     skills, agents = (project / ".forge/skill-registry.md").read_text().split("## Agents")
     assert "tidy" not in skills
-    assert agents.splitlines()[4:] == ["| tidy | Tidy notes. Use when notes pile up. | .claude/agents/tidy.md |"]
+    assert [row for row in agents.splitlines() if "tidy" in row] == [
+        "| tidy | Tidy notes. Use when notes pile up. | .claude/agents/tidy.md |"
+    ]
     assert forge("delegate", "tidy notes, notes pile up").stdout == ""
     forge("delegate", "anything", "--skill", "tidy", code=3)
     forge("skill-registry", "refresh", "--check")
@@ -142,11 +158,9 @@ def test_the_interview_asks_again_previews_and_installs(project, new):
                 terminal.answer(prompt, mistake)
                 terminal.wait_for("Try again")
             terminal.answer(prompt, reply)
-        assert expected in terminal.wait_for("[y/N]").replace("\r\n", "\n")
+        assert expected in terminal.wait_for("[Y/n]").replace("\r\n", "\n")
         assert not (project / SKILL).exists()
-        terminal.press("maybe\r")
-        terminal.wait_for("Answer y or n")
-        terminal.answer("[y/N]", "y")
+        terminal.press("\r")
         assert terminal.finish()[0] == 0
     assert (project / SKILL).read_text() == expected
 
@@ -154,13 +168,15 @@ def test_the_interview_asks_again_previews_and_installs(project, new):
 @needs_pty
 @pytest.mark.parametrize(
     ("answered", "prompt", "key", "code"),
-    [(2, "Trigger:", CTRL_C, 130), (1, "Purpose:", CTRL_D, 130), (8, "[y/N]", CTRL_C, 130), (8, "[y/N]", "\r", 0)],
+    [(2, "Trigger:", CTRL_C, 130), (1, "Purpose:", CTRL_D, 130), (8, "[Y/n]", CTRL_C, 130), (8, "[Y/n]", "n\r", 0)],
 )
 def test_leaving_the_interview_leaves_nothing_behind(project, answered, prompt, key, code):
     with Terminal("forge", "new", "agent") as terminal:
-        for reply in REPLIES[:answered]:
+        for reply in [reply for reply in REPLIES if reply[0] != "Files:"][:answered]:
             terminal.answer(*reply)
         terminal.wait_for(prompt)
         terminal.press(key)
-        assert terminal.finish()[0] == code
+        status, rest = terminal.finish()
+    assert status == code
+    assert code or '"must": ["keep dates"]' in rest
     assert contents(project) == []

@@ -1,14 +1,16 @@
+import json
 import sys
-from collections.abc import Mapping
+from pathlib import Path
 
 import click
 
 from forge_skills.builder.answers import MAX_ANSWERS_BYTES, Answers, Kind, parse_answers
 from forge_skills.cli.display import ProgressBar
-from forge_skills.cli.output import advise, can_ask, current_workspace, read_input, say
+from forge_skills.cli.output import advise, can_ask, current_workspace, read_input, say, warn_if_ignored
 from forge_skills.errors import ForgeError
 from forge_skills.files import read_bytes, reason
 from forge_skills.places import portable
+from forge_skills.registry.refresh import refresh
 from forge_skills.skills.scan import scan
 from forge_skills.text import decode
 
@@ -22,7 +24,7 @@ def command(kind: Kind, file: str | None, dry_run: bool, yes: bool) -> None:
     """Build a skill or a subagent by interview.
 
     The file is validated and previewed, and installed in the project only once you confirm. Nothing is overwritten.
-    The answers' keys are name, purpose, trigger, tools, adapters, persona, must and must_not.
+    The answers' keys are name, purpose, trigger, paths, tools, adapters, persona, must and must_not.
     """
     from forge_skills.builder.drafts import draft, install, require_room
 
@@ -47,13 +49,18 @@ def command(kind: Kind, file: str | None, dry_run: bool, yes: bool) -> None:
             raise ForgeError("Nothing was written: there is no terminal to confirm on. Add --yes to install.")
         from forge_skills.cli.interactive import confirm
 
-        if not confirm(f"Install the {kind} {answers.name}?"):
-            advise("Nothing was written.")
+        if not confirm(f"Install the {kind} {answers.name}?", default=True):
+            advise(f"Nothing was written. To change an answer, edit this and give it to `forge new {kind} --answers`:")
+            advise(json.dumps(answers._asdict(), ensure_ascii=False))
             return
-    warnings = install(workspace, made)
+    install(project, made.files)
     say(*(f"Created {path}" for path in made.files))
     sys.stdout.flush()
-    advise(*(f"warning: {warning}" for warning in warnings))
+    warn_if_ignored(project, made.files)
+    try:
+        refresh(workspace)
+    except ForgeError as error:
+        advise(f"warning: The registry was not refreshed. {error}")
 
 
 def _read_answers(file: str) -> Answers:
@@ -65,10 +72,10 @@ def _read_answers(file: str) -> Answers:
         raise ForgeError(f"Cannot read {file}: {reason(error)}. Name a JSON file, or - for stdin.") from error
 
 
-def _preview(files: Mapping[str, str], project: str, *, dry_run: bool) -> None:
+def _preview(files: dict[Path, str], project: str, *, dry_run: bool) -> None:
     """Show each different text once, on stderr. In a dry run the first is the result, and goes to stdout."""
     for number, text in enumerate(dict.fromkeys(files.values())):
-        paths = [portable(path, project) for path, other in files.items() if other == text]
+        paths = [portable(str(path), project) for path, other in files.items() if other == text]
         advise("", f"==> {' and '.join(paths)} <==")
         stream = sys.stdout if dry_run and number == 0 else sys.stderr
         stream.write(text)
