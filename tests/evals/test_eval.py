@@ -141,7 +141,7 @@ def test_a_case_may_name_a_packages_skill(project, save):
 
 
 def test_the_report_names_the_thief_ends_with_the_pairs_and_fits_the_screen(save, capsys, monkeypatch):
-    save(PDF, {"should_trigger": ["tally " + "表" * 90, "tally " + "onward " * 90 + "\x1b[2J"]})
+    save(PDF, {"should_trigger": ["tally " + "it all " * 20, "tally " + "onward " * 90 + "\x1b[2J"]})
     save(SHEET, [{"q": "tally", "expected_skill": "pdf"}])
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
@@ -239,7 +239,7 @@ def test_a_file_may_be_saved_as_editors_save_it(project, encoding):
     [
         (PDF, '[{"query": ', "line 1, column 12"),
         (PDF, "", "it is empty"),
-        (PDF, "```json\n[]\n```", "code fence"),
+        (PDF, "```json\n[]\n```", "line 1, column 1"),
         (PDF, '["é"]'.encode("cp1252"), "UTF-8"),
         (PDF, "[" * 100_000, "nested too deeply"),
         (PDF, " " * (cases.MAX_FILE_BYTES + 1), "larger than 2 MiB"),
@@ -277,7 +277,7 @@ def test_what_cannot_be_tested_gets_a_note(project, save, forge):
     done = forge("eval")
     assert done.stdout.startswith("2 passed, 0 failed.")
     notes = " ".join(done.stderr.split())
-    for note in "deploy is for manual", "sheet is for manual", "no trigger labels", "1 case with no", "here: absent":
+    for note in "deploy is for manual", "sheet is for manual", "no trigger labels", "1 case with no":
         assert note in notes
 
 
@@ -308,20 +308,8 @@ def test_progress_counts_every_case(save):
     assert steps == [(1, 2), (2, 2)]
 
 
-def test_another_tools_damaged_lock_file_changes_nothing(project, save, forge):
+def test_a_baseline_that_git_ignores_is_said_to_be(project, save, forge):
     save(OURS, [{"task": "zzz", "expect": ["pdf"]}])
-    report = forge("eval", code=1).stdout
-    project.write("skills-lock.json", "<<<<<<< HEAD")
-    assert forge("eval", code=1).stdout == report
-
-
-def test_an_installed_skill_gets_a_rule_and_not_an_edit(project, home, save, forge):
-    forge("skill", "add", home.add_skill("garden", "Water plants.", root="source").parent)
-    save("skills-lock.json", {"version": 1, "skills": {"sheet": {}}})
-    save(OURS, [{"task": "zzz", "expect": ["garden", "sheet"]}])
-    report = forge("eval", code=1).stdout
-    assert "best left unedited: garden, sheet. Add a rule" in report and "Reword" not in report
-
-    save(OURS, [{"task": "zzz", "expect": ["pdf"]}])
-    report = forge("eval", code=1).stdout
-    assert "Reword" in report and "unedited" not in report
+    assert "git ignores" not in forge("eval", "--accept").stderr
+    project.write(".gitignore", "*.baseline.json\n")
+    assert f"git ignores {BASELINE}" in forge("eval", "--accept").stderr

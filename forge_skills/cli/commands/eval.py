@@ -1,3 +1,4 @@
+import os
 import sys
 from itertools import groupby
 from typing import TYPE_CHECKING
@@ -6,7 +7,7 @@ import click
 
 from forge_skills.cli.completion import complete_skill
 from forge_skills.cli.display import ProgressBar, advise_wrapped, say_wrapped
-from forge_skills.cli.output import advise, say, say_json
+from forge_skills.cli.output import advise, say, say_json, warn_if_ignored
 from forge_skills.settings import open_workspace
 from forge_skills.text import counted, one_line
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 _INDENT = 8
 _TASK_SHOWN = 200  # characters
 _PAIRS_SHOWN = 5
+_SCOPE = "This predicts forge's routing, not which skills a model would pick."
 _HOW_TO_START = (
     'Add to .forge/evals.json: [{"task": "...", "expect": ["NAME"]}]',
     'or to a skill\'s evals/triggers.json: [{"query": "...", "should_trigger": true}]',
@@ -35,23 +37,26 @@ def command(names: tuple[str, ...], accept: bool, as_json: bool) -> int:
     settings. It predicts forge's routing, not a model's. Exits 1 for a broken file, or for a failure that
     .forge/evals.baseline.json does not list.
     """
+    from forge_skills.evals.baseline import BASELINE
     from forge_skills.evals.run import evaluate
 
     workspace = open_workspace(personal=False).from_top()
+    project = workspace.require_project()
     advise(*(f"warning: {warning}" for warning in workspace.settings.warnings))
     with ProgressBar("Routing cases") as progress:
         report = evaluate(workspace, list(names), accept=accept, progress=progress)
     for note in report.notes:
         advise_wrapped(f"note: {note.file}: {note.message}")
     if as_json:
-        say_json(report.as_json())
+        say_json(_as_json(report))
     elif report.outcomes or report.errors:
         _say_failures(report)
-        _say_summary(report)
-        _say_confusions(report)
+        _say_summary(report, is_written=accept and not report.errors)
     sys.stdout.flush()
     if accept and report.errors:
         advise("Nothing was accepted. Fix the errors first.")
+    elif accept:
+        warn_if_ignored(project, [os.path.join(project, BASELINE)])
     if not report.outcomes and not report.errors:
         advise("There are no cases to run.", *_HOW_TO_START)
     return 1 if report.errors or report.regressions else 0
@@ -101,9 +106,7 @@ def _explained(fault: "Fault", outcome: "Outcome") -> str:
     return f"wanted {fault.skill}: {rank}, {'suggested' if fault.suggested else 'not suggested'}; {instead}"
 
 
-def _say_summary(report: "Report") -> None:
-    from forge_skills.evals.run import BASELINE, SCOPE
-
+def _say_summary(report: "Report", *, is_written: bool) -> None:
     failed, new = len(report.failures), len(report.regressions)
     counts = f"{len(report.outcomes) - failed:,} passed, {failed:,} failed"
     if failed > new:
@@ -111,33 +114,33 @@ def _say_summary(report: "Report") -> None:
     if report.errors:
         counts += f", {counted(len(report.errors), 'error')}"
     say(f"{counts}.")
-    if report.is_baseline_written:
-        say(f"Wrote {BASELINE}. Commit it.")
+    if is_written:
+        say("Wrote .forge/evals.baseline.json. Commit it.")
     elif new and not report.errors:
-        _say_advice(report)
+        say_wrapped("Add a [route] rule, reword a description of your own, or keep the failures with --accept.")
     elif report.stale:
         say(f"The baseline lists {counted(report.stale, 'failure')} no longer seen. Update it with --accept.")
-    say(SCOPE)
-
-
-def _say_advice(report: "Report") -> None:
-    at_fault = {fault.skill for outcome in report.regressions for fault in outcome.faults}
-    installed = sorted(at_fault.intersection(report.installed))
-    if installed:
-        say_wrapped(
-            f"Installed from elsewhere, so best left unedited: {', '.join(installed)}. Add a rule to "
-            ".forge/config.toml instead: `paths` or `phrases` load a skill, and `unless` keeps it out."
-        )
-    if len(installed) == len(at_fault):
-        say("Or keep the failures with --accept.")
-    else:
-        which = "another skill's" if installed else "a"
-        say_wrapped(f"Reword {which} description or add a [route] rule, or keep the failures with --accept.")
-
-
-def _say_confusions(report: "Report") -> None:
-    confusions = report.confusions()[:_PAIRS_SHOWN]
-    if confusions:
+    say(_SCOPE)
+    if confusions := report.confusions():
         say("", "Most often confused:")
-    for wanted, taken_by, cases in confusions:
+    for (wanted, taken_by), cases in confusions[:_PAIRS_SHOWN]:
         say_wrapped(f"{taken_by} took {counted(cases, 'task')} meant for {wanted}", indent=2, hanging=4)
+
+
+def _as_json(report: "Report") -> dict[str, object]:
+    cases = []
+    for outcome in report.outcomes:
+        verdict = {"passed": not outcome.faults, "accepted": report.is_accepted(outcome)}
+        block = {"selected": outcome.selected, "suggested": outcome.suggested}
+        cases.append(outcome.case._asdict() | verdict | block | {"faults": [each._asdict() for each in outcome.faults]})
+    return {
+        "passed": len(report.outcomes) - len(report.failures),
+        "failed": len(report.failures),
+        "cases": cases,
+        "regressions": len(report.regressions),
+        "stale": report.stale,
+        "confused": [{"wanted": a, "taken_by": b, "cases": count} for (a, b), count in report.confusions()],
+        "errors": [error._asdict() for error in report.errors],
+        "notes": [note._asdict() for note in report.notes],
+        "scope": _SCOPE,
+    }
