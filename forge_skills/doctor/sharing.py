@@ -1,20 +1,19 @@
-"""Which of a project's files a teammate's clone will lack, by the catalog's account of the checkout."""
+"""Which of a project's files a teammate's clone will lack."""
 
 import os
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from pathlib import Path
 
-from forge_skills.agents.table import HOSTS
-from forge_skills.doctor import Finding
-from forge_skills.doctor.header import titles
-from forge_skills.files import is_below, real_path
-from forge_skills.memo import Memo
+from forge_skills.doctor.findings import Finding
+from forge_skills.files import is_below, is_own, real_path
+from forge_skills.install.locked import locked_skills
 from forge_skills.places import is_in_dependency
-from forge_skills.skills.checkout import Checkout
-from forge_skills.skills.model import Root, Skill
-from forge_skills.skills.walk import Walker
+from forge_skills.skills.model import Root
+from forge_skills.skills.walk import walk
+from forge_skills.tracked import Checkout, links_to
 
-_FILES_SAMPLED = 100
+_FILES_SAMPLED = 1000
 
 
 class Sharing:
@@ -23,71 +22,55 @@ class Sharing:
     def __init__(self, project: str, asked_for: str | None = None) -> None:
         """Git's ignore rules do not apply if they cover the very path that the user `asked_for`."""
         self.project = project
-        self._checkout = Checkout(project, Memo())
+        self.locked = list(locked_skills(project) or ())
+        self._checkout = Checkout(project)
         self._heeds_git = not (asked_for and self._is_uncommitted(asked_for))
 
-    def shares(self, skill: Skill) -> bool:
-        return skill.in_repository and not self.is_personal(skill.file)
-
-    def is_personal(self, path: str) -> bool:
-        return self.leads_out(path) or self.is_ignored(path)
-
-    def leads_out(self, path: str) -> bool:
-        return os.path.exists(path) and not self._checkout.holds(real_path(path))
-
-    def is_ignored(self, path: str) -> bool:
-        if not self._heeds_git:
-            return False
-        if os.path.exists(path):
-            return self._is_uncommitted(real_path(path))
-        # A link that leads nowhere may be ignored itself, or lead to a locked skill that is not yet restored.
-        folder, name = os.path.split(path)
-        return self._is_uncommitted(os.path.join(real_path(folder), name)) or self._is_locked(path)
+    def has(self, path: str) -> bool:
+        """Whether a clone has it, at the latest once the locked skills are restored."""
+        if not os.path.exists(path):  # a link that leads nowhere
+            link = os.path.join(real_path(os.path.dirname(path)), os.path.basename(path))
+            return is_own(os.path.dirname(path), self.project) and not (self._is_ignored(link) or self._is_locked(path))
+        return is_own(path, self.project) and (self._is_locked(path) or not self._is_ignored(real_path(path)))
 
     def is_lost_in_clone(self, path: str) -> bool:
         """Whether git ignores it, and neither `forge skill restore` nor a package manager would bring it."""
-        return self.is_ignored(path) and not self._is_locked(path) and not self.is_dependencys(path)
+        return is_own(path, self.project) and not self.has(path) and not self.is_dependency(path)
 
-    def is_dependencys(self, path: str) -> bool:
+    def is_dependency(self, path: str) -> bool:
         return is_in_dependency(real_path(path), self.project)
 
-    def _is_uncommitted(self, real: str) -> bool:
-        checkout = self._checkout
-        if real == self.project or not checkout.holds(real):
-            return False
-        if not os.path.isdir(real):
-            return not checkout.would_commit(real)
-        if checkout.commits_files_in(real):
-            return False
-        # Within a submodule, git answers for files alone. An empty folder may be an unpopulated submodule.
-        files = (os.path.join(folder, name) for folder, _, names in os.walk(real) for name in names)
-        sample = list(islice(files, _FILES_SAMPLED))
-        return bool(sample) and not any(map(checkout.would_commit, sample))
-
-    def _is_locked(self, path: str) -> bool:
-        real = real_path(path)
-        return any(is_below(real, folder) or is_below(folder, real) for folder in self._checkout.locked or ())
-
     def broken_links(self, roots: Iterable[Root]) -> Iterator[Finding]:
-        """Committed links to what git ignores, unless a lock file or a package manager brings it."""
-        walker = Walker(Memo(), [], self._checkout)
-        paths = [found.path for root in roots for found in walker.walk(root._replace(only="all"))]
-        route = self._checkout.links.route
-        for link in sorted({link for path in paths for link in route(path).links}):
-            is_committed = self._checkout.holds(link) and self._checkout.would_commit(link)
-            if is_committed and self.is_lost_in_clone(link):
+        """Committed links to what git ignores."""
+        files = walk(root._replace(only="all") for root in roots).files
+        for link in sorted({link for file in files for link in links_to(file.path)}):
+            if is_below(link, self.project) and not self._is_ignored(link) and self.is_lost_in_clone(link):
                 message = "a link to what git ignores, so it leads nowhere in a clone"
                 yield Finding(link, "warning", message, "Commit what it leads to, or have git ignore the link too.")
 
-    def not_shared(self, paths: Iterable[str], *, team: bool) -> Iterator[Finding]:
-        effect = "teammates do not get it" if team else "teammates' registries will differ"
-        hosts = titles(host for host in HOSTS if not host.reads_ignored_files)
+    def not_shared(self, paths: Iterable[str]) -> Iterator[Finding]:
         for path in paths:
-            if self.leads_out(path):
+            if not is_own(path, self.project):
                 message = f"it links outside the project, to {real_path(path)}"
                 fix = "Copy it into the project if teammates should have it."
-                yield Finding(path, "note", message, fix, cause="links lead out of the project", is_mistake=False)
-            elif self.is_ignored(path) and not self.is_dependencys(path):
-                message = f"git ignores it, so {effect}, and {hosts} refuses to read it"
-                fix = "Take it out of the ignore rules, or move it to a global root."
-                yield Finding(path, "note" if team else "warning", message, fix, is_mistake=False)
+                yield Finding(path, "note", message, fix, "links lead out of the project", is_mistake=False)
+            elif self.is_lost_in_clone(path):
+                message = "git ignores it, so teammates do not get it, and Gemini CLI refuses to read it"
+                fix = "If it is for the team, take it out of the ignore rules."
+                yield Finding(path, "note", message, fix, is_mistake=False)
+
+    def _is_ignored(self, path: str) -> bool:
+        return self._heeds_git and self._is_uncommitted(path)
+
+    def _is_uncommitted(self, path: str) -> bool:
+        if path == self.project:
+            return False
+        if os.path.islink(path) or not os.path.isdir(path):
+            return not self._checkout.would_commit(path)
+        # Git answers for files alone. An empty folder may be an unpopulated submodule.
+        files = [str(file) for file in islice(Path(path).rglob("*"), _FILES_SAMPLED)]
+        return bool(files) and not any(map(self._checkout.would_commit, files))
+
+    def _is_locked(self, path: str) -> bool:
+        real = real_path(path)
+        return any(is_below(real, folder) or is_below(folder, real) for folder in self.locked)

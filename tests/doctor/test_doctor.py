@@ -16,9 +16,7 @@ SOUND = "name: a\ndescription: Sound.\n"
         ("", "empty"),
         ("Only a body.", "no header"),
         ("---\nname: a\n---\n", "no description"),
-        ("---\ndescription: Sound.\n---\n", "no name"),
         ("---\nname: a\ndescription: Use when: odd\n---\n", "colon"),
-        ("---\nname: b\ndescription: Sound.\n---\n", "differs from the folder"),
         (f"---\nname: a\ndescription: {'long ' * 300}\n---\n", "over 1,024"),
         (f"\ufeff---\n{SOUND}---\n", "byte order mark"),
         (f"---\n{SOUND}---\n".encode("utf-16"), "UTF-16"),
@@ -37,6 +35,42 @@ def test_a_mistake_fails_however_the_skill_is_named(project, mistakes, where, te
     assert any(words in mistake for mistake in mistakes(*where))
 
 
+@pytest.mark.parametrize(("name", "words"), [("", "no name"), ("b", "differs from the folder"), ("My A", "lower-case")])
+def test_a_name_against_the_spec_fails_only_what_is_published(project, mistakes, forge, name, words):
+    project.write(".claude/skills/a/SKILL.md", f"---\nname: {name}\ndescription: Sound.\n---\n")
+    assert not mistakes() and words in forge("doctor", "--strict").stdout
+    assert words in mistakes(".claude/skills")[0]
+
+
+def test_how_another_author_wrote_an_installed_skill_is_no_mistake(project, home, mistakes, forge):
+    forge("skill", "add", home.add_skill("ours", "One.", root="source", body="[a](../gone.md)").parent)
+    project.add_skill("theirs", "Use when: odd", body="[a](gone.md) hid\u200bden")
+    project.write("skills-lock.json", '{"version": 1, "skills": {"theirs": {}}}')
+    (mistake,) = mistakes()
+    assert "U+200B" in mistake
+
+
+@pytest.mark.parametrize("where", [(), (".",), (".claude/skills",)])
+@pytest.mark.parametrize("glob", [".claude/skills/scan*/**", "./.claude/skills/{scanner,scans}", "**/scan*/**"])
+def test_a_team_can_accept_the_findings_in_some_files(project, mistakes, forge, where, glob):
+    project.add_skill("scanner", "Scan.", body="[a](gone.md)")
+    project.write(".claude/skills/scanner/bad.md", "hid\u200bden")
+    project.write(".claude/skills/scans/plain.md", "# Plain")
+    project.add_skill("other", "")
+    assert len(mistakes(*where)) == 4
+    project.write(".forge/config.toml", f'[doctor]\nignore = ["{glob}"]\n')
+    assert len(mistakes(*where)) == 1
+    done = forge("doctor", "--strict", *where, code=1)
+    assert "gone.md" in done.stdout
+    assert done.stderr.endswith('[doctor]\nignore = [".claude/skills/other/SKILL.md"]\n')
+
+
+def test_a_users_own_ignore_setting_does_not_pass_the_projects_check(project, home, mistakes):
+    project.add_skill("a", "")
+    home.write(".config/forge-skills/config.toml", '[doctor]\nignore = ["**"]\n')
+    assert mistakes()
+
+
 def test_what_agents_accept_passes(project, mistakes):
     header = "allowed-tools: Read\nglobs: ['*.go']\nversion: 1\nmetadata:\n  openclaw: {requires: [git]}\n"
     project.add_skill("a", "Sound.", header=header + "required-sub-skills: [kit:tdd]\n")
@@ -51,7 +85,7 @@ def test_two_skills_may_share_neither_description_nor_name(project, mistakes):
     project.add_skill("a", "Review the change.")
     project.add_skill("b", "review  the change")
     project.add_skill("a", "Something else.", root=".agents/skills")
-    assert mistakes() == [
+    assert sorted(mistakes()) == [
         ".agents/skills/a/SKILL.md: a is hidden by .claude/skills/a/SKILL.md",
         ".claude/skills/b/SKILL.md: it has the same description as .claude/skills/a/SKILL.md",
     ]
@@ -150,13 +184,11 @@ def test_a_folder_of_plain_files_is_a_mistake_until_something_leads_to_it(projec
     assert not mistakes()
 
 
-def test_an_ignored_skill_is_a_note_in_team_mode(project, forge):
+def test_an_ignored_skill_is_a_note(project, forge):
     project.add_skill("mine", "Mine.")
     project.write(".gitignore", "mine/\n")
-    assert "registries will differ" in forge("doctor").stdout
-    project.write(".forge/config.toml", '[registry]\nglobals = "local"\n')
     report = forge("doctor").stdout
-    assert "teammates do not get it" in report and "differ" not in report
+    assert "teammates do not get it" in report and "1 note" in report
 
 
 def test_skills_that_claude_synced_are_not_to_be_moved(home, forge):

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from forge_skills.doctor.skills import _has_this_case
+from forge_skills.doctor.links import _has_this_case
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,7 @@ def test_a_long_file_of_prose_still_has_its_links_checked(project, mistakes):
 @pytest.mark.parametrize(("link", "holds"), [("Docs/API.md", True), ("Docs/api.md", False), ("docs/API.md", False)])
 def test_a_link_needs_the_letter_case_of_every_name_on_its_way(project, link, holds):
     project.write("Docs/API.md", "Here.")
-    assert _has_this_case(str(project / link), str(project.path)) == holds
+    assert _has_this_case(project / link, project.path) == holds
 
 
 def test_a_link_in_the_wrong_case_is_dead_even_on_a_disk_that_forgives_it(project, mistakes, monkeypatch):

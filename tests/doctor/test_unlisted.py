@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from support import Folder
 
 from forge_skills import list_skills
-from forge_skills.doctor import unlisted
-from forge_skills.doctor.doctor import diagnose
+from forge_skills.doctor.diagnosis import diagnose
 from forge_skills.settings import open_workspace
 
 PLACE = st.lists(st.sampled_from(["kit", "a b", "[id]", ".ai"]), max_size=3)
@@ -147,14 +146,16 @@ def test_direct_dependencies_skills_are_offered_and_never_routed_unasked(project
     assert {"webkit", "typer"} <= names()
 
 
-def test_links_cannot_multiply_the_search_for_dependencies(project, monkeypatch):
-    project.write("big.txt", "".join(f"package{number}\n" for number in range(20_000)))
-    for number in range(200):
-        project.link(f"p{number}/requirements.txt", "../big.txt")
-    parsed = []
-    monkeypatch.setattr(unlisted, "dependency_names", lambda name, text: parsed.append(text) or [])
-    assert not findings()
-    assert 0 < len(list(filter(None, parsed))) < 20
+@pytest.mark.parametrize("below", ["skills", ".claude/skills", "."])
+@pytest.mark.parametrize("sample", ["tests", "Examples"])
+def test_a_glob_in_the_line_takes_in_no_sample(project, mistakes, below, sample):
+    for name in "abcd":
+        project.add_skill(name, f"Job {name}.", root=f"{name}/{below}")
+    project.add_skill("fixture", "", root=f"{sample}/{below}")
+    project.git("add", "-A")
+    assert not mistakes()
+    follow(project, findings()[-1])
+    assert names() == set("abcd")
 
 
 @pytest.mark.parametrize("where", [(), (".",)])

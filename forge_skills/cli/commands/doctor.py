@@ -1,8 +1,12 @@
+import json
+import os
+import sys
+
 import click
 
-from forge_skills.cli.display import say_wrapped
-from forge_skills.cli.output import advise, say, say_json
-from forge_skills.skills.model import Catalog
+from forge_skills.cli.output import advise, say_json
+from forge_skills.places import portable
+from forge_skills.settings import open_workspace
 
 
 @click.command("doctor")
@@ -16,33 +20,40 @@ def command(path: str | None, strict: bool, verbose: bool, as_json: bool) -> int
     Shows the roots, each agent's hooks, and each cause of trouble with its fix. Exits 1 if any file was skipped.
 
     PATH is one skill, a collection or a plugin repository to check instead. --strict leaves out your own skills and
-    settings, so that it answers alike on every machine.
+    settings, so that it answers alike on every machine. `[doctor] ignore` in the settings accepts findings.
     """
-    from forge_skills.doctor import report as checkup  # the checks load YAML and more, which --help does not need
+    # The checks load YAML and more, which --help does not need.
+    from forge_skills.cli import doctor_report as report
+    from forge_skills.doctor.diagnosis import diagnose, diagnose_path
+    from forge_skills.init.status import hook_status
 
-    report = checkup.check_path(path) if path else checkup.check_workspace(strict=strict)
+    project, hooks = None, []
+    if path:
+        diagnosis = diagnose_path(os.path.abspath(path))
+    elif strict:
+        workspace = open_workspace(personal=False)
+        project = workspace.require_project()
+        diagnosis = diagnose(workspace.from_top())
+    else:
+        workspace = open_workspace()
+        project, hooks = workspace.project, hook_status(workspace)
+        diagnosis = diagnose(workspace)
     if as_json:
-        say_json(checkup.as_json(report))
+        say_json(report.as_json(diagnosis, project, hooks))
     else:
         if not path and not strict:
-            checkup.say_setup(report, verbose=verbose)
-            _say_rules(report.project, report.catalog)
-        checkup.say_findings(report, strict=strict, verbose=verbose)
-    if strict and not path and not report.catalog.skills and not report.has_skipped:
-        advise(
-            "The project's roots hold no skill that git would commit.",
-            "To check other skills, name their folder, as in `forge doctor --strict .`",
-        )
-    if strict:
-        return int(any(finding.is_mistake for finding in report.findings))
-    return int(report.has_skipped)
-
-
-def _say_rules(project: str | None, catalog: Catalog) -> None:
-    from forge_skills.doctor.references import rules_status
-
-    if project and (lines := rules_status(project, catalog)):
-        say("Rules:")
-        for line in lines:
-            say_wrapped(line, indent=2, hanging=4)
-        say("")
+            report.say_roots(diagnosis.catalog, project, verbose=verbose)
+            report.say_hooks(hooks, project)
+            report.say_rules(workspace, diagnosis.catalog)
+        report.say_findings(diagnosis, os.getcwd() if path else project, strict=strict, verbose=verbose)
+    sys.stdout.flush()
+    has_skipped = any(finding.kind == "skipped" for finding in diagnosis.findings)
+    if not strict:
+        return int(has_skipped)
+    mistakes = [finding.path for finding in diagnosis.findings if finding.is_mistake]
+    if mistakes:
+        example = json.dumps(portable(mistakes[0], diagnosis.project), ensure_ascii=False)
+        advise("To accept a file's findings, add a glob in .forge/config.toml:", "[doctor]", f"ignore = [{example}]")
+    elif not diagnosis.catalog.skills and not has_skipped:
+        advise("The project's roots hold no skill that git would commit. For others, try `forge doctor --strict .`")
+    return int(bool(mistakes))

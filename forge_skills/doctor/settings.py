@@ -1,0 +1,69 @@
+"""Settings and headers that name a skill or a file which is not there."""
+
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from forge_skills.doctor.findings import Finding
+from forge_skills.git import project_files
+from forge_skills.routing.globs import GlobMatcher, glob_fault
+from forge_skills.routing.rules import rule_warnings
+from forge_skills.settings import Settings, load_settings, project_settings_path, user_settings_path
+from forge_skills.skills.names import Names
+from forge_skills.watchdog import TimeLimit
+
+
+def missing_sub_skills(names: Names) -> Iterator[Finding]:
+    for skill in names.catalog.skills:
+        for name in skill.required_sub_skills:
+            if names.required(name, skill) is None:
+                message = f"the required sub-skill {name} is missing"
+                fix = "Install it, or take it out of `required-sub-skills`."
+                yield Finding(skill.location, "warning", message, fix, is_mistake=_comes_with_clone(name))
+
+
+def settings_findings(project: str | None, names: Names) -> list[Finding]:
+    """Those of a project's settings, or with no project those of the user's."""
+    path = project_settings_path(project) if project else user_settings_path()
+    settings = load_settings(project, personal=project is None)
+    findings = []
+    with TimeLimit("Checking the settings"):
+        for warning in *settings.warnings, *rule_warnings(settings):
+            message = warning.removeprefix(path).lstrip(": ")
+            findings.append(Finding(path, "warning", message, "Correct or remove it.", "a setting is ignored"))
+        for name in settings.rules:
+            findings += _absent(path, f"[route.{name}]", name, names)
+        for command, listed in settings.commands.items():
+            for name in listed:
+                findings += _absent(path, f"{name}, under [commands] for {command},", name, names)
+        if project:  # the user's rules serve many projects, so need not match a file in this one
+            findings += _rules_without_files(path, settings, project)
+    return findings
+
+
+def _absent(path: str, subject: str, name: str, names: Names) -> Iterator[Finding]:
+    if names.get(name):
+        return
+    message = f"{subject} matches no skill"
+    if close := get_close_matches(name[:200], names.listed, n=1):
+        message += f"; did you mean {close[0]}?"
+    fix = "Correct the name or add the skill. A setting for a personal skill belongs in your own config.toml."
+    yield Finding(path, "warning", message, fix, "a setting names no skill", _comes_with_clone(name))
+
+
+def _comes_with_clone(name: str) -> bool:
+    """A plugin's skill or a server's prompt does not."""
+    return ":" not in name and not name.startswith("mcp__")
+
+
+def _rules_without_files(path: str, settings: Settings, project: str) -> Iterator[Finding]:
+    rules = {name: rule.paths for name, rule in settings.rules.items() if not all(map(glob_fault, rule.paths))}
+    files = project_files(project) if rules else []
+    matcher = GlobMatcher(files, project)
+    for name, globs in rules.items():
+        if matcher.hits(globs):
+            continue
+        # Git lists a submodule as one file, whether or not it is populated.
+        if not any(glob.startswith(f"{file}/") for file in files for glob in globs):
+            message = f"[route.{name}] paths matches no file: {', '.join(globs)}"
+            fix = "Correct the globs, which start at the project's top, or remove them."
+            yield Finding(path, "warning", message, fix, "a rule matches no file")
