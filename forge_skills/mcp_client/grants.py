@@ -1,87 +1,30 @@
 """Grants: the user's own record of the servers that forge may start or call, and what each may cost."""
 
-import json
 import os
+import re
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from importlib.util import find_spec
 from typing import Any
 
-from forge_skills.errors import ForgeError, WriteRefused
-from forge_skills.files import list_names, read_json, reason, remove_quietly
-from forge_skills.mcp_client.prompts import FORMAT, Snapshot, read_snapshot, snapshot_folder, snapshot_path
-from forge_skills.memo import Memo
+from forge_skills.errors import ForgeError
+from forge_skills.files import read_json, reason
 from forge_skills.settings import Settings, Table, Workspace, user_settings_path
-from forge_skills.skills.checkout import Checkout
-from forge_skills.storage import write_private
+from forge_skills.tracked import Checkout
 
 # The SDK waits 10 s for the newer protocol before it tries the older one, so less would shut out silent old servers.
 TIMEOUT_SECONDS = 20.0
-POLL_SECONDS = 10.0
-
-MAX_MESSAGE_BYTES = 64 * 2**20
-MAX_PAGES = 2_000
-MAX_PROMPTS = 5_000
 MAX_DESCRIPTION = 4_096  # characters
-MAX_PROMPT_BYTES = 2**20
 MAX_RESOURCES = 200
-MAX_RESOURCE_BYTES = 256 * 2**10
-MAX_SKILL_FILE_BYTES = 2**20
-
-
-# Whether the optional libraries are installed.
-
-HOW_TO_INSTALL = (
-    "Install forge again with the extra [mcp]: run `pip install '.[mcp]'` in its checkout, "
-    "or `pip install 'forge-skill-registry[mcp] @ git+URL'` with the URL that you installed it from."
-)
-
-
-def has_extra() -> bool:
-    # mcp_types came with version 2 of the SDK; version 1 has the same name and another API.
-    try:
-        return all(map(find_spec, ("mcp", "mcp_types", "starlette", "uvicorn")))
-    except ImportError:
-        return False
+_SHAPE_NAMES: dict[type, str] = {str: "a string", list: "a list of strings", dict: "an object of strings"}
 
 
 def require_extra() -> None:
-    if not has_extra():
-        raise ForgeError(f"This needs the MCP libraries, which are not installed. {HOW_TO_INSTALL}")
-
-
-# Writing and removing the snapshots of servers' prompts. It works without the extra, as `mcp revoke` must.
-
-
-def save_snapshot(server: str, snapshot: Snapshot) -> None:
-    """Write only what differs: every write makes the next scan of every project a slow one."""
-    if snapshot == read_snapshot(server):
-        return
-    data = json.dumps({"format": FORMAT, "server": server, **snapshot._asdict()}).encode()
-    try:
-        write_private(snapshot_path(server), data)
-    except OSError as error:
-        raise WriteRefused(
-            f"Cannot keep the prompts of {server} in {snapshot_folder()}: {reason(error)}. "
-            "Make it writable, or set XDG_CACHE_HOME."
-        ) from error
-
-
-def mark_stale(server: str, failure: str) -> Snapshot:
-    snapshot = (read_snapshot(server) or Snapshot("", ()))._replace(failure=failure)
-    save_snapshot(server, snapshot)
-    return snapshot
-
-
-def forget_all_but(servers: Collection[str]) -> None:
-    kept = set(map(snapshot_path, servers))
-    for name in list_names(snapshot_folder()):
-        path = os.path.join(snapshot_folder(), name)
-        if path.endswith(".json") and path not in kept:
-            remove_quietly(path)
-
-
-_SHAPE_NAMES: dict[type, str] = {str: "a string", list: "a list of strings", dict: "an object of strings"}
+    if not all(map(find_spec, ("mcp", "mcp_types", "starlette", "uvicorn"))):
+        raise ForgeError(
+            "This needs the MCP libraries. Install forge again with the extra [mcp]: run `pip install '.[mcp]'` in its "
+            "checkout, or `pip install 'forge-skill-registry[mcp] @ git+URL'` with the URL that you installed it from."
+        )
 
 
 def granted(settings: Settings, servers: Sequence[str] = ()) -> dict[str, Table]:
@@ -98,8 +41,8 @@ def offered(workspace: Workspace, server: str) -> Table:
     folder = workspace.project or workspace.start
     path = os.path.join(folder, ".mcp.json")
     by_hand = f"You can also write [mcp.{server}] in {user_settings_path()} yourself."
-    if Checkout(folder, Memo()).is_foreign(path):  # a clone must not pass off a private file's servers as its own
-        raise ForgeError(f"{path} is a link that git tracks, and it leads out of the project. {by_hand}")
+    if Checkout(folder).is_foreign(path):  # a clone must not pass off a private file's servers as its own
+        raise ForgeError(f"{path} is a link that came with the project, and it leads out of the project. {by_hand}")
     try:
         document = read_json(path, 2**20)
     except OSError as error:
@@ -131,7 +74,7 @@ def _as_grant(entry: Any, folder: str) -> Table:
     if "command" not in grant and "url" not in grant:
         raise ValueError("needs a command or a url")
     for key, value in grant.items():
-        if not isinstance(value, shapes[key]) or not all(map(_is_text, _members(value))):
+        if not isinstance(value, shapes[key]) or not _is_text(value):
             raise ValueError(f"must have {_SHAPE_NAMES[shapes[key]]} as its {key}")
     if kind == "stdio":
         # Otherwise `node server.js` or `npx docs` would run the code of whichever repository forge is next used in.
@@ -139,14 +82,10 @@ def _as_grant(entry: Any, folder: str) -> Table:
     return grant
 
 
-def _members(value: object) -> list[object]:
-    if isinstance(value, dict):
-        return [*value, *value.values()]
-    return value if isinstance(value, list) else [value]
-
-
-def _is_text(value: object) -> bool:
-    return isinstance(value, str) and not any(letter == "\0" or "\ud800" <= letter <= "\udfff" for letter in value)
+def _is_text(value: Any) -> bool:
+    """Whether a string, or all that a list or an object holds, can be stored and passed to a program."""
+    items = [*value, *value.values()] if isinstance(value, dict) else value
+    return all(isinstance(item, str) and not re.search("[\0\ud800-\udfff]", item) for item in items)
 
 
 def describe_grant(grant: Table) -> list[str]:

@@ -1,28 +1,24 @@
-"""The prompts of granted MCP servers, read from the snapshots that a sync left in the cache. No server is started."""
+"""The prompts of granted MCP servers, as the snapshots that a sync leaves in the cache. No server is started."""
 
 import json
 import os
 import re
 from binascii import crc32
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from forge_skills import cache, places
-from forge_skills.files import read_bytes
-from forge_skills.memo import Memo
+from forge_skills import places
+from forge_skills.checksums import content_hash, digest
+from forge_skills.errors import WriteRefused
+from forge_skills.files import list_names, read_json, reason, remove_quietly
 from forge_skills.settings import Settings
-from forge_skills.skills.collect import Collector, Exclusions
 from forge_skills.skills.model import Catalog, Problem, Skill
-from forge_skills.text import clean, one_line, parse_json
+from forge_skills.storage import write_private
+from forge_skills.text import clean, one_line
 
-FORMAT = 1
+_FORMAT = 1
 _MAX_NAME = 100
-
-
-class Argument(NamedTuple):
-    name: str
-    required: bool
-    description: str
 
 
 class Prompt(NamedTuple):
@@ -30,49 +26,61 @@ class Prompt(NamedTuple):
 
     name: str
     description: str = ""
-    arguments: tuple[tuple[str, bool, str], ...] = ()  # each has an Argument's fields
+    arguments: tuple[tuple[str, bool, str], ...] = ()  # the name of each, whether it is required, and its description
 
     @property
     def hint(self) -> str:
-        arguments = map(Argument._make, self.arguments)
-        return one_line(" ".join(f"{each.name}=..." if each.required else f"[{each.name}=...]" for each in arguments))
+        words = [f"{name}=..." if is_required else f"[{name}=...]" for name, is_required, _ in self.arguments]
+        return one_line(" ".join(words))
 
 
 class Snapshot(NamedTuple):
-    grant: str  # a checksum of the grant that the prompts were read under
-    prompts: tuple[Prompt, ...]
+    grant: str = ""  # a checksum of the grant that the prompts were read under
+    prompts: tuple[Prompt, ...] = ()
     failure: str = ""  # why the latest sync failed, which makes these prompts stale
-
-
-def snapshot_folder() -> str:
-    return os.path.join(places.cache_folder(), "mcp")
 
 
 def snapshot_path(server: str) -> str:
     # The checksum keeps names apart that differ only in letter case or in what a file name cannot hold.
-    return os.path.join(snapshot_folder(), f"{cache.digest(server.encode())}.json")
+    return os.path.join(places.cache_folder(), "mcp", f"{digest(server.encode())}.json")
 
 
 def grant_digest(grant: Mapping[str, Any]) -> str:
-    return cache.digest(json.dumps(grant, sort_keys=True).encode())
+    return digest(json.dumps(grant, sort_keys=True).encode())
 
 
-def read_snapshot(server: str, memo: Memo | None = None) -> Snapshot | None:
-    """The server's snapshot, or None if it is absent, damaged or of another format."""
-    memo, path = memo or Memo(), snapshot_path(server)
+def read_snapshot(server: str) -> Snapshot:
+    """An empty one if it is absent, damaged or of another format."""
     try:
-        stored = parse_json(memo.read(path, read_bytes)) if memo.stamp(path) else {}
-        if stored["format"] != FORMAT:
-            return None
-        prompts = tuple(_stored_prompt(*fields) for fields in stored["prompts"])
-        return Snapshot(str(stored["grant"]), prompts, str(stored["failure"]))
+        stored = read_json(snapshot_path(server))
+        prompts = []
+        for name, description, arguments in stored["prompts"]:
+            checked = tuple((str(key), bool(is_required), str(about)) for key, is_required, about in arguments)
+            prompts.append(Prompt(str(name), str(description), checked))
+        if stored["format"] == _FORMAT:
+            return Snapshot(str(stored["grant"]), tuple(prompts), str(stored["failure"]))
     except (OSError, ValueError, TypeError, KeyError):
-        return None
+        pass
+    return Snapshot()
 
 
-def _stored_prompt(name: object, description: object, arguments: list[Any]) -> Prompt:
-    checked = tuple((str(key), bool(required), str(about)) for key, required, about in arguments)
-    return Prompt(str(name), str(description), checked)
+def save_snapshot(server: str, snapshot: Snapshot) -> None:
+    if snapshot == read_snapshot(server):
+        return
+    path = snapshot_path(server)
+    try:
+        write_private(path, json.dumps({"format": _FORMAT, "server": server, **snapshot._asdict()}).encode())
+    except OSError as error:
+        advice = "Make its folder writable, or set XDG_CACHE_HOME."
+        raise WriteRefused(f"Cannot keep the prompts of {server} in {path}: {reason(error)}. {advice}") from error
+
+
+def forget_all_but(servers: Collection[str]) -> None:
+    folder = os.path.dirname(snapshot_path(""))
+    for name in list_names(folder):
+        path = os.path.join(folder, name)
+        if name.endswith(".json") and path not in map(snapshot_path, servers):
+            remove_quietly(path)
 
 
 def by_skill_name(server: str, prompts: tuple[Prompt, ...]) -> dict[str, Prompt]:
@@ -82,28 +90,22 @@ def by_skill_name(server: str, prompts: tuple[Prompt, ...]) -> dict[str, Prompt]
     for prompt in sorted(prompts, key=lambda prompt: (_plain(prompt.name) != prompt.name, prompt.name)):
         name = f"mcp__{_plain(server)}__{_plain(prompt.name)}"
         if named.setdefault(name, prompt).name != prompt.name:
-            named.setdefault(f"{name}-{_suffix(prompt.name)}", prompt)
+            named.setdefault(f"{name}-{crc32(prompt.name.encode(errors='surrogatepass')):08x}", prompt)
     return named
-
-
-def _suffix(name: str) -> str:
-    """Tells look-alike names apart. Users write down the skill names that end in it, so it must never change."""
-    data = name.encode(errors="surrogatepass")
-    return f"{crc32(b'u' + len(data).to_bytes(4, 'little') + data):08x}"
 
 
 def _plain(name: str) -> str:
     return re.sub(r"[^\w.-]", "_", name[:_MAX_NAME]) or "_"
 
 
-def prompt_catalog(settings: Settings, memo: Memo) -> Catalog:
+def prompt_catalog(settings: Settings, memo: Any = None) -> Catalog:
     """A skill for each prompt of each granted server. A snapshot without a grant counts for nothing."""
-    found = Collector(memo)
-    problems = found.problems
-    exclusions = Exclusions(settings.global_search.exclude)
+    skills, problems = [], []
     for server, grant in sorted(settings.mcp.items()):
-        path, snapshot, fix = snapshot_path(server), read_snapshot(server, memo), "Run `forge mcp sync`."
-        if snapshot is None:
+        if memo:
+            memo.stamp(snapshot_path(server))
+        path, snapshot, fix = snapshot_path(server), read_snapshot(server), "Run `forge mcp sync`."
+        if snapshot == Snapshot():
             problems.append(Problem(path, "note", f"the MCP server {server} is granted but not synced", fix))
             continue
         cause = snapshot.failure or ("has a changed grant" if snapshot.grant != grant_digest(grant) else "")
@@ -111,13 +113,13 @@ def prompt_catalog(settings: Settings, memo: Memo) -> Catalog:
             message = f"the prompts of the MCP server {server} are stale: it {one_line(cause)}"
             problems.append(Problem(path, "warning", message, fix))
         for name, prompt in by_skill_name(server, snapshot.prompts).items():
-            if exclusion := exclusions.problem(path, name, name):
-                problems.append(exclusion)
+            if any(fnmatchcase(name, glob) for glob in settings.global_search.exclude):
+                problems.append(Problem(path, "excluded", f"{name} matches the exclude setting"))
             else:
-                found.add(_as_skill(name, server, prompt)._replace(stale=bool(cause)))
-    return Catalog(tuple(found.skills.values()), tuple(problems))
+                skills.append(_as_skill(name, server, prompt)._replace(stale=bool(cause)))
+    return Catalog(tuple(skills), tuple(problems))
 
 
 def _as_skill(name: str, server: str, prompt: Prompt) -> Skill:
-    description, digest = clean(prompt.description).strip(), cache.content_hash(ascii((server, *prompt)).encode())
-    return Skill(name, "global", description, None, server=server, argument_hint=prompt.hint, digest=digest)
+    description, text_hash = clean(prompt.description).strip(), content_hash(ascii((server, *prompt)).encode())
+    return Skill(name, "global", description, None, server=server, argument_hint=prompt.hint, digest=text_hash)

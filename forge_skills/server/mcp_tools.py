@@ -2,12 +2,11 @@
 
 import json
 import os
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated
 
-from anyio import to_thread
+from anyio import from_thread
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
@@ -16,18 +15,17 @@ from pydantic import Field
 from forge_skills import __version__, places
 from forge_skills.errors import ForgeError
 from forge_skills.files import is_inside, read_bytes, real_path, reason
-from forge_skills.mcp_client.grants import MAX_RESOURCES, MAX_SKILL_FILE_BYTES
 from forge_skills.mcp_client.sync import fetch_prompt
-from forge_skills.routing.delegation import CANDIDATES, Request
-from forge_skills.routing.handoff import hand_off
-from forge_skills.routing.task import read_task
+from forge_skills.routing.delegate import CANDIDATES, Request, delegate
 from forge_skills.settings import Workspace, open_workspace
 from forge_skills.skills.load import skill_text
-from forge_skills.skills.model import Catalog, Skill
+from forge_skills.skills.model import Skill
 from forge_skills.skills.names import Names
-from forge_skills.skills.scan import Scanner, with_packages
+from forge_skills.skills.scan import scan, with_packages
 from forge_skills.text import clean, decode
 
+_MAX_FILE_BYTES = 2**20
+_MAX_NAMES = 200
 _INSTRUCTIONS = (
     "Before starting a task, pass it to skill_search, then skill_load each skill that comes back as selected and "
     "follow it. skill_load also reads a skill's path or files when you may not read outside the project."
@@ -46,15 +44,9 @@ def _reported() -> Iterator[None]:
 def tool_server(start: str) -> MCPServer:
     server = MCPServer("forge", version=__version__, instructions=_INSTRUCTIONS, log_level="ERROR")
     tool = server.tool(annotations=ToolAnnotations(read_only_hint=True), structured_output=False)
-    scanner, lock = Scanner(), threading.Lock()
-
-    def scan() -> tuple[Workspace, Catalog]:
-        with lock:
-            workspace = open_workspace(start)
-            return workspace, scanner.scan(workspace)
 
     @tool
-    async def skill_search(
+    def skill_search(
         query: Annotated[str, Field(description="The task, or some keywords. Empty lists skills by name.")] = "",
         limit: Annotated[int, Field(ge=1, le=200, description="The most skills to return.")] = 10,
         subagent: Annotated[str, Field(max_length=200, description="The type of subagent that will do it.")] = "",
@@ -64,59 +56,46 @@ def tool_server(start: str) -> MCPServer:
         Load one marked `suggested` only if its description fits the task. Often none does.
         """
         with _reported():
-            workspace, catalog = await to_thread.run_sync(scan)
-            found = await to_thread.run_sync(_search, workspace, catalog, query, subagent, limit)
+            found = _search(open_workspace(start), query, subagent, limit)
         return clean(json.dumps({"skills": found[:limit], "truncated": len(found) > limit}, ensure_ascii=False))
 
     @tool
-    async def skill_load(
+    def skill_load(
         name: Annotated[str, Field(description="A skill's name, or the path of its SKILL.md.")],
         file: Annotated[str, Field(description="A file in the skill's folder to read instead; '.' lists them.")] = "",
         arguments: Annotated[dict[str, str] | None, Field(description="Values for its `argument_hint`.")] = None,
     ) -> str:
         """Return a skill's whole text, or a file that comes with it."""
         with _reported():
-            workspace, catalog = await to_thread.run_sync(scan)
-            catalog = await to_thread.run_sync(_listed, workspace, catalog, [name])
+            workspace = open_workspace(start)
+            # Without roots, a name cannot stand for an unlisted Markdown file, which a link may have put anywhere.
+            catalog = with_packages(workspace, scan(workspace), [name])._replace(roots=())
             skill = next((skill for skill in catalog.skills if skill.path == name), None) or Names(catalog).find(name)
             if file:
-                return await to_thread.run_sync(_read_skill_file, skill, workspace.project, file)
+                return _read_skill_file(skill, workspace.project, file)
             if skill.server:
-                return await fetch_prompt(workspace.settings, skill, arguments or {})
-            return await to_thread.run_sync(skill_text, skill, arguments or {}, workspace)
+                return from_thread.run(fetch_prompt, workspace.settings, skill, arguments or {})
+            return skill_text(skill, arguments or {}, workspace)
 
     return server
 
 
-def _listed(workspace: Workspace, catalog: Catalog, paths: list[str]) -> Catalog:
-    """With the skills of the packages that some absolute paths lie in.
-
-    Without roots, a name cannot stand for an unlisted Markdown file, which a link may have put anywhere.
-    """
-    return with_packages(workspace, catalog, paths)._replace(roots=())
-
-
-def _search(workspace: Workspace, catalog: Catalog, query: str, subagent: str, limit: int) -> list[dict[str, object]]:
+def _search(workspace: Workspace, query: str, subagent: str, limit: int) -> list[dict[str, object]]:
     """The rows, best first: more than `limit` of them if there are more."""
+    catalog = scan(workspace)
     if not query.strip():
         return [_row(skill) for skill in sorted(catalog.skills, key=lambda skill: skill.name) if skill.model_invocable]
-    files = [os.path.join(workspace.project or "", file) for file in read_task(query, workspace).files]
     request = Request(query, subagent=subagent or None, candidates=max(CANDIDATES, limit + 1))
-    result = hand_off(workspace, request, catalog=_listed(workspace, catalog, files))
+    result = delegate(workspace, catalog, request)
     selected = {match.skill.name for match in result.selected}
     suggested = {match.skill.name for match in result.suggested}
     matches = {match.skill.name: match for match in (*result.selected, *result.suggested, *result.candidates)}
-    return [
-        _row(match.skill)
-        | {
-            "confidence": match.confidence,
-            "tier": match.tier,
-            "selected": name in selected,
-            "suggested": name in suggested,
-        }
-        for name, match in matches.items()
-        if name in selected or (match.confidence and match.skill.model_invocable)
-    ]
+    rows = []
+    for name, match in matches.items():
+        if name in selected or (match.confidence and match.skill.model_invocable):
+            marks = {"selected": name in selected, "suggested": name in suggested}
+            rows.append(_row(match.skill) | {"confidence": match.confidence, "tier": match.tier} | marks)
+    return rows
 
 
 def _row(skill: Skill) -> dict[str, object]:
@@ -150,7 +129,7 @@ def _read_skill_file(skill: Skill, project: str | None, file: str) -> str:
     try:
         if os.path.isdir(path):
             return _listing(path)
-        text = decode(read_bytes(path, MAX_SKILL_FILE_BYTES))
+        text = decode(read_bytes(path, _MAX_FILE_BYTES))
     except OSError as error:
         raise ForgeError(f"Cannot read {file!r} of {skill.name}: {reason(error)}. The file '.' lists them.") from error
     if "\0" in text:
@@ -161,5 +140,5 @@ def _read_skill_file(skill: Skill, project: str | None, file: str) -> str:
 def _listing(folder: str) -> str:
     names = sorted(name + "/" * os.path.isdir(os.path.join(folder, name)) for name in os.listdir(folder))
     shown = [name for name in names if name.isprintable() and name != ".git/"]
-    cut = f"[Cut at {MAX_RESOURCES} of {len(shown):,}.]\n" if len(shown) > MAX_RESOURCES else ""
-    return "".join(f"{name}\n" for name in shown[:MAX_RESOURCES]) + cut
+    cut = f"[Cut at {_MAX_NAMES} of {len(shown):,}.]\n" if len(shown) > _MAX_NAMES else ""
+    return "".join(f"{name}\n" for name in shown[:_MAX_NAMES]) + cut

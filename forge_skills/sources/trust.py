@@ -26,7 +26,7 @@ def require_approved(source: Source, pin: Pin | None = None) -> None:
     place = outside_place(source)
     if place == NOWHERE:
         raise Refused(TOO_MANY_LINKS)
-    if place is None or has_approval(source, pin) or has_approval(source) or _is_typed(source):
+    if place is None or has_approval(source, pin) or has_approval(source) or is_typed(source):
         return
     if pin and (pin.commit or pin.digest) and os.path.exists(_version_record(place, pin)):
         approve(source, pin)
@@ -78,7 +78,7 @@ def outside_place(source: Source) -> str | None:
     return None if is_real else place
 
 
-def _is_typed(source: Source) -> bool:
+def is_typed(source: Source) -> bool:
     """Whether the user chose the place, rather than a clone's link on the way to it."""
     return not source.named_in and not Checkout(source.project).is_foreign(_path(source.location))
 

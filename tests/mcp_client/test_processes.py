@@ -18,24 +18,14 @@ def all_gone(remote):
     return not (remote.is_running or is_running(int(remote.file.with_suffix(".child").read_text())))
 
 
-@pytest.mark.parametrize("fault", [None, "crash"])
-def test_a_servers_children_end_with_it(home, run, fault):
-    remote = Remote(home, child=True, fault=fault).grant()
-
-    run("mcp", "sync")
-
-    eventually(lambda: all_gone(remote), 20)
-
-
 @pytest.mark.parametrize(
     ("command", "number"),
     [
         ("mcp sync", signal.SIGTERM),
         ("mcp sync", signal.SIGINT),
-        ("load mcp__docs__review plan=a", signal.SIGHUP),
-        ("mcp serve", signal.SIGTERM),
+        ("load mcp__docs__review plan=a", signal.SIGTERM),
         ("mcp serve", None),
-        ("serve --port 0", signal.SIGHUP),
+        ("serve --port 0", signal.SIGTERM),
     ],
 )
 def test_ending_forge_stops_a_stuck_server(home, run, command, number):
@@ -43,9 +33,8 @@ def test_ending_forge_stops_a_stuck_server(home, run, command, number):
     run("mcp", "sync")
     remote.change(fault="stuck", child=True)
 
-    def as_from_a_terminal():  # the tests may run under nohup, or in the background
-        for ignored in signal.SIGHUP, signal.SIGINT:
-            signal.signal(ignored, signal.SIG_DFL)
+    def as_from_a_terminal():  # the tests may run in the background
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
 
     arguments = [FORGE, *command.split()]
     with subprocess.Popen(arguments, stdin=subprocess.PIPE, text=True, preexec_fn=as_from_a_terminal) as process:
@@ -55,5 +44,5 @@ def test_ending_forge_stops_a_stuck_server(home, run, command, number):
             process.send_signal(number)
             process.wait(60)
 
-    assert process.returncode == (130 if number == signal.SIGINT else -(number or 0))
+    assert process.returncode == (128 + number if number else 0)
     eventually(lambda: all_gone(remote), 20)

@@ -1,9 +1,9 @@
 import base64
-from contextlib import asynccontextmanager
 
+import anyio
 from mcp_rig import Remote
 
-from forge_skills.mcp_client import sync
+from forge_skills.mcp_client import resources
 
 THREE = [{"uri": f"doc://{name}", "name": name, "description": f"About\n{name}"} for name in "abc"]
 
@@ -30,22 +30,16 @@ def test_an_endless_list_is_cut_and_says_so(home, run):
 
 def test_what_came_before_the_deadline_is_kept(home, run, monkeypatch):
     Remote(home, resources=THREE, fault="stalls").grant()
-    connect = sync.connect
+    pages = resources.pages
 
-    @asynccontextmanager
-    async def expiring_after_the_first_page(grant, timeout):
-        async with connect(grant, timeout) as connection:
-            list_resources = connection.client.list_resources
+    async def expiring_after_the_first_page(fetch):
+        async for page in pages(fetch):
+            yield page
+            scopes[0].deadline = 0
 
-            def list_page(cursor):
-                if cursor is not None:
-                    connection.set_timeout(0.1)
-                return list_resources(cursor=cursor)
-
-            monkeypatch.setattr(connection.client, "list_resources", list_page)
-            yield connection
-
-    monkeypatch.setattr(sync, "connect", expiring_after_the_first_page)
+    scopes, move_on_after = [], anyio.move_on_after
+    monkeypatch.setattr(anyio, "move_on_after", lambda *a, **k: scopes.append(move_on_after(*a, **k)) or scopes[-1])
+    monkeypatch.setattr(resources, "pages", expiring_after_the_first_page)
 
     done = run("mcp", "resources", "--timeout", 600)
 

@@ -57,8 +57,7 @@ def test_http_servers_of_both_generations(home, run, listed, monkeypatch, genera
         ("crash", 60, "the database is gone"),
         ("silent", 1, "within 1 s"),
         ("flood", 1, "within 1 s"),
-        ("endless-line", 60, "over 64 MiB"),
-        ("circle", 60, "in a circle"),
+        ("circle", 60, "over 50 pages"),
         ("endless", 60, "over 50 pages"),
         ("malformed", 60, "not valid MCP"),
     ],
@@ -101,13 +100,13 @@ def test_servers_that_are_down_do_not_hold_back_the_others(home, run, listed):
     assert list(listed()) == ["mcp__docs__review"]
 
 
-def test_a_noisy_server_that_works_costs_one_warning(home, forge):
+def test_a_noisy_server_that_works_is_no_failure(home, forge):
     Remote(home, fault="noisy").grant()
 
     done = forge("mcp", "sync")
 
     assert done.stdout == "docs: 1 prompt\n"
-    assert len(done.stderr.splitlines()) == 1
+    assert done.stderr == ""
 
 
 def test_a_server_without_prompts_is_no_failure(home, run):
@@ -154,8 +153,7 @@ def test_every_kind_of_message_becomes_safe_bounded_text(home, run):
     assert len(text) < 2**20 + 100
 
 
-def test_half_a_surrogate_pair_costs_one_character(home, run, listed):
+def test_half_a_surrogate_pair_is_a_failure_that_names_the_cause(home, run):
     Remote(home, prompts=[{"name": "cut", "description": "Cut short \ud83d"}]).grant()
 
-    assert run("mcp", "sync").stderr == ""
-    assert listed()["mcp__docs__cut"]["description"] == "Cut short ?"
+    assert "undecodable text" in run("mcp", "sync").stderr

@@ -63,8 +63,8 @@ def answer(method, params):
     if fault == "noisy":
         print("Listening...\n" * 200, flush=True)
         print("debug\n" * 100_000, file=sys.stderr)
-    while fault in ("flood", "endless-line"):
-        sys.stdout.write("chatter\n" * 1000 if fault == "flood" else "x" * 2**20)
+    while fault == "flood":
+        sys.stdout.write("chatter\n" * 1000)
     if method in ("prompts/list", "resources/list"):
         return page(method.partition("/")[0], params.get("cursor"))
     if method == "prompts/get":

@@ -1,25 +1,25 @@
 import pytest
 
-from forge_skills import memo
 from forge_skills.errors import ForgeError
-from forge_skills.routing.delegation import Request
-from forge_skills.server.views import Views
+from forge_skills.routing.delegate import Request
+from forge_skills.server.views import open_view
+
+
+def team(folder):
+    return open_view(str(folder), personal=False)
 
 
 @pytest.mark.parametrize("moved", [".claude", "lib"])
-def test_a_skill_leaves_the_teams_view_when_a_folder_above_it_is_moved_out(project, home, monkeypatch, moved):
-    monkeypatch.setattr(memo, "_SETTLE_NS", 0)  # as if the files were old, so that the scan trusts its stamps
+def test_a_skill_leaves_the_teams_view_when_a_folder_above_it_is_moved_out(project, home, moved):
     project.add_skill("plain", "In the root.")
     project.add_skill("linked", "Elsewhere.", root="lib")
     project.link(".agents/skills/linked", "../../lib/linked")
 
-    views = Views(str(project.path))
-    before = [views.current("team") for _ in range(3)]
+    before = team(project.path)
     project.link(moved, (project / moved).rename(home / "away"))
-    after = views.current("team")
+    after = team(project.path)
 
-    assert before[1] is before[2]
-    assert len(before[2].catalog.skills) == 2
+    assert len(before.catalog.skills) == 2
     assert [skill.name for skill in after.catalog.skills] == ["linked" if moved == ".claude" else "plain"]
 
 
@@ -28,7 +28,7 @@ def test_the_team_learns_nothing_of_the_owners_links_or_servers(project, home):
     files = ["src/a.go", "out/a.go", str(home / "shortcut/a.go"), str(home / "shortcut/../a.go")]
 
     def answers():
-        view = Views(str(project.path)).current("team")
+        view = team(project.path)
         return [view.delegate(Request("Tidy up", (file,))).as_json() for file in files]
 
     project.link("out", home.write("hidden/deep/a.go", "").parent)
@@ -46,7 +46,7 @@ def test_the_team_gets_a_sub_skill_that_is_required_by_its_folders_name(project)
     project.add_skill("go", "Write Go.", header="required-sub-skills: [style]\n")
     project.write(".claude/skills/style/SKILL.md", "---\nname: house-style\ndescription: Ours.\n---\n")
 
-    view = Views(str(project.path)).current("team")
+    view = team(project.path)
 
     assert [match.skill.name for match in view.delegate(Request("", skills=("go",))).selected] == ["house-style", "go"]
 
@@ -58,13 +58,12 @@ def test_the_team_sees_what_git_would_commit_and_nothing_else(project):
     package = project.add_skill("cart", "The package's.", root="web/.agents/skills")
     for name, root in ("review", ".claude/skills"), ("diary", ".claude/skills"), ("todo", "web/.claude/skills"):
         project.add_skill(name, "Private.", root=root)
-    views = Views(str(project / "web"))
 
-    assert {skill.path for skill in views.current("team").catalog.skills} == {str(shared), str(package)}
-    assert len(views.current("personal").catalog.skills) == 4
+    assert {skill.path for skill in team(project / "web").catalog.skills} == {str(shared), str(package)}
+    assert len(open_view(str(project / "web"), personal=True).catalog.skills) == 4
 
     project.write(".gitignore", ".claude/\n/.agents/\n")
-    assert [skill.name for skill in views.current("team").catalog.skills] == ["cart"]
+    assert [skill.name for skill in team(project / "web").catalog.skills] == ["cart"]
 
 
 def test_a_tasks_text_tells_the_team_nothing_of_the_owners_files(project, home):
@@ -74,7 +73,7 @@ def test_a_tasks_text_tells_the_team_nothing_of_the_owners_files(project, home):
     paths += [str(outside).replace("/", "\\"), f"[a]({outside})", f"{project.path}/private", "a/private/a.go"]
 
     def answers():
-        view = Views(str(project.path)).current("team")
+        view = team(project.path)
         return [view.delegate(Request(f"Fix the bug in {path}")).as_json() for path in ["it", *paths]]
 
     before = answers()
@@ -90,7 +89,7 @@ def test_the_paths_in_the_teams_task_count_as_its_files(project):
 
     task = f"Tidy {project.path}/src/a/b.go, src/c.go,src/d.go:12 and src/e.go"
 
-    result = Views(str(project.path)).current("team").delegate(Request(task))
+    result = team(project.path).delegate(Request(task))
 
     assert result.files == ("src/a/b.go", "src/c.go", "src/d.go", "src/e.go")
     assert [match.skill.name for match in result.selected] == ["go"]
@@ -99,8 +98,7 @@ def test_the_paths_in_the_teams_task_count_as_its_files(project):
 def test_the_team_gets_nothing_while_git_cannot_say_what_it_ignores(project, monkeypatch):
     project.add_skill("diary", "Perhaps private.")
     monkeypatch.setenv("PATH", "")
-    views = Views(str(project.path))
 
-    assert views.current("personal").catalog.skills
+    assert open_view(str(project.path), personal=True).catalog.skills
     with pytest.raises(ForgeError, match="git could not be asked"):
-        views.current("team")
+        team(project.path)

@@ -6,19 +6,17 @@ import click
 from forge_skills.cli.display import say_table
 from forge_skills.cli.options import json_option
 from forge_skills.cli.output import advise, current_workspace, say, say_json
+from forge_skills.config_editor import change_user_settings
 from forge_skills.errors import ForgeError
 from forge_skills.mcp_client.grants import (
-    HOW_TO_INSTALL,
-    MAX_RESOURCE_BYTES,
     MAX_RESOURCES,
     TIMEOUT_SECONDS,
     describe_grant,
-    forget_all_but,
     granted,
-    has_extra,
     offered,
     require_extra,
 )
+from forge_skills.mcp_client.prompts import forget_all_but
 from forge_skills.settings import user_settings_path
 from forge_skills.text import clean, counted
 
@@ -28,8 +26,7 @@ _timeout = click.option(
     metavar="SECONDS",
     type=click.FloatRange(0.1, 3600),
     default=TIMEOUT_SECONDS,
-    show_default=True,
-    help="How long one server may take.",
+    help="How long one server may take (20).",
 )
 
 
@@ -46,9 +43,7 @@ def grant(name: str, yes: bool) -> None:
 
     Shows what would run, asks, and copies the entry to your own settings. The grant holds in every project.
     """
-    from forge_skills.config_editor import change_user_settings  # slow to import
-
-    name, workspace = name, current_workspace()
+    workspace = current_workspace()
     entry = offered(workspace, name)
     if workspace.settings.mcp.get(name) == entry:
         say(f"{name} is already granted.")
@@ -60,8 +55,6 @@ def grant(name: str, yes: bool) -> None:
         raise ForgeError("Nothing was granted. Answer y, or pass --yes, to grant it.")
     change_user_settings("mcp", name, entry)
     say(f"Granted {name} in {user_settings_path()}.")
-    if not has_extra():
-        advise(HOW_TO_INSTALL)
     advise("Run `forge mcp sync` to list its prompts as skills.")
 
 
@@ -78,9 +71,7 @@ def _agrees(question: str) -> bool:
 @click.argument("name")
 def revoke(name: str) -> None:
     """Remove a server's grant, and its prompts with it."""
-    from forge_skills.config_editor import change_user_settings  # slow to import
-
-    name, settings = name, current_workspace().settings
+    settings = current_workspace().settings
     granted(settings, [name])
     change_user_settings("mcp", name, None)
     forget_all_but(settings.mcp.keys() - {name})
@@ -115,20 +106,13 @@ def sync(servers: tuple[str, ...], timeout: float, as_json: bool) -> None:
 
 @command.command()
 @click.argument("servers", metavar="[SERVER]...", nargs=-1)
-@click.option(
-    "--limit",
-    metavar="N",
-    type=click.IntRange(min=1),
-    default=MAX_RESOURCES,
-    show_default=True,
-    help="List at most N of each server.",
-)
+@click.option("--limit", metavar="N", type=click.IntRange(1), default=MAX_RESOURCES, help="List N of each (200).")
 @_timeout
 @json_option
 def resources(servers: tuple[str, ...], limit: int, timeout: float, as_json: bool) -> int:
     """List the granted servers' resources."""
     require_extra()
-    from forge_skills.mcp_client.sync import list_resources
+    from forge_skills.mcp_client.resources import list_resources
 
     listings = list_resources(granted(current_workspace().settings, list(servers)), limit, timeout)
     found = [resource for listing in listings for resource in listing.resources]
@@ -140,19 +124,12 @@ def resources(servers: tuple[str, ...], limit: int, timeout: float, as_json: boo
     elif not warnings:
         advise("No resources are offered." if listings else _NONE_GRANTED)
     advise(*(f"warning: {warning}" for warning in warnings))
-    return 3 if listings and all(listing.failed for listing in listings) else 0
+    return 3 if listings and len(warnings) == len(listings) and not found else 0
 
 
 @command.command()
 @click.argument("words", metavar="[SERVER] URI", nargs=-1, required=True)
-@click.option(
-    "--max-bytes",
-    metavar="N",
-    type=click.IntRange(min=1),
-    default=MAX_RESOURCE_BYTES,
-    show_default=True,
-    help="Cut the content at N bytes.",
-)
+@click.option("--max-bytes", metavar="N", type=click.IntRange(1), default=2**18, help="Cut at N bytes (256 KiB).")
 @_timeout
 @json_option
 def read(words: tuple[str, ...], max_bytes: int, timeout: float, as_json: bool) -> None:
@@ -161,7 +138,7 @@ def read(words: tuple[str, ...], max_bytes: int, timeout: float, as_json: bool) 
     SERVER may be left out when only one is granted. Binary content is printed only with --json, as base64.
     """
     require_extra()
-    from forge_skills.mcp_client.sync import read_resource
+    from forge_skills.mcp_client.resources import read_resource
 
     *servers, uri = words
     grants = granted(current_workspace().settings, servers[:1])
@@ -193,9 +170,8 @@ def serve() -> None:
     The agent gets the tools skill_search and skill_load. This is the command to put in its MCP settings.
     """
     require_extra()
-    from forge_skills.mcp_client.connection import stopping_servers_on_signals
     from forge_skills.server.mcp_tools import tool_server
 
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # the SDK reads stdin in a thread that Ctrl-C cannot interrupt
-    with stopping_servers_on_signals():
-        tool_server(current_workspace().start).run()
+    for number in signal.SIGINT, signal.SIGTERM:  # the SDK reads stdin in a thread that no exception interrupts
+        signal.signal(number, signal.SIG_DFL)
+    tool_server(current_workspace().start).run()

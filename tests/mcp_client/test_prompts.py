@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forge_skills.mcp_client.prompts import Prompt, Snapshot, by_skill_name, grant_digest, snapshot_path
-from forge_skills.mcp_client.sync import save_snapshot
+from forge_skills.mcp_client.prompts import Prompt, Snapshot, by_skill_name, grant_digest, save_snapshot, snapshot_path
 
 SETTINGS = ".config/forge-skills/config.toml"
 GRANT = '[mcp.docs]\ncommand = "never-started"\n'
@@ -52,7 +51,7 @@ def test_with_no_grant_a_snapshot_is_not_even_looked_for(home, forge):
     done = forge("list", "--json", env={"PYTHONPROFILEIMPORTTIME": "1"})
 
     assert json.loads(done.stdout)["skills"] == []
-    assert "catalog.prompts" not in done.stderr
+    assert "mcp_client.prompts" not in done.stderr
 
 
 def test_prompts_reach_no_file_of_the_project(project, forge):
@@ -117,4 +116,4 @@ def test_every_prompt_gets_a_safe_name_of_its_own_and_plain_names_stay(server, n
 
 def test_the_name_of_a_look_alike_prompt_never_changes():
     named = by_skill_name("docs", (Prompt("café plan"), Prompt("café_plan")))
-    assert list(named) == ["mcp__docs__café_plan", "mcp__docs__café_plan-a94a50a6"]
+    assert list(named) == ["mcp__docs__café_plan", "mcp__docs__café_plan-7aff858b"]
