@@ -5,7 +5,6 @@ import os
 import re
 from binascii import crc32
 from collections.abc import Collection, Mapping
-from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from forge_skills import places
@@ -13,6 +12,7 @@ from forge_skills.checksums import content_hash, digest
 from forge_skills.errors import WriteRefused
 from forge_skills.files import list_names, read_json, reason, remove_quietly
 from forge_skills.settings import Settings
+from forge_skills.skills.collect import exclusion
 from forge_skills.skills.model import Catalog, Problem, Skill
 from forge_skills.storage import write_private
 from forge_skills.text import clean, one_line
@@ -102,8 +102,6 @@ def prompt_catalog(settings: Settings, memo: Any = None) -> Catalog:
     """A skill for each prompt of each granted server. A snapshot without a grant counts for nothing."""
     skills, problems = [], []
     for server, grant in sorted(settings.mcp.items()):
-        if memo:
-            memo.stamp(snapshot_path(server))
         path, snapshot, fix = snapshot_path(server), read_snapshot(server), "Run `forge mcp sync`."
         if snapshot == Snapshot():
             problems.append(Problem(path, "note", f"the MCP server {server} is granted but not synced", fix))
@@ -113,8 +111,8 @@ def prompt_catalog(settings: Settings, memo: Any = None) -> Catalog:
             message = f"the prompts of the MCP server {server} are stale: it {one_line(cause)}"
             problems.append(Problem(path, "warning", message, fix))
         for name, prompt in by_skill_name(server, snapshot.prompts).items():
-            if any(fnmatchcase(name, glob) for glob in settings.global_search.exclude):
-                problems.append(Problem(path, "excluded", f"{name} matches the exclude setting"))
+            if why := exclusion(name, settings.global_search.exclude):
+                problems.append(Problem(path, "excluded", why, "Change `exclude` under [registry] in config.toml."))
             else:
                 skills.append(_as_skill(name, server, prompt)._replace(stale=bool(cause)))
     return Catalog(tuple(skills), tuple(problems))

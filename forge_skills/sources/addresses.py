@@ -4,10 +4,6 @@ import os
 import re
 from urllib.parse import unquote, urlsplit
 
-from forge_skills.sources.paths import check_path as check_path
-from forge_skills.sources.paths import check_paths as check_paths
-from forge_skills.sources.paths import folded as folded
-from forge_skills.sources.paths import folder_key as folder_key
 from forge_skills.sources.paths import folder_name as folder_name
 from forge_skills.sources.records import Refused as Refused
 from forge_skills.text import is_printable_path

@@ -1,14 +1,12 @@
 """Finding the skills in a source's folder, by the catalog's rules and in the places that collections use."""
 
-import os
-from collections.abc import Sequence
 from pathlib import Path
 
-from forge_skills.files import is_below, is_inside
-from forge_skills.memo import Memo
-from forge_skills.skills.collect import Collector
+from forge_skills.files import is_inside, is_skill_md, list_names, real_path
+from forge_skills.skills.collect import Collection
 from forge_skills.skills.model import Root, Skill
-from forge_skills.skills.walk import NOT_SKILLS, entry_point, list_folder
+from forge_skills.skills.reading import Reader
+from forge_skills.skills.walk import NOT_SKILLS, entry_point
 from forge_skills.sources.marketplace import Plugin, read_marketplace, skill_folders
 from forge_skills.sources.paths import folder_name, is_git_folder
 from forge_skills.sources.records import Found, Offer, Pin, Refused
@@ -18,113 +16,107 @@ _HIDDEN_GROUPS = (".curated", ".experimental", ".system")
 _LEADS_OUT = "a link leads outside the source"
 
 
-class _Offers(Collector):
-    def __init__(self, top: str, memo: Memo) -> None:
-        super().__init__(memo)
-        self._top, self._plugin = top, ""
-        self.offers: list[Offer] = []
+def find_skills(top: Path, place: str = "", plugin: Plugin | None = None) -> tuple[Found, list[Plugin]]:
+    """List the real path `top`, or one place or plugin in it. Also return the plugins that are kept elsewhere."""
+    if place:
+        return _at_place(top, top / place), []
+    search = _Search(top)
+    plugins = [plugin] if plugin else read_marketplace(top, search.refused)
+    for each in plugins:
+        try:
+            for folder in [] if each.url else skill_folders(top, each):
+                search.add(folder, plugin=each.name)
+        except Refused as error:
+            search.refused[each.name] = str(error)
+    if not plugin:
+        search.add_collection(top / "skills" if plugins else top)
+    return search.found(), [each for each in plugins if each.url]
+
+
+def _at_place(top: Path, path: Path) -> Found:
+    """The one skill that a folder or a file is, else the skills below it, else the skill that it is part of."""
+    search = _Search(top)
+    if not is_inside(path, top) or not path.exists():
+        return search.found()
+    if path.is_file() or any(map(is_skill_md, list_names(path))):
+        search.add(path.parent if path.is_file() else path, depth=0)
+    else:
+        search.add_collection(path)
+    offers, refused = search.found()
+    if path.is_file():
+        offers = [each for each in offers if each.skill.path == str(path) or (each.pin.path and each.skill.is_skill_md)]
+    for folder in path.parents:
+        if not offers and not refused and top in folder.parents and (folder / "SKILL.md").exists():
+            return _at_place(top, folder)
+    return Found(offers, refused)
+
+
+class _Search:
+    def __init__(self, top: Path) -> None:
         self.refused: dict[str, str] = {}
+        self._top = top
+        self._collection = Collection(Reader())
+        self._plugins: dict[str | None, str] = {}  # by root
 
-    def add_folders(self, folders: Sequence[str], plugin: str = "", depth: int = _DEPTH) -> None:
-        self._plugin = plugin
-        for folder in folders:
-            if not is_inside(folder, self._top):
-                raise Refused(_LEADS_OUT)
-            self.add_root(Root(folder, "global", depth))
-
-    def add_collection(self, folder: str) -> None:
-        # A file is read once, and `skills` goes first so that a link at the top does not stand for a skill in it.
-        self.add_folders([*self._existing([os.path.join(folder, "skills")]), folder])
-        hidden = [path for path, why in self.walker.passed_over.items() if why == "hidden"]
-        hidden = sorted(path for path in hidden if not is_git_folder(os.path.basename(path)))
-        roots = [path if os.path.basename(path) in _HIDDEN_GROUPS else os.path.join(path, "skills") for path in hidden]
-        self.add_folders(self._existing(roots))
-
-    def add_place(self, place: str) -> None:
-        """Add the one skill that a folder or a file is, else the skills below it, else the skill that it is part of."""
-        path = os.path.normpath(os.path.join(self._top, place))
-        if not self._existing([path]):
-            return
-        if not os.path.isdir(path):
-            self.add_folders([os.path.dirname(path)], depth=0)
-            self.offers = [offer for offer in self.offers if offer.skill.path == path or _has_own_folder(offer)]
-        elif any(name.lower() == "skill.md" for name in os.listdir(path)):
-            self.add_folders([path], depth=0)
+    def add(self, folder: Path, depth: int = _DEPTH, plugin: str = "") -> None:
+        """A file is found once, in the first folder that has it."""
+        if is_inside(folder, self._top):
+            self._plugins.setdefault(str(folder), plugin)
+            self._collection.walk.through([Root(str(folder), "global", depth)])
         else:
-            self.add_collection(path)
-        while not (self.offers or self.refused or self.problems) and (place := place.rpartition("/")[0]):
-            if self._existing([os.path.join(self._top, place, "SKILL.md")]):
-                self.add_folders([os.path.normpath(os.path.join(self._top, place))], depth=0)
+            self.refused[folder.name] = _LEADS_OUT
 
-    def _existing(self, paths: Sequence[str]) -> list[str]:
-        return [path for path in paths if self._memo.stamp(path) and is_inside(path, self._top)]
+    def add_collection(self, folder: Path) -> None:
+        self.add(folder / "skills")  # first, so that a link at the top does not stand for a skill in it
+        self.add(folder)
+        for path, why in sorted(self._collection.walk.passed_over.items()):
+            hidden = Path(path)
+            is_ours = why == "hidden" and hidden.is_relative_to(folder) and is_inside(hidden, self._top)
+            if is_ours and not is_git_folder(hidden.name):
+                self.add(hidden if hidden.name in _HIDDEN_GROUPS else hidden / "skills")
 
-    def add(self, skill: Skill) -> None:
-        plugin = self._plugin or skill.plugin or ""
+    def found(self) -> Found:
+        catalog = self._collection.catalog([])
+        skills = {skill.path: skill for skill in (*catalog.skills, *catalog.copies)}
+        offers = []
+        for file in self._collection.walk.files:
+            skill = skills.get(file.path)
+            if skill and self._is_inside(file.path) and (offer := self._offer(skill)):
+                offers.append(offer)
+        for problem in catalog.problems:
+            if problem.kind == "skipped" and self._is_inside(problem.path):
+                self.refused[_called(Path(problem.path))] = problem.message
+        return Found(offers, self.refused)
+
+    def _offer(self, skill: Skill) -> Offer | None:
+        plugin = self._plugins.get(skill.root) or skill.plugin or ""
         if skill.plugin:  # it is installed without its plugin, and so under its own name
             skill = skill._replace(name=skill.name.removeprefix(f"{skill.plugin}:"), plugin=None)
-        assert skill.path
-        if self.refuse_if_outside(skill.path):
-            return
+        file = Path(skill.file)
+        folder = file.parent
+        has_folder = skill.is_skill_md or (
+            folder != self._top and file.name == entry_point(folder.name, list_names(folder))
+        )
         try:
             folder_name(skill.name)
-            path = self._place(skill.path)
+            place = Path(real_path(folder if has_folder else file)).relative_to(self._top).parts
         except Refused as error:
             self.refused[skill.name] = str(error)
-            return
-        if not skill.is_skill_md and (not skill.description or NOT_SKILLS.intersection(path.split("/"))):
-            return
-        self.offers.append(Offer(skill, Pin("path", path), plugin))
+            return None
+        if not skill.is_skill_md and (not skill.description or NOT_SKILLS.intersection(place)):
+            return None
+        return Offer(skill, Pin("path", "/".join(place)), plugin)
 
-    def refuse_if_outside(self, path: str) -> bool:
-        """Name only the link that leads out of the source, since what lies beyond it may be private."""
-        link = ""
-        while is_below(path, self._top) and not is_below(self._memo.links.real_path(path), self._top):
-            link, path = path, os.path.dirname(path)
-        if link:
-            self.refused[_called(link)] = _LEADS_OUT
-        return bool(link)
-
-    def _place(self, file: str) -> str:
-        """The skill's folder within the source, or its file if it has no folder of its own."""
-        folder, name = os.path.split(file)
-        has_folder = name.lower() == "skill.md" or (
-            folder != self._top and name == entry_point(os.path.basename(folder), list_folder(folder)[0])
-        )
-        place = self._memo.links.real_path(folder if has_folder else file)
-        if not is_below(place, self._top):
-            raise Refused(_LEADS_OUT)
-        return place[len(self._top) + 1 :].replace(os.sep, "/")
+    def _is_inside(self, path: str) -> bool:
+        """If not, refuse only the link that leads out of the source, since what lies beyond it may be private."""
+        if real_path(path) == path:
+            return True
+        for step in *reversed(Path(path).parents), Path(path):
+            if self._top in step.parents and not is_inside(step, self._top):
+                self.refused[_called(step)] = _LEADS_OUT
+                return False
+        return True
 
 
-def find_skills(top: str, place: str = "", plugin: Plugin | None = None) -> tuple[Found, list[Plugin]]:
-    """List the real path `top`, or one place or plugin in it. Also return the plugins that are kept elsewhere."""
-    found = _Offers(top, Memo())
-    plugins = []
-    if plugin:
-        plugins = [plugin]
-    elif place:
-        found.add_place(place)
-    elif not (plugins := read_marketplace(Path(top), found.refused)):
-        found.add_collection(top)
-    for each in plugins or ():
-        try:
-            if not each.url:
-                found.add_folders(list(map(str, skill_folders(Path(top), each))), each.name)
-        except Refused as error:
-            found.refused[each.name] = str(error)
-    if plugins and not plugin and is_inside(os.path.join(top, "skills"), top):
-        found.add_collection(os.path.join(top, "skills"))
-    for problem in found.problems:
-        if problem.kind == "skipped" and not found.refuse_if_outside(problem.path):
-            found.refused[_called(problem.path)] = problem.message
-    return Found(found.offers, found.refused), [each for each in plugins or () if each.url]
-
-
-def _called(path: str) -> str:
-    folder, name = os.path.split(path)
-    return os.path.basename(folder) if name.lower().endswith(".md") else name
-
-
-def _has_own_folder(offer: Offer) -> bool:
-    return bool(offer.pin.path) and offer.skill.is_skill_md
+def _called(path: Path) -> str:
+    return path.parent.name if path.suffix.lower() == ".md" else path.name

@@ -9,7 +9,7 @@ from forge_skills.errors import ForgeError
 from forge_skills.files import content, is_inside, list_names, real_path
 from forge_skills.sources import git, trust
 from forge_skills.sources.addresses import scheme_of, without_secrets
-from forge_skills.sources.fetch import fetch_files, look_again, plugin_repository
+from forge_skills.sources.fetch import look_again, plugin_repository
 from forge_skills.sources.folder import find_skills
 from forge_skills.sources.marketplace import Plugin
 from forge_skills.sources.namesakes import tell_apart
@@ -20,7 +20,6 @@ from forge_skills.text import decode
 
 _FOLDER_TIMEOUTS = 6  # a first scan reads every skill
 _PLUGINS_TIMEOUTS = 3  # for all of a marketplace's outside plugins together
-fetch = fetch_files
 
 
 def list_source(source: Source) -> Listing:
@@ -100,7 +99,7 @@ def _list_folder(source: Source) -> Found:
     if scheme_of(source.location) or not top.is_dir():
         raise Refused(f"{source.shown} is not a folder")
     # A network disk can hang too.
-    found, plugins = run_until(lambda: find_skills(str(top), source.folder), source.timeout * _FOLDER_TIMEOUTS)
+    found, plugins = run_until(lambda: find_skills(top, source.folder), source.timeout * _FOLDER_TIMEOUTS)
     if not source.folder and is_inside(top / ".gitmodules", top):
         for path in re.findall(r'(?m)^\s*path\s*=\s*"?([^"\n]*[^"\s])', decode(content(top / ".gitmodules"))):
             if not path_fault(path) and not list_names(top / path):
@@ -111,7 +110,7 @@ def _list_folder(source: Source) -> Found:
 def _list_git(source: Source, plugin: Plugin | None = None) -> tuple[Source, Found]:
     source, commit = git.resolve(source)
     top, unusable = git.check_out(source.location, commit, source.timeout)
-    (offers, refused), plugins = find_skills(str(top), source.folder, plugin)
+    (offers, refused), plugins = find_skills(top, source.folder, plugin)
     within = Path(plugin.path if plugin else source.folder)
     for path, cause in unusable.items():
         if Path(path).is_relative_to(within) or within.is_relative_to(path):

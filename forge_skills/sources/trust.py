@@ -119,11 +119,3 @@ def _version_record(place: str, pin: Pin) -> Path:
 
 def _hash(*parts: str) -> str:
     return content_hash(os.fsencode("\0".join(parts)))
-
-
-def is_tracked(path: str) -> bool | None:
-    real = real_path(path)
-    if (top := Checkout(real).top) is None:
-        return False
-    files = ask_for_paths(top, "ls-files", "--", f":(icase,literal){places.portable(real, top)}")
-    return None if files is None else bool(files)

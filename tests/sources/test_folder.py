@@ -131,3 +131,45 @@ def test_a_plugin_outside_a_marketplace_gives_its_skills_under_their_own_names(p
     run("skill", "add", source())
 
     assert locked(project)["tidy"]["name"] == "tidy"
+
+
+def test_what_a_folders_git_ignores_stays_behind(project, run, repository):
+    repository.write("skills/tidy/SKILL.md", skill_md("tidy"))
+    repository.write("skills/tidy/kept.log", "tracked")
+    repository.commit()
+    repository.write(".gitignore", ".env\n*.log\nbuild/\n")
+    repository.write("skills/tidy/draft.md", "not committed yet")
+    for path in "skills/tidy/.env", "skills/tidy/deep/run.log", "skills/tidy/build/out", "shared/keys.log":
+        repository.write(path, "PRIVATE")
+    repository.link("skills/tidy/keys", "../../shared/keys.log")
+
+    run("skill", "add", repository.path)
+
+    assert set(installed(project)) == {"SKILL.md", "kept.log", "draft.md"}
+
+
+@pytest.mark.parametrize("is_in_repository", [True, False])
+def test_a_skill_that_no_repository_speaks_for_comes_whole_but_for_its_env_file(
+    project, run, repository, shelf, is_in_repository
+):
+    folder = repository if is_in_repository else shelf
+    folder.write(".gitignore", "vendor/\n")
+    for name in "SKILL.md", ".env", ".env.example":
+        folder.write(f"vendor/tidy/{name}", skill_md("tidy"))
+
+    run("skill", "add", folder / "vendor")
+
+    assert set(installed(project)) == {"SKILL.md", ".env.example"}
+
+
+def test_a_locked_file_is_restored_though_git_ignores_it_now(project, home, run, repository):
+    repository.write("tidy/SKILL.md", skill_md("tidy"))
+    repository.write("tidy/build/out", "built")
+    run("skill", "add", repository.path)
+    repository.write(".gitignore", "build/\n")
+    shutil.rmtree(project / ".forge/skills")
+    shutil.rmtree(home / ".local")
+
+    run("skill", "restore")
+
+    assert installed(project)["build/out"] == b"built"

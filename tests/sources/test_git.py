@@ -58,3 +58,51 @@ def test_a_git_address_cannot_run_a_command(project, home, refused, run, tmp_pat
     assert any(cause in said for cause in ("an option", "may run a command", "not a branch"))
     assert len(run("skill-discover").stderr.splitlines()) == 1
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(("default", "ours"), [("sha256", "sha1"), ("sha1", "sha256")])
+def test_a_source_installs_whatever_hash_git_defaults_to(project, run, shelf, monkeypatch, default, ours):
+    shelf.write("tidy/SKILL.md", skill_md("tidy"))
+    for command in f"init -q --object-format={ours}", "add -A", "commit -qm first":
+        shelf.git(*command.split())
+    monkeypatch.setenv("GIT_DEFAULT_HASH", default)
+
+    run("skill", "add", shelf.path.as_uri())
+
+    assert locked(project)["tidy"]["commit"] == shelf.git("rev-parse", "HEAD").strip()
+
+
+@pytest.mark.parametrize("damage", ["tidy/SKILL.md", "tidy/stray.md", "../checkout.git/index"])
+def test_a_damaged_checkout_in_the_cache_is_fetched_again(project, home, run, repository, damage):
+    repository.write("tidy/SKILL.md", skill_md("tidy"))
+    commit = repository.commit()
+    run("skill-discover", "--source", repository.url)
+    (checkout,) = home.path.glob(f".cache/forge-skills/sources/git/*/{commit}/upstream")
+    (checkout / damage).write_bytes(skill_md("tidy", "Damaged."))
+
+    run("skill", "add", repository.url)
+
+    assert installed(project) == {"SKILL.md": skill_md("tidy")}
+
+
+def test_no_filter_of_the_users_runs_on_a_source(project, home, run, repository, tmp_path):
+    repository.write("tidy/SKILL.md", skill_md("tidy", "$Id$"))
+    repository.write(".gitattributes", "* filter=mark ident\n")
+    repository.commit()
+    home.write(".gitconfig", f'[filter "mark"]\nsmudge = touch {tmp_path}/ran\nclean = touch {tmp_path}/ran\n')
+
+    run("skill", "add", repository.url)
+
+    assert installed(project) == {"SKILL.md": skill_md("tidy", "$Id$")}
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("limit", ["_MAX_BYTES", "_MAX_FILES"])
+def test_a_repository_past_a_limit_is_not_checked_out(home, refused, repository, monkeypatch, limit):
+    repository.write("tidy/SKILL.md", skill_md("tidy"))
+    repository.write("README.md", "")
+    repository.commit()
+    monkeypatch.setattr(f"forge_skills.sources.git.{limit}", 1)
+
+    assert "the repository is larger" in refused("skill", "add", repository.url)
+    assert not list(home.path.rglob("SKILL.md"))

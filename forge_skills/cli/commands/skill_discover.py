@@ -41,9 +41,9 @@ def command(
     workspace = current_workspace()
     warn_of_replaced_sources(workspace)
     if ids:
-        from forge_skills.cli.installing import Installer
+        from forge_skills.cli.installing import install_ids  # slow to import
 
-        return Installer(workspace, timeout, hide=force, as_json=as_json).install_ids(ids, sources)
+        return install_ids(workspace, ids, sources, timeout=timeout, hide=force, as_json=as_json)
     search = one_line(" ".join(words))
     chosen = [source._replace(timeout=timeout) for source in chosen_sources(workspace, sources)]
     profile = read_profile(workspace, spec)
