@@ -143,16 +143,16 @@ class HookCall:
     def failure(self, cause: str) -> Json | None:
         """The reply when the work fails. Nobody sees stderr, so the user is told: at each start, or once a cause."""
         wiring = self.agent.wiring
-        if self.event not in ("start", "prompt", "tool") or self.event not in wiring.hooks or self.actor.subagent:
+        message = f"forge's hook failed, so skills may not reach this session. {one_line(cause)[:_MAX_CAUSE]}"
+        reply: Json = {}
+        if self.event in ("start", "prompt", "tool"):
+            reply = self.reply(wiring.protocol.context, f"Tell the user: {message}\n{self.despite_failure}")
+        if wiring.notice_key not in ("", wiring.protocol.context):
+            reply[wiring.notice_key] = message
+        if not reply or self.actor.subagent:
             return self.empty_reply()
         is_news = self.actor.session and self.notices(SESSION).mark(digest_of(cause), SEEN)
-        if not is_news and self.event != "start":
-            return self.empty_reply()
-        message = f"forge's hook failed, so skills may not reach this session. {one_line(cause)[:_MAX_CAUSE]}"
-        reply = self.reply(wiring.protocol.context, f"Tell the user: {message}\n{self.despite_failure}")
-        if wiring.notice_key:
-            reply.setdefault(wiring.notice_key, message)
-        return reply
+        return reply if is_news or self.event == "start" else self.empty_reply()
 
     def delegate_command(self, subagent: str = "") -> str:
         """What the agent is told to run where no hook can reach a subagent's task."""

@@ -16,8 +16,6 @@ from forge_skills.text import clean
 
 def answer_prompt(call: HookCall) -> Json | None:
     agent, message = call.agent, call.payload.get("prompt")
-    if "prompt" not in agent.wiring.hooks:
-        return None
     if not isinstance(message, str):
         raise ForgeError("The input has no text at prompt.")
     task = typed_by_user(message)

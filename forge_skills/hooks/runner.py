@@ -60,6 +60,8 @@ def _answer(call: HookCall) -> Json | None:
         if call.event != "start":  # the current folder is all that a refresh needs
             raise
         call.warnings.append(str(error))
+    if call.event not in call.agent.wiring.hooks:
+        return None
     if call.is_borrowed and call.installs(call.event):  # the caller's own hook answers
         return None
     match call.event:

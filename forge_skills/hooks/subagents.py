@@ -44,7 +44,7 @@ def answer_delegation(call: HookCall) -> Json | None:
 def answer_subagent(call: HookCall) -> Json | None:
     """Any subagent is starting, and nothing says which call it is for. So each call accounts for one of its type."""
     notices, subagent = call.notices(SESSION), call.actor.subagent_type
-    if "subagent" not in call.agent.wiring.hooks or not notices.mark(digest_of(call.actor.subagent), SEEN):
+    if not notices.mark(digest_of(call.actor.subagent), SEEN):
         return None
     calls = notices.kinds(digest_of(("called", subagent.casefold())))
     if any(notices.mark(one, SEEN) for one in calls) or call.origin.receiver.startswith(TIED):

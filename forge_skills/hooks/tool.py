@@ -159,6 +159,7 @@ class _ToolCall:
 
 
 def _summarise(call: HookCall, catalog: "Catalog", checksum: str) -> Summary:
+    from forge_skills.hooks.reads import known_skills
     from forge_skills.routing import rules
 
     settings = call.workspace.settings
@@ -174,7 +175,7 @@ def _summarise(call: HookCall, catalog: "Catalog", checksum: str) -> Summary:
         read_only_types=rules.read_only_types(settings),
         scopes=scopes,
         always=always,
-        other_files=[skill.file for skill in catalog.skills if not skill.is_skill_md],
+        other_files=[skill.file for skill in known_skills(call, catalog) if not skill.is_skill_md],
     )
 
 

@@ -10,11 +10,11 @@ from typing import NamedTuple
 from forge_skills.agents.base import Json
 from forge_skills.agents.settings import text, texts
 from forge_skills.agents.subagents import preloaded
-from forge_skills.files import content, read_bytes
+from forge_skills.files import content, is_inside, read_bytes
 from forge_skills.hooks.history import MAX_BYTES, log_prefix
 from forge_skills.hooks.notices import TIED, UNMARKED, UNTIED
 from forge_skills.settings import Workspace
-from forge_skills.skills.model import Catalog, Skill
+from forge_skills.skills.model import Catalog
 from forge_skills.skills.names import Names
 from forge_skills.text import clean, parse_json
 
@@ -66,6 +66,12 @@ class SkillUse(NamedTuple):
     read: int  # by this many agents
     unprompted: int
     tokens: int
+
+
+class IdleSkills(NamedTuple):
+    unused: list[str]
+    too_new: list[str]  # little work has been seen since they arrived
+    shared: list[str]  # they lie outside the project, so others may use them
 
 
 def read_history(workspace: Workspace, since: float = 0) -> History:
@@ -142,19 +148,24 @@ def skill_uses(catalog: Catalog, history: History) -> list[SkillUse]:
     return sorted(rows, key=lambda row: (-(row.handed + row.read), -row.suggested, row.name))
 
 
-def preloaded_skills(workspace: Workspace, catalog: Catalog, history: History) -> set[str]:
-    """Those that a subagent starts with, which no hook sees."""
-    subagents = {agent.name for agent in catalog.agents} | {handoff.subagent for handoff in history.handoffs}
-    names = [name for subagent in subagents for name in preloaded(workspace, catalog, None, subagent)]
-    return {skill.name for skill in map(Names(catalog).get, names) if skill}
-
-
-def had_its_chance(skill: Skill, history: History) -> bool:
-    """Whether enough work has been seen since the skill arrived, or last changed."""
-    try:
-        status = Path(skill.file).stat()
-    except OSError:
-        return False
-    arrived = int(max(status.st_mtime, status.st_ctime))  # a copy may keep its source's mtime
-    work = [*history.handoffs, *(read for read in history.reads if read.read)]
-    return sum(entry.time.timestamp() >= arrived for entry in work) >= _ENOUGH
+def idle_skills(workspace: Workspace, catalog: Catalog, history: History, not_offered: list[str]) -> IdleSkills:
+    """Those that no agent read or started with, by what the history can say of them."""
+    names = Names(catalog)
+    reads = [read for read in history.reads if read.read]
+    used = {name for read in reads for name in read.read}
+    for subagent in {agent.name for agent in catalog.agents} | {handoff.subagent for handoff in history.handoffs}:
+        used.update(skill.name for skill in map(names.get, preloaded(workspace, catalog, None, subagent)) if skill)
+    work = sorted(entry.time.timestamp() for entry in history.handoffs + reads)
+    idle = IdleSkills([], [], [])
+    for name in sorted(set(not_offered) - used):
+        path = names.listed[name].path
+        if not (path and workspace.project and is_inside(path, workspace.project)):
+            idle.shared.append(name)
+            continue
+        status = Path(path).stat()
+        arrived = int(max(status.st_mtime, status.st_ctime))  # a copy may keep its source's mtime
+        if len(work) >= _ENOUGH and work[-_ENOUGH] >= arrived:
+            idle.unused.append(name)
+        else:
+            idle.too_new.append(name)
+    return idle

@@ -22,10 +22,12 @@ def test_start_refreshes_the_project_that_the_agent_names(agent, project, home, 
 
     key = {"copilot": "additionalContext", "cursor": "additional_context"}.get(agent)
     context = reply[key] if key else reply["hookSpecificOutput"]["additionalContext"]
-    assert str(project / ".forge/skill-registry.md") in context
+    assert str(project / ".forge/local/skill-registry.md") in context
     assert "`Skills: NAME, NAME`" in context
     assert ("forge-skills delegate" in context) == (agent == "codex")
-    assert "go-testing" in (project / ".forge/skill-registry.md").read_text()
+    assert context.count("skill-registry.md") == 1
+    assert "go-testing" in (project / ".forge/local/skill-registry.md").read_text()
+    assert ".forge" not in project.git("status", "--porcelain")
 
 
 def test_start_writes_nothing_in_an_unmarked_folder_even_with_skills(project, skill, hook):
@@ -250,7 +252,7 @@ def test_broken_settings_do_not_fail_the_hook(project, forge):
 
 def test_a_folder_given_with_c_is_used(project, home, forge):
     forge("-C", project.path, "hook", "claude", "start", cwd=home.path)
-    assert (project / ".forge/skill-registry.md").exists()
+    assert (project / ".forge/local/skill-registry.md").exists()
 
 
 def test_closed_outputs_and_an_input_left_open_still_end_in_0(project):
@@ -259,7 +261,7 @@ def test_closed_outputs_and_an_input_left_open_still_end_in_0(project):
         process.stdout.close()
         process.stderr.close()
         assert process.wait(60) == 0
-    assert (project / ".forge/skill-registry.md").exists()
+    assert (project / ".forge/local/skill-registry.md").exists()
 
 
 def test_paths_survive_an_ascii_locale(project, forge):

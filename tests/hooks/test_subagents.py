@@ -34,6 +34,13 @@ def test_each_delegating_call_accounts_for_one_subagent_of_its_type(house, start
     assert [house in start(who) for who in "bcd"] == [False, False, True]
 
 
+def test_the_user_hears_once_that_subagents_go_without_skills(project, hook):
+    project.write(".forge/config.toml", "[")
+    first, second = (hook("claude", "delegate", session_id="s", **call("claude", DOUBTFUL)) for _ in range(2))
+    assert (list(first), second) == (["systemMessage"], None)
+    assert "config.toml" in first["systemMessage"]
+
+
 def test_a_read_only_subagent_is_not_made_to_read(house, start):
     assert house not in start("a", "Explore")
 

@@ -9,18 +9,9 @@ from forge_skills.agents.hook_files import has_hook
 from forge_skills.cli.display import say_table, say_wrapped
 from forge_skills.cli.options import json_option
 from forge_skills.cli.output import advise, current_workspace, say, say_json
-from forge_skills.hooks.usage import (
-    Entry,
-    History,
-    SkillUse,
-    had_its_chance,
-    preloaded_skills,
-    read_history,
-    skill_uses,
-)
+from forge_skills.hooks.usage import Entry, History, IdleSkills, SkillUse, idle_skills, read_history, skill_uses
 from forge_skills.routing.rules import ruled_out
 from forge_skills.settings import Workspace
-from forge_skills.skills.model import Catalog
 from forge_skills.skills.scan import scan, unnamed_roots, with_packages
 from forge_skills.text import counted, one_line
 
@@ -72,7 +63,7 @@ def command(by_skill: bool, since: float | None, limit: int | None, as_json: boo
         advise("`forge history --skills` shows each skill's use, and what to do about it.")
     if by_skill and catalog.skills:
         _say_skills(skill_uses(catalog, history), history)
-        _say_unused(workspace, catalog, history, unused, since)
+        _say_unused(workspace, idle_skills(workspace, catalog, history, unused), history, since)
 
 
 def _say_handoffs(handoffs: Sequence[Entry], limit: int) -> None:
@@ -120,16 +111,8 @@ def _say_skills(rows: Sequence[SkillUse], history: History) -> None:
     _say_names("Large and often handed", large, "Move the details to files that SKILL.md links to, or narrow the rule.")
 
 
-def _say_unused(
-    workspace: Workspace, catalog: Catalog, history: History, names: list[str], since: float | None
-) -> None:
+def _say_unused(workspace: Workspace, idle: IdleSkills, history: History, since: float | None) -> None:
     """Removal is advised only where a use would have shown."""
-    read = {name for entry in history.reads for name in entry.read}
-    idle = set(names) - read - preloaded_skills(workspace, catalog, history)
-    personal = {skill.name for skill in catalog.skills if skill.name in idle and not skill.in_repository}
-    judged = {
-        skill.name for skill in catalog.skills if skill.name in idle and had_its_chance(skill, history)
-    } - personal
     used_by = {entry.agent for entry in (*history.handoffs, *history.reads)}
     title, advice = "Never used", "Give each a rule if your work needs it"
     if since is not None:
@@ -140,9 +123,9 @@ def _say_unused(
         advice += ", or remove it unless a teammate uses it"
     else:
         advice += ". A skill that you start by typing its name is seen only after `forge init --prompts`"
-    _say_names(title, sorted(judged), f"{advice}.")
-    _say_names("Not used so far", sorted(idle - personal - judged), "It is too early to judge them.")
-    _say_names("Not used in this project", sorted(personal), "They are not the project's own, and may serve others.")
+    _say_names(title, idle.unused, f"{advice}.")
+    _say_names("Not used so far", idle.too_new, "It is too early to judge them.")
+    _say_names("Not used in this project", idle.shared, "They are not the project's own, and may serve others.")
 
 
 def _total(handoffs: Sequence[Entry]) -> str:
