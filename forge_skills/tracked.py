@@ -10,6 +10,7 @@ from forge_skills.text import composed
 from forge_skills.worktrees import common_folder, git_folder
 
 _MAX_LINKS = 64  # on one path, which is more than any system follows
+_MAX_QUESTIONS = 8  # after that many, listing the whole repository is quicker than asking again
 _LINK, _SUBMODULE = "120000", "160000"  # modes in git's index
 
 
@@ -42,13 +43,10 @@ def tracked_links(top: str) -> set[str] | None:
     return {_folded(os.path.join(top, link)) for link in links}
 
 
-def committed_files(top: str, *, untracked: bool = True) -> set[str] | None:
-    """What `git add -A` would leave tracked below a folder, from there and with slashes. None if git cannot say."""
-    others = ("--others", "--exclude-standard") if untracked else ()
-    paths = _ask(top, "ls-files", "--cached", *others)
-    if paths is None:
-        return None
-    return {composed(path).rstrip("/") for path in paths}
+def committed_files(top: str, *, untracked: bool = True, below: str = "") -> list[str] | None:
+    """What `git add -A` would leave tracked in a folder, from there and with slashes. None if git cannot say."""
+    others = ["--others", "--exclude-standard"] if untracked else []
+    return _ask(top, "ls-files", "--cached", *others, "--", f":(literal,icase){below}" if below else ".")
 
 
 def not_checked_out(project: str) -> set[str]:
@@ -82,7 +80,7 @@ class Checkout:
     def __init__(self, project: str) -> None:
         self.project = project
         self._links: dict[str, set[str] | None] = {}  # git's answers, by repository
-        self._files: dict[str, set[str] | None] = {}
+        self._files: dict[tuple[str, str], set[str] | None] = {}
         self._judged: set[str] = set()  # the folders of the files that were asked about
 
     @cached_property
@@ -113,7 +111,7 @@ class Checkout:
             links = self._links[top]
             if links is None or _folded(link) in links:
                 return True
-        return is_below(link, self.project) and self._is_ignored_project
+        return is_below(link, self.project) and self._is_untracked_project
 
     def is_committed(self, path: str) -> bool:
         """Whether a teammate's clone has this file, by the same path."""
@@ -170,7 +168,7 @@ class Checkout:
         if self.top is None:
             return {os.path.join(self.project, ".git", "HEAD")}
         paths = set()
-        for folder in *self._links, *self._files:
+        for folder in {*self._links, *(top for top, _ in self._files)}:
             own = git_folder(places.repository_top(folder) or folder) or folder
             shared = common_folder(own)
             paths |= {os.path.join(own, "index"), os.path.join(shared, "config"), os.path.join(shared, "info/exclude")}
@@ -191,17 +189,36 @@ class Checkout:
 
     @cached_property
     def _is_ignored_project(self) -> bool:
-        """Whether the project merely lies in a folder that a repository ignores, as an unpacked archive may."""
-        return self.top != self.project and self._listing(self.project) == set()
+        """Whether the project merely lies in a folder that a repository ignores."""
+        return self.top != self.project and self._listing(self.project, "") == set()
+
+    @cached_property
+    def _is_untracked_project(self) -> bool:
+        """Whether the repository around the project knows nothing of it, as of an archive that was unpacked there."""
+        return self.top != self.project and not committed_files(self.project, untracked=False)
+
+    @cached_property
+    def _ignores_case(self) -> bool:
+        return os.path.lexists(os.path.join(self.top or "", ".GIT"))
+
+    def _spelled(self, path: str) -> str:
+        path = composed(path).replace(os.sep, "/").rstrip("/")
+        return path.casefold() if self._ignores_case else path
 
     def _lists(self, top: str, path: str) -> bool:
-        files = self._listing(top)
-        return files is None or composed(path[len(top) + 1 :]).replace(os.sep, "/") in files
+        """Git is asked by top folder, since a large repository takes it seconds to list."""
+        relative = path[len(top) + 1 :]
+        below = relative.partition(os.sep)[0]
+        if (top, below) not in self._files and len(self._files) >= _MAX_QUESTIONS:
+            below = ""
+        files = self._listing(top, below)
+        return files is None or self._spelled(relative) in files
 
-    def _listing(self, top: str) -> set[str] | None:
-        if top not in self._files:
-            self._files[top] = committed_files(top, untracked=top == self.project)
-        return self._files[top]
+    def _listing(self, top: str, below: str) -> set[str] | None:
+        if (top, below) not in self._files:
+            paths = None if self.has_failed else committed_files(top, untracked=top == self.project, below=below)
+            self._files[top, below] = None if paths is None else set(map(self._spelled, paths))
+        return self._files[top, below]
 
     @staticmethod
     def _nested_around(path: str, top: str) -> list[str]:

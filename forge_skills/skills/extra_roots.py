@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from forge_skills import store
-from forge_skills.files import is_below, is_skill_md, list_names
+from forge_skills.files import is_below, is_inside, is_skill_md, list_names
 from forge_skills.places import DEPENDENCY_FOLDERS
 from forge_skills.watchdog import TimeLimit
 
@@ -15,64 +15,57 @@ _ADVICE = "Name the folders more closely, with * in place of **."
 
 def expand(patterns: Sequence[str], base: str, *, stays_inside: bool) -> list[str]:
     """`base` is the project or home, whose own path is never read as a glob. A plain path need not exist."""
-    with TimeLimit("Searching for the folders that extra-roots names", _ADVICE) as limit:
-        search = _Search(base, stays_inside, limit)
-        paths: list[str] = store.remember("roots", (patterns, base), lambda: (search.all(patterns), search.stamps))
-    return paths
+    stamps: store.Stamps = {}
 
+    def matching(folders: list[str], part: str, *, follows_links: bool = True) -> list[str]:
+        found = []
+        for folder in folders:
+            limit.check()
+            stamps[folder] = store.stamp(folder)
+            for entry in _entries(folder):
+                # A folder may really be named [id].
+                if entry.name != part and not (_is_open(entry.name, part) and fnmatchcase(entry.name, part)):
+                    continue
+                if entry.is_symlink():
+                    stamps[entry.path] = store.stamp(entry.path)
+                    is_allowed = follows_links and (is_inside(entry.path, base) or not stays_inside)
+                    if is_allowed and os.path.isdir(entry.path):
+                        found.append(entry.path)
+                elif entry.is_dir():
+                    found.append(entry.path)
+        return found
 
-class _Search:
-    def __init__(self, base: str, stays_inside: bool, limit: TimeLimit) -> None:
-        self.stamps: store.Stamps = {}
-        self._base, self._stays_inside, self._limit = base, stays_inside, limit
-
-    def all(self, patterns: Sequence[str]) -> list[str]:
-        return [folder for pattern in patterns for folder in self._folders(pattern)]
-
-    def _folders(self, pattern: str) -> list[str]:
-        """A pattern that ends in /SKILL.md names the folders that have one."""
-        if is_skill_md(pattern):
-            folders = self._folders(os.path.dirname(pattern))
-            return [folder for folder in folders if any(map(is_skill_md, self._names(folder)))]
-        top = self._base if is_below(pattern, self._base) else os.path.splitdrive(pattern)[0] + os.sep
-        if not _is_glob(pattern[len(top) :]):
+    def folders_of(pattern: str) -> list[str]:
+        if is_skill_md(pattern):  # it names the folders that have one
+            folders = folders_of(os.path.dirname(pattern))
+            stamps.update(store.stamps(folders))
+            return [folder for folder in folders if any(map(is_skill_md, list_names(folder)))]
+        top = base if is_below(pattern, base) else os.path.splitdrive(pattern)[0] + os.sep
+        if set("*?[").isdisjoint(pattern[len(top) :]):
             return [pattern]
         folders = [top]
         for part in filter(None, pattern[len(top) :].split(os.sep)):
             if part != "**":
-                folders = self._matching(folders, part)
+                folders = matching(folders, part)
                 continue
             level = folders
             for _ in range(_MAX_LEVELS):
-                level = [path for path in self._matching(level, "*") if not os.path.islink(path)]
+                level = matching(level, "*", follows_links=False)
                 folders = list(dict.fromkeys(folders + level))
         return sorted(folders, key=lambda path: path.split(os.sep))
 
-    def _matching(self, folders: list[str], part: str) -> list[str]:
-        found = []
-        for folder in folders:
-            names = {part}  # a folder may really be named [id]
-            if _is_glob(part):
-                names |= {name for name in self._names(folder) if _is_open(name, part) and fnmatchcase(name, part)}
-            for name in names:
-                path = os.path.join(folder, name)
-                if os.path.islink(path) or not _is_glob(part):
-                    self.stamps[path] = store.stamp(path)
-                if os.path.isdir(path) and not (self._stays_inside and self._leads_out(path)):
-                    found.append(path)
-        return found
+    def search() -> tuple[list[str], store.Stamps]:
+        return [folder for pattern in patterns for folder in folders_of(pattern)], stamps
 
-    def _leads_out(self, path: str) -> bool:
-        return os.path.islink(path) and not is_below(os.path.realpath(path), self._base)
-
-    def _names(self, folder: str) -> list[str]:
-        self._limit.check()
-        self.stamps[folder] = store.stamp(folder)
-        return list_names(folder)
+    with TimeLimit("Searching for the folders that extra-roots names", _ADVICE) as limit:
+        return list(store.remember("roots", (patterns, base), search))
 
 
-def _is_glob(text: str) -> bool:
-    return "*" in text or "?" in text or "[" in text
+def _entries(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        return list(os.scandir(folder))
+    except OSError:
+        return []
 
 
 def _is_open(name: str, part: str) -> bool:

@@ -87,7 +87,8 @@ class Walk:
                     limit.check(items=len(self.files))
         return self
 
-    def checkout(self, project: str) -> Checkout:
+    def checkout(self, project: str | None) -> Checkout:
+        assert project  # only a project's roots are judged
         if project not in self.checkouts:
             self.checkouts[project] = Checkout(project)
         return self.checkouts[project]
@@ -122,39 +123,27 @@ class Walk:
         """Take a folder's files, and return the subfolders to walk."""
         files, folders, links = self._list(place, root)
         name = os.path.basename(place.path)
-        entry = entry_point(name, files)
-        has_skill_md = entry is not None and is_skill_md(entry)
-        enclosing = place.enclosing
-        in_skill_md = is_skill_md(enclosing)
+        entry = entry_point(name, files) or ""
         # A stray SKILL.md directly in a folder of skills must not turn its neighbours into its resources.
-        encloses = place.depth > 0 or (has_skill_md and name != "skills")
-        if entry and encloses and not in_skill_md:
-            enclosing = entry
+        encloses = place.depth > 0 or (is_skill_md(entry) and name != "skills")
+        starts_skill = bool(entry) and encloses and not is_skill_md(place.enclosing)
+        enclosing = entry if starts_skill else place.enclosing
+        policy = os.path.join(place.path, POLICY_FOLDER, POLICY_FILE) if POLICY_FOLDER in folders else None
 
         self.markdown[place.path] = []
         for file in sorted(files, key=lambda file: file != entry):
             path = place.path + os.sep + file
-            real = real_path(path) if file in links else place.real + os.sep + file
-            is_foreign = place.is_foreign
-            if file in links and root.checkout and self.checkout(root.checkout).is_foreign(path):
-                is_foreign = True
+            if root.only == "ignored" and not self.checkout(root.checkout).is_ignored(path):
+                continue
+            leads_out = file in links and root.checkout is not None and self.checkout(root.checkout).is_foreign(path)
+            if leads_out:
                 self.foreign.append(path)
-            if root.only == "ignored" and not self.checkout(root.checkout or "").is_ignored(path):
-                continue
-            if not is_foreign:
+            elif not place.is_foreign:
                 self.markdown[place.path].append(file)
-            if file != entry and (is_skill_md(enclosing) or not _may_be_skill(file)):
-                continue
-            is_entry = file == entry and (has_skill_md or (encloses and not in_skill_md))
-            if is_foreign and not (is_entry and has_skill_md and is_skill_md(real)):
-                # The names of the files that lie further out are private too.
-                if (is_entry or file in links) and is_own(os.path.dirname(place.path), root.checkout or ""):
-                    self._skip(path, FOREIGN_LINK, FOREIGN_FIX)
-            # A file that was no skill where it lies may still be one where a SKILL.md links to it.
-            elif (real, is_entry, is_foreign) not in self._seen:
-                self._seen.add((real, is_entry, is_foreign))
-                policy = os.path.join(place.path, POLICY_FOLDER, POLICY_FILE) if POLICY_FOLDER in folders else None
-                self.files.append(Found(path, root, is_entry, is_foreign, place.plugin, policy))
+            if file == entry or (_may_be_skill(file) and not is_skill_md(enclosing)):
+                is_entry = file == entry and (starts_skill or is_skill_md(file))
+                found = Found(path, root, is_entry, leads_out or place.is_foreign, place.plugin, policy)
+                self._take(found, real_path(path) if file in links else place.real + os.sep + file, leads_out)
 
         if place.is_loop or not folders:
             return []
@@ -162,9 +151,20 @@ class Walk:
         if place.depth == 1 and PLUGIN_FOLDER in folders and not (root.plugin or place.is_foreign):
             manifest = os.path.join(place.path, PLUGIN_FOLDER, "plugin.json")
             self.stamps[manifest] = store.stamp(manifest)
-            if root.only != "committed" or self.checkout(root.checkout or "").is_shared(manifest):
+            if root.only != "committed" or self.checkout(root.checkout).is_shared(manifest):
                 place = place._replace(plugin=plugin_of(place.path))
         return [self._subfolder(place, folder, root, is_link=folder in links) for folder in folders]
+
+    def _take(self, found: Found, real: str, leads_out: bool) -> None:
+        if found.is_foreign and not (found.is_entry and is_skill_md(found.path) and is_skill_md(real)):
+            above = os.path.dirname(os.path.dirname(found.path))
+            # The names of the files that lie further out are private too.
+            if (found.is_entry or leads_out) and is_own(above, found.root.checkout or ""):
+                self._skip(found.path, FOREIGN_LINK, FOREIGN_FIX)
+        # A file that was no skill where it lies may still be one where a SKILL.md links to it.
+        elif (real, found.is_entry, found.is_foreign) not in self._seen:
+            self._seen.add((real, found.is_entry, found.is_foreign))
+            self.files.append(found)
 
     def _subfolder(self, above: _Place, name: str, root: Root, *, is_link: bool) -> _Place | None:
         path = above.path + os.sep + name
@@ -172,7 +172,7 @@ class Walk:
             if not above.is_foreign and root.only != "ignored":
                 self.passed_over[path] = why
             return None
-        place = _Place(path, above.real + os.sep + name, above.depth + 1, *above[3:])
+        place = above._replace(path=path, real=above.real + os.sep + name, depth=above.depth + 1)
         if not is_link:
             return place
         linked = self._linked(place, root)
@@ -217,7 +217,7 @@ class Walk:
             elif name.lower().endswith(self._suffixes):
                 files.append(name)
         if root.only == "committed":  # here, since an ignored SKILL.md must not change what its neighbours are
-            checkout = self.checkout(root.checkout or "")
+            checkout = self.checkout(root.checkout)
             is_plain = place.real == place.path and not links
             files = [file for file in files if checkout.is_shared(place.path + os.sep + file, is_plain=is_plain)]
         return files, folders, links
@@ -236,7 +236,7 @@ class Walk:
     def _report_dead_link(self, link: str, place: _Place, root: Root) -> None:
         if place.is_foreign or root.only == "ignored":
             return
-        if root.only == "committed" and not self.checkout(root.checkout or "").shares_links(links_to(link)):
+        if root.only == "committed" and not self.checkout(root.checkout).shares_links(links_to(link)):
             return
         project = root.checkout or find_project(root.path)
         if project and is_in_dependency(real_path(link), project):

@@ -120,7 +120,7 @@ def test_a_link_to_somewhere_vast_is_cut_short(project, home, monkeypatch):
 
 
 @pytest.mark.parametrize("kind", LINKS)
-@pytest.mark.parametrize("around", ["nothing", "an empty .git", "a repository that ignores it"])
+@pytest.mark.parametrize("around", ["nothing", "an empty .git", "a repository", "a repository that ignores it"])
 def test_an_unpacked_archive_is_trusted_no_more_than_a_clone(project, home, kind, around):
     archive = Folder(project / "unpacked")
     archive.write(".forge/config.toml", "")
@@ -128,8 +128,8 @@ def test_an_unpacked_archive_is_trusted_no_more_than_a_clone(project, home, kind
     archive.link(link, home / target)
     if kind == "member":
         archive.add_skill("good", "d")
-    project.write(".gitignore", "unpacked\n")
-    if around != "a repository that ignores it":
+    project.write(".gitignore", "unpacked\n" if "ignores" in around else "")
+    if "repository" not in around:
         shutil.rmtree(project / ".git")
     if around == "an empty .git":
         (archive / ".git").mkdir()
