@@ -1,6 +1,7 @@
 """Finding the folders that the globs in `extra-roots` name."""
 
 import os
+import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
@@ -10,6 +11,7 @@ from forge_skills.places import DEPENDENCY_FOLDERS
 from forge_skills.watchdog import TimeLimit
 
 _MAX_LEVELS = 8  # that ** stands for
+_WILDCARD = re.compile(r"[*?[]")
 _ADVICE = "Name the folders more closely, with * in place of **."
 
 
@@ -40,10 +42,11 @@ def expand(patterns: Sequence[str], base: str, *, stays_inside: bool) -> list[st
             folders = folders_of(os.path.dirname(pattern))
             stamps.update(store.stamps(folders))
             return [folder for folder in folders if any(map(is_skill_md, list_names(folder)))]
-        top = base if is_below(pattern, base) else os.path.splitdrive(pattern)[0] + os.sep
-        if set("*?[").isdisjoint(pattern[len(top) :]):
+        wildcard = _WILDCARD.search(pattern, len(base) if is_below(pattern, base) else 0)
+        if wildcard is None:
             return [pattern]
-        folders = [top]
+        top = os.path.dirname(pattern[: wildcard.end()])
+        folders = [top] if is_inside(top, base) or not stays_inside else []
         for part in filter(None, pattern[len(top) :].split(os.sep)):
             if part != "**":
                 folders = matching(folders, part)
