@@ -5,4 +5,3 @@ REGISTRY = "skill-registry.md"
 LOCAL = "local/skill-registry.md"
 LOCAL_IGNORE = "local/.gitignore"
 OLD_LOCAL = "skill-registry.local.md"  # where releases before 0.3.0 kept the user's own rows
-IGNORE = ".gitignore"

@@ -24,7 +24,7 @@ class Refreshed(NamedTuple):
     rows: int = 0  # how many skills the registry to commit has
 
 
-def refresh(workspace: Workspace, *, force: bool = False, unasked: bool = False, deadline: object = None) -> Refreshed:
+def refresh(workspace: Workspace, *, force: bool = False, unasked: bool = False) -> Refreshed:
     """`force` rereads every skill. `unasked`, for hooks, makes no file that git would see, and changes only rows."""
     catalog = scan(workspace.from_top(), fresh=force)
     project = workspace.project

@@ -9,11 +9,7 @@ from forge_skills.agents.table import CLAUDE, COMMAND_SKILLS, POLICY_KEY, POLICY
 from forge_skills.files import content
 from forge_skills.skills.copies import with_unique_names
 from forge_skills.skills.model import NO_GIT, NOT_UNICODE, Catalog, Problem, Root, Skill, Subagent
-from forge_skills.skills.old_collect import Collector as Collector
-from forge_skills.skills.old_collect import Exclusions as Exclusions
-from forge_skills.skills.old_collect import Reader as Reader
-from forge_skills.skills.reading import Reader as FileReader
-from forge_skills.skills.reading import is_markdown
+from forge_skills.skills.reading import Reader, is_markdown
 from forge_skills.skills.record import REPAIR_FIXES
 from forge_skills.skills.walk import FOREIGN_FIX, FOREIGN_LINK, Found, Walk
 from forge_skills.text import is_printable_path, one_line
@@ -41,13 +37,13 @@ def exclusion(name: str, globs: Sequence[str]) -> str:
 
 def collect(roots: Sequence[Root]) -> Catalog:
     """The skills of some roots, with no cache."""
-    return Collection(FileReader(keeps=False)).catalog(roots)
+    return Collection(Reader(keeps=False)).catalog(roots)
 
 
 class Collection:
     """One reading of a group of roots, with the stamps of all that it rests on."""
 
-    def __init__(self, reader: FileReader) -> None:
+    def __init__(self, reader: Reader) -> None:
         self.walk = Walk()
         self._reader = reader
         self._problems = self.walk.problems

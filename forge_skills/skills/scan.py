@@ -33,9 +33,8 @@ def scan(workspace: Workspace, *, fresh: bool = False, deadline: object = None) 
     parts += [scan_roots(roots, fresh=fresh) for roots in other_roots(workspace, ours)]
     if workspace.settings.mcp and workspace.personal:  # last, so that no server can take a name from a file
         from forge_skills.mcp_client.prompts import prompt_catalog
-        from forge_skills.memo import Memo
 
-        parts.append(with_unique_names(prompt_catalog(workspace.settings, Memo())))
+        parts.append(with_unique_names(prompt_catalog(workspace.settings)))
     return merged(parts)
 
 
@@ -66,9 +65,7 @@ def scan_folder(folder: str, *, max_depth: int = 3) -> Catalog:
     return collect([Root(folder, "project", max_depth)])
 
 
-def with_packages(
-    workspace: Workspace, catalog: Catalog, files: Iterable[str], *, deadline: object = None, scanner: object = None
-) -> Catalog:
+def with_packages(workspace: Workspace, catalog: Catalog, files: Iterable[str], *, deadline: object = None) -> Catalog:
     """Add the skills of every folder from the project's top down to each absolute path. The nearest wins a name.
 
     Where that adds no root, or the catalog has had its roots taken away, it is the very same catalog.
@@ -113,17 +110,3 @@ def unnamed_roots(workspace: Workspace) -> list[str]:
             others.append(listed[0]._replace(path=path))
     filled = {file.root for file in walk([*listed, *others]).files} if others else set()
     return [root.path[len(project) + 1 :].replace(os.sep, "/") for root in others if root in filled]
-
-
-class Scanner:
-    def __init__(self) -> None:
-        self.cache_files = [os.path.dirname(store.path_of(store.SCANS, ""))]
-        self._last = Catalog(())
-
-    def scan(self, workspace: Workspace, *, deadline: object = None) -> Catalog:
-        if (catalog := scan(workspace)) != self._last:
-            self._last = catalog
-        return self._last
-
-    def scan_roots(self, roots: list[Root]) -> Catalog:
-        return scan_roots(roots)

@@ -12,8 +12,6 @@ from forge_skills.agents.table import PLUGIN_FOLDER, POLICY_FILE, POLICY_FOLDER
 from forge_skills.files import TOO_MANY_LINKS, is_below, is_own, is_skill_md, real_path, reason
 from forge_skills.places import DEPENDENCY_FOLDERS, find_project, is_in_dependency
 from forge_skills.skills.model import Problem, Root
-from forge_skills.skills.old_walk import Walker as Walker
-from forge_skills.skills.old_walk import list_folder as list_folder
 from forge_skills.tracked import Checkout, links_to
 from forge_skills.watchdog import TimeLimit
 
