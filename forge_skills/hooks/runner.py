@@ -98,16 +98,19 @@ def _send(text: str, *advice: str) -> None:
 def _read_payload(timeout: float | None) -> Json:
     """One JSON object from stdin, which the caller may leave open."""
     data = bytearray()
-    while chunk := _read_some(timeout):
+    while len(data) <= _MAX_INPUT_BYTES:
+        chunk = _read_some(timeout)
         data += chunk
-        if len(data) > _MAX_INPUT_BYTES:
-            raise ForgeError(f"The input is larger than {_MAX_INPUT_BYTES // 2**20} MiB.")
-        if chunk.rstrip().endswith(b"}"):
-            try:
-                return _parsed(bytes(data))
-            except ForgeError:
-                pass  # more is to come
-    return _parsed(bytes(data))
+        if chunk and not chunk.rstrip().endswith(b"}"):
+            continue
+        try:
+            if isinstance(payload := parse_json(decode(bytes(data)).strip() or "{}"), dict):
+                return payload
+            raise ValueError("it is another kind of value")
+        except ValueError as error:
+            if not chunk:  # or else more is to come
+                raise ForgeError(f"The input is not a JSON object: {error}.") from error
+    raise ForgeError(f"The input is larger than {_MAX_INPUT_BYTES // 2**20} MiB.")
 
 
 def _read_some(timeout: float | None) -> bytes:
@@ -119,13 +122,3 @@ def _read_some(timeout: float | None) -> bytes:
         if not select.select([0], [], [], timeout)[0]:
             return b""
     return os.read(0, 2**20)
-
-
-def _parsed(data: bytes) -> Json:
-    try:
-        payload = parse_json(decode(data).strip() or "{}")
-    except ValueError as error:
-        raise ForgeError(f"The input is not JSON: {error}.") from error
-    if not isinstance(payload, dict):
-        raise ForgeError("The input is not a JSON object.")
-    return payload

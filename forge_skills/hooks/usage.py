@@ -155,7 +155,7 @@ def idle_skills(workspace: Workspace, catalog: Catalog, history: History, not_of
     used = {name for read in reads for name in read.read}
     for subagent in {agent.name for agent in catalog.agents} | {handoff.subagent for handoff in history.handoffs}:
         used.update(skill.name for skill in map(names.get, preloaded(workspace, catalog, None, subagent)) if skill)
-    work = sorted(entry.time.timestamp() for entry in history.handoffs + reads)
+    work = sorted(entry.time.timestamp() for entry in history.handoffs + reads if entry.event != "start")
     idle = IdleSkills([], [], [])
     for name in sorted(set(not_offered) - used):
         path = names.listed[name].path

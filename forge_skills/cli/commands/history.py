@@ -27,12 +27,7 @@ _COLUMNS = ("Skill", "Handed", "Suggested", "Read", "Unprompted", "Tokens")
 @click.command("history")
 @click.option("--skills", "by_skill", is_flag=True, help="Show each skill's use and size, and what to do about it.")
 @click.option("--since", type=click.FloatRange(min=0), metavar="DAYS", help="Count only the last DAYS days.")
-@click.option(
-    "--limit",
-    type=click.IntRange(min=0),
-    metavar="N",
-    help=f"Show the newest N handoffs ({_SHOWN}, or all with --json).",
-)
+@click.option("--limit", type=click.IntRange(min=0), metavar="N", help="Show N handoffs (10, or all with --json).")
 @json_option
 def command(by_skill: bool, since: float | None, limit: int | None, as_json: bool) -> None:
     """Show which skills were handed out, and which were read.
