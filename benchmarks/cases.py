@@ -15,7 +15,7 @@ from typing import NamedTuple
 import tomlkit
 
 from forge_skills import Catalog, Skill
-from forge_skills.routing.delegation import Request
+from forge_skills.routing.delegate import Request
 from forge_skills.settings import Workspace, open_workspace
 from forge_skills.skills.scan import scan
 

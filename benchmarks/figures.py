@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cases import Case, Pools, folder_of, installed, request_of
 
 from forge_skills import Delegation
-from forge_skills.routing.delegation import Judge, delegate
+from forge_skills.routing.delegate import Judge, delegate
 
 RESAMPLES = 1000
 TOTALS = {

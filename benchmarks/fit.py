@@ -16,12 +16,11 @@ import numpy as np
 from cases import Case, folder_of, installed, load_authors, load_real, more_cases, request_of
 from scipy.optimize import minimize
 
-from forge_skills.routing.rules import is_read_only_subagent
 from forge_skills.routing.task import read_task
 from forge_skills.routing.words import weights
+from forge_skills.routing.words.features import CONVENTION, DOUBTS, KIND, PASSAGE, TOPIC, WORDING, Comparison, Features
 from forge_skills.routing.words.index import consult
-from forge_skills.routing.words.model import CONVENTION, DOUBTS, KIND, PASSAGE, TOPIC, WORDING, FeatureMaker, Features
-from forge_skills.routing.words.ranking import Circumstances, compare
+from forge_skills.routing.words.ranking import left_out
 
 # Real tasks, small sets and silence count for more. Sets whose labels are known to be incomplete count for less.
 SET_WEIGHTS = {
@@ -56,15 +55,11 @@ def measure(cases, pools):
 
         def question(index, workspace=workspace, catalog=catalog, mine=mine, manual=manual):
             for case in mine:
-                task = read_task(request_of(case, workspace).task, workspace, case.files)
-                is_read_only = is_read_only_subagent(workspace.settings, case.subagent or "")
-                given = Circumstances(
-                    workspace.project, case.subagent or "", is_read_only, manual, is_for_subagent=True
-                )
-                comparison = compare(index, task, given)
-                maker = FeatureMaker(comparison)
+                task = read_task(request_of(case, workspace).task, workspace, case.files, case.subagent or "")
+                without = left_out(index, task, manual, is_for_subagent=True)
+                comparison = Comparison(index, task, workspace.project, without)
                 for position in comparison.traits:
-                    features = maker.features(position)
+                    features = comparison.features(position)
                     if features.reasons:
                         rows.append(Row(numbers[id(case)], folder_of(catalog.skills[position]), features))
 

@@ -15,7 +15,7 @@ from cases import folder_of, installed, load_authors, load_real, request_of
 from figures import Answer, answer_of, by_set, figures
 from fit import fold_key
 
-from forge_skills.routing.delegation import delegate
+from forge_skills.routing.delegate import delegate
 from forge_skills.routing.words.weights import WEIGHTS
 
 HELD_OUT, FITTED = "forge, held out", "forge, as fitted"

@@ -3,12 +3,11 @@
 import os
 import sys
 
-from forge_skills.agents.table import HOST_BY_KEY
+from forge_skills.agents.table import PROFILES
 from forge_skills.cli.display import ProgressBar
 from forge_skills.cli.output import advise, current_workspace, read_input, say_json
 from forge_skills.routing.block import RECOMMEND, Delegation
-from forge_skills.routing.delegation import MAX_TASK_BYTES, Request
-from forge_skills.routing.handoff import hand_off
+from forge_skills.routing.delegate import MAX_TASK_BYTES, Request, hand_off
 from forge_skills.skills.scan import scan
 
 
@@ -36,24 +35,22 @@ def run_delegate(
         command=command,
         skills=tuple(skills),
         limit=limit,
-        host=HOST_BY_KEY[agent] if agent else None,
+        agent=PROFILES[agent] if agent else None,
         subagent=subagent,
     )
-    origin = None
-    if agent and not (explain or as_json):  # this is the command that hooks tell agents to run
-        from forge_skills.hooks.history import Origin
-
-        origin = Origin(agent, "delegate", request.subagent or "")
     with ProgressBar("Indexing skills") as progress:
         result = hand_off(
             workspace,
             request,
             catalog=catalog,
             suggest=suggest or as_json,
-            origin=origin,
             judge_seconds=workspace.settings.judge.timeout if judge else None,
             progress=progress,
         )
+    if agent and not (explain or as_json):  # this is the command that hooks tell agents to run
+        from forge_skills.hooks.history import Origin, record
+
+        record(workspace, result, Origin(agent, "delegate", subagent or ""))
     prompt = result.block_with_suggestions if suggest else result.block
     if with_task:
         prompt = "\n".join(filter(None, (prompt, task.rstrip("\n") + "\n")))

@@ -1,5 +1,6 @@
 """What a delegation returns, and the block that it prints."""
 
+import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -7,7 +8,6 @@ from forge_skills.skills.model import Skill, described
 from forge_skills.text import code_span
 
 Tier = Literal["load", "recommend", "consider", "ignore"]
-Identity = tuple[str, str]
 LOAD, RECOMMEND, CONSIDER = 0.70, 0.50, 0.30
 DOUBTFUL, UNFIT = LOAD - 0.1, CONSIDER - 0.05  # the first may still be suggested
 BLOCK_HEADING = "## Skills to load before work"
@@ -84,21 +84,15 @@ class Delegation(NamedTuple):
         }
 
 
-def location(skill: Skill) -> str:
-    """What a subagent is given to reach a skill: its path, or the command that prints it."""
-    return skill.path or _load_command(skill)
-
-
-def skill_identity(skill: Skill) -> Identity:
-    """What the copies of one skill share, when several plugins ship it byte for byte."""
-    if skill.path and skill.digest:
-        return skill.name.rpartition(":")[2], skill.digest
-    return skill.name, ""
+def lists(section: str, skill: Skill) -> bool:
+    """Whether the text of a block or of suggestions has a skill."""
+    place = _location(skill)
+    return place in section and bool(re.search(rf"(?<![\w.-]){re.escape(place)}(?![\w:-])", section))
 
 
 def item(match: Match) -> str:
     """A skill's lines in a list of skills to load."""
-    return f"- {location(match.skill)}\n{_values(match)}"
+    return f"- {_location(match.skill)}\n{_values(match)}"
 
 
 def _block(matches: Sequence[Match]) -> str:
@@ -114,7 +108,7 @@ def _block(matches: Sequence[Match]) -> str:
 
 def _suggestion(match: Match) -> str:
     skill = match.skill
-    where = skill.path or f"Run: {_load_command(skill)}"
+    where = skill.path or f"Run: {_location(skill)}"
     return f"- {where}\n  {described(skill)}\n{_values(match)}"
 
 
@@ -122,7 +116,10 @@ def _values(match: Match) -> str:
     return "".join(f"  In it, ${{{name}}} stands for {code_span(value)}\n" for name, value in match.placeholders)
 
 
-def _load_command(prompt: Skill) -> str:
+def _location(skill: Skill) -> str:
+    """A skill's path, or the command that prints it."""
+    if skill.path:
+        return skill.path
     import shlex
 
-    return f"forge load {shlex.quote(prompt.name)}"
+    return f"forge load {shlex.quote(skill.name)}"

@@ -1,44 +1,47 @@
 """Reading the brief, ticket or plan that a task says to carry out."""
 
-import os
 import re
-from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
-from forge_skills.files import read_own, real_path
-from forge_skills.routing.task import DOCUMENT_ENDINGS, MAX_READ, own_lines, unquoted
+from forge_skills.files import read_own, real_path, reason
+from forge_skills.routing.paths import is_in_project
+from forge_skills.routing.quotes import blank_fences
+from forge_skills.routing.words.terms import with_digits
 from forge_skills.text import decode
 
-MAX_BYTES = 2**18  # of a document. What counts of it may have MAX_READ characters.
-MAX_DOCUMENTS = 8  # that are looked at
+_MAX_BYTES = 2**20
 _SHORT_TASK = 400  # characters: such a task has little else to say
-_NEAR = 160  # characters before and after a document's name
+_READABLE = (".md", ".markdown", ".mdx", ".txt", ".rst", ".adoc")
 _NO_BRIEFS = frozenset({"readme", "changelog", "contributing", "agents", "claude", "gemini", "skill", "cmakelists"})
 
-_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
+_JOB = r"(?<![a-z])(?:brief|ticket|plan|task|assignment)s?(?![a-z])"
+_KIND = rf"{_JOB}|(?<![a-z])(?:spec|issue|story|step|phase|instruction|prd|todo)s?(?![a-z])"
 _LABEL = r"task|step|phase|part|section|milestone|stage|item|ticket|story|chunk"
-_NUMBER = r"\d{1,4}(?:\.\d{1,3}){0,3}[a-z]?\b"
-_PARTS = rf"\b({_LABEL})s?[ -]#?({_NUMBER}(?:(?:,? and |, | & |-| to | through ){_NUMBER}){{0,9}})"
-_PART_START = rf"(#*)(\s*)(?:[-*+] )?(?:\[.\] )?[*_]*(?:({_LABEL}) #?|t(?=\d))?({_NUMBER})"
-_ONE_JOB = r"\b(?:brief|ticket)\b|\b(?:task|step)[-_]?\d\S*$"  # its numbered lines are not a plan's parts
-_KIND = r"(?<![a-z])(?:brief|ticket|plan|spec|task|issue|story|step|phase|instruction|assignment|prd|todo)s?(?![a-z])"
 _ORDER = (
-    r"\b(?:carry(?:ing)? out|implement(?:ing)?|execut(?:e|ing)|follow|complete|do|doing|work(?:ing)? (?:on|through))\b"
-)
-_POINTER = (
-    r"\b(?:(?:described|specified|outlined|detailed|laid out) in|according to|do what"
-    r"|(?:fix|resolve|address|(?:bug|problem|feature) (?:in|from)) (?:the )?(?:ticket|issue|brief)(?: in| at)?"
-    r"|your (?:\w+ )?(?:brief|task|ticket|assignment|instructions|job) ?(?:is in|is at|first|file|in|at|:))[\s:`'\"(]*$"
+    r"\b(?:carry(?:ing)? out|implement(?:ing)?|execut(?:e|ing)|follow(?:ing)?|complete|do what|do|doing|work(?:ing)? on"
+    rf"|(?:described|specified|outlined|detailed|laid out) in|according to|(?:{_LABEL})s? #?\d\S* (?:of|in)"
+    r"|from(?= (?:the \w+ )?$))\b"
 )
 _ORDER_AFTER = (
-    r"\b(?:do (?:what|as) it|(?:follow|implement|execute) (?:it|its)|carry (?:it|them) out|for your (?:task|brief)"
-    r"|(?:holds|has|is|contains) (?:your|the (?:whole|full)) (?:\w+ )?(?:task|brief|requirements))\b"
+    r"\b(?:do (?:what|as) it|(?:follow|implement|execute) (?:it|its)|carry (?:it|them) out|for your task)\b"
     r"|^\W{0,3}(?: first)?,? (?:and|then|and then) (?:implement|do|carry out|complete|execute)\b"
 )
 _OTHER_USE = (
-    r"\b(?:update|edit|write|rewrite|save|append|create|modify|fix|add|delete|move|rename|record|mark|put|shorten"
-    r"|summari[sz]e|translate|explain|review|proofread|format)\b"
+    r"\b(?:update|edit|write|rewrite|save|append|create|modify|fix(?! the (?:bug|issue|ticket))|add|delete|move|rename"
+    r"|record|mark|put|shorten|summari[sz]e|translate|explain|review|proofread|format)\b"
 )
+_ONE_JOB = r"\b(?:brief|ticket)\b|\b(?:task|step)[-_]?\d"  # its numbered lines are not a plan's parts
+
+_NUMBER = r"\d{1,4}(?:\.\d{1,3}){0,3}[a-z]?\b"
+_UP_TO = r" ?(?:[-–—]|\.\.|to|through|thru) ?"
+_MENTION = (
+    rf"\b(?:({_LABEL})s?[ :#-]*|(?=t\d))(t?{_NUMBER}(?:(?:,? (?:and|or) |, ?| ?[&+/] ?|{_UP_TO})[#t]?{_NUMBER})*)"
+)
+_OPEN_ENDED = rf"\b(?:(?:next|remaining|last|final|other|all(?: the)?) (?:\w+ )?(?:{_LABEL})|the rest\b|onwards?\b)"
+_MARKS = r"(?:\[[a-z ]*\]|:\w+:|[\W_])*+"  # bullets, emphasis, check boxes and emoji
+_PART_START = rf"(?i)(?:#.*?\b|{_MARKS})({_LABEL})[ #-]*({_NUMBER})|{_MARKS}(?:t|(?=\d+[.):*]|.*(?<=#)))?({_NUMBER})"
 
 
 class _Part(NamedTuple):
@@ -46,112 +49,122 @@ class _Part(NamedTuple):
 
     label: str  # such as "task", or ""
     number: str
+    depth: int  # a heading's level. Other lines lie deeper, by their indentation.
+    start: int  # its first line
 
 
-def briefs_of(task: str, documents: Sequence[str], project: str) -> dict[str, str]:
-    """The text that counts as the task, by its document. `documents` are those in the task, from the project's top."""
-    said = task.lower()
-    for number, ordinal in enumerate(_ORDINALS, 1):
-        if f"the {ordinal} " in said:
-            said = re.sub(rf"the {ordinal} ({_LABEL})\b", rf"\1 {number}", said)
-    briefs = {}
-    for document in documents[:MAX_DOCUMENTS]:
-        before, after = _around(said, document.lower())
-        parts = _named_parts(f"{before} {after.partition('. ')[0]}", unquoted(said))
-        is_only_pointer = bool(parts) or len(task) <= _SHORT_TASK
-        if _is_to_carry_out(document.lower(), before, after, is_only_pointer=is_only_pointer):
-            text = _read(os.path.join(project, document), project)
-            if parts and not re.search(_ONE_JOB, f"{before[-30:]} {os.path.basename(document).lower()}"):
-                text = _parts_of(text, parts)
-            if text.strip() and len(text) <= MAX_READ:
-                briefs[document] = text
-    return briefs
-
-
-def _around(said: str, document: str) -> tuple[str, str]:
-    """The sentence up to the document's path, and what follows the path."""
-    start, _, after = said.partition(document if document in said else os.path.basename(document))
-    start = start[-4 * _NEAR :].rpartition(" ")[0]  # less the rest of the path
-    return re.split(r"[.!?]\s|(?<![:\n])\n", start)[-1][-_NEAR:], after[:_NEAR]
-
-
-def _is_to_carry_out(document: str, before: str, after: str, *, is_only_pointer: bool) -> bool:
-    """Unlike a document to edit or to sum up. One that is just named counts if the task `is_only_pointer`."""
-    if os.path.splitext(os.path.basename(document))[0] in _NO_BRIEFS:
+def is_brief(task: str, file: str) -> bool:
+    """Whether a task says to carry out one of its files, unlike to edit it or to sum it up."""
+    task, file = task.lower(), file.lower()
+    name = Path(file).name
+    is_document = file.endswith(_READABLE) or (re.search(_KIND, name) and file.endswith((".pdf", ".docx", ".html")))
+    if not is_document or Path(file).stem in _NO_BRIEFS:
         return False
-    if re.search(_POINTER, before):
-        return True
-    _, *orders = re.split(_ORDER, before)
-    since_order = orders[-1] if orders else before
-    if re.search(_OTHER_USE, since_order) and not re.search(rf"\b(?:of|for|against) (?:{_LABEL}) #?\d", before):
-        return False
-    is_object = bool(orders) and not since_order.strip()  # but "follow" may end a task with a style guide
-    if re.search(_ORDER_AFTER, after) or (is_object and (before == "follow" or not before.endswith("follow"))):
-        return True
-    if not re.search(_KIND, f"{since_order} {document}"):
-        return False
-    return bool(orders) or (is_only_pointer and not re.search(_OTHER_USE, after.partition(". ")[0]))
+    for before, after in _contexts(task, file):
+        *earlier, since_order = re.split(_ORDER, before)
+        if re.search(_OTHER_USE, since_order):
+            continue
+        if re.search(_ORDER_AFTER, after) or (earlier and not since_order.strip(" :")):
+            return True
+        is_only_named = not earlier and len(task) > _SHORT_TASK and not re.search(_MENTION, task)
+        is_edited = not earlier and re.search(_OTHER_USE, after.partition(". ")[0])
+        if re.search(_JOB if is_only_named else _KIND, f"{before} {file}") and not is_edited:
+            return True
+    return False
 
 
-def _read(path: str, project: str) -> str:
-    if not real_path(path).lower().endswith(DOCUMENT_ENDINGS):  # a link may lead to any of the project's files
-        return ""
+def read_brief(file: str, project: str | None) -> str:
+    """Raises ValueError with the reason why it cannot be read."""
+    if project is None or not is_in_project(file):
+        raise ValueError("it is outside the project")
+    path = Path(project, file)
+    if not real_path(path).lower().endswith(_READABLE):  # a link may lead to any of the project's files
+        raise ValueError("it is not a Markdown or text file")
     try:
-        return decode(read_own(path, project, MAX_BYTES))
-    except OSError:
-        return ""
+        return "\n".join(decode(read_own(path, project, _MAX_BYTES)).splitlines())
+    except OSError as error:
+        raise ValueError(reason(error)) from error
 
 
-def _named_parts(sentence: str, said: str) -> list[_Part]:
-    """Those that follow an order, as in "Task 2 is done, so implement tasks 3 and 4", or else the first.
-
-    The `sentence` that names the document goes before the rest of what is said.
-    """
-    text = f"{sentence}\n{said}"
-    found = re.search(rf"{_ORDER}[^.\n]{{0,20}}?{_PARTS}", text) or re.search(_PARTS, text)
-    if not found:
-        return []
-    label, listed = found.groups()
-    numbers = re.findall(_NUMBER, listed)
-    if span := re.fullmatch(r"(\d\d?)(?:-| to | through )(\d\d?)", listed):
-        numbers = list(map(str, range(int(span[1]), int(span[2]) + 1)))
-    return [_Part(label, number) for number in numbers]
-
-
-def _parts_of(text: str, parts: Sequence[_Part]) -> str:
-    """All of a document, unless it is a plan of such parts."""
-    lines = text.splitlines()
-    own = sorted(own_lines(lines))
-    starts = {place: found for place in own if (found := re.match(_PART_START, lines[place][:80].lower()))}
-    taken: dict[int, str] = {}
-    for part in parts:
-        if (start := _start_of(part, starts)) is not None:
-            end = next(_ends(lines, [place for place in own if place > start], starts, starts[start]), len(lines))
-            taken |= {place: lines[place] for place in range(start, end)}
-    if taken or any(found[3] == parts[0].label for found in starts.values()):
-        return "\n".join(taken.values())
-    return text
+def mentioned_parts(task: str, file: str, plan: str) -> tuple[str, list[str]]:
+    """The text of the numbered parts that a task mentions, or else of the whole plan, and those that it lacks."""
+    said = with_digits(task.lower())
+    mentions = _mentions(said)
+    is_one_job = any(
+        re.search(_ONE_JOB, f"{before[-30:]} {Path(file).name.lower()}") for before, _ in _contexts(task, file)
+    )
+    if not mentions or is_one_job or re.search(_OPEN_ENDED, said):
+        return plan, []
+    lines = plan.split("\n")
+    parts = _parts(plan)
+    labels = {label for label, _ in mentions}
+    found = {}
+    for label, number in mentions:
+        found[label, number] = [_lines_of(part, parts, len(lines)) for part in _called(parts, label, number, labels)]
+    taken: set[int] = set()
+    for mention, spans in found.items():
+        # "Step 2 of Task 3" means no other task's Step 2.
+        others = [span for other in found if other[0] != mention[0] for span in found[other]]
+        inner = [span for span in spans if any(span.start in outer for outer in others)]
+        taken.update(*(inner or spans))
+    missing = [f"{label} {number}" for (label, number), spans in found.items() if not spans]
+    return "\n".join(lines[place] for place in sorted(taken)), missing
 
 
-def _start_of(part: _Part, starts: dict[int, re.Match[str]]) -> int | None:
-    """A heading goes before a list's item. A plan may call its parts by another word than the task does."""
-    has_label = any(found[3] == part.label for found in starts.values())
-    fitting = [
-        place
-        for place, found in starts.items()
-        if found[4].lstrip("0") == part.number.lstrip("0") and (found[3] == part.label or not has_label)
+def _contexts(task: str, file: str) -> list[tuple[str, str]]:
+    """For the first few places where a task has a file's name: the sentence up to its path, and what follows."""
+    pieces = task.lower().split(Path(file).name.lower(), 5)
+    contexts = []
+    for before, after in pairwise(pieces):
+        before = before[-600:].rpartition(" ")[0] + " "  # less the rest of the path
+        contexts.append((re.split(r"[.!?]\s|(?<![:\n])\n", before)[-1][-160:], after[:160]))
+    return contexts
+
+
+def _mentions(said: str) -> list[tuple[str, str]]:
+    """Each label and number, as of "tasks 2-4 and 7"."""
+    mentions = []
+    for label, listed in re.findall(_MENTION, said):
+        numbers = re.findall(_NUMBER, listed)
+        for prefix, first, last in re.findall(rf"([\d.]*\.)?(\d+){_UP_TO}[#t]?(?:[\d.]*\.)?(\d+)", listed):
+            numbers += [f"{prefix}{number}" for number in range(int(first), int(last))[:100]]
+        mentions += [(label or "task", number.lstrip("0") or "0") for number in numbers]
+    return list(dict.fromkeys(mentions))[:200]
+
+
+def _parts(plan: str) -> list[_Part]:
+    """Every numbered line, and every heading, which has no number if it is no part."""
+    parts = []
+    for place, line in enumerate(blank_fences(plan).split("\n")):
+        level = len(line) - len(line.lstrip("#"))
+        depth = level or 7 + len(line) - len(line.lstrip())
+        found = re.match(_PART_START, line[:120])
+        rest = line[found.end() :] if found else ""
+        is_prose = not level and rest[:1] == " " and rest[1:2].islower()  # "Task 1 must be done first"
+        if found and not is_prose:
+            number = (found[2] or found[3]).lower().lstrip("0") or "0"
+            parts.append(_Part((found[1] or "").lower(), number, depth, place))
+        elif level:
+            parts.append(_Part("", "", depth, place))
+    return parts
+
+
+def _called(parts: list[_Part], label: str, number: str, mentioned_labels: set[str]) -> list[_Part]:
+    """Task 2 stands for 2.1 and 2a too. A plan may call its parts by another word than the task does."""
+    numbered = [
+        part for part in parts if f"{part.number.rstrip('abcdefgh')}.".startswith(f"{number}.") or part.number == number
     ]
-    return min(fitting, key=lambda place: len(starts[place][1]) or 7, default=None)
+    if any(part.label == label for part in parts):
+        return [part for part in numbered if part.label == label or (not part.label and "." in number)]
+    numbered = [part for part in numbered if part.label not in mentioned_labels]
+    depth = min((part.depth for part in numbered), default=0)
+    return [part for part in numbered if part.depth == depth]
 
 
-def _ends(lines: list[str], later: list[int], starts: dict[int, re.Match[str]], start: re.Match[str]) -> Iterator[int]:
-    """The places of the lines that cannot belong to the part that begins at `start`."""
-    level, indent, label, number = start.groups()
-    for place in later:
-        heading = re.match(r"#+(?= )", lines[place])
-        if heading and (not level or len(heading[0]) <= len(level)):
-            yield place
-        other = starts.get(place)
-        is_alike = other and other[3] == label and len(other[2]) <= len(indent)
-        if not level and other and is_alike and not other[4].startswith(f"{number}."):
-            yield place
+def _lines_of(part: _Part, parts: list[_Part], line_count: int) -> range:
+    """A part runs to the next of its kind, or to a heading above its own."""
+    for other in parts[parts.index(part) + 1 :]:
+        is_next = other.number and other.label == part.label and not other.number.startswith(f"{part.number}.")
+        if (is_next and other.depth <= part.depth) or other.depth < part.depth <= 6:
+            return range(part.start, other.start)
+    return range(part.start, line_count)

@@ -1,102 +1,173 @@
 """Asking git for the files of the changes that a task says to review."""
 
+import os
 import re
-import time
-from collections.abc import Sequence
+from collections.abc import Iterable
 
-from forge_skills.git import ask_for_paths, ask_git
+from forge_skills.git import ask_git
+from forge_skills.routing.words.terms import with_digits
+from forge_skills.text import decode, one_line
 
-MAX_COMMITS = 12  # that a task names
-_MAX_WORDS = 200  # that git is asked about
+_SECONDS = 3.0  # for each question, so that a hook can still answer when git is slow
+_MAX_REVISIONS = 30
 _TRUNKS = ("origin/HEAD", "main", "master", "origin/main", "origin/master", "trunk", "develop")
 
 _WORD = r"(?<![\w/.~^-])\w[\w/.~^-]{0,200}"  # none starts with a dash, so none can pass for an option
+_HASH = r"(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,64}|.*[~^]\d*"
+_CLAUSE_END = r"[.;!?]\s|\n(?![ \t]*[-*] )|\b(?:which|that|because|whose)\b"
+_ASKING = r"(?i)review|audit|check|look|assess|evaluat|examin|inspect|verif|\bgit |against|^\W*\w+(?: \w+)?\W*:"
 _BEFORE_BASE = frozenset({"against", "base", "base_sha", "between", "diff", "from", "into", "since", "versus", "vs"})
-_BEFORE_REVISION = _BEFORE_BASE | {"branch", "commit", "head", "on", "review", "show", "tag"}
-_UNCOMMITTED = r"\b(?:uncommitted|unstaged|working (?:tree|copy|directory) changes|(?:local|pending) (?:changes|edits))"
-_WORKING_TREE = r"\bgit (?:diff|status)\b|\bworking (?:tree|copy)\b"
+_BEFORE_REVISION = frozenset({"and", "branch", "commit", "head", "in", "of", "on", "review", "show", "tag", "to"})
+_UNCOMMITTED = (
+    r"\b(?:uncommitted|unstaged|untracked|not (?:yet )?committed|(?:local|pending|outstanding) (?:changes|edits))"
+    r"|\bworking (?:tree|copy|directory) (?:changes|diff)"
+)
 _STAGED = r"\bstaged\b|--cached\b"
-_LAST_COMMITS = r"\b(?:last|latest|most recent|previous) (?:(\d{1,2}) )?commit"
-_BRANCH = r"\b(?:this|current|my|our|the|feature) (?:branch|pr|pull request)\b(?! #?\d)"
-_VAGUE = r"\b(?:my|the|these|this|current|recent|latest) (?:code )?(?:changes?|diff)\b"
+_LAST_COMMITS = (
+    r"\b(?:last|latest|newest|recent|previous|past|top) (?:(\d{1,4}) |few |several )?(?:merge )?(commits?)\b"
+)
+_BRANCH = r"\b(?:this|current|my|our|the|feature) (?:branch|pr|pull request)\b(?! #?\d| \S*[/-])"
+_WORKING_TREE = r"\bgit (?:diff|status)\b|\bworking (?:tree|copy)\b"
+_VAGUE = r"\b(?:my|our|the|these|this|current|recent|latest) (?:code )?(?:changes?|diff|edits)\b"
+_PULL_REQUEST = r"\b(?:pr|mr|pull request|merge request) [#!]?\d+|/pull/\d+"
 
 
-def changed_files(task: str, folder: str, deadline: float, *, names_files: bool) -> list[str]:
-    """From `folder`, which is a checkout. Where a task `names_files`, "the changes" means those."""
-    git, said = _Git(folder, deadline), task.lower()
-    files = git.of_revisions(task)
-    if files is None and (last := re.search(_LAST_COMMITS, said)):
-        files = git.diff(f"HEAD~{last[1]}", "HEAD") if last[1] else git.of_commit("HEAD")
+def changed_files(task: str, checkout: str, *, names_files: bool) -> tuple[list[str], list[str]]:
+    """The files under review, and warnings. Where a task `names_files`, "the changes" means those."""
+    said = with_digits(task.lower())
+    git = _Git(checkout)
+    asking = [clause for clause in re.split(_CLAUSE_END, task) if re.search(_ASKING, clause)]
+    changes = _asked_changes(git, " ".join(asking), said)
+    if not changes:
+        vague = None if names_files else re.search(_VAGUE, said)
+        if vague or re.search(_WORKING_TREE, said):
+            changes.append(git.uncommitted() or git.of_branch("HEAD"))
+        if not (vague and any(changes) and vague[0].startswith(("my", "our"))):  # a mere mention comes last
+            changes += _asked_changes(git, task, "")
+    files = [file for files in changes for file in files]
+    if git.failure and (changes or git.problems):
+        git.problems = [git.failure]
+    elif not files and not names_files and re.search(_PULL_REQUEST, said):
+        git.problems.append("forge does not fetch pull requests, so name its branch or commits")
+    elif changes and not files and not git.problems:
+        git.problems.append("git lists no changed files")
+    return files, [f"The changes to review were not all found: {problem}." for problem in git.problems]
+
+
+def _asked_changes(git: "_Git", text: str, said: str) -> list[list[str]]:
+    """The files of each change that is named by a revision in `text`, or by a phrase in `said`."""
+    words = [word.rstrip("./-") for word in re.findall(_WORD, text)]
+    changes = []
+    for word in list(dict.fromkeys(word for word in words if ".." in word.replace("../", "")))[:_MAX_REVISIONS]:
+        ends = re.split(r"\.{2,}", word, maxsplit=1)
+        known = git.revisions(ends)
+        if known.keys() >= set(ends):
+            changes.append(git.diff(f"{known[ends[0]]}...{known[ends[1]]}"))
+        elif known or "HEAD" in ends or re.fullmatch(_HASH, ends[0]):  # or else the dots are a pause
+            git.problems.append(f"git does not know the range {word}")
+    heads, base = _revisions(git, words)
+    if last := re.search(_LAST_COMMITS, said):
+        count = int(last[1] or (5 if last[2] == "commits" else 1))
+        changes.append(git.of_commits(heads.pop(0) if heads else "HEAD", count))
+    for head in heads:
+        if head == "HEAD" or re.fullmatch(f"{_HASH}|[0-9a-f]{{7,}}", head):
+            changes.append((git.of_branch(head, base) if base else []) or git.of_commits(head, 1))
+        else:
+            changes.append(git.of_branch(head, base))
     if re.search(_UNCOMMITTED, said):
-        return (files or []) + git.uncommitted()
-    if files is not None:
-        return files
-    if re.search(_STAGED, said):
-        return git.diff("--cached")
-    if re.search(_BRANCH, said):
-        return git.of_branch("HEAD") or git.uncommitted()
-    if re.search(_WORKING_TREE, said) or (re.search(_VAGUE, said) and not names_files):
-        return git.uncommitted() or git.of_branch("HEAD")
-    return []
+        changes.append(git.uncommitted())
+    elif re.search(_STAGED, said):
+        changes.append(git.diff("--cached"))
+    branch = re.search(_BRANCH, said)
+    if branch and not (changes and (branch[0].startswith(("the ", "feature")) or " on " + branch[0] in said)):
+        changes.append(git.of_branch("HEAD", base) or git.uncommitted())
+    if base and not changes:
+        changes.append(git.of_branch("HEAD", base) + git.uncommitted())
+    return changes
+
+
+def _revisions(git: "_Git", words: list[str]) -> tuple[list[str], str | None]:
+    """The branches and commits among some words, and the one that they are to be compared with."""
+    is_base: dict[str, bool] = {}
+    expected = []
+    lowered = ["", "", *map(str.lower, words), ""]
+    for place, word in enumerate(words):
+        earlier, before, _, after = lowered[place : place + 4]
+        if (
+            before in ("the", "branch", "commit", "tag", "sha")
+            and earlier in _BEFORE_BASE
+            and "branch" in (before, after)
+        ):
+            before = earlier  # "against the develop branch"
+        follows_base_word = before in _BEFORE_BASE or earlier in ("compared", "relative", "base")
+        is_unusual = not word.isalpha() and (not word.isdigit() or len(word) >= 7)
+        if is_unusual or follows_base_word or before in _BEFORE_REVISION or after == "branch" or word == "HEAD":
+            is_base.setdefault(word, follows_base_word and word != "HEAD")
+        if re.fullmatch(_HASH, word) or (is_unusual and before in ("branch", "tag") and "." not in word[-4:-2]):
+            expected.append(word)
+    known = git.revisions(is_base)
+    git.problems += [f"git does not know {word}" for word in expected[:3] if word not in known and ".." not in word]
+    bases = [revision for word, revision in known.items() if is_base[word]]
+    heads = [revision for word, revision in known.items() if not is_base[word]]
+    if len(heads) > _MAX_REVISIONS:
+        git.problems.append(f"only the first {_MAX_REVISIONS} revisions count")
+    return heads[:_MAX_REVISIONS], bases[0] if bases else None
 
 
 class _Git:
-    """A question that git cannot answer in time has no files."""
+    def __init__(self, checkout: str) -> None:
+        self._checkout = checkout
+        self._is_slow = False
+        self.failure = ""  # git's first
+        self.problems: list[str] = []
 
-    def __init__(self, folder: str, deadline: float) -> None:
-        self._folder, self._deadline = folder, deadline
+    def revisions(self, words: Iterable[str]) -> dict[str, str]:
+        """The words that stand for a commit, each with git's name for it: a branch may be only on the remote."""
+        names: dict[str, str] = {}
+        for word in words:
+            if word[:1].isalnum() and ".." not in word:
+                names |= {f"origin/{word}": word, word: word}
+        feed = "".join(f"{name}^{{commit}}\n" for name in names).encode(errors="replace")
+        answers = self._ask("cat-file", "--batch-check", feed=feed).splitlines() if names else []
+        return {names[name]: name for name, answer in zip(names, answers, strict=False) if " commit " in answer}
 
-    def of_revisions(self, task: str) -> list[str] | None:
-        """The files of the range, branches or commits in a task. None if it has no revision of this repository."""
-        words = [word.rstrip("./-") for word in re.findall(_WORD, task)]
-        ranges = [re.split(r"\.{2,3}", word, maxsplit=1) for word in words if ".." in word]
-        named: dict[str, str] = {}  # each with the word before it
-        for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
-            is_unusual = not word.isalpha() and not word.isdigit()
-            if is_unusual or word in ("HEAD", *_TRUNKS) or before.lower() in _BEFORE_REVISION or after == "branch":
-                named.setdefault(word, before.lower())
-        known = self._commits([*(end for ends in ranges for end in ends), *named])
-        for base, head in ranges:
-            if base in known and head in known:
-                return self.diff(f"{base}...{head}")
-        # "The main loop" names no branch.
-        revisions = [word for word in named if word in known and (word not in _TRUNKS or named[word] != "the")]
-        bases = [word for word in revisions if word in _TRUNKS or named[word] in _BEFORE_BASE]
-        heads = [word for word in revisions if word not in bases[:1]][:MAX_COMMITS]
-        if bases and heads:
-            return self.diff(f"{bases[0]}...{heads[0]}")
-        if bases:
-            return self.diff(f"{bases[0]}...HEAD") + self.uncommitted()
-        files: list[str] = []
-        for head in heads:
-            is_commit = re.fullmatch(r"[0-9a-f]{7,64}|HEAD|.*[~^]\d*", head)
-            files += self.of_commit(head) if is_commit else self.of_branch(head)
-        return files if heads else None
+    def of_commits(self, tip: str, count: int) -> list[str]:
+        """A merge has the files that it brought in."""
+        commits = self._ask("rev-list", "--first-parent", f"--max-count={count + 1}", tip, "--").split()
+        if not commits:
+            return []
+        if len(commits) <= count:
+            if self._ask("rev-parse", "--is-shallow-repository").strip() == "false":  # they reach the first commit
+                return self._paths("ls-tree", "-r", "--name-only", tip)
+            self.problems.append("this clone is too shallow to show them. Run `git fetch --unshallow`")
+        return self.diff(commits[-1], commits[0])
 
-    def of_commit(self, commit: str) -> list[str]:
-        return self._paths("diff-tree", "-r", "--root", "--no-commit-id", "--name-only", "--relative", commit, "--")
-
-    def of_branch(self, branch: str) -> list[str]:
-        trunks = self._commits(_TRUNKS)
-        return self.diff(f"{trunks[0]}...{branch}") if trunks else []
+    def of_branch(self, branch: str, base: str | None = None) -> list[str]:
+        base = base or next(iter(self.revisions(_TRUNKS).values()), None)
+        if base is None:
+            self.problems.append('git has no main or master to compare with. Name the base, as in "against develop"')
+            return []
+        return self.diff(f"{base}...{branch}")
 
     def uncommitted(self) -> list[str]:
-        return self.diff("--cached") + self._paths("ls-files", "--modified", "--others", "--exclude-standard")
+        """Untracked files come last, since they may be clutter."""
+        edited = self.diff("--cached") + self._paths("ls-files", "--modified")
+        return edited + self._paths("ls-files", "--others", "--exclude-standard")
 
     def diff(self, *revisions: str) -> list[str]:
         return self._paths("diff", "--name-only", "--no-renames", "--relative", *revisions, "--")
 
-    def _commits(self, words: Sequence[str]) -> list[str]:
-        """Those of the words that stand for a commit."""
-        words = [word for word in dict.fromkeys(words) if word[:1].isalnum() and ".." not in word][:_MAX_WORDS]
-        feed = "".join(f"{word}^{{commit}}\n" for word in words).encode(errors="replace")
-        done = ask_git(self._folder, "cat-file", "--batch-check", feed=feed, timeout=self._left) if words else None
-        answers = done.stdout.splitlines() if done else []
-        return [word for word, answer in zip(words, answers, strict=False) if b" commit " in answer]
+    def _paths(self, command: str, *arguments: str) -> list[str]:
+        return self._ask(command, "-z", *arguments).split("\0")[:-1]
 
-    def _paths(self, *question: str) -> list[str]:
-        return ask_for_paths(self._folder, *question, timeout=self._left) or []
-
-    @property
-    def _left(self) -> float:
-        return self._deadline - time.monotonic()
+    def _ask(self, *question: str, feed: bytes = b"") -> str:
+        done = None if self._is_slow else ask_git(self._checkout, *question, feed=feed, timeout=_SECONDS)
+        if done is None:
+            self._is_slow = True
+            self.failure = self.failure or "git is missing, or took too long"
+            return ""
+        if done.returncode:
+            said = one_line(decode(done.stderr).strip().partition("\n")[0])
+            self.failure = self.failure or f"git says {said.removeprefix('fatal: ')[:200]!r}"
+            return ""
+        return os.fsdecode(done.stdout)

@@ -5,8 +5,6 @@ import re
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
-from forge_skills.budget import Budget
-
 MAX_LENGTH = 1024
 MAX_ALTERNATIVES = 64
 
@@ -17,7 +15,6 @@ class GlobMatcher:
     def __init__(self, paths: Iterable[str], project: str | None = None) -> None:
         self._lowered = {path: path.lower() for path in paths}
         self._ignores_case = project is not None and _ignores_case(project)
-        self.budget = Budget()
 
     def hits(self, globs: Sequence[str], *, in_header: bool = False) -> dict[str, str]:
         """The paths that the globs cover, each with its glob. As in .gitignore, the last match decides.

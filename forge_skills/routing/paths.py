@@ -2,141 +2,181 @@
 
 import os
 import re
+from pathlib import Path
 
 from forge_skills.files import is_below, real_path
 from forge_skills.places import portable
-from forge_skills.routing.words.terms import ENDINGS, stack_of_marker
+from forge_skills.routing.globs import expand_braces
+from forge_skills.routing.words.stacks import ENDINGS, stack_of_marker
 from forge_skills.settings import Workspace
 
-MAX_LENGTH = 400
-TOP = "/\x01/"  # stands for the project's top in a task's text
+WORD = r"""(?:[^\s`"'<>,;=|{]|\{(?:[\w./*{}-]|, ?){1,400}\}|\{)+"""  # a comma ends one, except within braces
+_MAX_LENGTH = 1024
+_TOP = "/\x01/"  # stands for the project's top in a task's text
+_SPACE = "\0"  # stands for a space in a path
 
-_OTHER_ENDINGS = """astro cfg conf csv docx feature gif gql gradle graphql ini jpeg jpg json jsonc jsonl lock mp3
+_OTHER_ENDINGS = """adoc astro cfg conf csv docx feature gif gql gradle graphql ini jpeg jpg json jsonc jsonl lock mp3
 mp4 nix parquet pdf png prisma properties rst snap sol sql svg toml tsv txt wav xml yaml yml zip"""
-_ENDINGS = ENDINGS | frozenset(_OTHER_ENDINGS.split())
+_ENDINGS = ENDINGS.union(_OTHER_ENDINGS.split())
 _DOMAINS = frozenset({"ai", "app", "co", "com", "dev", "edu", "gov", "io", "net", "org", "rs", "sh"})
-_LIBRARIES = frozenset(
-    {"alpine", "chart", "d3", "ember", "express", "nest", "next", "node", "nuxt", "p5", "react", "three", "vue"}
-)
+_LIBRARIES = frozenset({"alpine", "chart", "d3", "express", "nest", "next", "node", "nuxt", "react", "three", "vue"})
 _RECEIVERS = frozenset({"r", "req", "request", "res", "resp", "response", "self", "this"})  # as in res.json
-_FOREIGN = ("/site-packages/", "/node_modules/", "/usr/lib/")  # a stack trace passes through these
+_DEPENDENCIES = ("/site-packages/", "/node_modules/", "/usr/lib/")  # a stack trace passes through these
 # What may stand before a path, as in file:///a.c, f(a/b.c), File:a/b.c and $TOP/a.c.
-_LEAD = r"^\w+://(?=/)|^[\w.$<>-]{2,}[(@:](?=[\w.]*/)|^\$\{?\w+\}?(?=/)"
+_PREFIX = r"^\w+://(?=/)|^[\w.$<>-]{2,}[(@:](?=[\w.]*/)|^\$\{?\w+\}?(?=/)"
 _POSITION = r"(?<=\w\w)(?::|#L?\d|(?<=\.md)#|\(\d).*"  # as in a.py:41, a.py::test, a.py#L4, a.md#top and a.cs(4,2)
+_GLUED_PATH = r"[^!-~]*+([!-~][^.]*+(?:\.[!-~]+))[^!-~]*"  # Chinese and Japanese put no space around a path
 
 
-def is_address(token: str) -> bool:
-    """Whether a word is a web or mail address, with or without its scheme."""
-    if "://" in token:
-        return ":///" not in token and not token.startswith("file://")
-    host, slash, _ = token.partition("/")
-    if host.startswith(("www.", "localhost:")):
-        return True
-    name, _, domain = host.partition(":")[0].rpartition(".")
-    return bool(name) and domain in _DOMAINS and bool(slash or "@" in name)
-
-
-def as_path(token: str, workspace: Workspace | None) -> str | None:
-    """The path that a word spells, with forward slashes, or None for such words as and/or, Node.js and user.name."""
-    if len(token) > 2 * MAX_LENGTH or not any(mark in token for mark in (".", "/", "\\", "file")):
-        return None
-    path = re.sub(_POSITION, "", re.sub(_LEAD, "", token.replace("\\\\", "/").replace("\\", "/")))
-    folder, _, name = path.rpartition("/")
-    stem, _, ending = name.rpartition(".")
-    if len(path) > MAX_LENGTH or not path.strip("./*~") or "..." in name or any(part in path for part in _FOREIGN):
-        return None
-    if "/" not in path:
-        return path if _is_file_name(name, workspace) else None
-    if ".." in path and "../" not in path:  # a range of commits, such as origin/main..HEAD
-        return None
-    if not folder:
-        return path if stem and ending.lower() in _ENDINGS else None  # /review is a command
-    if stem and ending[:1].isalpha() and ending.isalnum():
-        is_library = ending == "js" and stem.lower() in _LIBRARIES and stem[0].isupper()
-        return None if is_library else path
-    if not name or path.startswith(("/", "./", "../", "~/")) or path[1:3] == ":/" or stack_of_marker(name):
-        return path
-    top = path.partition("/")[0]
-    return path if exists(workspace, top) and (exists(workspace, path) or path.count("/") > 1) else None
-
-
-def _is_file_name(name: str, workspace: Workspace | None) -> bool:
-    stem, _, ending = name.rpartition(".")
-    if stem in _RECEIVERS or (ending == "js" and stem.lower() in _LIBRARIES):
-        return False
-    if (stem and ending.lower() in _ENDINGS) or name.startswith(".env"):
-        return True
-    if stack_of_marker(name) or stack_of_marker(stem):  # go.mod, or Dockerfile.dev
-        return True
-    return ("." in name or (name.istitle() and name.endswith("file"))) and exists(workspace, name)
-
-
-def named_file(workspace: Workspace, path: str) -> str:
-    """The file that a path in a task most likely means, as globs see it. A folder ends in a slash."""
-    top = workspace.project or workspace.start
-    path = os.path.expanduser(path) if path.startswith("~/") else path
-    parts = [part for part in path.split("/") if part not in ("", ".")] or ["."]
-    if TOP in path:
-        found = project_path(workspace, os.path.join(top, path.rpartition(TOP)[2].lstrip("/")))
-    elif path.startswith("/") or path[1:3] == ":/":
-        found = project_path(workspace, path) if os.path.isabs(path) else path
-        if found.startswith(("/", "~/")) or found[1:3] == ":/":
-            # A stack trace from another machine ends in a path of this project.
-            tails = ("/".join(parts[start:]) for start in range(max(0, len(parts) - 8), len(parts) - 1))
-            found = next((tail for tail in tails if exists(workspace._replace(start=top), tail)), found)
-    elif _is_from_diff(workspace, parts):
-        found = "/".join(parts[1:])
-    elif workspace.start != top and _is_from_top(workspace.start, top, parts):
-        found = project_path(workspace, os.path.join(top, path))
-    else:
-        found = project_path(workspace, path)
-    return _with_folder_mark(top, found, is_folder=path.endswith("/"))
+def named_files(text: str, workspace: Workspace | None = None, *, in_code: bool = False) -> list[str]:
+    """The files that a text names, from the project's top. Without a workspace, they stay as they are written."""
+    written = []
+    for word in dict.fromkeys(re.findall(WORD, join_paths(text, workspace))):
+        word = trimmed(word)
+        # In code, a word is most often an attribute or an import, unless it has a folder or a line number.
+        has_folder = ("/" in word or "\\" in word) and not word.startswith(".")
+        if not in_code or ("." in word and (has_folder or ":" in word)):
+            written += paths_in(word, workspace)
+    if workspace:
+        written = [_named_file(workspace, path) for path in written]
+    return list(filter(None, dict.fromkeys(written)))
 
 
 def given_file(workspace: Workspace, file: str) -> str:
-    """A file that was passed beside the task, spelled as `named_file` spells one."""
-    found = project_path(workspace, file.replace("\\", "/"))
-    return _with_folder_mark(workspace.project or workspace.start, found, is_folder=file.endswith("/"))
+    """A file that was passed beside the task, spelled as `named_files` spells one."""
+    path = file.replace("\\", "/")
+    return _marked_if_folder(workspace, _from_top(workspace, path), path)
 
 
-def _with_folder_mark(top: str, found: str, *, is_folder: bool) -> str:
-    """Only the project's own paths are looked at: on Windows, a look at //host/share would use the network."""
-    if not is_folder and not found.startswith(("/", "~/")) and ":" not in found:
-        is_folder = "." not in os.path.basename(found) and os.path.isdir(os.path.join(top, found))
-    return f"{found.rstrip('/')}/" if is_folder and found else found
+def join_paths(text: str, workspace: Workspace | None) -> str:
+    """Make one word of each path that starts with the project's, and of each quoted one with a space that exists."""
+    if workspace and (top := workspace.project):  # its own path may hold any mark
+        text = text.replace(f"{top}/", _TOP).replace(f"{top}\\", _TOP)
+    for quote in "`\"'":
+        parts = text.split(quote)
+        for place, part in enumerate(parts):
+            if " " in part and "." in part[-8:] and _exists(workspace, part.removeprefix(_TOP)):
+                parts[place] = part.replace(" ", _SPACE)
+        text = quote.join(parts)
+    return text
 
 
-def project_path(workspace: Workspace, file: str) -> str:
-    """A file as globs see it: from the project's root, with forward slashes."""
-    folder, name = os.path.split(os.path.join(workspace.start, file))
-    base = workspace.project or workspace.start
-    path = os.path.normpath(os.path.join(folder, name))
-    if not is_below(path, base) and workspace.personal and not path.startswith("\\\\"):
-        real = os.path.join(real_path(folder), name)  # the project may have been named through a link
-        path = real if is_below(real, base) else path
-    return portable(path, base)
+def trimmed(word: str) -> str:
+    """A word without the punctuation and emphasis around it. The brackets of [id]/page.tsx and {a,b}.c stay."""
+    if word.isascii() and word.isalnum():
+        return word
+    word = word.rstrip(".:!?").removeprefix("@").rpartition("](")[2]
+    for opener, closer in "()", "[]", "{}", "()":
+        is_list = opener == "{" and "," in word
+        if word.startswith(opener) and (word.endswith(closer) or closer not in word) and not is_list:
+            word = word[1:]
+        if word.endswith(closer) and word.count(closer) > word.count(opener):
+            word = word[:-1].rstrip(".:!?")
+    is_bold = word.startswith("**") and not word.startswith("**/")
+    if is_bold or (word[:1] in "*_" and word[:1] == word[-1:] and "__" not in word):
+        word = word.strip(word[:1]).rstrip(".:")
+    if not word.isascii() and (glued := re.fullmatch(_GLUED_PATH, word)):
+        return glued[1]
+    return word
 
 
-def _is_from_diff(workspace: Workspace, parts: list[str]) -> bool:
-    if len(parts) < 2 or parts[0] not in ("a", "b"):
+def is_address(word: str) -> bool:
+    """Whether a word is a web or mail address, with or without its scheme."""
+    if "://" in word:
+        return ":///" not in word and not word.startswith("file://")
+    host, slash, _ = word.partition("/")
+    name, _, domain = host.partition(":")[0].rpartition(".")
+    return host.startswith(("www.", "localhost:")) or (bool(name) and domain in _DOMAINS and bool(slash or "@" in name))
+
+
+def paths_in(word: str, workspace: Workspace | None) -> list[str]:
+    """The paths that a trimmed word spells, with forward slashes. Such words as and/or and Node.js spell none."""
+    if len(word) > _MAX_LENGTH or not any(mark in word for mark in (".", "/", "\\", "file")) or is_address(word):
+        return []
+    path = word.replace("\\\\", "/").replace("\\", "/").replace(_SPACE, " ")
+    path = re.sub(_POSITION, "", re.sub(_PREFIX, "", path))
+    spellings = expand_braces(path) or [path.partition("{")[0]]  # past the limit, the folder stands for them
+    return [spelling for spelling in spellings if _is_path(spelling, workspace)]
+
+
+def _is_path(path: str, workspace: Workspace | None) -> bool:
+    folder, _, name = path.rpartition("/")
+    stem, _, ending = name.rpartition(".")
+    is_range = ".." in path and "../" not in path and "[..." not in path  # of commits, such as origin/main..HEAD
+    if is_range or not path.strip("./*~") or any(part in path for part in _DEPENDENCIES):
         return False
-    return not exists(workspace, parts[0]) and exists(workspace, parts[1])
-
-
-def _is_from_top(start: str, top: str, parts: list[str]) -> bool:
-    """Whether more of a relative path exists from the project's top than from the start folder."""
-    for end in range(min(len(parts), 8), 0, -1):
-        if os.path.lexists(os.path.join(start, *parts[:end])):
+    is_library = ending == "js" and stem.lower() in _LIBRARIES
+    has_known_ending = bool(stem) and ending.lower() in _ENDINGS
+    if "/" not in path:
+        if is_library or stem in _RECEIVERS:
             return False
-        if os.path.lexists(os.path.join(top, *parts[:end])):
+        if has_known_ending or name.startswith(".env") or stack_of_marker(name) or stack_of_marker(stem):
             return True
-    return False
+        return ("." in name or (name.istitle() and name.endswith("file"))) and _exists(workspace, name)
+    if not folder:
+        return has_known_ending  # /review is a command
+    if stem and ending[:1].isalpha() and ending.isalnum():
+        return not (is_library and stem[0].isupper())
+    if not name or path.startswith(("/", "./", "../", "~/")) or path[1:3] == ":/" or stack_of_marker(name):
+        return True
+    is_deep = path.count("/") > 1 or "*" in name
+    return _exists(workspace, path.partition("/")[0]) and (is_deep or _exists(workspace, path))
 
 
-def exists(workspace: Workspace | None, path: str) -> bool:
-    """Whether a path names something in the project."""
-    if workspace is None or os.path.isabs(path) or ".." in path or ":" in path:
+def _named_file(workspace: Workspace, path: str) -> str:
+    """The file that a path most likely means. A folder ends in a slash."""
+    top = workspace.from_top()
+    parts = [part for part in path.split("/") if part not in ("", ".")] or ["."]
+    if _TOP in path:
+        found = _from_top(top, path.rpartition(_TOP)[2].lstrip("/"))
+    elif not is_in_project(path):
+        path = os.path.expanduser(path)
+        found = _from_top(top, path) if Path(path).is_absolute() else path
+        if not is_in_project(found):  # a stack trace from another machine ends in a path of this project
+            tails = ("/".join(parts[start:]) for start in range(max(0, len(parts) - 8), len(parts) - 1))
+            found = next((tail for tail in tails if _exists(top, tail)), found)
+    elif parts[0] in ("a", "b") and parts[1:] and not _exists(workspace, parts[0]) and _exists(workspace, parts[1]):
+        found = "/".join(parts[1:])  # from a diff
+    elif workspace.start != top.start and _depth(top.start, parts) > _depth(workspace.start, parts):
+        found = _from_top(top, path)
+    else:
+        found = _from_top(workspace, path)
+    return _marked_if_folder(workspace, found, path)
+
+
+def is_in_project(file: str) -> bool:
+    return not file.startswith(("/", "~/")) and file[1:3] != ":/"
+
+
+def _marked_if_folder(workspace: Workspace, found: str, written: str) -> str:
+    """Only the project's own paths are looked at: on Windows, a look at //host/share would use the network."""
+    is_folder = is_in_project(found) and os.path.isdir(Path(workspace.from_top().start, found))
+    if found and (is_folder or written.endswith("/")):
+        return f"{found.rstrip('/')}/"
+    return found
+
+
+def _from_top(workspace: Workspace, file: str) -> str:
+    top = workspace.project or workspace.start
+    written = Path(workspace.start, file)
+    path = os.path.normpath(written)
+    if not is_below(path, top) and workspace.personal and not path.startswith("\\\\"):
+        real = Path(real_path(written.parent), written.name)  # the project may have been named through a link
+        if is_below(real, top):
+            path = os.path.normpath(real)
+    return portable(path, top)
+
+
+def _depth(folder: str, parts: list[str]) -> int:
+    """How many of a path's first parts exist in a folder."""
+    depth = 0
+    while depth < len(parts) and os.path.lexists(Path(folder, *parts[: depth + 1])):
+        depth += 1
+    return depth
+
+
+def _exists(workspace: Workspace | None, path: str) -> bool:
+    if workspace is None or len(path) > _MAX_LENGTH or path.startswith(("/", "\\")) or ":" in path:
         return False
-    return any(
-        os.path.lexists(os.path.join(base, path)) for base in {workspace.start, workspace.project or workspace.start}
-    )
+    bases = {workspace.start, workspace.project or workspace.start}
+    return ".." not in Path(path).parts and any(os.path.lexists(Path(base, path)) for base in bases)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from forge_skills.agents.table import LOOK_UP_SUBAGENTS
@@ -13,7 +14,9 @@ from forge_skills.settings import Settings, Workspace
 from forge_skills.skills.model import Catalog, Skill
 from forge_skills.skills.names import Names
 
-BY_RULE = 0.95
+Groups = Mapping[str, Sequence[str]]  # the files behind each folder or glob that a task names
+
+_BY_RULE = 0.95
 _MOST_SHARING_A_GLOB = 8
 _TOKEN = r"(?:(?=[\0-\u0dff])\w)+|\S"  # from U+0E00 on come the scripts that put no spaces between words
 
@@ -77,46 +80,42 @@ def ruled_out(settings: Settings, catalog: Catalog, task: str = "") -> set[str]:
     return found
 
 
-def matches_by_task(settings: Settings, catalog: Catalog, task: str, subagent: str) -> Iterator[Match]:
+def matches_by_task(settings: Settings, catalog: Catalog, task: str, subagent: str) -> list[Match]:
     """What `always`, `phrases` and `subagents` call for."""
     names = Names(catalog)
     subagent = subagent.strip().casefold()
+    matches = []
     for name, rule in settings.rules.items():
         reasons = {}
         if rule.always:
-            reasons["always"] = DOUBTFUL if is_read_only_subagent(settings, subagent) else BY_RULE
+            reasons["always"] = DOUBTFUL if is_read_only_subagent(settings, subagent) else _BY_RULE
         if phrase := first_phrase(rule.phrases, task):
-            reasons[f'phrases: the task holds "{phrase}"'] = BY_RULE
+            reasons[f'phrases: the task holds "{phrase}"'] = _BY_RULE
         for kind in rule.subagents:
             if subagent and kind.casefold() in (subagent, subagent.rpartition(":")[2]):
-                reasons[f"subagents: {kind}"] = BY_RULE
-        if reasons and (skill := names.get(name)):
-            for reason, confidence in reasons.items():
-                yield Match(skill, confidence, (Signal("rule", f"[route.{name}] {reason}"),))
+                reasons[f"subagents: {kind}"] = _BY_RULE
+        for reason, confidence in reasons.items():
+            if skill := names.get(name):
+                matches.append(Match(skill, confidence, (Signal("rule", f"[route.{name}] {reason}"),)))
+    return matches
 
 
-def matches_by_files(
-    workspace: Workspace, catalog: Catalog, files: Sequence[str], folders: Mapping[str, Sequence[str]]
-) -> Iterator[Match]:
-    """What `paths` calls for, in rules and in headers. `folders` has the files in each folder among `files`."""
-    plain = [file for file in files if file not in folders]
-    inside = [file for folder in folders.values() for file in folder]
-    matcher = GlobMatcher(plain + inside, workspace.project)
-    for scope in scopes(workspace.settings, catalog):
-        confidence, detail = _coverage(matcher.hits(scope.globs, in_header=scope.in_header), plain, folders)
-        if detail and scope.in_header:
-            yield Match(scope.skill, confidence, (Signal("files", detail),))
-        elif detail:
-            yield Match(scope.skill, confidence, (Signal("rule", f"[route.{scope.rule}] paths: {detail}"),))
+def matches_by_files(workspace: Workspace, catalog: Catalog, files: Sequence[str], groups: Groups) -> list[Match]:
+    """What `paths` calls for, in rules and in headers."""
+    if not files:
+        return []
+    members = {file: groups.get(file, [file]) for file in files}
+    matcher = GlobMatcher(chain(*members.values()), workspace.project)
+    lists = [(scope, _BY_RULE) for scope in scopes(workspace.settings, catalog)]
     shared = shared_globs(catalog)
-    details: dict[tuple[str, ...], str] = {}
-    for skill in catalog.skills:
-        if shared.isdisjoint(skill.paths):
-            continue
-        if skill.paths not in details:
-            _, details[skill.paths] = _coverage(matcher.hits(skill.paths, in_header=True), plain, folders)
-        if details[skill.paths]:
-            yield Match(skill, CONSIDER, (Signal("files", details[skill.paths]),))
+    lists += [(Scope(skill, skill.paths), CONSIDER) for skill in catalog.skills if shared.intersection(skill.paths)]
+    matches = []
+    for scope, most in lists:
+        if hits := matcher.hits(scope.globs, in_header=scope.in_header):
+            confidence, detail = _coverage(hits, members)
+            signal = Signal("rule", f"[route.{scope.rule}] paths: {detail}") if scope.rule else Signal("files", detail)
+            matches.append(Match(scope.skill, min(confidence, most), (signal,)))
+    return matches
 
 
 def rule_warnings(settings: Settings) -> Iterator[str]:
@@ -138,21 +137,16 @@ def is_read_only_subagent(settings: Settings, subagent: str) -> bool:
     return subagent.strip().casefold() in read_only_types(settings)
 
 
-def _coverage(hits: dict[str, str], files: Sequence[str], folders: Mapping[str, Sequence[str]]) -> tuple[float, str]:
+def _coverage(hits: dict[str, str], members: Groups) -> tuple[float, str]:
     """A confidence and its reason. Globs that cover a part of a folder suggest: the task may be about the rest."""
-    best = 0.0, ""
-    if not hits:
-        return best
-    for file in files:
-        if file in hits:
-            return BY_RULE, f"{file} matches {hits[file]}"
-    for folder, inside in folders.items():
-        globs = [hits[file] for file in inside if file in hits]
-        if 2 * len(globs) > len(inside):
-            return BY_RULE, f"most of {folder} matches {globs[0]}"
+    detail = ""
+    for name, files in members.items():
+        globs = [hits[file] for file in files if file in hits]
+        if 2 * len(globs) > len(files):
+            return _BY_RULE, f"most of {name} matches {globs[0]}" if files[1:] else f"{files[0]} matches {globs[0]}"
         if globs:
-            best = DOUBTFUL, f"a part of {folder} matches {globs[0]}"
-    return best
+            detail = f"a part of {name} matches {globs[0]}"
+    return DOUBTFUL, detail
 
 
 def first_phrase(phrases: Sequence[str], text: str) -> str | None:

@@ -67,9 +67,9 @@ def test_a_glob_may_spell_out_brackets_or_use_them(glob, path):
 
 
 def test_letter_case_follows_the_file_system(project):
-    assert bool(GlobMatcher(["Core/a.rs"], str(project)).hits(["core/**"])) == (project / ".GIT").exists()
+    assert bool(GlobMatcher(["Core/a.rs"], str(project.path)).hits(["core/**"])) == (project / ".GIT").exists()
     (project / ".GIT").mkdir(exist_ok=True)  # as a file system that ignores case shows it
-    assert GlobMatcher(["Core/a.rs"], str(project)).hits(["core/**"]) == {"Core/a.rs": "core/**"}
+    assert GlobMatcher(["Core/a.rs"], str(project.path)).hits(["core/**"]) == {"Core/a.rs": "core/**"}
 
 
 def test_many_wildcards_do_not_backtrack():

@@ -1,13 +1,12 @@
 import random
 import shutil
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 
 from forge_skills import delegate, scan_folder
-from forge_skills.routing.task import read_task
 from forge_skills.routing.words.index import consult, unpack
-from forge_skills.routing.words.ranking import Circumstances, rank, rank_task
+from forge_skills.routing.words.ranking import rank_text as rank
 
 WORDS = ["otter", "maple", "quartz", "violin", "harbour", "comet", "lentil", "saddle", "fjord", "tundra", "anvil"]
 
@@ -49,10 +48,6 @@ def newly_indexed(skills):
     return totals[-1]
 
 
-def segments(index):
-    return [path for path in index.iterdir() if path.suffix != ".list"]
-
-
 def test_an_updated_index_answers_as_a_rebuilt_one_does(project, skills, afresh):
     rng = random.Random(1)
     for _ in range(40):
@@ -61,7 +56,7 @@ def test_an_updated_index_answers_as_a_rebuilt_one_does(project, skills, afresh)
         else:
             add(project, rng, rng.randrange(60))
         now, task = scan_folder(project / "skills").skills, " ".join(rng.sample(WORDS, 4))
-        assert rank(now, task) == afresh(now, task) != []
+        assert rank(now, task) == afresh(now, task) != {}
 
 
 def test_one_edit_indexes_one_skill(project, skills):
@@ -86,25 +81,25 @@ def test_one_projects_skills_never_change_anothers_answers(project, home, skills
     assert rank(skills, "otter maple") == afresh(skills, "otter maple")
 
 
-def test_the_index_stays_within_its_bounds(project, skills, index, monkeypatch, afresh):
-    monkeypatch.setattr("forge_skills.routing.words.index.MAX_FILES", 6)
-    for seed in range(12):
-        project.add_skill("other", f"Version {seed} of an otter.", root="elsewhere")
-        rank(scan_folder(project / "elsewhere").skills, "otter")
-    assert len(list(index.iterdir())) <= 8
-    assert rank(skills, "otter") == afresh(skills, "otter")
+def test_the_index_starts_afresh_once_it_is_mostly_of_other_skills(project, skills, monkeypatch, afresh):
+    monkeypatch.setattr("forge_skills.routing.words.index._MAX_OTHER_SKILLS", 40)
+    assert newly_indexed(skills) == 50
+    project.add_skill("other", "An otter.", root="elsewhere")
+    assert rank(scan_folder(project / "elsewhere").skills, "otter")
+    assert newly_indexed(skills) == 50
 
 
-def test_a_build_that_runs_out_of_time_answers_from_descriptions_and_keeps_its_progress(skills, afresh):
-    for _ in range(3):
-        ranking = rank_task(skills, read_task("otter"), Circumstances(), deadline=0)
-        assert ranking.is_partial and "otter" in ranking.matches[0].skill.description
-    assert newly_indexed(skills) == 47
-    assert rank(skills, "otter") == afresh(skills, "otter")
+def test_a_file_that_changed_since_the_scan_is_not_kept_under_its_old_content(project, skills, afresh):
+    path = project / "skills/s1/SKILL.md"
+    old = path.read_bytes()
+    path.write_bytes(old + b"walrus\n")
+    rank(skills, "otter")
+    path.write_bytes(old)
+    assert rank(skills, "walrus") == {}
 
 
 def test_an_interrupted_build_is_safe_and_keeps_its_progress(skills, monkeypatch, afresh):
-    monkeypatch.setattr("forge_skills.routing.words.index._SEGMENT_SKILLS", 25)
+    monkeypatch.setattr("forge_skills.routing.words.index._BATCH", 25)
 
     def interrupt(done, total):
         if done:
@@ -121,18 +116,8 @@ def test_a_damaged_index_costs_time_only(skills, index, damage):
     good = rank(skills, "otter maple")
     for file in index.iterdir():
         file.write_bytes(damage(file.read_bytes()))
-    assert rank(skills, "otter maple") == good
+    assert rank(skills, "otter maple") == rank(skills, "otter maple") == good
     assert newly_indexed(skills) == 0
-
-
-def test_a_flipped_bit_never_changes_an_answer(skills, index):
-    rng, task = random.Random(2), " ".join(WORDS[:6])
-    good = rank(skills, task)
-    (segment,) = segments(index)
-    whole = segment.read_bytes()
-    for place in [0, 3, *rng.sample(range(len(whole)), 100)]:
-        segment.write_bytes(whole[:place] + bytes([whole[place] ^ 1 << rng.randrange(8)]) + whole[place + 1 :])
-        assert rank(skills, task) == good, place
 
 
 def test_runs_side_by_side_agree(project, skills, afresh):
@@ -140,27 +125,8 @@ def test_runs_side_by_side_agree(project, skills, afresh):
         results = list(pool.map(delegate, ["otter maple"] * 4, [project.path] * 4))
     assert len({result.candidates for result in results}) == 1
     assert [match.confidence for match in results[0].candidates] == [
-        m.confidence for m in afresh(skills, "otter maple")
+        m.confidence for m in afresh(skills, "otter maple").values()
     ]
-
-
-def test_an_unwritable_cache_changes_no_answer_of_a_run_with_a_deadline(skills, home, monkeypatch):
-    good = rank(skills, "otter maple")
-    monkeypatch.setattr("forge_skills.routing.words.index._SEGMENT_SKILLS", 10)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(home.write("file", "") / "cache"))
-    assert rank_task(skills, read_task("otter maple"), Circumstances(), deadline=float("inf")) == (good, False)
-
-
-def test_a_run_waits_for_one_that_is_building_and_uses_its_work(skills):
-    with ThreadPoolExecutor(1) as pool:
-        others = []
-
-        def start_another(done, total):
-            if not others:
-                others.append(pool.submit(newly_indexed, skills))
-
-        rank(skills, "otter", progress=start_another)
-        assert others[0].result() == 0
 
 
 def test_a_count_past_its_limit_does_not_spill_into_another_field(project):

@@ -4,8 +4,9 @@ from hypothesis import strategies as st
 
 from forge_skills import Skill
 from forge_skills.routing.task import read_task
-from forge_skills.routing.words.ranking import Circumstances, rank, rank_task
+from forge_skills.routing.words.ranking import rank_task, rank_text
 from forge_skills.routing.words.terms import terms, words
+from forge_skills.settings import open_workspace
 
 SKILLS = [
     Skill(name, "project", description, None)
@@ -27,11 +28,8 @@ BRIEF = (
 
 
 def loaded(task, skills=SKILLS):
-    return {
-        match.skill.name
-        for match in rank_task(skills, read_task(task), Circumstances()).matches
-        if match.tier == "load"
-    }
+    matches = rank_task(skills, read_task(task, open_workspace())).values()
+    return {match.skill.name for match in matches if match.tier == "load"}
 
 
 @pytest.mark.parametrize("wrapper", ["{}", BRIEF], ids=["alone", "in a brief"])
@@ -95,13 +93,8 @@ def test_what_a_description_disclaims_does_not_select_it():
 
 def test_a_prompts_prefix_is_no_word_of_its_name():
     prompts = [Skill(f"mcp__docs__{name}", "global", "", None, server="docs") for name in ("summary", "glossary")]
-    assert rank(prompts, "build an MCP server") == []
+    assert rank_text(prompts, "build an MCP server") == {}
     assert loaded("extend the glossary", prompts) == {"mcp__docs__glossary"}
-
-
-@given(st.lists(st.sampled_from(["c", "C", "1", "+", "++", "#", ".", ".net", "net", "_", " ", "—"])).map("".join))
-def test_the_quick_way_to_cut_words_agrees_with_the_general_one(text):
-    assert words(text) == words(f"{text} é")[:-1]
 
 
 @given(st.lists(st.sampled_from(["the", "Tests", "12", "k8s", "go", "Go", "in", " ", ". ", "x" * 41])).map("".join))
@@ -113,8 +106,5 @@ def test_one_go_does_not_change_how_its_neighbour_is_read():
     assert words("no go Go team, so go away") == ["no", "go", "team", "so", "away"]
 
 
-def test_leaving_out_the_explanations_changes_no_confidence():
-    task = read_task("write Go tests and the release notes")
-    explained, bare = (rank_task(SKILLS, task, Circumstances(explains=wanted)).matches for wanted in (True, False))
-    assert [match[:2] for match in explained] == [match[:2] for match in bare]
-    assert explained[0].signals and not bare[0].signals
+def test_namesakes_are_ranked_apart_by_their_positions():
+    assert list(rank_text([SKILLS[1], SKILLS[2], SKILLS[2]], "optimise SVG icons")) == [1, 2]

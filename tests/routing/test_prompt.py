@@ -4,7 +4,7 @@ import pytest
 
 from forge_skills import delegate
 from forge_skills.errors import ForgeError
-from forge_skills.routing import delegation
+from forge_skills.routing import delegate as delegation
 from forge_skills.routing.prompt import names_in_line
 from forge_skills.settings import open_workspace
 from forge_skills.skills.scan import scan

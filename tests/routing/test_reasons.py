@@ -110,7 +110,7 @@ def test_without_files_the_projects_language_suggests_its_conventions():
 
 
 def test_a_reason_and_a_doubt_are_explained():
-    best = delegate("Mend the retry in net/dial.go", subagent="Explore").candidates[0]
+    best = delegate("Explain the retry in net/dial.go").candidates[0]
     assert ("files", "net/dial.go is Go") in best.signals
     assert any(signal.kind == "doubt" and "looks things up" in signal.detail for signal in best.signals)
 

@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from forge_skills import delegate
-from forge_skills.routing.task import mentions_in, read_task
+from forge_skills.routing.mentions import mentions_in
+from forge_skills.routing.task import read_task
 from forge_skills.settings import open_workspace
 
 
@@ -101,12 +102,16 @@ def test_no_path_outside_the_project_is_taken_for_a_folder_by_looking(home, file
 
 
 def test_indented_code_is_not_the_request():
-    task = read_task("Fix the typo in:\n\n    consumer = Kafka(topics)\n    # deploy it\n    and say so")
+    task = read_task(
+        "Fix the typo in:\n\n    consumer = Kafka(topics)\n    # deploy it\n    and say so", open_workspace()
+    )
     assert task.request.split() == ["Fix", "the", "typo", "in:", "and", "say", "so"]
 
 
 def test_paths_addresses_and_code_are_not_the_request():
-    task = read_task("Fix lib/prices/tax.py, see https://example.org/billing\n```\ndeploy(now)\n```\nquickly")
+    task = read_task(
+        "Fix lib/prices/tax.py, see https://example.org/billing\n```\ndeploy(now)\n```\nquickly", open_workspace()
+    )
     assert task.request.split() == ["Fix", ",", "see", "quickly"]
     assert "deploy" in task.code
 
@@ -126,7 +131,7 @@ def test_paths_addresses_and_code_are_not_the_request():
     ],
 )
 def test_a_skill_is_asked_for_by_name(text):
-    assert "pr-review" in mentions_in(text).asked
+    assert "pr-review" in mentions_in(text)[0]
 
 
 @pytest.mark.parametrize(
@@ -149,8 +154,8 @@ def test_a_skill_is_asked_for_by_name(text):
     ],
 )
 def test_a_skill_is_declined_by_name(text):
-    found = mentions_in(text)
-    assert "pr-review" in found.declined - found.asked
+    asked, declined = mentions_in(text)
+    assert "pr-review" in declined - asked
 
 
 def test_half_a_surrogate_pair_in_a_path_is_no_crash(files_of):

@@ -3,8 +3,8 @@
 import pytest
 
 from forge_skills import delegate
-from forge_skills.routing import delegation
-from forge_skills.routing.delegation import Request
+from forge_skills.routing import delegate as delegation
+from forge_skills.routing.delegate import Request
 from forge_skills.settings import open_workspace
 from forge_skills.skills.model import Catalog, Skill
 from forge_skills.skills.scan import scan
@@ -13,7 +13,7 @@ SKILLS = {
     "writing-plans": "Write an implementation plan for a task of several steps.",
     "executing-plans": "Execute an implementation plan, task by task.",
     "requesting-code-review": "Request a code review of finished work.",
-    "fan-out": "Dispatch independent tasks to parallel subagents.",
+    "dispatching-tasks": "Dispatch independent tasks to parallel subagents.",
     "marketing-plan": "Lay out the marketing plan for a product launch.",
     "cruise": 'Take a feature from idea to merged code unattended. Use when the user says "cruise" or "wrap this up".',
     "pricing": 'Set prices and tiers. Use when the user mentions "free trial" or "a tool".',
@@ -45,7 +45,7 @@ def loaded(task, **options):
         ("You are one of several parallel subagents with independent tasks. Fix the footer.", ""),
         ("Write an implementation plan for the export", "writing-plans"),
         ("Execute the implementation plan", "executing-plans"),
-        ("Dispatch these independent tasks to parallel subagents", "fan-out"),
+        ("Dispatch these independent tasks to parallel subagents", "dispatching-tasks"),
         ("Fix the footer, and use the requesting-code-review skill", "requesting-code-review"),
         ("Update the marketing plan for the product launch", "marketing-plan"),
     ],

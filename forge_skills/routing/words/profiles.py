@@ -2,11 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
 from typing import NamedTuple
 
-from forge_skills.routing.words.terms import folded, is_everyday, terms, usual_shares, words
-from forge_skills.routing.words.work import CHANGE, LOOK_UP, is_for_lead_alone, kinds_in, kinds_in_name, lead_job_of
+from forge_skills.routing.kinds import LOOK_UP, kinds_in_name
+from forge_skills.routing.words.terms import is_everyday, terms, usual_shares
 from forge_skills.skills.model import Skill
 
 # Tags are indexed beside terms, so that a skill is found by a trait even when it shares no word with the task.
@@ -16,7 +15,6 @@ _MAX_BODY, _MAX_DESCRIPTION = 256 * 1024, 4 * 1024  # characters: more adds time
 _MAX_PHRASES = 40
 _TOP_OF_BODY = 800  # characters
 _OWN_SUBJECT = 5  # uses in a body
-_GIT_TERMS, _MANY_MENTIONS = ("git", "gh", "pr"), 15
 # Only indexing needs these, so they are compiled on first use.
 _DISCLAIMER = (
     r"(?i)(?<!\w)(?:(?:(?:do not|don['’]t|never|should not be|must not be|not to be) "
@@ -45,21 +43,27 @@ _INSISTENT = (
     r"|(?i:\b(?:mandatory|always (?:use|load|apply|when)|(?:any|every|all) (?:task|code|change|feature|work)))"
 )
 _PLACE = r"(?<![\w/.:*-])(?:[\w.*-]++/[\w.*/-]*|\*?\.[a-z]\w{0,9}\b|[\w*-]++(?:\.[\w-]++){0,4}\.[a-z]{1,6}\b)"
+_LEAD = r"(?:(?:main|lead|parent|primary|top-level|orchestrating)[ -](?:agent|session)|orchestrator|controller)"
+_LEAD_ALONE = (
+    rf"<subagent-stop>|\b(?:{_LEAD}[ -](?:only|alone)|only (?:for|by|from|in) the {_LEAD}"
+    r"|sub-?agents? (?:must|should|may) (?:not|never) (?:use|load|invoke|run|read) (?:this|it)"
+    r"|(?:not|never) (?:\w+ ){0,3}?(?:for|by|from|inside|within|as) (?:an? )?sub-?agents?"
+    r"|if you (?:are|were)\b[^.\n]{0,30} sub-?agent\b[^.\n]{0,60}\b(?:(?:skip|ignore|not use) this|stop reading))\b"
+)
+_LEADS_NAME = r"subagent|orchestrator|dispatching|^request.*review|^(?:writ|execut|run|implement)\w*[-_ ]plans?$"
 
 
 class Traits(NamedTuple):
     name: list[str]  # the terms of its name, less its plugin's or its server's
     stated: list[str]  # the terms of its description, less the everyday ones
-    named_kinds: list[str]  # the kinds of work in its name
-    kinds: list[str]  # and in the start of its description
+    kinds: list[str]  # of work, in its name
     is_convention: bool  # it speaks of conventions or standards
     is_for_changes: bool  # it says "when writing", or the like
     is_insistent: bool  # it says that it must always be used
-    about_git: float  # from 0 to 1, by how often it mentions git and pull requests
     places: list[str]  # the folders, files and endings that its description names
-    triggers: list[str]  # folded phrases that call for it
+    triggers: list[str]  # phrases that call for it
     exclusions: list[list[str]]  # the terms of each thing that its description rules out
-    lead_job: str  # the job of a lead that it is for, such as planning, or ""
+    is_for_leads: bool  # it is named for planning work or handing it out
 
 
 class Profile(NamedTuple):
@@ -81,29 +85,27 @@ def profile_of(skill: Skill, body: str) -> Profile:
     name = skill.name.removeprefix("mcp__") if skill.server else skill.name
     own_name = skill.name.rpartition("__" if skill.server else ":")[2]
     stated = terms(" ".join([description, *skill.triggers])[: 3 * _MAX_DESCRIPTION])
-    first_sentence = re.split(r"\.\s|:\s|\n", description, maxsplit=1)[0]
     body_terms = _body_terms(body)
     counts = Counter(body_terms)
     traits = Traits(
         name=terms(own_name),
         stated=[term for term in dict.fromkeys(stated) if not is_everyday(term)],
-        named_kinds=_special(kinds_in_name(own_name)),
-        kinds=_special(kinds_in(words(first_sentence[:120]))),
+        kinds=[kind for kind in kinds_in_name(own_name) if kind != LOOK_UP],
         is_convention=bool(re.search(_CONVENTION, f"{own_name} {description}")),
         is_for_changes=bool(re.search(_WHEN_CHANGING, description)),
         is_insistent=bool(re.search(_INSISTENT, description)),
-        about_git=min(1.0, sum(counts[term] for term in _GIT_TERMS) / _MANY_MENTIONS),
         places=[place.rstrip(".") for place in re.findall(_PLACE, description)[:_MAX_PHRASES]],
         triggers=_triggers(skill, description),
         exclusions=_exclusions(whole, {*stated, *terms(name)}, counts) if description != whole else [],
-        lead_job=lead_job_of(own_name, description),
+        is_for_leads=bool(re.search(_LEADS_NAME, own_name.lower())),
     )
     tags = [TRIGGER + max(terms(trigger), key=len) for trigger in traits.triggers]
     tags += [NAME + term for term in traits.name]
-    tags += [KIND + kind for kind in traits.named_kinds]
+    tags += [KIND + kind for kind in traits.kinds]
     if traits.is_insistent:
         tags.append(INSISTENT)
-    if is_for_lead_alone(f"{whole}\n{body[:_TOP_OF_BODY]}"):
+    top = f"{whole}\n{body[:_TOP_OF_BODY]}".lower()
+    if ("agent" in top or "orchestrator" in top) and re.search(_LEAD_ALONE, top):
         tags.append(LEAD_ONLY)
     return Profile(terms(name), stated, body_terms, counts, list(dict.fromkeys(tags)), traits)
 
@@ -112,10 +114,6 @@ def _body_terms(body: str) -> list[str]:
     body = f"\n{body[:_MAX_BODY]}"
     usage = [found[1] for found in re.finditer(_WHEN_TO_USE, body) if body.count("\n```", 0, found.start()) % 2 == 0]
     return terms(body) + terms("\n".join(usage[:10])) * 3
-
-
-def _special(kinds: Iterable[str]) -> list[str]:
-    return [kind for kind in kinds if kind not in (CHANGE, LOOK_UP)]
 
 
 def _triggers(skill: Skill, description: str) -> list[str]:
@@ -128,7 +126,7 @@ def _triggers(skill: Skill, description: str) -> list[str]:
     for item in re.split(r"[,;:\n]|\.\s| or ", when_to_use):
         if len(item.split()) <= 6 and not usual_shares().keys() >= set(terms(item)):
             phrases.append(item)
-    phrases = [folded(phrase).strip(" -*.,!?…\"'") for phrase in phrases]
+    phrases = [" ".join(phrase.lower().split()).strip(" -*.,!?…\"'") for phrase in phrases]
     return [phrase for phrase in dict.fromkeys(phrases) if _is_telling(phrase)][:_MAX_PHRASES]
 
 
