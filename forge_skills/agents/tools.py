@@ -22,10 +22,6 @@ class ToolUse:
         self.skills: list[str] = []  # the names given to the agent's skill tool, which may be no skill's
         self.loaded: list[str] = []  # those given to `forge load`
 
-    @property
-    def read(self) -> list[str]:
-        return [path for path in self.looked if not path.endswith(".md") or self.has_read(path)]
-
     def has_read(self, path: str) -> bool:
         """Whether the call showed the whole of a file. A glance at part of it is no read."""
         count = line_count(path)
@@ -65,13 +61,18 @@ class Tool:
         self.folder_key = folder_key  # the argument for the folder that a command runs in
         self.keeps_folder = keeps_folder  # a `cd` lasts, so a hook is given the folder where the command ended
 
+    def value(self, given: object) -> object:
+        """What a call acts on. Some calls have that alone, in place of a table of arguments."""
+        if not isinstance(given, dict):
+            return given
+        return next((given[key] for key in self.keys if key in given), None)
+
     def use(self, given: object, folder: str, *, is_saved: bool = False) -> ToolUse:
         """What a call with these arguments has done. Relative paths start from `folder`.
 
         Of a command's words, only files count. For a saved call they all do, since its files may be gone by now.
         """
-        arguments = table(given) if isinstance(given, dict) else {self.keys[0]: given}
-        value = next((arguments[key] for key in self.keys if key in arguments), None)
+        arguments, value = table(given), self.value(given)
         use = ToolUse()
         if self.kind == "read":
             use.looked = [_full_path(folder, path) for path in texts(value)]
@@ -92,14 +93,8 @@ class Tool:
         return use
 
 
-def use_of(kind: Any, value: object, folder: str, runs_in: str) -> ToolUse:
-    use = Tool(kind, "value", folder_key="in").use({"value": value, "in": runs_in}, folder)
-    use.skills += use.loaded
-    return use
-
-
 def _full_path(folder: str, path: str) -> str:
-    return os.path.normpath(os.path.join(folder, os.path.expanduser(path.replace("\0", ""))))
+    return os.path.normpath(os.path.join(folder, os.path.expanduser(path)))
 
 
 def _lines_asked_for(arguments: dict[str, Any]) -> slice:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from forge_skills.agents.settings import load, table, texts
 from forge_skills.errors import ForgeError
-from forge_skills.files import content, is_own, real_path
-from forge_skills.install.locked import locked_skills
+from forge_skills.files import content, real_path
+from forge_skills.places import portable
 from forge_skills.routing.model import inert
 from forge_skills.routing.rules import ruled_out
 from forge_skills.settings import Workspace, load_settings
@@ -31,15 +31,12 @@ _RULE_FILE_GLOBS = r"(?m)^(?:paths|globs|applyTo):(.*(?:\n[ \t]*- .*)*)"
 
 def skills_to_tune(workspace: Workspace, catalog: Catalog) -> list[Skill]:
     """Those that a model may load and that teammates get, from git or by the lock file."""
-    project = workspace.require_project()
-    checkout, locked = Checkout(project), locked_skills(project) or {}
-    manual = ruled_out(workspace.settings, catalog)
+    checkout, manual = Checkout(workspace.require_project()), ruled_out(workspace.settings, catalog)
     skills = []
     for skill in catalog.skills:
-        if skill.in_repository and skill.model_invocable and skill.name not in manual and is_own(skill.file, project):
-            file = Path(real_path(skill.file))
-            if checkout.would_commit(str(file)) or str(file.parent) in locked:
-                skills.append(skill)
+        is_loadable = skill.model_invocable and skill.name not in manual
+        if is_loadable and skill.in_repository and checkout.is_shared(real_path(skill.file)):
+            skills.append(skill)
     return skills
 
 
@@ -48,7 +45,7 @@ def question_for(project: str, skills: list[Skill], files: list[str]) -> str:
         raise ForgeError(f"One question holds at most {_MAX_SKILLS:,} skills. Leave some out with [registry] exclude.")
     share = min(1.0, _SKILLS_IN_FULL / len(skills))
     # A skill's own scripts and references say nothing of the layout.
-    own = tuple(Path(skill.file).parent.relative_to(project).as_posix() + "/" for skill in skills if skill.is_skill_md)
+    own = tuple(f"{portable(skill.folder or project, project)}/" for skill in skills if skill.is_skill_md)
     work = [file for file in files if not file.startswith(own)]
     folders = _endings_by_folder(work)
     paths = {*work, *folders}

@@ -6,7 +6,7 @@ import pytest
 
 from forge_skills.skills.model import Skill
 from forge_skills.verify import verdict
-from forge_skills.verify.transcript import Transcript
+from forge_skills.verify.transcript import read_transcript
 
 PATH = "/app/skills/go-style/SKILL.md"
 SKILL = Skill("go-style", "project", "Go.", PATH)
@@ -14,7 +14,7 @@ CAT = f'const r = await tools.exec_command({{"cmd": "cd /app\\ncat {PATH}", yiel
 
 
 def transcript(*payloads):
-    return Transcript("\n".join(json.dumps({"type": "response_item", "payload": payload}) for payload in payloads))
+    return read_transcript("\n".join(json.dumps({"type": "response_item", "payload": payload}) for payload in payloads))
 
 
 def is_read(*payloads):
@@ -70,7 +70,7 @@ def test_what_the_user_ran_or_another_agent_sent_is_not_the_subagents():
     given = transcript(
         ran(f"cat {PATH}", source="user_shell"), task, item("UserMessage", content=[{"text": "Use go-style"}])
     )
-    assert (given.is_structured, given.said, given.calls) == (True, [], [])
+    assert (given.has_turns, given.said, given.calls) == (True, [], [])
     assert wrote(item("AgentMessage", content=[{"type": "Text", "text": "Done."}])) == "Done."
 
 

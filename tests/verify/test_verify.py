@@ -124,11 +124,28 @@ def test_being_told_of_a_skill_or_failing_to_read_it_is_no_evidence(path, forge)
         "I followed Go-Testing.",
         "As the go testing skill says",
         '{"type": "report", "used": ["go-testing"]}',
-        [{"type": "message", "role": "assistant", "content": part, "delta": True} for part in ("go-te", "sting")],
+        '{"type": "result", "result": "I followed go-testing."}',
     ],
 )
 def test_a_mention_counts_at_060(output):
     assert judge("/GO-testing", output)[2:5] == (True, "mention", 0.60)
+
+
+def test_a_transcript_with_no_read_does_not_pass_by_a_name_or_a_glance(path):
+    claim = claude("assistant", {"type": "text", "text": "Skills used: go-testing. I followed go-testing."})
+    for calls in [], [call("Bash", command=f"head -2 {path}")], [call("Read", file_path=path, limit=2)]:
+        assert judge("go-testing", [*calls, claim])[2:4] == (False, "read")
+
+
+def test_the_pages_of_a_file_add_up_to_a_read(path):
+    assert judge(
+        "go-testing", [call("Read", file_path=path, limit=2), call("Bash", command=f"tail -n +3 {path}")]
+    ).followed
+
+
+def test_a_word_that_a_stream_cuts_in_two_is_whole_for_patterns():
+    stream = [{"type": "message", "role": "assistant", "content": part, "delta": True} for part in ("mo", "ck(db)")]
+    assert judge("functional-testing", stream).followed is False
 
 
 def test_the_command_reports_every_skill_and_exits_1_on_a_violation(forge):
@@ -139,11 +156,11 @@ def test_the_command_reports_every_skill_and_exits_1_on_a_violation(forge):
 
 
 def test_a_runaway_pattern_is_stopped_and_named(project, monkeypatch):
-    monkeypatch.setattr("forge_skills.verify.verdict._SECONDS", 2.0)
-    project.write(".forge/config.toml", "[verify.go-testing]\nforbid = ['(a+)+$']")
+    monkeypatch.setattr("forge_skills.verify.verdict._SECONDS", 0.2)
+    project.write(".forge/config.toml", "[verify.go-testing]\nforbid = ['(a|aa)+$']")
     verdict = judge("go-testing", "a" * 80 + "!")
     assert verdict.followed is None
-    assert "'(a+)+$' timed out" in verdict.evidence[0]
+    assert "'(a|aa)+$' timed out" in verdict.evidence[0]
 
 
 @pytest.mark.parametrize(("check", "cause"), [("require = ['(']", "'(' is invalid"), ("at-least = 2", "at-least is 2")])

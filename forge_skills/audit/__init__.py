@@ -1,0 +1,1 @@
+"""Holding the sessions that agents have saved against today's rules."""

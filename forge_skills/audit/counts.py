@@ -1,0 +1,162 @@
+"""Counting the changes that a skill governs, and whether the agent had the skill first."""
+
+import os
+import re
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+
+from forge_skills.agents.table import PROFILES
+from forge_skills.agents.tools import line_count
+from forge_skills.audit.checkouts import Checkouts
+from forge_skills.audit.sessions import SavedSession, Step, saved_files
+from forge_skills.checksums import content_hash
+from forge_skills.files import content, is_below, is_skill_md, real_path
+from forge_skills.git import ask_git
+from forge_skills.settings import Workspace
+from forge_skills.skills.model import Catalog, Skill
+from forge_skills.skills.names import Names
+from forge_skills.tune.coverage import governed_files, project_rules
+
+
+@dataclass
+class Change:
+    """One agent's changes to the files that one skill governs."""
+
+    skill: Skill
+    session: str
+    time: float
+    read_first: bool
+    read_later: bool = False
+
+
+@dataclass
+class Audit:
+    has_rules: bool
+    sessions: dict[str, bool] = field(default_factory=dict)  # by id: whether forge's text is in it
+    changes: list[Change] = field(default_factory=list)
+    unreadable: int = 0  # files
+
+
+def audit(workspace: Workspace, catalog: Catalog, days: float | None, progress: Callable[[int, int], None]) -> Audit:
+    """The catalog is that of the project's top."""
+    counter = _Counter(workspace, catalog)
+    result = Audit(has_rules=bool(counter.rules))
+    since = time.time() - days * 86400 if days else 0
+    files = saved_files(counter.checkouts)
+    for done, path in enumerate(files):
+        progress(done, len(files))
+        saved = SavedSession(path)
+        try:
+            if path.stat().st_mtime >= since:
+                saved.read(counter.checkouts)
+        except (OSError, ValueError):
+            result.unreadable += 1
+            continue
+        if saved.id and _seconds(saved.last_time) >= since:
+            result.sessions[saved.id] = result.sessions.get(saved.id) or saved.has_forge
+            counter.count(saved, since)
+    for (skill, _), change in counter.changes.items():
+        if change.time >= counter.created(skill):
+            result.changes.append(change)
+    return result
+
+
+class _Counter:
+    def __init__(self, workspace: Workspace, catalog: Catalog) -> None:
+        self.checkouts = Checkouts(workspace.require_project())
+        self.rules = project_rules(workspace, catalog)
+        self.changes: dict[tuple[Skill, str], Change] = {}  # by the first call's key, so that its copies count once
+        self.created = cache(self._created)
+        self._skill_at = cache(self._find_skill)
+        self._line_count = cache(line_count)
+        self._catalog = catalog
+        self._names = Names(Catalog(tuple({skill.name: skill for skill in (*self.rules, *catalog.skills)}.values())))
+        self._governing: dict[str, list[Skill]] = {}  # by each changed file
+
+    def count(self, saved: SavedSession, since: float) -> None:
+        self._match({path for step in saved.steps for path in step.use.changed} - self._governing.keys())
+        by_agent: dict[str, list[Step]] = defaultdict(list)
+        for step in saved.steps:
+            by_agent[step.agent].append(step)
+        for steps in by_agent.values():
+            changes: dict[str, Change] = {}  # this and the next are by the skill's file
+            read: set[str] = set()
+            lines: Counter[str] = Counter()
+            for step in steps:
+                for skill in self._skills_read(step, lines):
+                    read.add(skill.file)
+                    if change := changes.get(skill.file):
+                        change.read_later = not change.read_first
+                for path in () if step.is_inherited else step.use.changed:
+                    for skill in self._governing[path]:
+                        if skill.file not in changes and _seconds(step.time) >= since:
+                            change = Change(skill, saved.id, _seconds(step.time), skill.file in read)
+                            changes[skill.file] = self.changes.setdefault((skill, step.key), change)
+
+    def _match(self, paths: set[str]) -> None:
+        """To edit a skill is not to change a file that it, or a rule for Markdown, governs."""
+        files = defaultdict(list)
+        for path in paths:
+            self._governing[path] = []
+            if not is_skill_md(path) and (file := self.checkouts.from_top(path)):
+                files[file].append(path)
+        for skill, governed in governed_files(self.rules, list(files), self.checkouts.project).items() if files else ():
+            for file in governed:
+                for path in files[file]:
+                    self._governing[path].append(skill)
+
+    def _skills_read(self, step: Step, lines: Counter[str]) -> list[Skill]:
+        """`lines` has how far the agent has read each skill, since a file may come in pages."""
+        skills = list(map(self._names.get, step.use.loaded))
+        for name in step.use.skills:  # Claude Code loads the user's own skill in place of a project's namesake
+            personal = os.path.join(PROFILES["claude"].user_folder.path(), "skills", name, "SKILL.md")
+            skills.append(self._skill_at(personal) if os.path.isfile(personal) else self._names.get(name))
+        for path, _ in step.use.printed:
+            if skill := self._skill_at(path):
+                count = self._line_count(path if os.path.isfile(path) else skill.file)
+                lines[skill.file] = step.use.lines_read(path, count, lines[skill.file])
+                if lines[skill.file] >= count:
+                    skills.append(skill)
+        return list(filter(None, skills))
+
+    def _find_skill(self, path: str) -> Skill | None:
+        """A skill is its file: in any of the checkouts, in another agent's folder, or where it lay before a move."""
+        file = self.checkouts.from_top(path)
+        real = real_path(Path(self.checkouts.project, file) if file else path)
+        data = content(real)
+        digest = content_hash(data)
+        copies = {copy.name for copy in self._catalog.copies if copy.digest == digest}
+        for skill in self.rules:
+            if skill.digest == digest or (skill.name in copies and bool(file) == skill.in_repository):
+                return skill
+            if file and not data and skill.in_repository and Path(file).parts[-2:] == Path(skill.file).parts[-2:]:
+                return skill
+        return None
+
+    def _created(self, skill: Skill) -> float:
+        """The earliest time at which the skill is known to have been there, by git or by the disk."""
+        path, project = Path(real_path(skill.file)), self.checkouts.project
+        times = [time.time()]
+        with suppress(OSError):
+            for status in path.stat(), path.parent.stat():
+                times += [status.st_mtime, getattr(status, "st_birthtime", status.st_mtime)]
+        earliest = min(change.time for (changed, _), change in self.changes.items() if changed == skill)
+        if min(times) > earliest and is_below(path, project):
+            anywhere = ":(glob)**/" + re.sub(r"[][*?\\]", r"\\\g<0>", "/".join(path.parts[-2:]))
+            done = ask_git(project, "rev-list", "--format=%at", "HEAD", "--", anywhere)
+            times += map(int, re.findall(rb"(?m)^\d+$", done.stdout if done else b""))
+        return min(times)
+
+
+def _seconds(timestamp: str) -> float:
+    """A record with no time that can be read counts as today's."""
+    try:
+        return datetime.fromisoformat(timestamp).timestamp()
+    except (ValueError, OverflowError, OSError):
+        return time.time()

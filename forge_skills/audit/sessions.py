@@ -1,0 +1,201 @@
+"""Finding and streaming the sessions that Claude Code and Codex have saved. What is not known is skipped.
+
+Most of a session is output and talk, so a line is parsed only if its bytes show that it may matter.
+"""
+
+import json
+import re
+from collections import deque
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+from forge_skills.agents.claude import SKILL_OPENING
+from forge_skills.agents.settings import table, tables, text
+from forge_skills.agents.table import PROFILES
+from forge_skills.agents.tools import ToolUse
+from forge_skills.audit.checkouts import Checkouts
+from forge_skills.verify.transcript import Call, Transcript, tool_named
+
+_FIRST_LINES = 200  # in which a session must name its folder
+_PARALLEL_CALLS = 32
+_LONGEST_FOLDER_NAME = 200  # Claude Code cuts it there, and adds a hash
+_CODEX_KIND = re.compile(
+    rb'"type": ?"(\w+_call|\w+_output|message|turn_context|CommandExecution|FileChange|patch_apply_end)"'
+)
+_SKILL_SIGNS = (SKILL_OPENING.encode(), b"<command-name>", b'"filename":', b"<skill>")
+_FORGE_SIGNS = (b"## Skills to load before", b"## Skills for this file", b"## Skills that may", b"`Skills: NAME, NAME`")
+# What a read or a command must have to show a skill or to change a file. Following each one would cost too much.
+_TELLING = re.compile(
+    r"\.md|/\*|load |apply_patch|>(?<![=-]>)(?!&| ?/dev/null)"
+    r"|tee |cp |mv |(?:sed|perl) [^|;]{0,40}-\w*i|-Content|Out-File"
+)
+
+
+class Step(NamedTuple):
+    """A call that changed a file, or may have shown a skill."""
+
+    use: ToolUse
+    agent: str  # a subagent's id, where several agents share a file
+    time: str
+    key: str  # the same in each copy of the call, as a resumed or forked session has
+    is_inherited: bool  # made by the agent that this one was forked from
+
+
+def saved_files(checkouts: Checkouts) -> list[Path]:
+    """Claude Code names a folder for each project. Codex's files say whose they are in their first line."""
+    starts = tuple(re.sub(r"[^A-Za-z0-9]", "-", folder)[:_LONGEST_FOLDER_NAME] for folder in checkouts.folders)
+    files: list[Path] = []
+    for folder in Path(PROFILES["claude"].user_folder.path(), "projects").glob("*"):
+        if folder.name.startswith(starts):
+            files += folder.rglob("*.jsonl")
+    for name in "sessions", "archived_sessions":
+        files += Path(PROFILES["codex"].user_folder.path(), name).rglob("rollout-*.jsonl*")
+    return sorted(files)
+
+
+class SavedSession:
+    """One file, which is a session's or one of its subagents'."""
+
+    def __init__(self, path: Path) -> None:
+        self.is_codex = path.name.startswith("rollout-")
+        self.id = ""  # of the session, or "" if the file is not the project's
+        self.has_forge = False
+        self.last_time = ""
+        self.steps: list[Step] = []
+        self._path = path
+        self._transcript = Transcript()
+        self._calls: list[tuple[Call, Step]] = []
+        self._waiting: deque[bytes] = deque(maxlen=_PARALLEL_CALLS)  # the ids of those whose outcome is yet to come
+        self._direct_call = b"\0"  # the id of Codex's latest call outside a script, which it records twice
+        self._family = ""  # the id of the Codex session that this is, or was forked from
+        self._own_from = 0  # the number of a forked subagent's first record of its own
+
+    def read(self, checkouts: Checkouts) -> None:
+        """Raises OSError or ValueError if the file cannot be read at all."""
+        if self._path.suffix != ".jsonl" or not self._path.is_file():
+            raise ValueError("it is compressed, or no plain file")
+        with self._path.open("rb", buffering=2**16) as file:
+            self._identify(file, checkouts)
+            file.seek(0)
+            matters = self._matters_in_codex if self.is_codex else self._matters_in_claude
+            for line in file if self.id else ():
+                if matters(line):
+                    with suppress(ValueError, RecursionError):  # the last line may be half written
+                        self._take(table(json.loads(line)))
+        self.steps = [step for call, step in self._calls if self._has_worked(call, step)]
+
+    def _identify(self, file: BinaryIO, checkouts: Checkouts) -> None:
+        is_json = None
+        for line in islice(file, _FIRST_LINES):
+            try:
+                record = table(json.loads(line))
+            except (ValueError, RecursionError):
+                is_json = bool(is_json)
+                continue
+            is_json = True
+            facts = table(record, "payload") if self.is_codex else record
+            if folder := text(facts.get("cwd")):
+                if checkouts.has_session_from(folder):
+                    self._begin(facts, folder, text(record.get("timestamp")))
+                return
+        if is_json is False:
+            raise ValueError("it is not JSON")
+
+    def _begin(self, facts: dict[str, Any], folder: str, time: str) -> None:
+        self._transcript.folder, self.last_time = folder, time
+        if self.is_codex:
+            parent = table(facts, "source", "subagent", "thread_spawn").get("parent_thread_id")
+            self.id = text(facts.get("session_id") or facts.get("parent_thread_id") or parent or facts.get("id"))
+            self._family = text(facts.get("forked_from_id") or facts.get("id"))
+            if isinstance(first := facts.get("subagent_history_start_ordinal"), int):
+                self._own_from = first
+        elif "subagents" in self._path.parts or self._path.name.startswith("agent-"):
+            self.id = text(facts.get("sessionId"))
+        self.id = self.id or self._path.stem
+
+    def _matters_in_claude(self, line: bytes) -> bool:
+        if b'"tool_use_id"' in line:
+            return self._is_awaited(line) and (b"is_error" in line or b'"forked"' in line)
+        return b'"input":' in line or self._has_given_skill(line)
+
+    def _matters_in_codex(self, line: bytes) -> bool:
+        kind = _CODEX_KIND.search(line, 0, 400)
+        if kind is None:
+            return False
+        if kind[1].endswith(b"_output"):
+            return self._is_awaited(line)
+        if kind[1] == b"message":
+            return self._has_given_skill(line)
+        return kind[1].endswith(b"_call") or self._direct_call not in line[:600]
+
+    def _is_awaited(self, line: bytes) -> bool:
+        answered = [call_id for call_id in self._waiting if call_id in line]
+        for call_id in answered:
+            self._waiting.remove(call_id)
+        return bool(answered)
+
+    def _has_given_skill(self, line: bytes) -> bool:
+        """For a line that is no call and no output, so that forge's words in it are not those of a file."""
+        if not self.has_forge and b"Skills" in line and b'"assistant"' not in line:
+            self.has_forge = any(sign in line for sign in _FORGE_SIGNS)
+        return any(sign in line for sign in _SKILL_SIGNS)
+
+    def _take(self, record: dict[str, Any]) -> None:
+        """Other kinds of record than these repeat a subagent's calls, or a request."""
+        transcript, kind = self._transcript, record.get("type")
+        facts = table(record, "payload") if self.is_codex else record
+        transcript.folder = text(facts.get("cwd")) or transcript.folder
+        transcript.line += 1
+        self.last_time = text(record.get("timestamp")) or self.last_time
+        if kind in ("response_item", "event_msg"):
+            if facts.get("name") not in (None, "exec"):
+                self._direct_call = f'"{facts.get("call_id")}"'.encode()
+            if not _is_idle(part := table(facts, "item") or facts):
+                transcript.add(part)
+        elif kind == "attachment":
+            transcript.add(record.get("attachment"), False, "attachment")
+        elif kind == "assistant":
+            transcript.add([part for part in tables(table(record, "message").get("content")) if not _is_idle(part)])
+        elif kind == "user":
+            content = table(record, "message").get("content")
+            if table(record, "toolUseResult").get("status") == "forked":  # the skill went to a subagent
+                content = [part | {"is_error": True} for part in tables(content)]
+            transcript.add(content, False, "content")
+        for call in transcript.calls:
+            self._keep(call, record)
+        transcript.calls.clear()
+        transcript.said.clear()
+
+    def _keep(self, call: Call, record: dict[str, Any]) -> None:
+        use = call.use(call.folder)
+        use.looked = []
+        use.printed = [part for part in use.printed if part[0].endswith(".md")]
+        if not (use.changed or use.printed or use.skills or use.loaded):
+            return
+        agent = text(record.get("agentId")) or str(record.get("isSidechain") or "")
+        origin = self._family or f"{record.get('uuid') or self._path} {self.last_time}"
+        is_inherited = isinstance(record.get("ordinal"), int) and record["ordinal"] < self._own_from
+        step = Step(use, agent, self.last_time, f"{origin} {call.id}", is_inherited)
+        self._calls.append((call._replace(arguments=None), step))
+        if record.get("type") in ("assistant", "response_item") and not call.id.startswith("line "):
+            self._waiting.append(f'"{call.id}"'.encode())
+
+    def _has_worked(self, call: Call, step: Step) -> bool:
+        """A command that ends with an error, as failing tests do, has mostly done its work before that."""
+        transcript = self._transcript
+        if call.id in transcript.complaints:
+            step.use.printed = [part for part in step.use.printed if not transcript.could_not_open(call.id, part[0])]
+        tool = tool_named(call.tool)
+        return call.id not in transcript.failed or bool(transcript.failed[call.id] and tool and tool.kind == "shell")
+
+
+def _is_idle(part: dict[str, Any]) -> bool:
+    """Whether it is a call that can neither have shown a skill nor have changed a file."""
+    given = part.get("arguments") or part.get("input") or part.get("command")
+    if given is None:
+        return False
+    name = str(part.get("name", "exec"))
+    tool = tool_named("shell" if name == "exec" else name)  # a script shows its commands and patches
+    return tool is None or (tool.kind in ("read", "shell") and not _TELLING.search(str(given)))
