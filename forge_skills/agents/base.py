@@ -73,7 +73,6 @@ class Wiring(NamedTuple):
     shared_roots: tuple[str, ...] = ()  # the roots under home, beside its own, that such an agent reads unasked
     next_step: str = ""
     project_step: str = ""  # one that hooks installed with --user do not need
-    local_hook_file: str = ""
     local_file: str = ""  # a project's uncommitted settings, which may hold hooks too
     windows_key: str = ""  # that of a hook's command for Windows, where its shell is not PowerShell
     notice_key: str = ""  # that of a start hook's reply whose text reaches the user
@@ -109,7 +108,6 @@ class Agent:
 
     project_variable: str = ""  # the one that tells a hook where the session began
     marks_subagents: bool = True  # a tool hook can tell a subagent's call from the lead's
-    reports_returns: bool = False  # the tool hook also runs as a subagent returns
 
     own_messages: tuple[str, ...] = ()  # how those begin that it sends itself, and that a prompt hook gets too
     nudges: tuple[str, ...] = ()  # such messages, whole
@@ -128,7 +126,6 @@ class Agent:
     listing_characters: int = sys.maxsize  # past this, its own list of skills leaves descriptions out
 
     def __init__(self) -> None:
-        self.host = self.profile
         self.key = self.profile.key
         self.title = self.profile.title
 
@@ -193,13 +190,6 @@ class Agent:
         if tool is None or self.tool_failed(payload):
             return ToolUse()
         return tool.use(self.tool_input(payload), os.path.abspath(self.folder(payload)))
-
-    def judge_arguments(self, instructions_file: str) -> list[str] | None:
-        """What makes its program answer a question on stdin in plain text, or None if it cannot be a judge.
-
-        The answer comes from a cheap model, without tools, hooks or a project's settings.
-        """
-        return None
 
     def possible_settings(self, folders: Sequence[str], main_checkout: str | None) -> list[SettingsFile]:
         """Where its settings may be, each overriding those before it. `folders` are the project's, top first."""

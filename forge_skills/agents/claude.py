@@ -81,7 +81,6 @@ class ClaudeCode(Agent):
         command_spelling="/forge.{}",
         read_rules=("permissions", "allow"),
         project_step="start it in the project's top folder. In a subfolder it runs only hooks installed with --user.",
-        local_hook_file="settings.local.json",
         local_file="settings.local.json",
         notice_key="systemMessage",
         hook_seconds=600,
@@ -117,11 +116,6 @@ class ClaudeCode(Agent):
             return ""
         record = load(os.path.join(session, "subagents", f"agent-{subagent}.meta.json"), comments=False)
         return text(record.get("toolUseId"))
-
-    def judge_arguments(self, instructions_file: str) -> list[str]:
-        # --bare would lose the login, and --safe-mode alone still applies a project's `env`.
-        isolated = ["--safe-mode", "--setting-sources", "user", "--strict-mcp-config", "--no-session-persistence"]
-        return ["-p", *isolated, "--tools", "", "--model", "haiku", "--system-prompt-file", instructions_file]
 
     def possible_settings(self, folders: Sequence[str], main_checkout: str | None) -> list[SettingsFile]:
         files = [SettingsFile(self.path(None, "settings.json"), "user")]

@@ -1,6 +1,5 @@
 """Codex."""
 
-import json
 import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -23,14 +22,6 @@ _OWN_MESSAGES = (
     "<hook_prompt",
     "<codex_internal_context",
     "<codex_delegation>",
-)
-_OFF_FOR_A_JUDGE = ("hooks", "plugins", "apps", "shell_tool", "view_image", "goals", "sleep_tool", "image_generation")
-_JUDGE_SETTINGS = (
-    "project_doc_max_bytes=0",
-    "skills.include_instructions=false",
-    'web_search="disabled"',
-    "agents.enabled=false",
-    "analytics.enabled=false",  # offline, it would linger for five seconds
 )
 
 
@@ -65,16 +56,6 @@ class Codex(Agent):
     def context_size(self, context: str) -> int:
         """It keeps 2,500 tokens, which it counts as four bytes each."""
         return len(context.encode(errors="replace"))
-
-    def judge_arguments(self, instructions_file: str) -> list[str]:
-        arguments = ["exec", "--ephemeral", "--ignore-user-config", "--skip-git-repo-check"]
-        arguments += ["-s", "read-only", "-m", "gpt-6-luna"]
-        for feature in _OFF_FOR_A_JUDGE:
-            arguments += ["--disable", feature]
-        instructions = f"model_instructions_file={json.dumps(instructions_file, ensure_ascii=False)}"
-        for setting in *_JUDGE_SETTINGS, instructions:
-            arguments += ["-c", setting]
-        return arguments
 
     def possible_settings(self, folders: Sequence[str], main_checkout: str | None) -> list[SettingsFile]:
         files = [SettingsFile(self.path(None, "config.toml"), "user")]
@@ -131,6 +112,7 @@ class Codex(Agent):
 def _hook_hash(event: str, matcher: str, action: Json) -> str:
     """Trust is tied to this hash of a hook with its defaults filled in, so any change needs trust anew."""
     import hashlib
+    import json
 
     handler = {"async": False, "timeout": 600} | {key: action[key] for key in _HASHED_KEYS if key in action}
     if os.name == "nt" and "commandWindows" in action:

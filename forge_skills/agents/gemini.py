@@ -51,7 +51,6 @@ class Gemini(Agent):
     )
     project_variable = "GEMINI_PROJECT_DIR"
     marks_subagents = False
-    reports_returns = True
     lists_folders_of = ("agents",)
     disabled_skills = "skills.disabled"
     hook_switches = (("hooksConfig.enabled", False),)

@@ -16,7 +16,7 @@ from forge_skills.skills.model import Root, Skill
 from forge_skills.text import one_line
 
 
-def configured_roots(workspace: Workspace, _memo: object = None) -> list[Root]:
+def configured_roots(workspace: Workspace) -> list[Root]:
     """Only a project's shared settings give project roots, so nobody's own settings change a committed registry."""
     named: list[tuple[str, Owner]] = []
     for agent in all_agents():
@@ -62,7 +62,7 @@ class LostPlugin(NamedTuple):
     roots: list[str]  # of a copy that is here
 
 
-def plugin_roots(workspace: Workspace, _memo: object = None, main_checkout: str | None = None) -> list[Root]:
+def plugin_roots(workspace: Workspace, main_checkout: str | None = None) -> list[Root]:
     """In a linked worktree, the plugins of `main_checkout` count too."""
     search = workspace.settings.global_search
     roots: dict[str, Root] = {}

@@ -96,4 +96,4 @@ def texts(value: object) -> list[str]:
 
 
 def text(value: object) -> str:
-    return "".join(texts([value]))
+    return value if isinstance(value, str) and "\0" not in value else ""

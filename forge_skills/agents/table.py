@@ -180,17 +180,6 @@ def folder_in_root(path: str, root: str) -> str:
     return os.path.join(root, path[len(root) + 1 :].partition(os.sep)[0])
 
 
-def root_variables() -> list[str]:
-    """All of the environment that decides where the roots are. Cached roots hold only while it does.
-
-    It may hold keys, so keep only a digest of it.
-    """
-    names = [agent.user_folder.variable for agent in _TABLE if agent.user_folder.variable]
-    names += "OPENCODE_CONFIG", "OPENCODE_CONFIG_CONTENT", "OPENCODE_CONFIG_DIR", "OPENCODE_DISABLE_PROJECT_CONFIG"
-    names += "COPILOT_SKILLS_DIRS", "CLAUDE_CODE_PLUGIN_CACHE_DIR"
-    return [places.home(), *MANAGED_FOLDERS.values(), *(os.environ.get(name, "") for name in names)]
-
-
 def absolute_path(value: str) -> str:
     """The path, if it is absolute or starts with `~`. Else ""."""
     path = os.path.expanduser(value.strip())

@@ -18,7 +18,7 @@ from forge_skills.init.hook_entries import set_hooks
 from forge_skills.init.own_files import installed_commands, set_commands
 from forge_skills.init.plan import Plan
 from forge_skills.init.status import path_problem
-from forge_skills.registry import REGISTRY
+from forge_skills.registry import LOCAL, LOCAL_IGNORE, OLD_LOCAL, REGISTRY
 from forge_skills.settings import Workspace, load_settings, project_settings_path, user_settings_path
 from forge_skills.skills.scan import scan
 
@@ -98,9 +98,9 @@ def _generated_files(project: str | None) -> list[str]:
     local = forge_path(project, "local")
     if real_path(local) != local:  # a link could lead to someone else's files of these names
         return []
-    files += forge_path(project, REGISTRY), forge_path(project, "local", REGISTRY)
+    files += [forge_path(project, name) for name in (REGISTRY, LOCAL, OLD_LOCAL)]
     if set(list_names(local)) <= {REGISTRY, "init.json", ".gitignore"}:
-        files.append(forge_path(project, "local", ".gitignore"))
+        files.append(forge_path(project, LOCAL_IGNORE))
     return files
 
 

@@ -6,6 +6,7 @@ import click
 from forge_skills.agents.base import Agent, agent_for, all_agents
 from forge_skills.agents.hook_files import agents_to_wire
 from forge_skills.agents.table import WIRED
+from forge_skills.cli.commands.tune import offer_tune
 from forge_skills.cli.output import advise, current_workspace, say, warn_if_ignored
 from forge_skills.cli.refresh import summary
 from forge_skills.errors import ForgeError, WriteRefused
@@ -91,15 +92,15 @@ def _lead_on(plan: Plan, agents: Sequence[Agent]) -> list[str]:
         plan.warnings += refreshed.notes
     except WriteRefused as error:
         plan.warnings.append(f"the registry was not refreshed. {error}")
-    if not any(skill.model_invocable for skill in scan(workspace).skills):
-        plan.to_do.append("Add a skill with `forge new skill`, or find some with `forge skill-discover`.")
-    elif not workspace.settings.rules:
+    if offer_tune(workspace):
         step = "Write the rules that bring each skill to its files: run `forge tune`"
         for agent in agents:
             if installed_commands(agent, plan.project):
                 step += f", or {agent.wiring.command_spelling.format('tune')} in {agent.title}"
                 break
         plan.to_do.append(f"{step}.")
+    elif not any(skill.model_invocable for skill in scan(workspace).skills):
+        plan.to_do.append("Add a skill with `forge new skill`, or find some with `forge skill-discover`.")
     team_files = setup.team_files(workspace, agents)
     if files := setup.uncommitted(workspace, team_files):
         plan.to_do.append(f"Commit these for your team: {shlex.join(['git', 'add', *files])}")
