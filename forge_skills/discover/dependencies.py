@@ -21,10 +21,6 @@ _FILLER = frozenset(
 
 def dependencies(file_name: str, text: str) -> list[str]:
     """Each dependency as the words that a skill would call it by. A malformed file has none."""
-    return [phrase for phrase in map(_phrase, dependency_names(file_name, text)) if len(phrase) > 1]
-
-
-def dependency_names(file_name: str, text: str) -> list[str]:
     names: list[str] = []
     try:
         if file_name.endswith(".json"):
@@ -35,7 +31,7 @@ def dependency_names(file_name: str, text: str) -> list[str]:
             names += re.findall(_LINES[file_name], text)
     except (ValueError, RecursionError):  # TOML's tables can nest deeper than Python's stack
         return []
-    return names
+    return [phrase for phrase in map(_phrase, names) if len(phrase) > 1]
 
 
 def _from_tables(table: Any) -> Iterator[str]:

@@ -13,7 +13,7 @@ from forge_skills.routing.words.terms import STACKS, Stack, terms, without_go_as
 from forge_skills.skills.model import Skill
 
 _CONSIDERED = 200
-_SEARCH, _SPEC, _DEPENDENCY, _LANGUAGE, _TOOL = 2.0, 1.6, 1.2, 1.0, 0.5  # points
+_SEARCH, _SPEC, _DEPENDENCY, _LANGUAGE, _TOOL = 3.0, 1.6, 1.2, 1.0, 0.5  # points
 _MENTIONED = 0.4  # against 1 for a word in the skill's name
 _FOREIGN = 0.25  # for a skill that is named for another language
 # Packages whose names are everyday words, and so prove nothing in a description.
@@ -88,9 +88,8 @@ def _searched(skills: Sequence[Skill], search: str, ranked: Sequence[int]) -> di
 
 def _share(phrase: str, skill: Skill) -> float:
     """How much of a skill is about a phrase. One word in a long name, as in acme-flow-grpc-server, is little."""
-    if not set(terms(phrase)) & set(terms(skill.name)):
-        return _MENTIONED
-    return max(_MENTIONED, min(1, 2 / (len(_words(skill.name)) or 1)))
+    is_named_for_it = len(_words(skill.name)) <= 3 and set(terms(phrase)) & set(terms(skill.name))
+    return 1 if is_named_for_it else _MENTIONED
 
 
 def _stack_share(stack: Stack, skill: Skill) -> float:

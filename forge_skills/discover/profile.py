@@ -8,7 +8,6 @@ from typing import NamedTuple
 from forge_skills import places
 from forge_skills.discover.change import current_change, keywords, markdown_files
 from forge_skills.discover.dependencies import dependencies
-from forge_skills.discover.dependencies import dependency_names as dependency_names
 from forge_skills.errors import ForgeError
 from forge_skills.files import content, is_own, list_names
 from forge_skills.routing.words.terms import STACKS, Stack, stack_of_marker

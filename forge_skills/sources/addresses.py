@@ -4,8 +4,7 @@ import os
 import re
 from urllib.parse import unquote, urlsplit
 
-from forge_skills.sources.paths import folder_name as folder_name
-from forge_skills.sources.records import Refused as Refused
+from forge_skills.sources.records import Refused
 from forge_skills.text import is_printable_path
 
 GIT_SCHEMES = ("https", "http", "ssh", "git", "file")

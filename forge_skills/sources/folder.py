@@ -81,7 +81,7 @@ class _Search:
         offers = []
         for file in self._collection.walk.files:
             skill = skills.get(file.path)
-            if skill and self._is_inside(file.path) and (offer := self._offer(skill)):
+            if skill and (offer := self._offer(skill)):
                 offers.append(offer)
         for problem in catalog.problems:
             if problem.kind == "skipped" and self._is_inside(problem.path):
@@ -92,25 +92,26 @@ class _Search:
         plugin = self._plugins.get(skill.root) or skill.plugin or ""
         if skill.plugin:  # it is installed without its plugin, and so under its own name
             skill = skill._replace(name=skill.name.removeprefix(f"{skill.plugin}:"), plugin=None)
-        file = Path(skill.file)
-        folder = file.parent
-        has_folder = skill.is_skill_md or (
-            folder != self._top and file.name == entry_point(folder.name, list_names(folder))
-        )
+        place = Path(skill.file)
+        folder = place.parent
+        if skill.is_skill_md or (folder != self._top and place.name == entry_point(folder.name, list_names(folder))):
+            place = folder
+        if real_path(skill.file) != skill.file:
+            if not self._is_inside(skill.file):
+                return None
+            place = Path(real_path(place))
         try:
             folder_name(skill.name)
-            place = Path(real_path(folder if has_folder else file)).relative_to(self._top).parts
         except Refused as error:
             self.refused[skill.name] = str(error)
             return None
-        if not skill.is_skill_md and (not skill.description or NOT_SKILLS.intersection(place)):
+        parts = place.parts[len(self._top.parts) :]
+        if not skill.is_skill_md and (not skill.description or NOT_SKILLS.intersection(parts)):
             return None
-        return Offer(skill, Pin("path", "/".join(place)), plugin)
+        return Offer(skill, Pin("path", "/".join(parts)), plugin)
 
     def _is_inside(self, path: str) -> bool:
         """If not, refuse only the link that leads out of the source, since what lies beyond it may be private."""
-        if real_path(path) == path:
-            return True
         for step in *reversed(Path(path).parents), Path(path):
             if self._top in step.parents and not is_inside(step, self._top):
                 self.refused[_called(step)] = _LEADS_OUT

@@ -23,24 +23,19 @@ _PLUGINS_TIMEOUTS = 3  # for all of a marketplace's outside plugins together
 
 
 def list_source(source: Source) -> Listing:
-    """What the source offers now. If only some of its skills are approved, it offers just those."""
+    """What the source offers now."""
     if not source.location:
         raise Refused("it has neither `url` nor `path`")
-    unapproved = ""
     try:
         trust.require_approved(source)
-    except Refused as error:
-        if not trust.has_any_approval(source):
+    except Refused:
+        if not trust.has_any_approval(source):  # with one skill approved, the others may be named, though not copied
             raise
-        unapproved = str(error)
     look_again()
     if source.type == "path":
         found, refused = _list_folder(source)
     else:
         source, (found, refused) = _list_git(source) if source.type == "git" else _list_web(source)
-    if unapproved:
-        found = [offer for offer in found if trust.has_approval(source, offer.pin)]
-        refused = {"any other skills": unapproved}
     if source.skill:
         found = [offer for offer in found if offer.name.casefold() == source.skill.casefold()]
         if not found:

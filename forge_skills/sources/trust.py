@@ -26,7 +26,7 @@ def require_approved(source: Source, pin: Pin | None = None) -> None:
     place = outside_place(source)
     if place == NOWHERE:
         raise Refused(TOO_MANY_LINKS)
-    if place is None or has_approval(source, pin) or has_approval(source) or is_typed(source):
+    if place is None or _record(source, pin).exists() or _record(source, None).exists() or is_typed(source):
         return
     if pin and (pin.commit or pin.digest) and os.path.exists(_version_record(place, pin)):
         approve(source, pin)
@@ -47,10 +47,6 @@ def approve(source: Source, pin: Pin | None = None) -> None:
                 write_private(str(_version_record(place, pin)), os.fsencode(place))
 
 
-def has_approval(source: Source, pin: Pin | None = None) -> bool:
-    return os.path.exists(_record(source, pin))
-
-
 def has_any_approval(source: Source) -> bool:
     return os.path.exists(_record(source, None).parent)
 
@@ -60,7 +56,7 @@ def carry_over(source: Source, pin: Pin) -> None:
     place = outside_place(source)
     if place and os.path.exists(Path(places.state_folder(), "sources", _hash(place))):
         approve(source, pin)
-        if source.named_in == project_settings_path(source.project):
+        if source.setting:  # the user had allowed the source that this project's settings name
             approve(source)
 
 

@@ -95,7 +95,7 @@ def test_each_id_that_a_page_gives_installs_that_skill(project, run, kit, page):
 
     assert rows
     for row in rows:
-        name = json.loads(run("skill-discover", "--install", row["id"], "--json").stdout)["name"]
+        name = json.loads(run("skill-discover", "--install", row["id"], "--json").stdout)["skills"][0]["name"]
         assert row["description"] in installed(project, name)["SKILL.md"].decode()
         run("skill", "remove", name)
 
