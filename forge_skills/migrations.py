@@ -21,7 +21,7 @@ from forge_skills.install.scope import open_scope
 from forge_skills.install.versions import Version
 from forge_skills.settings import open_workspace
 from forge_skills.sources.trust import carry_over
-from forge_skills.storage import write_private
+from forge_skills.storage import make_private, write_private
 
 
 def migrate() -> None:
@@ -38,7 +38,7 @@ def migrate() -> None:
 def _move_out_of_the_cache() -> None:
     """Version 0.1.0 kept discarded edits, and what it had installed, in the cache."""
     for old in Path(places.cache_folder()).glob("discarded/*"):
-        shutil.move(old, state.writable_folder("discarded") / old.name)
+        shutil.move(old, Path(make_private(str(state.state_path("discarded"))), old.name))
     for folder, files in _cached_records("placed/*/files"):
         if state.placed(Path(folder)) is None:
             state.remember(Path(folder), Version(files), {})

@@ -1,7 +1,7 @@
 """What `forge skill` and `forge skill-discover --install` share: asking a source, and saying what came of a change."""
 
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import cache
 
 from forge_skills.cli.display import ProgressBar
 from forge_skills.cli.output import advise, say, say_json, warn_if_ignored
@@ -61,8 +61,3 @@ def report(done: Transaction, *, as_json: bool) -> int:
     if done.relocked and not done.scope.is_user:
         warn_if_ignored(done.scope.top, done.for_the_team())
     return 3 if any(outcome.state == "failed" for outcome in done.outcomes) else 0
-
-
-class Installer:
-    def __init__(self, workspace: Workspace, timeout: float, *, hide: bool, as_json: bool) -> None:
-        self.install_ids = partial(install_ids, workspace, timeout=timeout, hide=hide, as_json=as_json)

@@ -112,12 +112,12 @@ class _Installer:
         return Outcome(name, "unchanged", f"{name} is already installed. `{update}` brings its latest version.")
 
     def _install(self, name: str, fetched: Fetched) -> Outcome:
-        copy = inspect(self._scope, self._scope.folder(name), fetched.entry.version)
+        copy = inspect(self._scope, name, fetched.entry.version)
         self._require_new(name, fetched, copy)
         locked = self._transaction.entries.get(name)
         entry = _with_links(fetched.entry, [*(self._links or ()), *(locked.links if locked else ())])
         if copy.state == "missing":
-            self._transaction.swap(copy, dict(fetched.tree))
+            self._transaction.swap(copy, fetched.tree)
         self._transaction.record(name, entry, fetched.tree)
         self._locked_names[folder_key(name)] = name
         self.skills[name] = fetched.skill

@@ -33,7 +33,7 @@ class Contents(NamedTuple):
 
     def edits(self, version: Version) -> list[str]:
         if "." in self.stamps:
-            return ["replaced the folder"]
+            return ["it is no folder that can be read"]
         found = []
         for path in sorted(self.stamps.keys() | version.files.keys()):
             if path not in version.files:
@@ -68,13 +68,15 @@ class Listed(NamedTuple):
 def inventory(scope: Scope) -> list[Listed]:
     rows = []
     for name, entry in read_lock(scope.top).items():
-        copy = inspect(scope, scope.folder(name), entry.version)
+        copy = inspect(scope, name, entry.version)
         origin = entry.source or entry.url, entry.url, entry.ref, entry.pin.path
         rows.append(Listed(name, *origin, entry.revision, copy.state, str(copy.folder), entry.links))
     return rows
 
 
-def inspect(scope: Scope, folder: Path, locked: Version, coming: Version = NOTHING) -> LocalCopy:
+def inspect(scope: Scope, name: str, locked: Version, coming: Version = NOTHING) -> LocalCopy:
+    """A pull moves a folder along with the lock file only if git tracks it. Otherwise it is as forge last left it."""
+    folder = scope.folder(name)
     placed = state.placed(folder) or locked
     known = frozenset({*locked.files, *placed.files, *coming.files})
     try:

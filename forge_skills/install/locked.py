@@ -51,7 +51,7 @@ def load_lock(project: str) -> Any:
         raise ForgeError(f"{path} is not valid JSON ({error}). {LOCK_ADVICE}") from error
 
 
-def locked_skills(project: str, _memo: object = None) -> dict[str, Hashes] | None:
+def locked_skills(project: str) -> dict[str, Hashes] | None:
     """Each skill's files, by the path of its folder. None if the lock file is damaged, as by a merge conflict."""
     path = lock_path(project)
     if os.path.islink(path) or not is_own(path, project):

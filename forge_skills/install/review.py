@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from difflib import unified_diff
 from urllib.parse import unquote
 
-from forge_skills.doctor.skills import is_too_much, relative_links
+from forge_skills.doctor.links import is_too_much, relative_links
 from forge_skills.invisible import first_invisible, spell_out
 from forge_skills.sources.tree import Executable, Tree
 from forge_skills.text import decode

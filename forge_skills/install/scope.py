@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from forge_skills import places
+from forge_skills.errors import ForgeError
 from forge_skills.files import real_path, require_inside
 from forge_skills.git import ask_for_paths
 from forge_skills.settings import Workspace, open_workspace
@@ -39,8 +40,10 @@ class Scope(NamedTuple):
 def open_scope(workspace: Workspace, *, is_user: bool = False) -> Scope:
     if is_user:
         scope = Scope(open_workspace(places.home()), real_path(places.home()))
+    elif workspace.project:
+        scope = Scope(workspace, workspace.project)
     else:
-        scope = Scope(workspace, workspace.require_project())
+        raise ForgeError(f"{workspace.start} is never a project. Change to a project's folder, or pass --user.")
     require_inside(scope.skills_folder.parent, scope.top)
     require_inside(scope.skills_folder, scope.top)
     return scope

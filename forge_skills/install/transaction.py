@@ -89,16 +89,17 @@ class Transaction:
             outcome = outcome._replace(message=f"{outcome.message} Linked it for {', '.join(linked)}.")
         return outcome._replace(notes=[*outcome.notes, *notes])
 
-    def swap(self, copy: LocalCopy, changes: Changes | None, *, afresh: bool = False) -> None:
-        """Change a skill's folder as a whole, or with None remove it. Unless `afresh`, its other files stay."""
+    def swap(self, copy: LocalCopy, changes: Changes | None, *, discard: bool = False) -> list[str]:
+        """Change a skill's folder as a whole, or with None remove it. `discard` sets its files aside. Return notes."""
         folder = copy.folder
+        notes = [f"The discarded copy of {folder.name} is in {state.set_aside(folder)}."] if discard else []
         old, new = self._stage / "old" / folder.name, self._stage / "new"
         self._marker.touch()
         old.parent.mkdir(parents=True, exist_ok=True)
         (self._stage / ".gitignore").write_bytes(b"*\n")
         remove_tree(new)
         if changes is not None:
-            if folder.is_dir() and not afresh:
+            if folder.is_dir() and not discard:
                 shutil.copytree(folder, new, symlinks=True, copy_function=_link_or_copy)
             _apply(new, changes)
         if os.path.lexists(folder):
@@ -114,6 +115,7 @@ class Transaction:
             raise
         if os.path.lexists(old):
             old.rename(new)  # so that a half-deleted folder is never put back
+        return notes
 
     def for_the_team(self) -> list[Path]:
         """The files that a commit should have. A skill's folder may be ignored whole, since `restore` brings it."""
@@ -208,16 +210,3 @@ def _apply(folder: Path, changes: Changes) -> None:
         while path.parent != folder and not os.listdir(path.parent):
             path = path.parent
             path.rmdir()
-
-
-def create_all(workspace: Any, targets: Mapping[str, bytes | Mapping[str, bytes]]) -> list[str]:
-    for path in targets:
-        require_inside(path, workspace.require_project())
-        if os.path.lexists(path):
-            raise WriteRefused(f"{path} already exists, and forge does not overwrite it. Move it, or use another name.")
-    for path, content in targets.items():
-        for name, data in ({"": content} if isinstance(content, bytes) else content).items():
-            Path(path, name).parent.mkdir(parents=True, exist_ok=True)
-            Path(path, name).write_bytes(data)
-    refresh(workspace)
-    return []

@@ -19,7 +19,7 @@ from forge_skills.sources.parallel import parallel_map
 from forge_skills.sources.records import Listing, Offer, Pin, Refused, Source
 from forge_skills.sources.resolve import configured_sources
 from forge_skills.sources.tree import Tree
-from forge_skills.sources.trust import approve, has_any_approval, outside_place, require_approved
+from forge_skills.sources.trust import approve, require_approved
 
 
 class Status(NamedTuple):
@@ -47,7 +47,7 @@ class Upstream:
             with suppress(Refused):  # a version that the user installed elsewhere becomes approved here
                 require_approved(self._sources(name)[0], self._entries[name].pin)
         sources = list({source for name in names for source in self._sources(name)})
-        self._listings = dict(zip(sources, parallel_map(_list_whole, sources, progress=progress), strict=True))
+        self._listings = dict(zip(sources, parallel_map(list_source, sources, progress=progress), strict=True))
 
     def latest(self, name: str, choice: str = "") -> Fetched:
         """`choice` says which of the source's skills of that name to follow, in place of the locked one."""
@@ -72,7 +72,7 @@ class Upstream:
         if name not in self._entries:
             return Status(name, "", "", None, False, "edited", "forge did not install it")
         entry = self._entries[name]
-        copy = inspect(self._scope, self._scope.folder(name), entry.version)
+        copy = inspect(self._scope, name, entry.version)
         status = Status(name, entry.source or entry.url, entry.revision, entry.revision, False, copy.state)
         try:
             _, offer = self._offer(name)
@@ -132,11 +132,3 @@ class Upstream:
     def _has(self, source: Source, name: str) -> bool:
         listing = self._listings[source]
         return isinstance(listing, Listing) and bool(listing.named(name).offers)
-
-
-def _list_whole(source: Source) -> Listing:
-    """With one skill approved, the user may see the others' names. Copying one still needs its own approval."""
-    if not (outside_place(source) and has_any_approval(source)):
-        return list_source(source)
-    listing = list_source(source._replace(project=""))
-    return listing._replace(source=listing.source._replace(project=source.project))

@@ -3,9 +3,14 @@
 import os
 import random
 import shutil
+from pathlib import Path
 
 import pytest
 from skill_sources import installed, locked, skill_md
+
+from forge_skills.install.local_copy import Contents, LocalCopy
+from forge_skills.install.merge import merge
+from forge_skills.install.versions import version_of
 
 TIDY = ".forge/skills/tidy"
 needs_posix = pytest.mark.skipif(os.name == "nt", reason="needs links and modes")
@@ -199,3 +204,25 @@ def test_no_series_of_edits_and_updates_loses_an_edit(project, run, shelf, seed)
             run("skill", "update", code=3)
             theirs = base
         assert installed(project) == rendered(ours)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_an_update_that_stopped_before_its_records_merges_nothing_twice(seed):
+    chance = random.Random(seed)
+    base = chance.choices([b"\n", b"```\n", b"- a\n", b"Text.\n"], k=30)
+
+    def edited(start):
+        lines = list(base)
+        for place in chance.sample(range(start, start + 10), 2):
+            lines[place : place + chance.randrange(3)] = chance.choices(base, k=chance.randrange(4))
+        return b"".join(lines)
+
+    def merged(ours):
+        contents = Contents(frozenset(old), {"a": ours}, {"a": (0, 0)})
+        return merge(LocalCopy(Path("tidy"), contents, "edited", version_of(old), []), old, new)
+
+    old, new = {"a": b"".join(base)}, {"a": edited(15)}
+    ours = edited(0)
+    first = merged(ours)
+
+    assert merged(first.changes.get("a", ours)) == ({}, first.conflicts)

@@ -204,7 +204,7 @@ def test_a_file_that_is_saved_while_the_change_is_staged_is_kept(
     repository.write("other/SKILL.md", skill_md("other"))
     mine = f".forge/skills/{'other' if 'other' in command else 'tidy'}/mine.md"
     lock, swap = locked(project), Transaction.swap
-    monkeypatch.setattr(Transaction, "swap", lambda *arguments: project.write(mine, "my work") and swap(*arguments))
+    monkeypatch.setattr(Transaction, "swap", lambda *a, **k: project.write(mine, "my work") and swap(*a, **k))
 
     assert "edited just now" in run(*command.split(), code=3).stderr
 

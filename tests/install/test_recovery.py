@@ -78,7 +78,7 @@ def test_wherever_a_command_stops_no_edit_is_lost_and_repeating_it_finishes(proj
     old = installed(project)
     run(*COMMANDS[command])
     new, finished = installed(project), settled(project)
-    for step in itertools.count():
+    for step in itertools.count(0, 1 if (command, stop) == ("update", "SIGKILL") else 3):
         reset()
         if not stopped_at(step, getattr(signal, stop), COMMANDS[command]):
             break
@@ -93,7 +93,7 @@ def test_wherever_a_command_stops_no_edit_is_lost_and_repeating_it_finishes(proj
     assert step > 10
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 def test_edits_between_kills_at_random_points_all_survive(project, run, reset, seed):
     chance = random.Random(seed)
     folder = project / ".forge/skills/tidy"

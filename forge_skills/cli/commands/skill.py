@@ -9,12 +9,14 @@ from forge_skills.cli.installing import NONE_INSTALLED, ask_source, opened, repo
 from forge_skills.cli.options import json_option, source_timeout, warn_of_replaced_sources
 from forge_skills.cli.output import advise, can_ask, current_workspace, say, say_json
 from forge_skills.errors import ForgeError
-from forge_skills.install import adding, upkeep
+from forge_skills.install import adding
 from forge_skills.install.choosing import public_offers
 from forge_skills.install.local_copy import inventory
 from forge_skills.install.locked import managed_by_another_tool
 from forge_skills.install.lockfile import LINKABLE, read_lock
 from forge_skills.install.review import some_of
+from forge_skills.install.transaction import changing
+from forge_skills.install.upkeep import Upkeep, select
 from forge_skills.install.upstream import Upstream
 from forge_skills.skills.model import Skill
 from forge_skills.sources.records import Refused
@@ -136,9 +138,9 @@ def list_installed(user: bool, as_json: bool) -> None:
 def restore(names: tuple[str, ...], force: bool, user: bool, timeout: float, as_json: bool) -> int:
     """Bring skills and links in step with the lock file, leaving edits alone. Merges a lock file in conflict."""
     scope = opened(current_workspace(), is_user=user)
-    with ProgressBar("Restoring") as progress:
-        done = upkeep.restore(scope, names, progress, force=force, timeout=timeout)
-    return report(done, as_json=as_json)
+    with ProgressBar("Restoring") as progress, changing(scope, may_merge=True) as transaction:
+        Upkeep(transaction, progress, force=force, timeout=timeout).restore(names)
+    return report(transaction, as_json=as_json)
 
 
 @command.command()
@@ -151,7 +153,7 @@ def outdated(names: tuple[str, ...], diff: bool, user: bool, timeout: float, as_
     """Show the skills that have a newer version, and their sources' new skills. Changes nothing."""
     scope = opened(current_workspace(), is_user=user)
     entries = read_lock(scope.top)
-    chosen = upkeep.select(scope, entries, names)
+    chosen = select(scope, entries, names)
     upstream = Upstream(scope, entries, timeout)
     with ProgressBar("Asking sources") as progress:
         upstream.ask(chosen, progress)
@@ -188,9 +190,9 @@ def update(names: tuple[str, ...], force: bool, choice: str, user: bool, timeout
     if choice and len(names) != 1:
         raise click.UsageError("--from goes with one NAME.")
     scope = opened(current_workspace(), is_user=user)
-    with ProgressBar("Updating") as progress:
-        done = upkeep.update(scope, names, progress, force=force, timeout=timeout, choice=choice)
-    return report(done, as_json=as_json)
+    with ProgressBar("Updating") as progress, changing(scope) as transaction:
+        Upkeep(transaction, progress, force=force, timeout=timeout).update(names, choice)
+    return report(transaction, as_json=as_json)
 
 
 @command.command()
@@ -201,6 +203,6 @@ def update(names: tuple[str, ...], force: bool, choice: str, user: bool, timeout
 def remove(names: tuple[str, ...], force: bool, user: bool, as_json: bool) -> int:
     """Delete skills, their links and their lock entries."""
     scope = opened(current_workspace(), is_user=user)
-    with ProgressBar("Removing") as progress:
-        done = upkeep.remove(scope, names, progress, force=force)
-    return report(done, as_json=as_json)
+    with ProgressBar("Removing") as progress, changing(scope) as transaction:
+        Upkeep(transaction, progress, force=force).remove(names)
+    return report(transaction, as_json=as_json)
