@@ -9,7 +9,8 @@ from collections.abc import Iterator, Sequence
 from forge_skills.discover.profile import Profile
 from forge_skills.routing.words.index import Progress
 from forge_skills.routing.words.ranking import rank_text
-from forge_skills.routing.words.terms import STACKS, Stack, terms, without_go_as_verb
+from forge_skills.routing.words.stacks import STACKS, Stack
+from forge_skills.routing.words.terms import terms, without_go_as_verb
 from forge_skills.skills.model import Skill
 
 _CONSIDERED = 200

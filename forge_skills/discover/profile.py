@@ -10,7 +10,7 @@ from forge_skills.discover.change import current_change, keywords, markdown_file
 from forge_skills.discover.dependencies import dependencies
 from forge_skills.errors import ForgeError
 from forge_skills.files import content, is_own, list_names
-from forge_skills.routing.words.terms import STACKS, Stack, stack_of_marker
+from forge_skills.routing.words.stacks import STACKS, Stack, stack_of_marker
 from forge_skills.settings import Workspace
 from forge_skills.text import decode
 

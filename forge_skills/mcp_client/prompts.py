@@ -98,7 +98,7 @@ def _plain(name: str) -> str:
     return re.sub(r"[^\w.-]", "_", name[:_MAX_NAME]) or "_"
 
 
-def prompt_catalog(settings: Settings, memo: Any = None) -> Catalog:
+def prompt_catalog(settings: Settings) -> Catalog:
     """A skill for each prompt of each granted server. A snapshot without a grant counts for nothing."""
     skills, problems = [], []
     for server, grant in sorted(settings.mcp.items()):

@@ -8,7 +8,7 @@ from forge_skills.errors import ForgeError
 from forge_skills.files import is_below
 from forge_skills.routing.block import Delegation
 from forge_skills.routing.delegate import Request, delegate
-from forge_skills.routing.task import read_task
+from forge_skills.routing.paths import named_files
 from forge_skills.settings import Workspace, open_workspace
 from forge_skills.skills.model import NO_GIT, Catalog
 from forge_skills.skills.names import Names
@@ -25,7 +25,7 @@ class View(NamedTuple):
         if self.workspace.personal:
             return delegate(self.workspace, self.catalog, request)
         # Routing looks for a task's paths on disk, so the team gets an empty project, and no path that leads elsewhere.
-        named = read_task(" ".join(filter(_may_lead_out, request.task.split()))).files
+        named = named_files(" ".join(filter(_may_lead_out, request.task.split())))
         files = tuple(map(self._confined, (*request.files, *named)))
         text = re.sub(r"\S+", lambda word: "" if _may_lead_out(word[0]) else word[0], request.task)
         empty = self.workspace._replace(start=_NOWHERE, project=_NOWHERE)

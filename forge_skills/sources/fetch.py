@@ -77,11 +77,13 @@ def _from_folder(source: Path, place: str, locked: Collection[str] | None) -> Tr
         wanted.update(map(str, PurePosixPath(file).parents))
 
     def keeps(name: str, path: Path) -> bool:
-        if path.name.startswith(".") and not path.is_relative_to(skill):
+        if locked is None:
+            is_kept = not is_litter(name) and not _is_ignored(path, skill)
+        else:  # a file that is named after its folder is locked as SKILL.md
+            is_kept = name in wanted or (path.parent == skill and path.suffix.lower() == ".md")
+        if is_kept and path.name.startswith(".") and not path.is_relative_to(skill):
             raise Refused(f"the link {name!r} leads outside the skill's folder to a hidden file")
-        if locked is not None:  # a file that is named after its folder is locked as SKILL.md
-            return name in wanted or (path.parent == skill and path.suffix.lower() == ".md")
-        return not is_litter(name) and not _is_ignored(path, skill)
+        return is_kept
 
     return read_tree(skill, top, keeps)
 
@@ -100,7 +102,7 @@ def _is_ignored(path: Path, skill: Path) -> bool:
     ignored = _ignored_in(repository) if repository else frozenset()
     cause = next((each for each in (path, *path.parents) if each in ignored), None)
     if repository is None or (cause and skill.is_relative_to(cause)):
-        return path.name in _SECRETS
+        return path.name in _SECRETS and path.is_relative_to(skill)
     return cause is not None
 
 

@@ -60,7 +60,8 @@ def source_named(workspace: Workspace, word: str) -> Source:
     is_short = expand_shorthand(address) and not os.path.isdir(os.path.join(workspace.start, word))
     if not scheme_of(word) and not is_short:
         return make_source(workspace, word, workspace.start)
-    if address.startswith(GIT_HOSTS) and ("?" in address or ref == "readme"):  # a browser's tab or heading
+    is_no_ref = ref == "readme" or ref.startswith("-") or "%" in ref
+    if address.startswith(GIT_HOSTS) and ("?" in address or is_no_ref):  # a browser's tab or heading
         address, ref = address.partition("?")[0], ""
     return _as_pasted(workspace, address, workspace.start, ref=ref)._replace(skill=skill)
 

@@ -15,7 +15,7 @@ from forge_skills.checksums import content_hash
 from forge_skills.files import NOWHERE, TOO_MANY_LINKS, is_own, real_path
 from forge_skills.git import ask_for_paths
 from forge_skills.settings import load_settings, project_settings_path
-from forge_skills.sources.addresses import is_local, local_path, scheme_of
+from forge_skills.sources.addresses import is_local, local_path, scheme_of, without_secrets
 from forge_skills.sources.records import Pin, Refused, Source
 from forge_skills.storage import write_private
 from forge_skills.tracked import Checkout
@@ -106,11 +106,11 @@ def _path(address: str) -> str:
 
 def _record(source: Source, pin: Pin | None) -> Path:
     folder = Path(places.state_folder(), "approvals", _hash(source.project, real_path(_path(source.location))))
-    return folder / (_hash(pin.path, pin.url) if pin else "source")
+    return folder / (_hash(pin.path, without_secrets(pin.url)) if pin else "source")
 
 
 def _version_record(place: str, pin: Pin) -> Path:
-    return Path(places.state_folder(), "approvals/versions", _hash(place, pin.path, pin.url, pin.commit or pin.digest))
+    return Path(places.state_folder(), "approvals/versions", _hash(place, pin.path, pin.commit or pin.digest))
 
 
 def _hash(*parts: str) -> str:

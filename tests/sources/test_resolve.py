@@ -56,6 +56,7 @@ def kit(home, tmp_path, monkeypatch):
         ("acme/kit/my skills/", "On main"),
         ("github:acme/kit/other#feature/new/one", "A stranger"),
         ("https://github.com/acme/kit#readme", "On main"),
+        ("https://github.com/acme/kit#-getting-started", "On main"),
         ("https://github.com/acme/kit#quick-start-npm", "On main"),
         ("https://github.com/acme/kit/commit/MAIN#diff-1", "On main"),
         ("https://github.com/acme/kit/commits/feature/new/one/other", "A stranger"),
