@@ -17,7 +17,7 @@ from figures import answer_of, answers_to, print_totals
 
 from forge_skills.checksums import content_hash
 from forge_skills.errors import ForgeError
-from forge_skills.routing.delegation import delegate
+from forge_skills.routing.delegate import delegate
 from forge_skills.routing.judge import ask_judge, names_in, question_for
 from forge_skills.settings import JudgeSettings
 

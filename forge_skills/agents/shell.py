@@ -19,12 +19,12 @@ _QUOTING = r"""'([^']*)'|"((?:[^"\\]|\\.)*)"|\\([ ()[\]$&'"])"""
 
 # Words that may stand before a program's name: keywords, launchers, and proxies that shorten its output.
 _LEADERS = {"{", "!", "if", "then", "else", "do", "time", "command", "exec", "env", "sudo", "timeout", "nice"}
-_LEADERS |= {"uv", "run", "uvx", "rtk", "proxy", "snip"}
+_LEADERS |= {"export", "uv", "run", "uvx", "rtk", "proxy", "snip"}
 _SHELLS = {"sh", "bash", "zsh", "dash", "pwsh", "powershell", "lean-ctx"}
 _PRINTERS = {"cat", "bat", "less", "more", "nl", "tee", "type", "get-content", "gc", "read", "select-object", "select"}
 _POWERSHELL_WRITERS = {"set-content", "add-content", "out-file"}
 _POWERSHELL_SWITCHES = {"-append", "-force", "-nonewline"}
-_FIRST_LINES = {"-totalcount", "-head", "-first", "--max-lines", "--head-lines"}
+_FIRST_LINES = {"-totalcount", "-head", "-first", "-m", "--max-lines", "--head-lines"}
 _LAST_LINES = {"-tail", "-last", "--tail-lines"}
 _NO_LINES = slice(0)
 _BYTES_PER_LINE = 80
@@ -75,19 +75,19 @@ class Shell:
 
     def run(self, words: list[str], *, is_shown: bool = True, is_piped: bool = False) -> None:
         """Follow one program with its arguments."""
+        self._note_names(words)
         words = self._without_leaders(words)
         if not words:
             return
         program = os.path.basename(words[0]).lower().removesuffix(".exe")
         arguments = words[1:]
         operands = [word for word in arguments if not word.startswith("-")]
-        files = self._paths(operands)
         if program in ("cd", "pushd", "set-location"):
             self._enter(arguments)
         elif program == "for" and operands:
             self._variables[operands[0]] = operands[2:]
         elif program in _SHELLS and operands and operands != arguments:
-            self.follow(" ".join(operands))
+            self.follow(next((word for word in operands if " " in word), " ".join(operands)))
         elif program in ("forge", "forge-skills") and "load" in operands[:2] and "--path" not in arguments:
             self.loaded += operands[operands.index("load") + 1 :][:1]
         elif program == "git" and operands[:1] == ["show"]:
@@ -96,22 +96,26 @@ class Shell:
             cut = _lines_kept(program, arguments)
             self._piped = [(path, [*cuts, cut]) for path, cuts in self._piped]
             if cut != _NO_LINES and program != "tee":
-                self._piped += [(path, [cut]) for path in files]
+                self._piped += [(path, [cut]) for path in self._paths(operands)]
         self.changed += self._paths(_written(program, arguments, operands))
-        self.named += self._paths([word for word in words[:1] if "/" in word]) + files + self._in_revisions(operands)
-        self.named += self._paths([word.partition("=")[2] for word in arguments if "=" in word])
-        self.named += self._paths([word.partition(":")[0] for word in operands if ":" in word])  # PATH::TEST, PATH:LINE
         if not is_shown:
             self._piped = []
         if not is_piped:
             self.printed += self._piped
             self._piped = []
 
+    def _note_names(self, words: list[str]) -> None:
+        """A file may also be written as OPTION=PATH, PATH:LINE, PATH::TEST or REV:PATH."""
+        spellings = list(words)
+        for word in words:
+            spellings += word.partition("=")[2], word.partition(":")[0]
+        self.named += self._paths(list(dict.fromkeys(spellings))) + self._in_revisions(words)
+
     def _without_leaders(self, words: list[str]) -> list[str]:
         for position, word in enumerate(words):
             name, equals, value = word.partition("=")
             if equals:
-                self._variables[name] = [value]
+                self._variables[name] = [value[:_MAX_CHARACTERS]]
             elif word not in _LEADERS and not word.startswith("-") and not word[:1].isdigit():
                 return words[position:]
         return []
@@ -190,7 +194,8 @@ def _lines_kept(program: str, arguments: list[str]) -> slice:
         return _lines_of_sed(arguments)
     if program == "awk" and {"1", "{print}", "{print$0}"} & {word.replace(" ", "") for word in arguments}:
         return slice(None)
-    if program not in _PRINTERS:
+    arguments = [part for word in arguments for part in word.split("=")]
+    if program not in _PRINTERS or "-r" in arguments or "--line-range" in arguments:
         return _NO_LINES
     numbers = {}
     for option, value in pairwise(arguments):

@@ -70,7 +70,7 @@ class Tool:
     def use(self, given: object, folder: str, *, is_saved: bool = False) -> ToolUse:
         """What a call with these arguments has done. Relative paths start from `folder`.
 
-        Of a command's words, only files count. For a saved call they all do, since its files may be gone by now.
+        Of a command's words, only files count. Those of a saved call may be gone by now, and its looks are left out.
         """
         arguments, value = table(given), self.value(given)
         use = ToolUse()
@@ -133,8 +133,11 @@ def _command_use(command: object, folder: str, is_saved: bool) -> tuple[ToolUse,
     if "apply_patch" in source:
         shell.changed += _patched_files(source, shell.folder)
     use = ToolUse()
-    use.changed = [path for path in dict.fromkeys(shell.changed) if is_saved or os.path.isfile(path)]
-    use.looked = [path for path in dict.fromkeys(shell.named) if is_saved or os.path.isfile(path)]
+    for path in dict.fromkeys(shell.changed):
+        if (is_saved and "." in os.path.basename(path) and "$" not in path) or os.path.isfile(path):
+            use.changed.append(path)
+    if not is_saved:
+        use.looked = list(filter(os.path.isfile, dict.fromkeys(shell.named)))
     use.printed = shell.printed
     use.loaded = [name.removeprefix("/") for name in shell.loaded]
     return use, shell.folder

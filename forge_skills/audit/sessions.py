@@ -45,14 +45,18 @@ class Step(NamedTuple):
 
 def saved_files(checkouts: Checkouts) -> list[Path]:
     """Claude Code names a folder for each project. Codex's files say whose they are in their first line."""
-    starts = tuple(re.sub(r"[^A-Za-z0-9]", "-", folder)[:_LONGEST_FOLDER_NAME] for folder in checkouts.folders)
+    starts = tuple(map(_folder_name, checkouts.folders))
     files: list[Path] = []
     for folder in Path(PROFILES["claude"].user_folder.path(), "projects").glob("*"):
-        if folder.name.startswith(starts):
+        if _folder_name(folder.name).startswith(starts):
             files += folder.rglob("*.jsonl")
     for name in "sessions", "archived_sessions":
         files += Path(PROFILES["codex"].user_folder.path(), name).rglob("rollout-*.jsonl*")
     return sorted(files)
+
+
+def _folder_name(path: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]", "-", path)[:_LONGEST_FOLDER_NAME]
 
 
 class SavedSession:
@@ -170,7 +174,6 @@ class SavedSession:
 
     def _keep(self, call: Call, record: dict[str, Any]) -> None:
         use = call.use(call.folder)
-        use.looked = []
         use.printed = [part for part in use.printed if part[0].endswith(".md")]
         if not (use.changed or use.printed or use.skills or use.loaded):
             return

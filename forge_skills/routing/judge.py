@@ -7,7 +7,7 @@ from forge_skills import store
 from forge_skills.checksums import content_hash
 from forge_skills.errors import ForgeError
 from forge_skills.routing.model import ask_model, inert, plain_answer
-from forge_skills.routing.prompt import look_up_names, names_in_line
+from forge_skills.routing.prompt import names_in_line
 from forge_skills.settings import Workspace
 from forge_skills.skills.model import Catalog, Skill
 from forge_skills.skills.names import Names
@@ -31,7 +31,7 @@ def ask_judge(
     names: list[str] | None = store.load("judge", key)
     if names is None:
         names = names_in(ask_model(workspace, question, seconds, is_cheap=True))
-        if not names or look_up_names(names, Names(Catalog(tuple(skills))).get).skills:  # else it has failed
+        if not names or any(map(Names(Catalog(tuple(skills))).get, names)):  # else it has failed
             store.save("judge", key, names)
     return names
 

@@ -24,6 +24,9 @@ def top(tmp_path):
         "grep -n lock core/pager.rs",
         "some-new-tool --fast ./core/pager.rs 2>&1 | tail",
         "lint --file=core/pager.rs",
+        "ONLY=core/pager.rs make check",
+        "cd core && uv run pager.rs",
+        "pwsh -ExecutionPolicy Bypass -Command 'cd core; gc pager.rs'",
         "git show HEAD~2:core/pager.rs",
         "cd web && git show origin/main:core/pager.rs",
         "cd web; git show :0:../core/pager.rs",
@@ -83,6 +86,7 @@ WHOLE += ["Get-Content -Raw F", "tail -n 99 F", "head -c 20000 F", "cat < F"]
 PARTS = ["head F", "head -4 F", "head -n -3 F", "tail -n 5 F", "sed -n 1,49p F", "sed -n 5p F", "sed 4q F", "wc F"]
 PARTS += ["cat F | head -5", "cat F | grep x", "cat F > copy", "grep cat F", "rtk read F --max-lines 4", "head -c 99 F"]
 PARTS += ["gc F -TotalCount 4", "gc F | Select-Object -First 4", "awk 'NR<5' F", "echo x | tee F", "git show HEAD -- F"]
+PARTS += ["bat -r 1:4 F", "rtk read F --max-lines=4"]
 
 
 @pytest.mark.parametrize("command", WHOLE + PARTS)
@@ -122,6 +126,11 @@ def test_a_file_tools_range_may_be_a_glance(lines, is_read, top):
 )
 def test_a_cd_that_lasts_is_not_applied_twice(command, reported, top):
     assert Tool("shell", "command", keeps_folder=True).use(command, str(top / reported)).looked == [str(top / FILE)]
+
+
+def test_a_saved_command_may_have_changed_a_file_that_is_gone(top):
+    use = SHELL.use("make > $LOG.txt; [[ a > b ]]; echo > core/gone.rs", str(top), is_saved=True)
+    assert use.changed == [str(top / "core/gone.rs")]
 
 
 def test_no_command_is_an_error(top):

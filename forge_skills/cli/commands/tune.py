@@ -76,7 +76,7 @@ def offer_tune(workspace: Workspace) -> bool:
     catalog = scan(workspace)
     skills = skills_to_tune(workspace, catalog)
     rules = load_settings(workspace.start, personal=False).rules
-    if not skills or any(rule.paths or rule.always for rule in rules.values()):
+    if all(skill.paths for skill in skills) or any(rule.paths or rule.always for rule in rules.values()):
         return False
     if not can_ask():
         return True
