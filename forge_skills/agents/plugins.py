@@ -73,7 +73,7 @@ def skill_folders(folder: str, usual: list[str]) -> list[str]:
     return usual
 
 
-def plugin_of(folder: str, _memo: object = None) -> str | None:
+def plugin_of(folder: str) -> str | None:
     """The name of the plugin that `folder` is, if it lies directly in one of Claude Code's skills folders.
 
     The skills below the folder are `name:skill`, while a SKILL.md in the folder itself keeps its bare name.

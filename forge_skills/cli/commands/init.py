@@ -6,6 +6,7 @@ import click
 from forge_skills.agents.base import Agent, agent_for, all_agents
 from forge_skills.agents.hook_files import agents_to_wire
 from forge_skills.agents.table import WIRED
+from forge_skills.cli.commands.audit import say_headline
 from forge_skills.cli.commands.tune import offer_tune
 from forge_skills.cli.output import advise, current_workspace, say, warn_if_ignored
 from forge_skills.cli.refresh import summary
@@ -101,6 +102,7 @@ def _lead_on(plan: Plan, agents: Sequence[Agent]) -> list[str]:
         plan.to_do.append(f"{step}.")
     elif not any(skill.model_invocable for skill in scan(workspace).skills):
         plan.to_do.append("Add a skill with `forge new skill`, or find some with `forge skill-discover`.")
+    say_headline(workspace)
     team_files = setup.team_files(workspace, agents)
     if files := setup.uncommitted(workspace, team_files):
         plan.to_do.append(f"Commit these for your team: {shlex.join(['git', 'add', *files])}")
