@@ -34,22 +34,7 @@ _MORE_CLAUDE_TOOLS = """
     ReadMcpResourceTool SendMessage Skill SlashCommand Task TaskCreate TaskGet TaskList TaskOutput TaskStop TaskUpdate
     TeamCreate TeamDelete TodoRead ToolSearch
 """
-_OTHER_TOOLS = """
-    activate_skill agent apply_patch ask_user exec_command list list_directory patch question read_many_files
-    save_memory search_file_content shell spawn_agent update_plan view_image web_search write_stdin
-"""
-CLAUDE_TOOLS = (*TOOLS, *_MORE_CLAUDE_TOOLS.split())
-# Every agent's name for a tool, in lower case, with Claude Code's.
-CLAUDE_NAMES = {tool.lower(): tool for tool in CLAUDE_TOOLS}
-for _name, _tool in TOOLS.items():
-    for _other in _tool.gemini, _tool.copilot, _tool.opencode:
-        CLAUDE_NAMES.setdefault(_other, _name)
-_MCP_TOOL = re.compile(r"mcp_[\w.*-]+|[\w.-]+/[\w.*-]+")  # as Claude Code and Gemini CLI spell one, and as Copilot does
-
-
-def is_known_tool(name: str) -> bool:
-    """Whether any agent has a tool of this name. An MCP server may offer anything."""
-    return name in ("*", *CLAUDE_TOOLS, *CLAUDE_NAMES, *_OTHER_TOOLS.split()) or bool(_MCP_TOOL.fullmatch(name))
+CLAUDE_TOOLS = {tool.lower(): tool for tool in (*TOOLS, *_MORE_CLAUDE_TOOLS.split())}  # by their lower case
 
 
 class Limits(NamedTuple):

@@ -128,9 +128,8 @@ def _tools(value: object) -> tuple[str, ...]:
         if re.sub(rf"{_TOOL}|[\s,]", "", tools[0]):
             raise BadAnswer("a bracket is unmatched. Write a narrowed tool as Bash(git diff:*).")
         tools = re.findall(_TOOL, tools[0])
-    known = {tool.lower(): tool for tool in CLAUDE_TOOLS}  # agents take tool names in one letter case only
-    parts = (tool.partition("(") for tool in tools)
-    return tuple(dict.fromkeys(known.get(name.lower(), name) + bracket + rest for name, bracket, rest in parts))
+    parts = (tool.partition("(") for tool in tools)  # agents take a name in one letter case only
+    return tuple(dict.fromkeys(CLAUDE_TOOLS.get(name.lower(), name) + bracket + rest for name, bracket, rest in parts))
 
 
 def _agents(value: object) -> tuple[str, ...]:

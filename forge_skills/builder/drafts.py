@@ -1,12 +1,13 @@
 """A new skill or subagent: where its files would go, what its author should know, and installing it."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple
 
-from forge_skills.agents.agent_files import AGENT_FORMATS, CLAUDE_NAMES, Limits, is_known_tool
+from forge_skills.agents.agent_files import AGENT_FORMATS, CLAUDE_TOOLS, Limits
 from forge_skills.agents.table import CLAUDE, PROFILES, SHARED
 from forge_skills.builder import formats
 from forge_skills.builder.answers import Answers, BadAnswer, Kind
@@ -42,11 +43,8 @@ def draft(
     files = {}
     warnings = list(_unknown_tools(answers))
     for path, agent in _targets(project, kind, answers).items():
-        is_toml = path.suffix == ".toml"
         fields = _skill_fields(answers) if kind == "skill" else _subagent_fields(agent, answers, warnings)
-        files[path] = formats.as_toml(fields, body) if is_toml else formats.as_markdown(fields, body)
-        if faults := formats.file_faults(files[path], answers.name, is_toml=is_toml):
-            raise ForgeError(f"Nothing was written, because {', and '.join(faults)}. Change the answers and run again.")
+        files[path] = formats.file_text(fields, body, is_toml=path.suffix == ".toml")
     if kind == "skill":
         warnings += _skill_warnings(workspace, catalog, answers, progress)
     elif answers.paths:
@@ -145,12 +143,12 @@ def _subagent_fields(agent: str, answers: Answers, warnings: list[str]) -> dict[
 def _unknown_tools(answers: Answers) -> Iterator[str]:
     """An agent passes over a name that it does not know, so a slip would cost the tool without a word."""
     for name in dict.fromkeys(tool.partition("(")[0].strip() for tool in answers.tools):
-        if is_known_tool(name):
+        if name.lower() in CLAUDE_TOOLS or re.search("^mcp_|[/*]", name):
             continue
         advice = "Write a command as Bash(git:*), and an MCP tool as mcp__server__tool."
-        if likely := get_close_matches(name[:60].lower(), CLAUDE_NAMES, n=1, cutoff=0.7):
-            advice = f"Did you mean {CLAUDE_NAMES[likely[0]]}?"
-        yield f"No agent that forge knows has a tool named {name}. {advice}"
+        if likely := get_close_matches(name[:60].lower(), CLAUDE_TOOLS, n=1, cutoff=0.65):
+            advice = f"Did you mean {CLAUDE_TOOLS[likely[0]]}?"
+        yield f"Claude Code has no tool named {name}. {advice}"
 
 
 def _skill_warnings(

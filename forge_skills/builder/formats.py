@@ -3,7 +3,6 @@
 import math
 import re
 import tomllib
-from itertools import pairwise
 from typing import Any
 
 import frontmatter
@@ -12,8 +11,7 @@ import yaml
 from markdown_it import MarkdownIt
 
 from forge_skills.builder.answers import Answers, Kind, sentence
-from forge_skills.skills.fences import split
-from forge_skills.skills.record import spec_faults
+from forge_skills.errors import ForgeError
 from forge_skills.templates import render
 from forge_skills.text import one_line
 
@@ -37,48 +35,22 @@ def body(kind: Kind, answers: Answers) -> str:
     return render("new/body.md.j2", filters, kind=kind, answers=answers, rules=rules)
 
 
-def as_markdown(fields: dict[str, object], body: str) -> str:
-    post = frontmatter.Post("")
-    post.metadata = fields
-    header = frontmatter.dumps(post, Dumper=_Dumper, sort_keys=False, width=math.inf)
-    # Several readers take a --- inside a value for the header's end.
-    header = re.sub(r"(?m)^---$|(---)", lambda found: "--\\x2d" if found[1] else "---", header)
-    return f"{header}\n\n{body}"
-
-
-def as_toml(fields: dict[str, object], body: str) -> str:
-    return tomlkit.dumps({**fields, "developer_instructions": tomlkit.string(body, multiline=True)})
-
-
-def file_faults(text: str, name: str, *, is_toml: bool = False) -> list[str]:
-    """Every reason not to install this text as the skill or subagent `name`."""
-    fields: dict[str, Any]
-    try:
-        if is_toml:
-            fields = tomllib.loads(text)
-            body = fields["developer_instructions"]
-        else:
-            fields, _ = frontmatter.parse(text)
-            body = split(text).body
-    except (ValueError, yaml.YAMLError) as error:
-        return [f"the header cannot be parsed: {one_line(str(error))}"]
-    description = str(fields.get("description", ""))
-    faults = list(spec_faults(fields, str(fields.get("name", name)), description, name).values())
-    if not description.strip():
-        faults.append("the description is empty")
-    if "## Rules" not in _headings(body):
-        faults.append("there is no `## Rules` heading")
-    return faults
-
-
-def _headings(body: str) -> list[str]:
-    """Those of the document itself, rather than text in a code block, a quote or a comment."""
-    tokens = MarkdownIt("commonmark").parse(body)
-    headings = []
-    for token, content in pairwise(tokens):
-        if token.type == "heading_open" and token.level == 0:
-            headings.append(f"{token.markup} {content.content}")
-    return headings
+def file_text(fields: dict[str, object], body: str, *, is_toml: bool) -> str:
+    """Raises ForgeError unless the file reads back as it was meant."""
+    if is_toml:
+        fields = {**fields, "developer_instructions": tomlkit.string(body, multiline=True)}
+        text = tomlkit.dumps(fields)
+        read_back = tomllib.loads(text)
+    else:
+        post = frontmatter.Post("", None, **fields)
+        header = frontmatter.dumps(post, Dumper=_Dumper, sort_keys=False, width=math.inf)
+        # Several readers take a --- inside a value for the header's end.
+        header = header.removeprefix("---").removesuffix("---").replace("---", "--\\x2d")
+        text = f"---{header}---\n\n{body}"
+        read_back, _ = frontmatter.parse(text)
+    if read_back != fields or "\n<h2>Rules</h2>\n" not in MarkdownIt("commonmark", {"html": False}).render(body):
+        raise ForgeError("Nothing was written: an answer would break the header or `## Rules`. Reword it.")
+    return text
 
 
 def _paragraph(text: str) -> str:

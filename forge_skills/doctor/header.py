@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from forge_skills.agents.roots import is_synced
 from forge_skills.agents.table import PROFILES
 from forge_skills.doctor.findings import Finding
 from forge_skills.places import is_marked
@@ -49,16 +50,19 @@ def header_findings(skill: Skill, data: bytes, *, is_published: bool) -> Iterato
     for fault, message in file.repairs.items():
         yield Finding(path, "repaired", message + _who_drops(fault), REPAIR_FIXES[fault])
     if data.startswith(codecs.BOM_UTF8):
-        yield dropped(path, "bom")
+        yield _dropped(path, "bom")
     elif b"\0" in data[:4]:
         yield Finding(path, "warning", "it is saved as UTF-16 or UTF-32, and agents read UTF-8", "Save it as UTF-8.")
+    is_nested = Path(skill.root or "") not in Path(path).parents[:2] and not (skill.plugin or is_published)
+    if is_nested and not is_synced(str(Path(path).parent)):
+        yield _dropped(path, "nested")._replace(is_mistake=False)  # forge itself reads it
     if not file.is_unicode:
         yield Finding(path, "warning", NOT_UNICODE, "Save it as UTF-8.")
     if not file.has_header:
-        yield dropped(path, "no-header")
+        yield _dropped(path, "no-header")
         return
     if not file.name:
-        yield dropped(path, "no-name")._replace(is_mistake=is_published)
+        yield _dropped(path, "no-name")._replace(is_mistake=is_published)
     if not file.description:
         fix = "Add `description:` saying what it does and when to use it."
         yield Finding(path, "warning", "it has no description, so few tasks will match it", fix)
@@ -72,7 +76,7 @@ def header_findings(skill: Skill, data: bytes, *, is_published: bool) -> Iterato
             yield Finding(path, "warning", f"{key}: the glob {glob[:80]!r} {problem}", fix, is_mistake=key == "paths")
 
 
-def dropped(path: str, fault: str) -> Finding:
+def _dropped(path: str, fault: str) -> Finding:
     """Say which agents ignore a skill that forge reads."""
     message, fix = _DROPPED_FOR[fault]
     return Finding(path, "warning", message + _who_drops(fault), fix)
@@ -80,7 +84,7 @@ def dropped(path: str, fault: str) -> Finding:
 
 def _who_drops(fault: str) -> str:
     titles = [agent.title for agent in PROFILES.values() if fault in agent.drops]
-    return f", so {' and '.join(titles)} would drop the skill" if titles else ""
+    return f", so it is dropped by {', '.join(titles)}" if titles else ""
 
 
 def _spec_findings(skill: Skill, fields: dict[str, Any], file: SkillFile, is_published: bool) -> Iterator[Finding]:

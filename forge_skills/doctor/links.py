@@ -3,13 +3,10 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
-
-from forge_skills.files import list_names
 
 _MAX_CHARACTERS = 2**20
 _MAX_MARKS = 20_000  # the parser's time goes on these, and on little else
@@ -65,16 +62,5 @@ def resolve(target: str, bases: Iterable[str]) -> Iterator[str]:
     for base in dict.fromkeys(bases):
         for relative in {unquote(target), target}:
             path = os.path.normpath(os.path.join(base, relative))
-            if os.path.exists(path) and _has_this_case(Path(path), Path(base)):
+            if os.path.exists(path):
                 yield path
-
-
-def _has_this_case(path: Path, base: Path) -> bool:
-    """macOS and Windows forgive the wrong letter case, and a teammate's Linux does not."""
-    for step in path, *path.parents:
-        if base.is_relative_to(step):
-            break
-        names = list_names(step.parent)
-        if step.name not in names and step.name.lower() in map(str.lower, names):
-            return False
-    return True

@@ -7,16 +7,14 @@ from pathlib import Path
 
 from forge_skills.doctor.findings import Finding
 from forge_skills.doctor.header import header_findings
-from forge_skills.doctor.links import is_too_much as is_too_much
-from forge_skills.doctor.links import relative_links as relative_links
-from forge_skills.doctor.links import resolve
-from forge_skills.doctor.sharing import Sharing
-from forge_skills.files import content, is_inside, is_skill_md, real_path
+from forge_skills.doctor.links import is_too_much, relative_links, resolve
+from forge_skills.files import content, is_inside, is_own, is_skill_md, real_path
 from forge_skills.invisible import described, invisible_characters
-from forge_skills.places import DEPENDENCY_FOLDERS, find_project, portable
+from forge_skills.places import DEPENDENCY_FOLDERS, find_project, is_in_dependency, portable
 from forge_skills.skills import fences
 from forge_skills.skills.model import Skill
 from forge_skills.text import counted, decode, one_line
+from forge_skills.tracked import Checkout
 from forge_skills.watchdog import TimeLimit
 
 INVISIBLE = "invisible characters"
@@ -24,19 +22,19 @@ SHADOWED = "a skill of the same name comes first"
 _SAMPLE = "(?i)asset|example|template|sample|fixture|eval|test"  # in the path of a file whose links mean nothing there
 
 
-def skill_findings(skills: Sequence[Skill], sharing: Sharing, *, is_published: bool) -> list[Finding]:
+def skill_findings(skills: Sequence[Skill], checkout: Checkout, *, is_published: bool) -> list[Finding]:
     findings: list[Finding] = []
     allowance = 0
     with TimeLimit("Checking the skills") as limit:
         for skill in skills:
             limit.work = f"Checking {skill.file}"
-            is_shared = skill.in_repository and sharing.has(skill.file)  # else the files beside it may be private
+            is_ours = is_own(skill.file, checkout.project)  # else the files beside it may be private
             findings += header_findings(skill, content(skill.file), is_published=is_published)
-            for path in skill.file, *(_side_files(skill) if is_shared else ()):
+            for path in skill.file, *(_side_files(skill) if is_ours else ()):
                 text = decode(content(path))
                 findings += _invisible(path, text)
                 if not re.search(_SAMPLE, os.path.relpath(path, skill.folder)) or path == skill.file:
-                    findings += _dead_links(path, text, skill, sharing if is_shared else None)
+                    findings += _dead_links(path, text, skill, checkout)
                 allowance += 1 + min(len(text) // 500, 30)  # parsing takes time in line with a file's size
                 limit.check(items=allowance)
     return findings
@@ -68,7 +66,7 @@ def _invisible(path: str, text: str) -> Iterator[Finding]:
         yield Finding(path, "warning", message, fix, INVISIBLE, line=line)
 
 
-def _dead_links(path: str, text: str, skill: Skill, sharing: Sharing | None) -> Iterator[Finding]:
+def _dead_links(path: str, text: str, skill: Skill, checkout: Checkout) -> Iterator[Finding]:
     if is_too_much(text):
         message = "it is so large that its links were not checked"
         yield Finding(path, "note", message, "Split it into several files.", is_mistake=False)
@@ -84,10 +82,16 @@ def _dead_links(path: str, text: str, skill: Skill, sharing: Sharing | None) -> 
         if not targets:
             fix = "Add the file or correct the path. If the link is only an example, put it in backticks."
             yield Finding(path, "warning", f"the link to {link.target} leads nowhere", fix, "dead links", line=line)
-        elif sharing and all(map(sharing.is_lost_in_clone, targets)):
+        elif checkout.is_shared(path) and all(_is_lost_in_clone(target, checkout) for target in targets):
             message = f"git ignores {link.target}, so the link to it leads nowhere in a clone"
             fix = "Commit the file. If it is generated or personal, name it in backticks instead."
             yield Finding(path, "warning", message, fix, "links to what git ignores", line=line)
+
+
+def _is_lost_in_clone(path: str, checkout: Checkout) -> bool:
+    real = real_path(path)
+    is_ours = os.path.isfile(real) and is_own(real, checkout.project) and not is_in_dependency(real, checkout.project)
+    return is_ours and not checkout.is_shared(real)
 
 
 def duplicates(skills: Sequence[Skill], base: str | None) -> Iterator[Finding]:

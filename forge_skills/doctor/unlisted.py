@@ -10,16 +10,17 @@ import tomlkit
 
 from forge_skills.agents.roots import lost_plugins
 from forge_skills.doctor.findings import Finding
-from forge_skills.doctor.sharing import Sharing
 from forge_skills.files import content, is_below, is_own, is_skill_md, real_path
 from forge_skills.git import project_files
 from forge_skills.places import DEPENDENCY_FOLDERS, portable
-from forge_skills.settings import Workspace, user_settings_path
+from forge_skills.settings import Settings, Workspace, user_settings_path
 from forge_skills.skills.collect import exclusion
 from forge_skills.skills.model import Catalog
+from forge_skills.skills.names import Names
 from forge_skills.skills.reading import read_file
 from forge_skills.skills.walk import NOT_SKILLS, RESOURCE_FOLDERS, walk
 from forge_skills.text import counted, decode
+from forge_skills.tracked import Checkout
 
 FIXTURES = frozenset({"test", "tests", "__tests__", "testdata", "fixtures", "__fixtures__"})  # broken on purpose
 _SAMPLES = FIXTURES | {"example", "examples", "samples", "templates"}
@@ -198,7 +199,7 @@ def plugins_elsewhere(workspace: Workspace, catalog: Catalog) -> Iterator[Findin
         yield Finding(plugin.agent_folder, "warning", message, fix, is_mistake=False)
 
 
-def passed_over_skills(catalog: Catalog, sharing: Sharing) -> Iterator[Finding]:
+def passed_over_skills(catalog: Catalog, checkout: Checkout) -> Iterator[Finding]:
     """The skills in the folders that a scan leaves out. The committed ones in hidden folders are `Unlisted`."""
     walked = walk(catalog.roots)
     reached = {found.path for found in walked.files}
@@ -206,14 +207,17 @@ def passed_over_skills(catalog: Catalog, sharing: Sharing) -> Iterator[Finding]:
         if why in _PASSED_OVER and os.path.basename(top) not in (".git", ".venv"):
             for folder, _, files in islice(os.walk(top), _MAX_FOLDERS_PEEKED):
                 for path in {os.path.join(folder, file) for file in files if is_skill_md(file)} - reached:
-                    if why != "hidden" or not sharing.has(path):
+                    if why != "hidden" or not checkout.is_shared(path):
                         yield Finding(path, "excluded", *_PASSED_OVER[why], is_mistake=why == "deep")
 
 
-def plain_folders(catalog: Catalog, reached: Iterable[str]) -> Iterator[Finding]:
-    """A root's folders of Markdown that hold no skill and no `reached` file, unless a skill mentions them."""
+def plain_folders(catalog: Catalog, settings: Settings, names: Names) -> Iterator[Finding]:
+    """A root's folders of Markdown that hold no skill, unless a skill mentions them or the settings name them."""
     roots = [root for root in catalog.roots if not root.plugin]
     skills = [skill.file for skill in catalog.skills if skill.path and (skill.is_in_root or not skill.plugin)]
+    wanted = set(settings.rules).union(*settings.commands.values())
+    wanted = wanted.union(*(skill.required_sub_skills for skill in catalog.skills))
+    reached = [skill.file for skill in map(names.get, wanted) if skill and skill.path]
     files = walk(roots).files
     known = [*skills, *reached, *(found.path for found in files if found.is_entry)]
     known += [problem.path for problem in catalog.problems if problem.kind != "note"]

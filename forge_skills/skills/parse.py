@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from typing import Any, NamedTuple
+from typing import Any
 
 from forge_skills.checksums import content_hash
 from forge_skills.skills.header import Header, OverLimit, read_header
@@ -150,30 +150,3 @@ def names_of(value: object) -> tuple[str, ...]:
     assert isinstance(value, list)
     names = (item.get("name", next(iter(item), "")) if isinstance(item, dict) else item for item in value)
     return tuple(dict.fromkeys(filter(None, (one_line(text_of(name)) for name in names))))
-
-
-# To go once nothing imports them.
-
-
-class MalformedSkill(Exception):
-    def __init__(self, fault: str, fix: str, *, is_over_limit: bool = False) -> None:
-        super().__init__(fault, fix)
-        self.fault, self.fix, self.is_over_limit = fault, fix, is_over_limit
-
-
-class Document(NamedTuple):
-    fields: dict[str, Any] | None
-    repairs: dict[str, str]
-    text: str
-    file: SkillFile
-
-
-def parse_document(data: bytes) -> Document:
-    file = read_skill_file(data)
-    if file.fault:
-        raise MalformedSkill(file.fault, file.fix, is_over_limit=file.is_over_limit)
-    return Document(header_fields(data) if file.has_header else None, dict(file.repairs), decode(data), file)
-
-
-def skill_file(data: bytes, document: Document, digest: str = "") -> SkillFile:
-    return document.file

@@ -1,6 +1,5 @@
 """What reading one file gives. It stands apart from the parser so that a cached answer needs no YAML library."""
 
-import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -42,7 +41,6 @@ def spec_faults(fields: dict[str, Any], name: str, description: str, folder_name
     return faults
 
 
-MAX_HEADER_BYTES = 64 * 1024
 REPAIR_FIXES = {  # by the fault that forge mended in a header
     "colon": "Put the value in double quotes.",
     "cut": "Put the value in double quotes.",
@@ -50,13 +48,6 @@ REPAIR_FIXES = {  # by the fault that forge mended in a header
     "fence": "Start the file with a --- line, and end the header with another.",
     "case": "Write `name:` and `description:`.",
 }
-_CLOSING_FENCE = re.compile(rb"\n---[ \t\r]*\n")
-
-
-def header_size(data: bytes) -> int:
-    """Roughly how many bytes a file's header has, without parsing it."""
-    fence = _CLOSING_FENCE.search(data, 0, MAX_HEADER_BYTES)
-    return fence.start() if fence else min(len(data), MAX_HEADER_BYTES)
 
 
 class SkillFile(NamedTuple):
@@ -69,7 +60,6 @@ class SkillFile(NamedTuple):
     fault: str = ""  # why the file cannot be a skill
     fix: str = ""
     digest: str = ""  # a hash of the file's bytes
-    header_bytes: int = 0  # roughly what the header costs to parse and to keep
     is_over_limit: bool = False  # the fault is one of size
 
     @property

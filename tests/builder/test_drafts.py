@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from forge_skills import ForgeError, list_skills
 from forge_skills.builder.answers import parse_answers
 from forge_skills.builder.drafts import draft, install
-from forge_skills.builder.formats import file_faults
+from forge_skills.builder.formats import file_text
 from forge_skills.settings import open_workspace
 from forge_skills.skills.parse import read_skill_file
 from forge_skills.text import clean, one_line
@@ -128,23 +128,10 @@ def test_rules_say_must_once(project):
     assert text.endswith("## Rules\n\n- MUST keep dates\n- MUST sort\n- MUST NOT delete\n")
 
 
-@pytest.mark.parametrize(
-    ("text", "fault"),
-    [
-        ("## Rules\n", "description is empty"),
-        ("---\nname: a\ndescription: b: c\n---\n## Rules\n", "cannot be parsed"),
-        ("---\nname: a\ndescription: ' '\n---\n## Rules\n", "description is empty"),
-        ("---\nname: A\ndescription: b\n---\n## Rules\n", "lower-case"),
-        ("---\nname: b\ndescription: b\n---\n## Rules\n", "differs"),
-        *(
-            (f"---\nname: a\ndescription: b\n---\n{body}\n", "no `## Rules`")
-            for body in ("```\n## Rules\n```", "    ## Rules", "> ## Rules", "<!--\n## Rules\n-->", "### Rules")
-        ),
-    ],
-)
-def test_validation_reads_the_file_as_an_agent_would(text, fault):
-    (found,) = file_faults(text, "a")
-    assert fault in found
+@pytest.mark.parametrize("body", ["```\n## Rules\n```", "    ## Rules", "### Rules", "Rules"])
+def test_a_file_without_a_real_rules_heading_is_refused(body):
+    with pytest.raises(ForgeError, match="Rules"):
+        file_text({"name": "a"}, f"# a\n\n{body}\n", is_toml=False)
 
 
 def test_each_adapter_gets_its_own_format(project):
@@ -219,13 +206,13 @@ def test_claude_followed_by_codex_names_two_adapters(given):
         ("Teleport", "mcp__server__tool"),
     ],
 )
-def test_a_tool_that_no_agent_knows_gets_a_warning(project, kind, tool, advice):
+def test_a_tool_that_claude_code_lacks_gets_a_warning(project, kind, tool, advice):
     (warning,) = made(kind, tools=["Grep", tool]).warnings
     assert tool.partition("(")[0] in warning
     assert advice in warning
 
 
 def test_real_tools_get_no_warning(project):
-    tools = "Bash(git:*) notebookedit Agent(worker) mcp__docs mcp__docs__find mcp__docs__* docs/find read_file *"
+    tools = "Bash(git:*) notebookedit Agent(worker) mcp__docs mcp__docs__find mcp__docs__* docs/find *"
     assert made("skill", tools=tools).warnings == []
     assert "NotebookEdit" in answers(tools=tools).tools

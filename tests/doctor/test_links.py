@@ -1,8 +1,4 @@
-import os
-
 import pytest
-
-from forge_skills.doctor.links import _has_this_case
 
 
 @pytest.mark.parametrize(
@@ -15,7 +11,6 @@ from forge_skills.doctor.links import _has_this_case
         "[a][b]\n\n[b]: ./gone.md",
         "| a |\n|---|\n| [b](../other/SKILL.md) |",
         "- [`gone.py`](scripts/gone.py)",
-        "[a](References/here.md)",
         "[a](gone/)",
         "[a](a%00b.md)",
     ],
@@ -73,18 +68,3 @@ def test_a_file_that_would_take_seconds_to_parse_is_named_instead(project, forge
 def test_a_long_file_of_prose_still_has_its_links_checked(project, mistakes):
     project.add_skill("a", "Sound.", body=("Plain words. " * 20 + "\n") * 3000 + "[a](gone.md)")
     assert len(mistakes()) == 1
-
-
-@pytest.mark.parametrize(("link", "holds"), [("Docs/API.md", True), ("Docs/api.md", False), ("docs/API.md", False)])
-def test_a_link_needs_the_letter_case_of_every_name_on_its_way(project, link, holds):
-    project.write("Docs/API.md", "Here.")
-    assert _has_this_case(project / link, project.path) == holds
-
-
-def test_a_link_in_the_wrong_case_is_dead_even_on_a_disk_that_forgives_it(project, mistakes, monkeypatch):
-    project.add_skill("a", "Sound.", body="[a](More.md)")
-    project.write(".claude/skills/a/more.md", "Here.")
-    exists = os.path.exists
-    monkeypatch.setattr(os.path, "exists", lambda path: exists(str(path).replace("More.md", "more.md")))
-    (mistake,) = mistakes()
-    assert "More.md leads nowhere" in mistake

@@ -34,8 +34,8 @@ def test_doctor_explains_each_file_and_fails_only_for_a_skip(project, home, forg
     problems = json.loads(forge("doctor", "--json").stdout)["problems"]
     for folder, kind, words in [
         ("colon", "repaired", "unquoted colon"),
-        ("colon", "repaired", "Copilot would drop"),
-        ("bom", "warning", "Codex would drop"),
+        ("colon", "repaired", "dropped by Copilot"),
+        ("bom", "warning", "dropped by Codex"),
         ("bom", "shadowed", "hidden by"),
         ("blank", "warning", "no description"),
         ("Bad_Name", "warning", "spec"),
@@ -43,7 +43,7 @@ def test_doctor_explains_each_file_and_fails_only_for_a_skip(project, home, forg
         ("sdd-x", "excluded", "plumbing"),
         ("far", "excluded", "too deep"),
         ("ignored", "note", "git ignores"),
-        ("away", "note", "outside the project"),
+        ("away", "note", "only on this machine"),
     ]:
         assert any(
             f"/{folder}/" in p["path"] and p["kind"] == kind and words in p["message"] and p["fix"] for p in problems

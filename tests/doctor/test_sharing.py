@@ -19,15 +19,14 @@ def test_a_link_to_itself_is_one_mistake_unless_git_ignores_it(project, mistakes
 
 
 @WHERE
-def test_a_committed_link_to_an_ignored_skill_fails_on_the_laptop_as_in_a_clone(project, mistakes, where):
+def test_a_committed_link_to_an_ignored_skill_fails_in_a_clone(project, mistakes, forge, where):
     project.add_skill("a", "Sound.")
     project.link(".claude/skills/mine", "../../private/mine")
     project.add_skill("mine", "Mine.", root="private")
     project.write(".gitignore", "private/\n")
-    (mistake,) = mistakes(*where)
-    assert mistake.startswith(".claude/skills/mine: a link to what git ignores")
+    assert "mine/SKILL.md: git ignores it, so teammates do not get it" in forge("doctor").stdout
     shutil.rmtree(project / "private")
-    assert len(mistakes(*where)) == 1
+    assert mistakes(*where) == [".claude/skills/mine: a link that leads nowhere"]
 
 
 def test_a_linked_root_may_hold_an_ignored_skill(project, mistakes):
@@ -39,14 +38,13 @@ def test_a_linked_root_may_hold_an_ignored_skill(project, mistakes):
 
 
 @pytest.mark.parametrize("where", [(), (".",), (".claude/skills/a",), (".claude/skills/a/SKILL.md",)])
-@pytest.mark.parametrize("target", ["build/api.md", "build/"])
-def test_a_markdown_link_to_what_git_ignores_is_a_mistake(project, mistakes, where, target):
-    project.add_skill("a", "Sound.", body=f"See [the API]({target}).")
+def test_a_markdown_link_to_what_git_ignores_is_a_mistake(project, mistakes, where):
+    project.add_skill("a", "Sound.", body="See [the API](build/api.md).")
     project.write(".claude/skills/a/build/api.md", "# API")
     assert not mistakes(*where)
     project.write(".gitignore", "build/\n")
     (mistake,) = mistakes(*where)
-    assert f"git ignores {target}" in mistake
+    assert "git ignores build/api.md" in mistake
     project.git("add", "--force", ".claude/skills/a/build")
     assert not mistakes(*where)
 
