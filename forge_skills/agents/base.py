@@ -113,6 +113,8 @@ class Agent:
     nudges: tuple[str, ...] = ()  # such messages, whole
     preambles: tuple[str, ...] = ()  # the elements that it puts before what the user typed
 
+    settings_file: str = ""  # in its folder of a project. The user's has the same name.
+    has_local_settings: bool = False  # a settings.local.json beside a project's
     reads_comments: bool = True  # else it ignores a whole file of JSON settings that has one
     preloads: bool = False  # a subagent's file may list `skills` that it starts with
     names_roots: bool = False  # its settings may add folders of skills
@@ -193,6 +195,19 @@ class Agent:
 
     def possible_settings(self, folders: Sequence[str], main_checkout: str | None) -> list[SettingsFile]:
         """Where its settings may be, each overriding those before it. `folders` are the project's, top first."""
+        if not self.settings_file:
+            return []
+        files = [SettingsFile(self.path(None, os.path.basename(self.settings_file)), "user")]
+        local_file = self.settings_file.replace(".json", ".local.json")
+        for folder in folders:
+            files.append(SettingsFile(self.path(folder, self.settings_file), "shared"))
+            if self.has_local_settings:
+                if main_checkout and folder == folders[0]:  # a worktree has its own copy of all but this one
+                    files.append(SettingsFile(self.path(main_checkout, local_file), "local"))
+                files.append(SettingsFile(self.path(folder, local_file), "local"))
+        return files + [SettingsFile(path, "administrator") for path in self.managed_settings()]
+
+    def managed_settings(self) -> list[str]:
         return []
 
     def read_settings(self, workspace: "Workspace", folders: Sequence[str], main_checkout: str | None = None) -> Layers:

@@ -1,22 +1,12 @@
 """Claude Code."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from forge_skills import places
 from forge_skills.agents.base import Agent, Blockers, Exchange, Hook, Json, Wiring, agent_for, covers_tool
-from forge_skills.agents.settings import (
-    Layers,
-    SettingsFile,
-    load,
-    owned_by,
-    plugin_switches,
-    shared_and_local,
-    table,
-    text,
-    texts,
-)
+from forge_skills.agents.settings import Layers, SettingsFile, load, owned_by, plugin_switches, table, text, texts
 from forge_skills.agents.table import CLAUDE, MANAGED_FOLDERS, folder_in_root, is_claudes_root
 from forge_skills.agents.tools import Tool
 from forge_skills.files import is_below, is_inside, list_names
@@ -90,6 +80,8 @@ class ClaudeCode(Agent):
     preambles = ("system-reminder", "ide_opened_file", "ide_selection")
     project_variable = "CLAUDE_PROJECT_DIR"
     preloads = True
+    settings_file = "settings.json"
+    has_local_settings = True
     reads_comments = False
     hook_switches = (("disableAllHooks", True),)
     managed_hooks_only = "allowManagedHooksOnly"
@@ -117,15 +109,10 @@ class ClaudeCode(Agent):
         record = load(os.path.join(session, "subagents", f"agent-{subagent}.meta.json"), comments=False)
         return text(record.get("toolUseId"))
 
-    def possible_settings(self, folders: Sequence[str], main_checkout: str | None) -> list[SettingsFile]:
-        files = [SettingsFile(self.path(None, "settings.json"), "user")]
-        files += shared_and_local(folders, ".claude", main_checkout)
-        files.append(SettingsFile(os.path.join(MANAGED_FOLDERS["claude"], "managed-settings.json"), "administrator"))
+    def managed_settings(self) -> list[str]:
         drop_ins = os.path.join(MANAGED_FOLDERS["claude"], "managed-settings.d")
-        for name in list_names(drop_ins):
-            if name.endswith(".json") and not name.startswith("."):
-                files.append(SettingsFile(os.path.join(drop_ins, name), "administrator"))
-        return files
+        names = [name for name in list_names(drop_ins) if name.endswith(".json") and not name.startswith(".")]
+        return [drop_ins.removesuffix(".d") + ".json", *(os.path.join(drop_ins, name) for name in names)]
 
     def denied(self, layers: Layers, catalog: "Catalog") -> "Iterator[Skill]":
         import fnmatch

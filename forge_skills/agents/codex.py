@@ -1,13 +1,14 @@
 """Codex."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from forge_skills.agents.base import Agent, Blockers, Exchange, Hook, Json, Wiring
-from forge_skills.agents.settings import Layers, SettingsFile, load, owned_by, table, tables, text
+from forge_skills.agents.settings import Layers, load, owned_by, table, tables, text
 from forge_skills.agents.table import MANAGED_FOLDERS, PROFILES
 from forge_skills.agents.tools import Tool
+from forge_skills.files import real_path
 
 if TYPE_CHECKING:
     from forge_skills.settings import Workspace
@@ -48,6 +49,7 @@ class Codex(Agent):
     )
     lists_folders_of = ("agents",)
     listing_characters = 0  # it lists names and paths alone
+    settings_file = "config.toml"
     hook_switches = (("features.codex_hooks", False), ("features.hooks", False))
     managed_hooks_only = "allow_managed_hooks_only"
     own_messages = _OWN_MESSAGES
@@ -57,28 +59,25 @@ class Codex(Agent):
         """It keeps 2,500 tokens, which it counts as four bytes each."""
         return len(context.encode(errors="replace"))
 
-    def possible_settings(self, folders: Sequence[str], main_checkout: str | None) -> list[SettingsFile]:
-        files = [SettingsFile(self.path(None, "config.toml"), "user")]
-        for folder in folders:
-            files.append(SettingsFile(self.path(folder, "config.toml"), "shared"))
-        for name in "config.toml", "managed_config.toml", "requirements.toml":
-            files.append(SettingsFile(os.path.join(MANAGED_FOLDERS["codex"], name), "administrator"))
-        return files
+    def managed_settings(self) -> list[str]:
+        names = "config.toml", "managed_config.toml", "requirements.toml"
+        return [os.path.join(MANAGED_FOLDERS["codex"], name) for name in names]
 
     def denied(self, layers: Layers, catalog: "Catalog") -> "Iterator[Skill]":
         """It ignores a project's [[skills.config]], even in a project that it trusts."""
-        states: dict[object, object] = {}  # by a skill's name, or by its file's identity
+        states: dict[str, object] = {}  # by a skill's name, or by the real path of its file or folder
         for file, settings in owned_by(layers, "user", "administrator").items():
             for entry in tables(table(settings, "skills").get("config")):
                 if named := text(entry.get("path")):
                     path = os.path.join(os.path.dirname(file.path), os.path.expanduser(named))
-                    states[_identity(os.path.join(path, "SKILL.md")) or _identity(path)] = entry.get("enabled")
+                    states[real_path(path)] = entry.get("enabled")
                 else:
                     states[text(entry.get("name"))] = entry.get("enabled")
         off = {named for named, enabled in states.items() if enabled is False and named}
-        has_files = any(not isinstance(named, str) for named in off)
+        has_files = any(map(os.path.isabs, off))
         for skill in catalog.skills:
-            if skill.name in off or (has_files and _identity(skill.file) in off):
+            file = real_path(skill.path) if has_files and skill.path else ""
+            if not off.isdisjoint((skill.name, file, os.path.dirname(file))):
                 yield skill
 
     def hook_blockers(self, workspace: "Workspace") -> Blockers:
@@ -122,15 +121,6 @@ def _hook_hash(event: str, matcher: str, action: Json) -> str:
         hook["matcher"] = matcher
     canonical = json.dumps(hook, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return "sha256:" + hashlib.sha256(canonical.encode(errors="replace")).hexdigest()
-
-
-def _identity(path: str) -> tuple[object, ...] | None:
-    """One stat finds a file by any of its links, at a fraction of the cost of resolving its path."""
-    try:
-        status = os.stat(path)
-    except (OSError, ValueError):
-        return None
-    return (status.st_dev, status.st_ino) if status.st_ino else (os.path.realpath(path),)
 
 
 AGENT = Codex()

@@ -1,10 +1,9 @@
 """Copilot CLI."""
 
 import os
-from collections.abc import Sequence
 
 from forge_skills.agents.base import Actor, Agent, Exchange, Hook, Json, Wiring
-from forge_skills.agents.settings import SettingsFile, load, shared_and_local, table, text, texts
+from forge_skills.agents.settings import load, table, text, texts
 from forge_skills.agents.table import PROFILES
 from forge_skills.agents.tools import Tool
 from forge_skills.files import is_inside
@@ -58,6 +57,8 @@ class Copilot(Agent):
     listing_characters = 12000
     project_variable = "COPILOT_PROJECT_DIR"
     names_roots = True
+    settings_file = "copilot/settings.json"
+    has_local_settings = True
     disabled_skills = "disabledSkills"
     hook_switches = (("disableAllHooks", True),)
     own_messages = ("<system_notification>",)
@@ -82,10 +83,6 @@ class Copilot(Agent):
 
     def tool_failed(self, payload: Json) -> bool:
         return text(table(payload, "toolResult").get("resultType")) not in ("", "success")
-
-    def possible_settings(self, folders: Sequence[str], main_checkout: str | None) -> list[SettingsFile]:
-        user = SettingsFile(self.path(None, "settings.json"), "user")
-        return [user, *shared_and_local(folders, os.path.join(".github", "copilot"), main_checkout)]
 
     def named_roots(self, settings: Json) -> list[str]:
         return texts(settings.get("skillDirectories"))

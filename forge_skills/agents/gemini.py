@@ -1,11 +1,11 @@
 """Gemini CLI."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from forge_skills.agents.base import Agent, Blockers, Exchange, Hook, Json, Wiring
-from forge_skills.agents.settings import Layers, SettingsFile, deciding_file, load, table, texts
+from forge_skills.agents.settings import Layers, deciding_file, load, table, texts
 from forge_skills.agents.table import MANAGED_FOLDERS, PROFILES
 from forge_skills.agents.tools import Tool
 from forge_skills.files import is_inside
@@ -21,10 +21,6 @@ _TOOLS = {
     "replace": Tool("change", "file_path"),
     "run_shell_command": Tool("shell", "command", folder_key="dir_path"),
     "activate_skill": Tool("skill", "name"),
-}
-_MANAGED = {  # each file, by the variable that names another in its place
-    "GEMINI_CLI_SYSTEM_DEFAULTS_PATH": "system-defaults.json",
-    "GEMINI_CLI_SYSTEM_SETTINGS_PATH": "settings.json",
 }
 
 
@@ -52,6 +48,7 @@ class Gemini(Agent):
     project_variable = "GEMINI_PROJECT_DIR"
     marks_subagents = False
     lists_folders_of = ("agents",)
+    settings_file = "settings.json"
     disabled_skills = "skills.disabled"
     hook_switches = (("hooksConfig.enabled", False),)
     nudges = ("Please continue.", "System: Please continue.")
@@ -60,14 +57,12 @@ class Gemini(Agent):
     def tool_failed(self, payload: Json) -> bool:
         return bool(table(payload, "tool_response").get("error"))
 
-    def possible_settings(self, folders: Sequence[str], main_checkout: str | None) -> list[SettingsFile]:
-        files = [SettingsFile(self.path(None, "settings.json"), "user")]
-        for folder in folders:
-            files.append(SettingsFile(self.path(folder, "settings.json"), "shared"))
-        for variable, name in _MANAGED.items():
-            path = os.environ.get(variable) or os.path.join(MANAGED_FOLDERS["gemini"], name)
-            files.append(SettingsFile(path, "administrator"))
-        return files
+    def managed_settings(self) -> list[str]:
+        folder = MANAGED_FOLDERS["gemini"]
+        return [
+            os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or os.path.join(folder, "system-defaults.json"),
+            os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or os.path.join(folder, "settings.json"),
+        ]
 
     def denied(self, layers: Layers, catalog: "Catalog") -> "Iterable[Skill]":
         if deciding_file(layers, "skills.enabled", False):

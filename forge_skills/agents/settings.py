@@ -1,7 +1,5 @@
 """Reading agents' own settings. They are not forge's to judge, so a damaged file or value just counts as absent."""
 
-import os
-from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from forge_skills.files import MAX_FILE_BYTES, read_bytes
@@ -17,20 +15,6 @@ class SettingsFile(NamedTuple):
 
 
 Layers = dict[SettingsFile, dict[str, Any]]  # each source of settings overrides those before it
-
-
-def shared_and_local(folders: Sequence[str], below: str, main_checkout: str | None) -> list[SettingsFile]:
-    """The settings.json and settings.local.json `below` each of a project's folders.
-
-    Of a worktree's `main_checkout`, only the local settings count, since the worktree has its own copy of the others.
-    """
-    files = []
-    for folder in folders:
-        files.append(SettingsFile(os.path.join(folder, below, "settings.json"), "shared"))
-        if main_checkout and folder == folders[0]:
-            files.append(SettingsFile(os.path.join(main_checkout, below, "settings.local.json"), "local"))
-        files.append(SettingsFile(os.path.join(folder, below, "settings.local.json"), "local"))
-    return files
 
 
 def load(path: str, limit: int = MAX_FILE_BYTES, *, comments: bool = True) -> dict[str, Any]:

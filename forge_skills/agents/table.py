@@ -184,7 +184,3 @@ def absolute_path(value: str) -> str:
     """The path, if it is absolute or starts with `~`. Else ""."""
     path = os.path.expanduser(value.strip())
     return os.path.normpath(path) if os.path.isabs(path) else ""
-
-
-Host = Profile
-HOSTS, HOST_BY_KEY, DEFAULT_HOST, SHARED_HOST = _TABLE, PROFILES, CLAUDE, SHARED

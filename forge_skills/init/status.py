@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from forge_skills.agents.base import Agent, agent_for, all_agents
 from forge_skills.agents.hook_files import agents_to_wire, forge_actions, hook_paths, hooks_in
+from forge_skills.agents.installed_plugins import enabled_plugins
 from forge_skills.agents.settings import load
 from forge_skills.agents.subagents import preloaded_by, read_subagent
 from forge_skills.files import is_inside, real_path
@@ -17,6 +18,7 @@ from forge_skills.init.read_rules import read_problems
 from forge_skills.settings import Workspace
 from forge_skills.skills.model import Catalog, Problem
 from forge_skills.skills.names import Names
+from forge_skills.text import one_line
 
 _CACHES = {".cache", "cache", "caches", "archive-v0"}  # where uvx and `pipx run` keep a program for one run
 
@@ -70,6 +72,10 @@ def agent_problems(workspace: Workspace, catalog: Catalog) -> Iterator[Problem]:
             if hooks_in(agent, path := agent.path(workspace.project, agent.wiring.hook_file)):
                 yield from _blockers(agent, workspace, [path])
         return
+    for agent, plugin in enabled_plugins(workspace):
+        if plugin.absent or not Path(plugin.folder).is_dir():
+            message = f"the plugin {plugin.name} is enabled, but {one_line(plugin.absent or plugin.folder)} is not here"
+            yield Problem(agent.profile.user_folder.path(), "warning", message, "Install it again from here.")
     needs_path = []
     for status in hook_status(workspace):
         agent = agent_for(status.agent)

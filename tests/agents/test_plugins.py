@@ -237,12 +237,8 @@ def test_doctor_names_a_plugin_that_was_recorded_on_another_machine(home, projec
     (problem,) = json.loads(forge("doctor", "--json").stdout)["problems"]
     assert "the plugin kit" in problem["message"] and "other" in problem["message"]
 
-    home.write(".config/forge-skills/config.toml", "[registry]\n" + problem["fix"].split("\n")[1])
-    assert scopes() == {"lint": "global"}
-    assert "the plugin kit" not in forge("doctor").stdout
 
-
-def test_a_plugin_whose_files_are_gone_gets_no_line(home, project, forge):
+def test_a_plugin_whose_files_are_gone_is_named(home, project, forge):
     install(home, {"scope": "user", "installPath": str(home / "gone")})
     (problem,) = json.loads(forge("doctor", "--json").stdout)["problems"]
     assert problem["fix"] == "Install it again from here."

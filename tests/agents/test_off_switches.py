@@ -19,7 +19,7 @@ def skills(project):
 
 def off(agent, start=".", subagent=None, personal=True):
     workspace = open_workspace(start, personal=personal)
-    return switched_off(workspace, scan(workspace), table.HOST_BY_KEY[agent], subagent)
+    return switched_off(workspace, scan(workspace), table.PROFILES[agent], subagent)
 
 
 def deny(*rules):
@@ -169,7 +169,7 @@ def test_a_subagents_file_names_the_skills_that_it_starts_with(tmp_path, file, n
     catalog = scan(workspace)
     assert preloaded(workspace, catalog, None, "printer") == ["pdf", "go"]
     assert preloaded(workspace, catalog, None, "../agents/printer") == []
-    assert preloaded(workspace, catalog, table.HOST_BY_KEY["gemini"], "printer") == []
+    assert preloaded(workspace, catalog, table.PROFILES["gemini"], "printer") == []
 
 
 def test_claudes_managed_settings_may_be_in_several_files(tmp_path, monkeypatch):
