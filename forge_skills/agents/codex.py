@@ -76,8 +76,8 @@ class Codex(Agent):
         off = {named for named, enabled in states.items() if enabled is False and named}
         has_files = any(map(os.path.isabs, off))
         for skill in catalog.skills:
-            file = real_path(skill.path) if has_files and skill.path else ""
-            if not off.isdisjoint((skill.name, file, os.path.dirname(file))):
+            real = real_path(skill.path) if has_files and skill.path else ""
+            if not off.isdisjoint((skill.name, real, os.path.dirname(real))):
                 yield skill
 
     def hook_blockers(self, workspace: "Workspace") -> Blockers:

@@ -20,8 +20,6 @@ from forge_skills.skills.model import Catalog, Problem
 from forge_skills.skills.names import Names
 from forge_skills.text import one_line
 
-_CACHES = {".cache", "cache", "caches", "archive-v0"}  # where uvx and `pipx run` keep a program for one run
-
 
 class HookFile(NamedTuple):
     path: str
@@ -118,12 +116,14 @@ def path_problem(workspace: Workspace) -> Problem | None:
 
 
 def _is_ordinary(folder: str, workspace: Workspace) -> bool:
-    passing = [os.environ.get("VIRTUAL_ENV"), os.environ.get("UV_CACHE_DIR"), os.environ.get("XDG_CACHE_HOME")]
+    """Whether a folder on PATH is neither an activated environment's nor one that uvx or `pipx run` has cached."""
+    passing = [os.environ.get(name) for name in ("VIRTUAL_ENV", "UV_CACHE_DIR", "XDG_CACHE_HOME")]
+    passing += [str(Path.home() / cache) for cache in (".cache", "Library/Caches", "AppData/Local/uv/cache")]
     if os.environ.get("CONDA_DEFAULT_ENV") != "base":
         passing.append(os.environ.get("CONDA_PREFIX"))
     if workspace.marked:
         passing.append(workspace.project)
-    if not Path(folder).is_absolute() or not _CACHES.isdisjoint(Path(folder.lower()).parts):
+    if not Path(folder).is_absolute() or "archive-v0" in Path(folder).parts:
         return False
     return not any(is_inside(folder, top) for top in passing if top)
 

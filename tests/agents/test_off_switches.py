@@ -251,6 +251,6 @@ def test_a_denied_skill_is_not_loaded_suggested_or_pulled_in(project, forge):
     project.add_skill("report", "Write the quarterly report.", header="required-sub-skills: [pdf, go]\n")
     project.write(".forge/config.toml", "[route.pdf]\nalways = true\n")
     project.write(".claude/settings.json", deny("Skill(pdf)"))
-    block = forge("delegate", "--agent", "claude", "--suggest", "Write the quarterly report as a pdf").stdout
+    block = forge("delegate", "--agent", "claude", "--suggest", "Write it as a pdf.\nSkills: report, pdf").stdout
     assert "/go/" in block
     assert "/pdf/" not in block
