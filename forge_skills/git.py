@@ -3,13 +3,13 @@
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 
 from forge_skills import places
 from forge_skills.files import AnyPath, is_below, real_path
-from forge_skills.programs import Finished, Stopped, TooMuchOutput, find_program, run_program, trusted_path
+from forge_skills.programs import Finished, Stopped, find_program, run_program, trusted_path
 
 _SETTINGS = (f"core.hooksPath={os.devnull}", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false")
 _VARIABLES = {
@@ -41,7 +41,6 @@ _NOT_INHERITED = frozenset(
     {"GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}
     | {f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE")}
 )
-_MAX_OUTPUT_BYTES = 2**29
 _MAX_WALKED_FILES = 200_000
 TIMEOUT = 20.0
 
@@ -60,7 +59,7 @@ def ask_git(project: str, *arguments: str, feed: bytes = b"", timeout: float = T
 
     def run(*words: str) -> Finished:
         question = [*_as_options(settings), *words]
-        return run_git(question, project, environment, is_late=lambda: time.monotonic() > deadline, feed=feed)
+        return run_git(question, project, environment, timeout=deadline - time.monotonic(), feed=feed)
 
     with suppress(OSError, Stopped):
         if not _FILTERED.isdisjoint(arguments):
@@ -114,22 +113,15 @@ def run_git(
     folder: str,
     environment: Mapping[str, str],
     *,
-    timeout: float = 3600,
-    is_late: Callable[[], bool] = bool,
+    timeout: float,
     feed: bytes = b"",
 ) -> Finished:
-    """Run git in `folder` until it ends or `is_late`."""
+    """Run git in `folder` until it ends. Raises Stopped."""
     git = find_program("git.exe" if sys.platform == "win32" else "git", trusted_path(folder))
     if git is None:
         raise Stopped("git is not installed, or not on PATH")
     command = [git, *_as_options(_SETTINGS), *arguments]
-    variables = {**environment, **_VARIABLES}
-    try:
-        return run_program(
-            command, folder, variables, feed=feed, timeout=timeout, is_late=is_late, max_output=_MAX_OUTPUT_BYTES
-        )
-    except TooMuchOutput as error:
-        raise Stopped("the repository is too large to read") from error
+    return run_program(command, folder, {**environment, **_VARIABLES}, feed=feed, timeout=timeout)
 
 
 def _as_options(settings: Sequence[str]) -> list[str]:

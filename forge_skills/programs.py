@@ -5,24 +5,24 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from subprocess import DEVNULL, PIPE
 from tempfile import TemporaryFile
+from typing import Any
 
 from forge_skills import places
 from forge_skills.errors import ForgeError
 from forge_skills.files import is_inside
 
 Finished = subprocess.CompletedProcess[bytes]
+_MAX_OUTPUT_BYTES = 2**28
+# Reads a process group's id, and kills that group once its input closes, as it does even if forge is killed outright.
+_GUARD = ("/bin/sh", "-c", 'read group && { read _; kill -s KILL -- "-$group"; }')
 
 
 class Stopped(ForgeError):
     """A program could not be started, or was not allowed to finish."""
-
-
-class TooMuchOutput(Stopped):
-    """It printed more than it was allowed to."""
 
 
 def trusted_path(folder: str) -> list[str]:
@@ -58,9 +58,7 @@ def run_program(
     environment: Mapping[str, str],
     *,
     feed: bytes = b"",
-    timeout: float = 3600,
-    is_late: Callable[[], bool] = bool,
-    max_output: int = 2**29,
+    timeout: float,
 ) -> Finished:
     """Run `command` in `folder` until it ends. After `timeout` seconds, stop it and all that it started."""
     deadline = time.monotonic() + timeout
@@ -69,23 +67,13 @@ def run_program(
     with TemporaryFile() as stdin, TemporaryFile() as stdout, TemporaryFile() as stderr:
         stdin.write(feed)
         stdin.seek(0)
-        process = subprocess.Popen(
-            command,
-            cwd=folder,
-            env=environment,
-            stdin=stdin,
-            stdout=stdout,
-            stderr=stderr,
-            start_new_session=True,  # with no terminal, it cannot ask anything
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
-        with process, _guarded(process):
+        with _started(command, cwd=folder, env=environment, stdin=stdin, stdout=stdout, stderr=stderr) as process:
             while process.returncode is None:
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(0.05)
-                if stdout.tell() + stderr.tell() > max_output:
-                    raise TooMuchOutput(f"{name} printed more than {max_output // 2**20} MiB")
-                if process.returncode is None and (is_late() or time.monotonic() > deadline):
+                if stdout.tell() + stderr.tell() > _MAX_OUTPUT_BYTES:
+                    raise Stopped(f"{name} printed more than {_MAX_OUTPUT_BYTES // 2**20} MiB")
+                if process.returncode is None and time.monotonic() > deadline:
                     raise Stopped(f"{name} timed out")
         stdout.seek(0)
         stderr.seek(0)
@@ -93,26 +81,31 @@ def run_program(
 
 
 @contextmanager
-def _guarded(process: subprocess.Popen[bytes]) -> Iterator[None]:
-    """Kill a process and its children if it is still running when the block ends."""
+def _started(command: Sequence[str], **options: Any) -> Iterator[subprocess.Popen[bytes]]:
+    """A process with no terminal to ask on. If it still runs when the block ends, it is killed with its children."""
     if sys.platform == "win32":
-        try:
-            yield
-        finally:
-            if process.poll() is None:
-                taskkill = os.path.expandvars(r"%SystemRoot%\System32\taskkill.exe")
-                subprocess.run([taskkill, "/F", "/T", "/PID", str(process.pid)], capture_output=True)
-                process.kill()
-    else:
-        # The shell waits for its input to close, which also happens if forge is killed outright.
-        watch = ["/bin/sh", "-c", f"read _; kill -s KILL -- -{process.pid}"]
-        with subprocess.Popen(watch, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True) as guard:
+        with subprocess.Popen(command, creationflags=subprocess.CREATE_NO_WINDOW, **options) as process:
             try:
-                yield
+                yield process
+            finally:
+                if process.poll() is None:
+                    taskkill = os.path.expandvars(r"%SystemRoot%\System32\taskkill.exe")
+                    subprocess.run([taskkill, "/F", "/T", "/PID", str(process.pid)], capture_output=True)
+                    process.kill()
+    else:
+        with subprocess.Popen(_GUARD, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True) as guard:
+            assert guard.stdin
+            descriptor = guard.stdin.fileno()
+
+            def tell_guard() -> None:
+                """The child does this itself, so that it never runs unguarded."""
+                os.write(descriptor, b"%d\n" % os.getpid())
+
+            process = subprocess.Popen(command, start_new_session=True, preexec_fn=tell_guard, **options)
+            try:
+                yield process
             finally:
                 if process.returncode is not None:
                     guard.kill()
-
-
-def stop_all() -> None:
-    """Nothing is left to stop."""
+                guard.stdin.close()
+                process.wait()

@@ -123,7 +123,6 @@ class JudgeSettings(NamedTuple):
 
 
 class Settings(NamedTuple):
-    team: bool
     project_search: Search
     global_search: Search
     limit: int
@@ -170,7 +169,6 @@ def load_settings(project: str | None, *, personal: bool = True) -> Settings:
     if len(warnings) > _MAX_WARNINGS:
         warnings[_MAX_WARNINGS:] = [f"The settings have more faults than these {_MAX_WARNINGS}."]
     return Settings(
-        team=merged("registry").get("globals") == "local",
         project_search=Search(our_registry.get("max-depth", 3), our_roots, our_exclude),
         global_search=Search(
             max(user_registry.get("max-depth", 3), our_registry.get("max-depth", 0)),  # a project may only deepen it
@@ -246,17 +244,15 @@ def _is_led_out_by_clone(path: str, project: str) -> bool:
     """Warnings and answers quote the settings, so a clone must not pass off a private file as them."""
     if not (os.path.islink(path) or os.path.islink(os.path.dirname(path))):
         return False
-    top = places.repository_top(project)
-    if not os.path.exists(path) or is_own(path, top or project):
+    if is_own(path, places.repository_top(project) or project):  # a repository's projects may share them
         return False
-    if top is None:  # an unpacked archive may have brought the link
-        return True
-    from forge_skills.git import ask_git  # slow to import
+    from forge_skills.tracked import Checkout  # slow to import
 
-    done = ask_git(project, "ls-files", "-z", "--", ":(icase).forge")
-    if done is None or done.returncode:  # guessing either way could leak a file, or rewrite a team's registry
+    checkout = Checkout(project)
+    is_foreign = os.path.exists(path) and checkout.is_foreign(path)
+    if checkout.has_failed:  # guessing either way could leak a file, or drop the user's own rules
         raise ForgeError(f"{path} is a link out of the project, and git cannot say whose it is. Copy the file in.")
-    return not {b".forge", b".forge/config.toml"}.isdisjoint(done.stdout.lower().split(b"\0"))
+    return is_foreign
 
 
 def _read(path: str, limit: int, warnings: list[str]) -> Table:

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from forge_skills.config_editor import ConfigText, change_user_settings
+from forge_skills.config_editor import change_user_settings, edited
 from forge_skills.errors import ForgeError
 
 SETTINGS = ".config/forge-skills/config.toml"
@@ -39,17 +39,12 @@ def grants(home):
     return tomllib.loads((home / SETTINGS).read_bytes().decode()).get("mcp", {})
 
 
-@pytest.mark.parametrize("text", ["", "# é", "\ufeff# a\r\n", "# a\r\nb = nan\n\n", "[mcp.wiki]\nurl = 'x'\n"])
-@pytest.mark.parametrize(("table", "value"), [("registry", "local"), ("mcp", {"command": "a", "env": {"A": "b\n"}})])
-def test_removing_what_was_set_restores_every_byte(text, table, value):
-    config = ConfigText(text)
+@pytest.mark.parametrize("text", ["", "# é\n", "\ufeff# a\r\n", "[mcp.wiki]\nurl = 'x'\n"])
+def test_a_change_keeps_what_was_there_and_its_line_ends(text):
+    after = edited(text.encode(), lambda document: document.add("delegate", {"limit": 2})).decode()
 
-    config.set(table, "key", value)
-    assert str(config).startswith(text)
-    assert config.table(table)["key"] == value
-    config.remove(table, "key")
-
-    assert str(config) == text
+    assert after.startswith(text)
+    assert after.endswith("[delegate]\r\nlimit = 2\r\n" if "\r" in text else "[delegate]\nlimit = 2\n")
 
 
 @pytest.mark.parametrize(
@@ -69,9 +64,3 @@ def test_a_file_that_would_lose_something_is_left_alone(home, data, cause):
         change_user_settings("mcp", "docs", {"url": "y"})
 
     assert path.read_bytes() == data
-
-
-def test_a_list_is_changed_in_place_with_its_comments():
-    config = ConfigText('[registry]\nexclude = [\n  "a",  # why\n  "b",\n]\n')
-    config.set("registry", "exclude", ["a", "c"])
-    assert str(config) == '[registry]\nexclude = [\n  "a",  # why\n  "c",\n]\n'

@@ -39,13 +39,6 @@ def say_table(headings: Sequence[str], rows: Sequence[Sequence[str]], *, is_brie
     _console().print(table)
 
 
-def say_brief_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    say_table(headings, rows, is_brief=True)
-
-
-say_records = say_table
-
-
 def say_wrapped(text: str, *, indent: int = 0, hanging: int | None = None) -> None:
     """Print a paragraph, wrapped between words on a terminal and on one line elsewhere."""
     text = " " * indent + text
