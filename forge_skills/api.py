@@ -7,10 +7,9 @@ from forge_skills.errors import ForgeError as ForgeError
 from forge_skills.mcp_client.grants import require_extra
 from forge_skills.registry import refresh as refreshing
 from forge_skills.registry.refresh import Refreshed as Refreshed
-from forge_skills.routing import delegation
-from forge_skills.routing.handoff import hand_off
-from forge_skills.routing.results import Delegation as Delegation
-from forge_skills.routing.results import Match as Match
+from forge_skills.routing.block import Delegation as Delegation
+from forge_skills.routing.block import Match as Match
+from forge_skills.routing.delegate import Request, hand_off
 from forge_skills.settings import Settings, Workspace, open_workspace
 from forge_skills.skills import load as loading
 from forge_skills.skills import scan as scanning
@@ -58,7 +57,7 @@ def delegate(
     With `judge`, the task is sent to the model that the user's settings name, which then chooses.
     """
     workspace = open_workspace(start)
-    request = delegation.Request(task, _items(files), command, _items(skills), limit, subagent=subagent)
+    request = Request(task, _items(files), command, _items(skills), limit, subagent=subagent)
     return hand_off(workspace, request, judge_seconds=workspace.settings.judge.timeout if judge else None)
 
 

@@ -23,7 +23,13 @@ SCRIPTS = Path(sys.executable).parent
 def home(tmp_path, monkeypatch):
     folder = Folder(tmp_path.resolve() / "home")
     for name in list(os.environ):
-        if name.startswith(AGENT_PREFIXES) or name in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"):
+        if name.startswith(AGENT_PREFIXES) or name in (
+            "GIT_DIR",
+            "GIT_WORK_TREE",
+            "GIT_INDEX_FILE",
+            "VIRTUAL_ENV",
+            "CONDA_PREFIX",
+        ):
             monkeypatch.delenv(name)
     for name in "HOME", "USERPROFILE":
         monkeypatch.setenv(name, str(folder.path))

@@ -17,6 +17,18 @@ _GROUPS = {
     "Install skills": ("skill", "skill-discover"),
     "For agents and scripts": ("load", "skill-registry", "mcp", "serve", "hook"),
 }
+# Words that people try, which no likeness of spelling would lead to their command.
+_MEANT = {
+    "add": "skill add",
+    "install": "skill add",
+    "remove": "skill remove",
+    "uninstall": "skill remove",
+    "restore": "skill restore",
+    "update": "skill update",
+    "search": "skill-discover",
+    "refresh": "skill-registry refresh",
+    "help": "--help",
+}
 
 
 class _Commands(click.Group):
@@ -24,6 +36,8 @@ class _Commands(click.Group):
         return sorted(module.name.replace("_", "-") for module in pkgutil.iter_modules(commands.__path__))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in _MEANT and not ctx.resilient_parsing:
+            ctx.fail(f"No such command {cmd_name!r}. Did you mean `{ctx.command_path} {_MEANT[cmd_name]}`?")
         if cmd_name not in self.list_commands(ctx):
             return None
         command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name.replace('-', '_')}").command

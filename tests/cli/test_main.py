@@ -100,6 +100,11 @@ def test_a_failed_check_exits_1_when_its_reader_has_gone(project, check):
     assert done.returncode == 1
 
 
+@pytest.mark.parametrize(("typed", "hint"), [("refresh --check", "skill-registry refresh"), ("install x", "skill add")])
+def test_a_wrong_command_gets_a_hint(forge, typed, hint):
+    assert f"Did you mean `forge {hint}`?" in forge(*typed.split(), code=2).stderr
+
+
 @pytest.mark.parametrize("code", [0, 3])
 def test_the_quick_exit_waits_for_threads_and_clean_ups_and_keeps_the_exit_code(code):
     program = f"""
