@@ -36,7 +36,7 @@ _TOOLS_FOLDERS = DEPENDENCY_FOLDERS | {".git", ".hg", ".venv", ".tox", ".nox", "
 class Diagnosis(NamedTuple):
     catalog: Catalog
     findings: list[Finding]
-    project: str | None  # whose `[doctor] ignore` counts
+    project: str  # whose `[doctor] ignore` counts
 
 
 def diagnose(workspace: Workspace) -> Diagnosis:
@@ -73,7 +73,7 @@ def diagnose(workspace: Workspace) -> Diagnosis:
     findings = _own_mistakes(_shared_mistakes(findings, checkout), catalog, checkout.project)
     for problem in agent_problems(workspace, catalog):
         findings.append(advice(problem)._replace(is_mistake=not workspace.personal and problem.kind == "warning"))
-    return Diagnosis(catalog, _less_accepted(findings, project), project)
+    return Diagnosis(catalog, _less_accepted(findings, project), checkout.project)
 
 
 def diagnose_path(path: str) -> Diagnosis:
@@ -203,15 +203,16 @@ def _shared_mistakes(findings: list[Finding], checkout: Checkout) -> list[Findin
 
 def _own_mistakes(findings: list[Finding], catalog: Catalog, project: str) -> list[Finding]:
     """How another author wrote an installed skill is none either, unless it is unreadable or hides text."""
-    installed = list(locked_skills(project) or ())
+    installed = set(locked_skills(project) or ())
     with suppress(ForgeError):  # `skill list` warns of a damaged file
         names = managed_by_another_tool(project)
-        installed += [real_path(skill.folder) for skill in catalog.skills if skill.name in names and skill.folder]
+        installed |= {real_path(skill.folder) for skill in catalog.skills if skill.name in names and skill.folder}
     judged = []
     for finding in findings:
         real = real_path(finding.path)
         is_grave = finding.kind in ("skipped", "shadowed") or finding.cause == INVISIBLE
-        if any(is_below(real, folder) for folder in installed) and not (is_grave and os.path.exists(real)):
+        is_installed = any(str(folder) in installed for folder in (real, *Path(real).parents))
+        if is_installed and not (is_grave and os.path.exists(real)):
             finding = finding._replace(is_mistake=False)
         judged.append(finding)
     return judged

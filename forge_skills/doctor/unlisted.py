@@ -204,7 +204,7 @@ def passed_over_skills(catalog: Catalog, checkout: Checkout) -> Iterator[Finding
     walked = walk(catalog.roots)
     reached = {found.path for found in walked.files}
     for top, why in walked.passed_over.items():
-        if why in _PASSED_OVER and os.path.basename(top) not in (".git", ".venv"):
+        if why in _PASSED_OVER and os.path.basename(top) not in (".git", ".venv") and not checkout.is_foreign(top):
             for folder, _, files in islice(os.walk(top), _MAX_FOLDERS_PEEKED):
                 for path in {os.path.join(folder, file) for file in files if is_skill_md(file)} - reached:
                     if why != "hidden" or not checkout.is_shared(path):

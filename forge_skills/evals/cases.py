@@ -61,6 +61,8 @@ class Suite:
             entries = self._read(path) if os.path.lexists(path) else []
             if not isinstance(entries, list):
                 raise BrokenFile('it must hold an array, such as [{"task": "...", "expect": ["NAME"]}].')
+            if len(entries) > MAX_CASES:
+                raise BrokenFile(f"it has more than {MAX_CASES:,} cases. Remove some.")
         except BrokenFile as error:
             self.errors.append(Remark(PROJECT_CASES, str(error)))
             return

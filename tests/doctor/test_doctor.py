@@ -228,6 +228,7 @@ def test_a_clones_links_make_doctor_quote_no_private_file(project, home, forge):
     project.add_skill("c", "Sound.")
     project.link(".claude/skills/c/more.md", private)
     project.link(".claude/skills/d", home.add_skill("d", "Real.", root="mine").parent)
+    project.link(".claude/skills/c/examples", home.add_skill("secret", "Real.", root="kept").parents[1])
     home.write("mine/d/notes.md", "[a](secret.md)")
     project.git("add", "-A")
     for arguments in (), ("--strict",), (".",), (".claude/skills/a",):

@@ -6,7 +6,7 @@ import click
 
 from forge_skills.cli.output import advise, say_json
 from forge_skills.places import portable
-from forge_skills.settings import open_workspace
+from forge_skills.settings import open_workspace, project_settings_path
 
 
 @click.command("doctor")
@@ -53,7 +53,8 @@ def command(path: str | None, strict: bool, verbose: bool, as_json: bool) -> int
     mistakes = [finding.path for finding in diagnosis.findings if finding.is_mistake]
     if mistakes:
         example = json.dumps(portable(mistakes[0], diagnosis.project), ensure_ascii=False)
-        advise("To accept a file's findings, add a glob in .forge/config.toml:", "[doctor]", f"ignore = [{example}]")
+        settings = portable(project_settings_path(diagnosis.project), os.getcwd())
+        advise(f"To accept a file's findings, add a glob in {settings}:", "[doctor]", f"ignore = [{example}]")
     elif not diagnosis.catalog.skills and not has_skipped:
         advise("The project's roots hold no skill that git would commit. For others, try `forge doctor --strict .`")
     return int(bool(mistakes))
