@@ -19,6 +19,7 @@ from forge_skills.skills.model import Catalog, Problem
 from forge_skills.text import counted
 
 _PERMISSIONS = ("permissions", "allow")  # a list of rules, where any other is one of folders
+_IGNORES_ITSELF = "/.gitignore\n"  # never committed, so it holds on every branch
 
 
 def rules_file(agent: Agent, project: str | None) -> str | None:
@@ -72,7 +73,8 @@ def _change(plan: Plan, agent: Agent, path: str, *, add: list[str], remove: list
             rules[:] = [rule for rule in rules if rule not in remove] + add
             drop_if_empty(settings, section, key)
         ignore_file = str(Path(path).with_name(".gitignore"))
-        if plan.read(path) is None and plan.read(ignore_file) == f"/{Path(path).name}\n":
+        lines = plan.read(ignore_file) or ""
+        if plan.read(path) is None and lines.removeprefix(_IGNORES_ITSELF) == f"/{Path(path).name}\n":
             plan.write(ignore_file, None)
 
 
@@ -85,10 +87,11 @@ def _keep_out_of_git(plan: Plan, project: str, file: Path) -> None:
     ignore_file = file.with_name(".gitignore")
     if ignore_file.is_symlink():
         raise UnsafeEdit("the .gitignore beside it is a link, which git does not follow")
-    lines = plan.read(str(ignore_file)) or ""
-    if not ignored_paths(project, [file]) and not lines.endswith(f"/{file.name}\n"):
-        line_end = "\n" if lines and not lines.endswith("\n") else ""
-        plan.write(str(ignore_file), f"{lines}{line_end}/{file.name}\n")
+    if file.exists() and ignored_paths(project, [file]):
+        return
+    lines = plan.read(str(ignore_file)) or _IGNORES_ITSELF
+    if not lines.endswith(f"/{file.name}\n"):
+        plan.write(str(ignore_file), lines.removesuffix("\n") + f"\n/{file.name}\n")
 
 
 def _outside_roots(catalog: Catalog) -> list[str]:

@@ -248,6 +248,19 @@ def test_read_rules_are_ignored_whatever_the_ignore_file_says(project, home, ini
     assert "settings.local" not in project.git("status", "--short", "-uall")
 
 
+@pytest.mark.parametrize("ignored", ["", "*.local.json\n"])
+def test_no_older_branch_exposes_the_read_rules(project, home, init, ignored):
+    home.add_skill("mine", "Mine.")
+    project.git("commit", "-qm", "Before", "--allow-empty")
+    project.write(".gitignore", ignored)
+    init("--allow-reads")
+    project.git("add", "-A")
+    project.git("commit", "-qm", "Adopt")
+    project.git("checkout", "-q", "HEAD~1")
+    assert (project / ".claude/settings.local.json").exists()
+    assert project.git("status", "--short", "-uall") == ""
+
+
 def test_a_checkout_with_windows_line_ends_is_no_edit(project, init):
     init("--agent=claude")
     path = project / ".claude/commands/forge.discover.md"

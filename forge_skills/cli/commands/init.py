@@ -102,7 +102,10 @@ def _lead_on(plan: Plan, agents: Sequence[Agent]) -> list[str]:
         plan.to_do.append(f"{step}.")
     elif not any(skill.model_invocable for skill in scan(workspace).skills):
         plan.to_do.append("Add a skill with `forge new skill`, or find some with `forge skill-discover`.")
-    say_headline(workspace)
+    try:
+        say_headline(workspace)
+    except ForgeError as error:
+        plan.warnings.append(f"the saved sessions were not audited. {error}")
     team_files = setup.team_files(workspace, agents)
     if files := setup.uncommitted(workspace, team_files):
         plan.to_do.append(f"Commit these for your team: {shlex.join(['git', 'add', *files])}")
