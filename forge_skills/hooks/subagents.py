@@ -36,7 +36,7 @@ def answer_delegation(call: HookCall) -> Json | None:
         raise ForgeError(f"The input has no text at {protocol.tool_input}.prompt.")
     subagent = text(given.get(protocol.subagent_type)) or protocol.default_subagent
     addition = _hand_over(call, task, subagent, text(given.get("description")))
-    if "subagent" in call.agent.wiring.hooks:
+    if "subagent" in call.agent.wiring.hooks:  # which fires next, and must not give the same again
         call.notices(SESSION).mark(digest_of(("called", subagent.casefold())), digest_of(call.payload))
     return call.reply(protocol.rewrite, given | {"prompt": f"{task}\n\n{addition}"}) if addition else None
 

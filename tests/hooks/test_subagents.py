@@ -18,12 +18,13 @@ def start(hook):
     return run
 
 
-def test_a_workflows_subagent_gets_its_rules_once_and_a_way_to_follow_a_skills_line(house, rule, start):
+def test_a_workflows_subagent_gets_its_rules_once_and_a_way_to_follow_a_skills_line(house, rule, start, forge):
     steps = rule("steps", 'subagents = ["workflow-subagent"]')
     told = start("a", "workflow-subagent")
     assert house in told
     assert str(steps) in told
-    assert "forge-skills delegate --agent claude" in told
+    named = rule("named", "")
+    assert str(named) in forge(*told.split("`")[3].split()[1:-1], "Skills: named").stdout
     assert start("a", "workflow-subagent") == ""
 
 
