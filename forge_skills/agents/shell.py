@@ -39,8 +39,9 @@ def full_path(folder: str, path: str) -> str:
 class Shell:
     """The paths that it collects need not exist, since any word may be a file."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, *, notes_names: bool) -> None:
         self.folder = folder
+        self._notes_names = notes_names
         self.named: list[str] = []
         self.changed: list[str] = []
         self.printed: list[Excerpt] = []
@@ -75,7 +76,8 @@ class Shell:
 
     def run(self, words: list[str], *, is_shown: bool = True, is_piped: bool = False) -> None:
         """Follow one program with its arguments."""
-        self._note_names(words)
+        if self._notes_names:
+            self._note_names(words)
         words = self._without_leaders(words)
         if not words:
             return

@@ -124,7 +124,7 @@ def _command_use(command: object, folder: str, is_saved: bool) -> tuple[ToolUse,
     """What a command, or a program with its arguments, has done, and the folder where it ended."""
     from forge_skills.agents.shell import Shell
 
-    shell = Shell(folder)
+    shell = Shell(folder, notes_names=not is_saved)
     if isinstance(command, str):
         shell.follow(command.replace("\0", ""))
     else:
@@ -136,8 +136,7 @@ def _command_use(command: object, folder: str, is_saved: bool) -> tuple[ToolUse,
     for path in dict.fromkeys(shell.changed):
         if (is_saved and "." in os.path.basename(path) and "$" not in path) or os.path.isfile(path):
             use.changed.append(path)
-    if not is_saved:
-        use.looked = list(filter(os.path.isfile, dict.fromkeys(shell.named)))
+    use.looked = list(filter(os.path.isfile, dict.fromkeys(shell.named)))
     use.printed = shell.printed
     use.loaded = [name.removeprefix("/") for name in shell.loaded]
     return use, shell.folder

@@ -73,6 +73,7 @@ class SavedSession:
         self._calls: list[tuple[Call, Step]] = []
         self._waiting: deque[bytes] = deque(maxlen=_PARALLEL_CALLS)  # the ids of those whose outcome is yet to come
         self._direct_call = b"\0"  # the id of Codex's latest call outside a script, which it records twice
+        self._kinds_seen: set[bytes] = set()
         self._family = ""  # the id of the Codex session that this is, or was forked from
         self._own_from = 0  # the number of a forked subagent's first record of its own
 
@@ -132,7 +133,12 @@ class SavedSession:
             return self._is_awaited(line)
         if kind[1] == b"message":
             return self._has_given_skill(line)
-        return kind[1].endswith(b"_call") or self._direct_call not in line[:600]
+        if not kind[1].endswith(b"_call"):
+            self._kinds_seen.add(kind[1])
+            return self._direct_call not in line[:600]
+        if b"CommandExecution" in self._kinds_seen and b'"exec"' in line:  # what a script really does is recorded too
+            return b"apply_patch" in line and b"FileChange" not in self._kinds_seen
+        return True
 
     def _is_awaited(self, line: bytes) -> bool:
         answered = [call_id for call_id in self._waiting if call_id in line]

@@ -8,7 +8,7 @@ _TOKEN = re.compile(
       //[^\n]*
     | \btools\.(?P<tool>\w+)\s*\(
     | (?:[{,]\s*["']?(?P<key>\w+)["']?\s*:\s*)?
-      (?P<string>"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`(?:[^`\\]|\\.)*+`)
+      (?P<string>"(?:[^"\\\n]+|\\.)*+"|'(?:[^'\\\n]+|\\.)*+'|`(?:[^`\\]+|\\.)*+`)
     | (?P<bracket>[()])
     """,
     re.VERBOSE | re.DOTALL,
@@ -29,12 +29,19 @@ def script_calls(script: str) -> list[tuple[str, dict[str, str]]]:
             depth = 1
         elif token["string"]:
             key = token["key"] if token["key"] and token["key"] not in strings else str(len(strings))
-            strings[key] = _ESCAPE.sub(_unescaped, token["string"][1:-1])
+            strings[key] = _value(token["string"])
         elif token["bracket"] and depth:
             depth += 1 if token["bracket"] == "(" else -1
             if not depth:
                 strings = {}
     return calls
+
+
+def _value(literal: str) -> str:
+    try:
+        return str(json.loads(literal))
+    except ValueError:
+        return _ESCAPE.sub(_unescaped, literal[1:-1])
 
 
 def _unescaped(escape: re.Match[str]) -> str:

@@ -141,6 +141,10 @@ CODEX = {
         [item("CommandExecution", command=["sh", "-c", f"cat {SKILL}"]), item("FileChange", changes={FILE: {}})],
         FIRST,
     ),
+    "a script's patch, where only commands are recorded": (
+        [item("CommandExecution", command=["ls"]), custom("exec", f"await tools.apply_patch(`{PATCH}`)")],
+        NEVER,
+    ),
     "a patch that failed": (
         [PATCHED, {"type": "custom_tool_call_output", "call_id": "p", "output": "apply_patch verification failed"}],
         None,
