@@ -119,10 +119,9 @@ class Update:
         has_rows = not force and document.has_rows(self._old_text, self.rows)
         if has_rows and unasked:
             return
-        text = document.render(self.rows, is_shared=is_shared)
-        if has_rows and document.words(self._old_text) == document.words(text):
+        if has_rows and document.words(self._old_text) == document.words(document.render([], is_shared=is_shared)):
             return
-        self._replace(REGISTRY, text.encode())
+        self._replace(REGISTRY, document.render(self.rows, is_shared=is_shared).encode())
         ignored = {row.name for row in self._whole} - {row.name for row in self.rows}
         gone = [row for row in document.compare(self._old_text, self.rows)[1] if row.is_personal or row.name in ignored]
         if gone and is_shared:
