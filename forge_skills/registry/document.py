@@ -3,6 +3,7 @@
 import os
 import re
 from collections import Counter
+from functools import lru_cache
 from typing import NamedTuple
 
 from forge_skills import templates
@@ -103,27 +104,29 @@ def compare(text: str, rows: list[Row]) -> tuple[list[Row], list[Row]]:
     absent = Counter(row for line, row in wanted.items() if line not in lines)
     # Only lines that differ are parsed: a Markdown reader is slow on thousands of rows.
     others = [line for line in (lines - Counter(wanted.keys())).elements() if not _HEADING.match(line)]
-    present = Counter(_parsed(others) if others else [])
+    present = Counter(_parsed("\n".join(others)) if others else [])
     return list((absent - present).elements()), list((present - absent).elements())
 
 
-def _parsed(lines: list[str]) -> list[Row]:
+@lru_cache(maxsize=1)  # a refresh compares one text several times
+def _parsed(lines: str) -> list[Row]:
     from markdown_it import MarkdownIt
 
-    reader = MarkdownIt("commonmark").enable("table")
-    rows = []
-    with TimeLimit(f"Reading .forge/{REGISTRY}", "Delete it, and run `forge skill-registry refresh`.") as limit:
-        for line in lines:
-            limit.next_item()
-            cells = []
-            for token in reader.parse(f"| | | | |\n|-|-|-|-|\n{line}"):
-                parts = [part for part in token.children or () if part.type != "html_inline"]
-                if token.type == "inline":
-                    cells.append("".join(f"`{p.content}`" if p.tag == "code" else p.content for p in parts))
-            name, second, third, fourth = [*cells[4:], "", "", "", ""][:4]
-            # The parser pads a subagent's three cells with an empty fourth.
-            rows.append(Row(name, second, third, fourth) if fourth else Row(name, "", second, third))
-    return rows
+    with time_limit():
+        tokens = MarkdownIt("commonmark").enable("table").parse(f"| | | | |\n|-|-|-|-|\n{lines}")
+    table: list[list[str]] = []
+    for token in tokens:
+        if token.type == "tr_open":
+            table.append([])
+        elif token.type == "inline" and table:
+            parts = [part for part in token.children or () if part.type != "html_inline"]
+            table[-1].append("".join(f"`{part.content}`" if part.tag == "code" else part.content for part in parts))
+    # The parser pads a subagent's three cells with an empty fourth.
+    return [Row(*cells[:4]) if cells[3] else Row(cells[0], "", cells[1], cells[2]) for cells in table[1:]]
+
+
+def time_limit() -> TimeLimit:
+    return TimeLimit(f"Reading .forge/{REGISTRY}", "Delete it, and run `forge skill-registry refresh`.")
 
 
 def differences(text: str, rows: list[Row]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import os
 from hashlib import sha256
+from pathlib import Path
 
 from forge_skills import store
 from forge_skills.errors import WriteRefused
@@ -57,16 +58,16 @@ class Update:
         rows = {(row.name, row.scope): row for row in found if row not in stale}
         others = [row for row in document.compare(self._old_text, list(rows.values()))[1] if not row.is_personal]
         missing = not_checked_out(self._project) if others and self._checkout.top else set()
-        for row in others:
-            folders = self._real(row).split(os.sep)
-            is_missing = any(os.sep.join(folders[:end]) in missing for end in range(len(folders) + 1))
-            if self._is_not_as_locked(row):
-                stale.add(row)
-            if is_missing or row in stale:
-                rows[row.name, row.scope] = row
+        with document.time_limit():
+            for row in others:
+                if self._is_not_as_locked(row):
+                    stale.add(row)
+                path = Path(self._real(row))
+                if row in stale or str(path) in missing or not missing.isdisjoint(map(str, path.parents)):
+                    rows[row.name, row.scope] = row
+        self.rows = sorted(rows.values())
         differing = {row.path for row in stale if os.path.exists(self._real(row))}
         self._note(list(differing), "installed skill", f"not as .forge/skills.lock says. {_RESTORE}")
-        self.rows = sorted(rows.values())
         if self._checkout.has_failed:
             self.notes.append(_NO_GIT)
 

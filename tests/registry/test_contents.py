@@ -4,6 +4,8 @@ import hashlib
 import json
 import random
 import shutil
+import time
+from contextlib import suppress
 
 import pytest
 from support import Folder
@@ -12,6 +14,7 @@ import forge_skills
 from forge_skills import git
 from forge_skills.registry.refresh import differences, refresh, registry_notes
 from forge_skills.settings import open_workspace
+from forge_skills.skills.folders import find_folders
 
 pytestmark = pytest.mark.usefixtures("trusting")
 REGISTRY, LOCAL = ".forge/skill-registry.md", ".forge/local/skill-registry.md"
@@ -260,3 +263,38 @@ def test_a_folder_that_is_moved_out_and_linked_back_loses_its_rows(team, home):
     assert listed(team, "ours") and listed(team, "ours")
     team.link(".agents", (team / ".agents").rename(home / "moved"))
     assert not listed(team, "ours") and listed(team, "ours", LOCAL)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_after_any_change_a_warm_run_equals_a_cold_one(team, home, monkeypatch, tmp_path, seed):
+    choice = random.Random(seed).choice
+    roots = ".claude/skills", ".agents/skills", "lib", "../home/.claude/skills", "../home/notes"
+
+    def place():
+        return team / choice(roots) / choice(["", "a", "b", "a/b"])
+
+    def file():
+        return place() / choice(["SKILL.md", "SKILL.md", "index.md", "more.md"])
+
+    changes = [
+        *[lambda: team.write(file(), f"---\nname: {choice('abc')}\ndescription: {choice('xyz')}\n---\n")] * 3,
+        lambda: team.write(place() / ".gitignore", choice(["a", "b", "*.md", ""])),
+        lambda: team.link(place(), choice([place(), "../../lib/a", "b"])),
+        lambda: team.link(file(), file()),
+        lambda: shutil.rmtree(place()),
+        lambda: place().rename(place()),
+        lambda: team.git("add", "-A"),
+    ]
+
+    def seen():
+        catalog = forge_skills.refresh().catalog
+        return catalog, find_folders(catalog), (team / REGISTRY).read_text()
+
+    for step in range(12):
+        time.sleep(0.02)  # the disk's clock must tick, since stamps are trusted at once here
+        with suppress(OSError):
+            choice(changes)()
+        warm = seen()
+        with monkeypatch.context() as cold:
+            cold.setenv("XDG_CACHE_HOME", str(tmp_path / f"cache{step}"))
+            assert seen() == warm

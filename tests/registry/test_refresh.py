@@ -8,6 +8,7 @@ import pytest
 from support import Folder
 
 import forge_skills
+from forge_skills import watchdog
 from forge_skills.registry.refresh import refresh
 from forge_skills.settings import open_workspace
 
@@ -308,3 +309,11 @@ def test_a_clone_cannot_have_the_local_registry_written_where_git_sees_it(projec
         (project / LOCAL).unlink()
     assert "your own skills" in forge(*REFRESH, code=3).stderr
     assert "mine" not in staged(project)
+
+
+def test_a_costly_registry_is_refused_with_the_next_step(project, monkeypatch):
+    monkeypatch.delenv("FORGE_TIME_LIMIT")
+    monkeypatch.setattr(watchdog, "_CPU_SECONDS", 0.4)
+    project.write(REGISTRY, f"| a | project | d | {'x/' * 200_000} |")
+    with pytest.raises(watchdog.TooCostly, match="Delete it"):
+        forge_skills.refresh()
