@@ -25,7 +25,7 @@ from forge_skills.skills.roots import (
 _RECORDS: dict[str, Any] = {"skills": Skill, "copies": Skill, "problems": Problem, "agents": Subagent}
 
 
-def scan(workspace: Workspace, *, fresh: bool = False, deadline: object = None) -> Catalog:
+def scan(workspace: Workspace, *, fresh: bool = False) -> Catalog:
     """The catalog as it is on disk now. With `fresh`, every file is read again."""
     ours = project_roots(workspace)
     parts = [scan_roots(roots, fresh=fresh) for roots in package_roots(workspace, _start_folders(workspace))]
@@ -65,7 +65,7 @@ def scan_folder(folder: str, *, max_depth: int = 3) -> Catalog:
     return collect([Root(folder, "project", max_depth)])
 
 
-def with_packages(workspace: Workspace, catalog: Catalog, files: Iterable[str], *, deadline: object = None) -> Catalog:
+def with_packages(workspace: Workspace, catalog: Catalog, files: Iterable[str]) -> Catalog:
     """Add the skills of every folder from the project's top down to each absolute path. The nearest wins a name.
 
     Where that adds no root, or the catalog has had its roots taken away, it is the very same catalog.
