@@ -1,14 +1,13 @@
 """The folders in which forge keeps its caches and its state. Each is private, and is kept from growing for ever."""
 
 import os
-import stat
-import sys
 import time
 from collections.abc import Collection
 
 from forge_skills.checksums import digest
 from forge_skills.files import list_names, remove_tree, write_atomically
 
+_ANY = float("inf")
 KEEP_SECONDS = 90 * 24 * 3600
 
 
@@ -31,47 +30,27 @@ def write_private(path: str, data: bytes, *, durable: bool = False) -> None:
     write_atomically(path, data, mode=0o600, durable=durable)
 
 
-def make_room(path: str, most: int, *, max_bytes: int | None = None) -> None:
+def make_room(path: str, most: int, *, max_bytes: float = _ANY) -> None:
     """Prepare the folder for a new entry at `path`, after which it will hold at most `most`."""
     evict(make_private(os.path.dirname(path)), most=most - 1, max_bytes=max_bytes)
 
 
 def evict(
-    folder: str,
-    *,
-    most: int = sys.maxsize,
-    max_bytes: int | None = None,
-    max_seconds: float = sys.maxsize,
-    keep: Collection[str] = (),
+    folder: str, *, most: float = _ANY, max_bytes: float = _ANY, max_seconds: float = _ANY, keep: Collection[str] = ()
 ) -> None:
     """Remove the entries that changed longest ago, until the rest are within the limits. Nothing is raised.
 
-    The names in `keep` stay, and size alone never removes the newest entry.
+    The names in `keep` stay. Size counts only for files, and alone never removes the newest.
     """
-    changed = {name: _changed(os.path.join(folder, name)) for name in list_names(folder)}
+    entries = {}
+    for name in list_names(folder):
+        try:
+            entries[name] = os.lstat(os.path.join(folder, name))
+        except OSError:  # another run has just moved it
+            continue
     size = 0
-    for number, name in enumerate(sorted(changed, key=changed.__getitem__, reverse=True)):
-        path = os.path.join(folder, name)
-        is_over = number >= most or time.time() - changed[name] > max_seconds
-        if max_bytes is not None:
-            size += _size(path)
-            is_over = is_over or (number > 0 and size > max_bytes)
-        if is_over and name not in keep:
-            remove_tree(path)
-
-
-def _changed(path: str) -> float:
-    try:
-        return os.lstat(path).st_mtime
-    except OSError:  # another run has just moved it, and what takes its place will be new
-        return time.time()
-
-
-def _size(path: str) -> int:
-    try:
-        status = os.lstat(path)
-    except OSError:
-        return 0
-    if stat.S_ISDIR(status.st_mode):
-        return sum(_size(os.path.join(path, name)) for name in list_names(path))
-    return status.st_size
+    for number, name in enumerate(sorted(entries, key=lambda name: -entries[name].st_mtime)):
+        size += entries[name].st_size
+        is_old = time.time() - entries[name].st_mtime > max_seconds
+        if name not in keep and (is_old or number >= most or (number > 0 and size > max_bytes)):
+            remove_tree(os.path.join(folder, name))

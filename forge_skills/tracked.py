@@ -115,7 +115,7 @@ class Checkout:
 
     def is_committed(self, path: str) -> bool:
         """Whether a teammate's clone has this file, by the same path."""
-        return self.shares_links(links_to(path)) and is_own(path, self.project) and self.would_commit(real_path(path))
+        return self.is_shared(path) and self.would_commit(real_path(path))
 
     def is_shared(self, path: str, *, is_plain: bool = False) -> bool:
         """As `is_committed`, but a file that teammates can restore counts too. No link leads to one that `is_plain`."""

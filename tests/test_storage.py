@@ -10,11 +10,11 @@ from forge_skills.storage import evict, make_room, write_private
 
 @pytest.fixture
 def kept(tmp_path):
-    """Entries of 10 bytes that are 0 to 3 days old. The odd ones are folders."""
+    """Entries of 10 bytes that are 0 to 3 days old. The oldest is a folder."""
     folder = tmp_path / "kept"
     for days in range(4):
         entry = folder / str(days)
-        write_private(str(entry / "inner" if days % 2 else entry), b"x" * 10)
+        write_private(str(entry / "inner" if days == 3 else entry), b"x" * 10)
         os.utime(entry, (0, time.time() - days * 86400))
     return folder
 

@@ -2,7 +2,9 @@
 
 import os
 import re
-from typing import Any, NamedTuple
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeVar
 
 from forge_skills import store
 from forge_skills.checksums import digest_of
@@ -30,6 +32,9 @@ class Folder(NamedTuple):
         return self.entry or (self.members[0] if len(self.members) == 1 else None)
 
 
+T = TypeVar("T", Folder, Skill)
+
+
 def find_folders(catalog: Catalog) -> tuple[list[Folder], list[Skill]]:
     """Folders and unlisted members, in order of precedence. A name that is taken becomes `folder:name`."""
     if not catalog.roots:
@@ -39,46 +44,30 @@ def find_folders(catalog: Catalog) -> tuple[list[Folder], list[Skill]]:
     # Kept between runs, because a skill that names a missing sub-skill comes here on every delegation.
     key = list(map(tuple, catalog.roots)), digest_of((listed, shadowed)), Skill._fields
     layouts, records = store.remember("folders", key, lambda: _Survey(listed, shadowed).of(catalog.roots))
-    unlisted = list(map(Skill._make, records))
-    folders = [Folder(base_name(path), path, root, plugin, None, ()) for path, root, plugin, _, _ in layouts]
-    names = _unique_names([*folders, *unlisted], catalog)
-    unlisted = [skill._replace(name=names[skill.path]) for skill in unlisted]
+    unlisted = _qualified(list(map(Skill._make, records)), catalog.skills)
     skills = {skill.path: skill for skill in (*catalog.skills, *unlisted)}
     folders = []
     for path, root, plugin, entry, members in layouts:
         in_order = tuple(skills[member] for member in members)
-        folders.append(Folder(names[path], path, root, plugin, skills[entry] if entry else None, in_order))
-    return folders, unlisted
+        folders.append(Folder(_base_name(path), path, root, plugin, skills[entry] if entry else None, in_order))
+    return _qualified(folders, ()), unlisted
 
 
-def _unique_names(targets: list[Folder | Skill], catalog: Catalog) -> dict[str | None, str]:
-    """By path. Copies at one place under several roots share a name, which the first of them wins."""
-    taken = {skill.name.casefold() for skill in catalog.skills}
-    taken |= {name.partition(":")[2] for name in taken}
-    claims: dict[str, list[Folder | Skill]] = {}
+def _qualified(targets: list[T], skills: Sequence[Skill]) -> list[T]:
+    """A name that a skill has, or that a root has twice, gets its folder's before it. A plugin's name goes first."""
+    taken = {skill.name.rpartition(":")[2].casefold() for skill in skills}
+    counts = Counter((target.root, target.name.casefold()) for target in targets)
+    renamed = []
     for target in targets:
-        claims.setdefault(_prefixed(target, target.name).casefold(), []).append(target)
-    names = {}
-    for key, (first, *others) in claims.items():
-        is_free = not (isinstance(first, Skill) and key in taken) and all(other.root != first.root for other in others)
-        for target in first, *others:
-            name = target.name
-            if not (is_free and _place(target) == _place(first)) and (parent := os.path.dirname(_place(target))):
-                name = f"{base_name(parent)}:{name}"
-            names[target.path] = _prefixed(target, name)
-    return names
+        name, parent = target.name, os.path.dirname(target.path or "")
+        if parent != target.root and (name.casefold() in taken or counts[target.root, name.casefold()] > 1):
+            name = f"{_base_name(parent)}:{name}"
+        renamed.append(target._replace(name=f"{target.plugin}:{name}" if target.plugin else name))
+    return renamed
 
 
-def _place(target: Folder | Skill) -> str:
-    return (target.path or "")[len(target.root or "") + 1 :]
-
-
-def base_name(path: str) -> str:
+def _base_name(path: str) -> str:
     return one_line(os.path.basename(path))
-
-
-def _prefixed(target: Folder | Skill, name: str) -> str:
-    return f"{target.plugin}:{name}" if target.plugin else name
 
 
 class _Survey:
@@ -114,7 +103,7 @@ class _Survey:
             chain = _up_to_root(folder, root)
             if entry and not (entry in self._listed or (entry in self._shadowed and self._admit(entry, root, folder))):
                 closed.add(folder)  # broken or excluded: its other files do not stand in for it
-            is_open = closed.isdisjoint(chain) and not any(_is_excluded(base_name(up), root) for up in chain)
+            is_open = closed.isdisjoint(chain) and not any(_is_excluded(_base_name(up), root) for up in chain)
             others = []
             for name in self._collection.walk.markdown[folder]:
                 path = os.path.join(folder, name)
@@ -130,7 +119,7 @@ class _Survey:
         layouts = []
         for folder, paths in members.items():
             entry = entries.get(folder)
-            if paths and folder not in closed and (entry or not _is_excluded(base_name(folder), root)):
+            if paths and folder not in closed and (entry or not _is_excluded(_base_name(folder), root)):
                 paths.sort(key=lambda path: (path != entry, _order(path)))
                 layouts.append((folder, root.path, root.plugin, entry, paths))
         return layouts
@@ -139,7 +128,7 @@ class _Survey:
         """Take an unlisted file if it may be loaded, by the catalog's rules less the need for a header."""
         self._limit.next_item()
         file = self._reader.read(path, root.path)
-        name = file.name or base_name(named_after)
+        name = file.name or _base_name(named_after)
         if file.fault or not is_markdown(path, file) or not is_printable_path(path) or _is_excluded(name, root):
             return False
         self._unlisted.append(tuple(file.as_skill(name, path, root)))
@@ -175,36 +164,25 @@ def completions(catalog: Catalog, *, for_user: bool = True) -> list[KnownName]:
 
     With `for_user`, only user-invocable ones. Without it, every name that stands for exactly one skill.
     """
-
-    def wanted(skill: Skill) -> bool:
-        return skill.user_invocable or not for_user
-
     folders, members = find_folders(catalog)
     # The files beside a SKILL.md load by name, but are mostly reference material that would crowd the list.
     quiet = {folder.path for folder in folders if folder.entry and folder.entry.is_skill_md}
-    found = [_completion(skill.name, skill) for skill in catalog.skills if wanted(skill)]
-    for folder in folders:
-        if folder.default is None:
-            if for_user and any(map(wanted, folder.members)):
-                found.append(KnownName(folder.name, _contents(folder)))
-        elif wanted(folder.default) and (folder.entry is None or len(folder.members) > 1):
-            found.append(_completion(folder.name, folder.default))
     shadowed = {problem.path for problem in catalog.problems if problem.kind == "shadowed"}
-    copies = {skill.digest for skill in catalog.skills}
-    found += [
-        _completion(member.name, member)
-        for member in members
-        if wanted(member) and member.folder not in quiet and member.path not in shadowed and member.digest not in copies
-    ]
-    unique = {offer.name: offer for offer in reversed(found)}
-    hidden = {skill.name for skill in catalog.skills if not wanted(skill)}
-    return sorted((offer for offer in unique.values() if offer.name not in hidden), key=lambda o: o.name.casefold())
+    listed = {skill.digest for skill in catalog.skills}
+    meanings = {skill.name: [skill] for skill in catalog.skills}  # the skills that each name may load
+    for folder in folders:
+        if folder.entry is None or len(folder.members) > 1:
+            meanings.setdefault(folder.name, [folder.default] if folder.default else list(folder.members))
+    for member in members:
+        if member.folder not in quiet and member.path not in shadowed and member.digest not in listed:
+            meanings.setdefault(member.name, [member])
 
-
-def _completion(name: str, skill: Skill) -> KnownName:
-    return KnownName(name, one_line(skill.description), skill.argument_hint)
-
-
-def _contents(folder: Folder) -> str:
-    names = [member.name for member in folder.members if member.user_invocable]
-    return f"Folder of {counted(len(names), 'skill')}: {', '.join(names[:10])}"
+    known = []
+    for name in sorted(meanings, key=str.casefold):
+        skills = [skill for skill in meanings[name] if skill.user_invocable or not for_user]
+        if skills and len(meanings[name]) == 1:
+            known.append(KnownName(name, one_line(skills[0].description), skills[0].argument_hint))
+        elif skills and for_user:
+            first = ", ".join(skill.name for skill in skills[:10])
+            known.append(KnownName(name, f"Folder of {counted(len(skills), 'skill')}: {first}"))
+    return known

@@ -46,11 +46,6 @@ def in_order(values: Mapping[str, str], names: Sequence[str]) -> list[str]:
     return [value or "" for value in ordered] + others
 
 
-def with_folders(text: str, folders: Mapping[str, str]) -> str:
-    """For a header, which takes no arguments."""
-    return re.sub(rf"\${_FOLDER}", lambda found: folders.get(found["folder"], found[0]), text)
-
-
 def filled(body: str, arguments: Sequence[str], names: Sequence[str], folders: Mapping[str, str]) -> str:
     """With no arguments, their placeholders stay. Arguments that no placeholder takes go on a last line."""
     whole = " ".join(arguments)
@@ -161,7 +156,8 @@ def _filled(text: str, arguments: Sequence[str] | Mapping[str, str], folders: di
         arguments = in_order(arguments, names)
     body = fences.split(text).body
     header = text[: len(text) - len(body)]
-    return with_folders(header, folders) + filled(body, arguments, names, folders)
+    header = re.sub(rf"\${_FOLDER}", lambda found: folders.get(found["folder"], found[0]), header)
+    return header + filled(body, arguments, names, folders)
 
 
 def prompt_arguments(prompt: Skill, arguments: Sequence[str]) -> dict[str, str]:

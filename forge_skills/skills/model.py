@@ -12,6 +12,10 @@ ProblemKind = Literal["skipped", "repaired", "shadowed", "excluded", "warning", 
 NOT_UNICODE = "it is not saved as UTF-8, so some of its characters are unreadable"  # the message of a "warning"
 NO_GIT = "git could not be asked which files it ignores"  # another
 MAX_DESCRIPTION = 1024  # characters, by the Agent Skills specification
+_JSON_KEYS = """
+    name scope description path folder root plugin server type when_to_use paths required_sub_skills argument_hint
+    user_invocable model_invocable line_count stale
+"""
 
 
 class Skill(NamedTuple):
@@ -70,26 +74,8 @@ class Skill(NamedTuple):
         return Problem(self.path or self.name, "shadowed", message, "Rename or remove one of them.")
 
     def as_json(self) -> dict[str, object]:
-        return {
-            "name": self.name,
-            "scope": self.scope,
-            "description": self.description,
-            "path": self.path,
-            "folder": self.folder,
-            "root": self.root,
-            "plugin": self.plugin,
-            "server": self.server,
-            "type": self.type,
-            "when_to_use": self.when_to_use,
-            "paths": self.paths,
-            "mcp_requirements": {"required": self.required_mcp, "recommended": self.recommended_mcp},
-            "required_sub_skills": self.required_sub_skills,
-            "argument_hint": self.argument_hint,
-            "user_invocable": self.user_invocable,
-            "model_invocable": self.model_invocable,
-            "line_count": self.line_count,
-            "stale": self.stale,
-        }
+        record = {key: getattr(self, key) for key in _JSON_KEYS.split()}
+        return record | {"mcp_requirements": {"required": self.required_mcp, "recommended": self.recommended_mcp}}
 
 
 def described(skill: Skill) -> str:

@@ -90,8 +90,7 @@ class Names:
                 return f"{problem.path} was skipped: {problem.message}. {problem.fix}"
         folders, members = self._unlisted
         targets: list[Target] = [*members, *folders, *self.catalog.skills]
-        known = {spelling(target.name.partition(":")[2]): target for target in targets if ":" in target.name}
-        known |= {spelling(target.name): target for target in targets}
+        known = {spelling(name): target for target in targets for name in _long_and_short(target)}
         close = get_close_matches(wanted[:200], known, n=5, cutoff=0.7)
         close += sorted((key for key in known if key.startswith(wanted) or (wanted[2:] and wanted in key)), key=len)
         close = close or get_close_matches(wanted[:200], known, n=3)
@@ -116,7 +115,7 @@ class Names:
         # A filtered catalog has no folders to look in, but its skills still have theirs.
         entries = [skill for skill in skills if skill.is_skill_md and not self.catalog.roots]
         in_plugins = [skill for skill in skills if skill.plugin]
-        files: dict[Target, list[str]] = {}
+        files = {}  # each member's other names, which its header cannot change
         for folder in folders:
             for member in folder.members:
                 if member is not folder.entry and member.folder == folder.path:
@@ -127,8 +126,7 @@ class Names:
             _first_root(_grouped(entries, lambda skill: [os.path.basename(skill.folder or "")])),
             _grouped(in_plugins, lambda skill: [skill.name.partition(":")[2]]),
             _grouped(folders, _long_and_short),
-            _first_root(_grouped([member for member in members if not member.plugin], _long_and_short)),
-            _grouped(members, _long_and_short),
+            _first_root(_grouped(members, _long_and_short)),
             _first_root(_grouped(files, files.__getitem__)),
         ]
         aliases: dict[str, list[Target]] = {}
