@@ -7,10 +7,10 @@ from typing import Any, Literal, NamedTuple
 
 from forge_skills.agents.agent_files import AGENT_FORMATS, CLAUDE_TOOLS
 from forge_skills.agents.table import CLAUDE, PROFILES
+from forge_skills.doctor.spec import name_fault
 from forge_skills.errors import ForgeError
 from forge_skills.routing.globs import glob_fault
 from forge_skills.skills.model import MAX_DESCRIPTION
-from forge_skills.skills.record import name_fault
 from forge_skills.text import clean, one_line, parse_json
 
 Kind = Literal["skill", "agent"]

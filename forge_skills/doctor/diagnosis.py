@@ -69,7 +69,6 @@ def diagnose(workspace: Workspace) -> Diagnosis:
         findings += _left_out(workspace, catalog, packages, checkout)
     if workspace.personal:
         findings += settings_findings(None, names)
-        findings += unlisted.plugins_elsewhere(workspace, catalog)
     findings = _own_mistakes(_shared_mistakes(findings, checkout), catalog, checkout.project)
     for problem in agent_problems(workspace, catalog):
         findings.append(advice(problem)._replace(is_mistake=not workspace.personal and problem.kind == "warning"))

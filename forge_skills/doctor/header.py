@@ -11,12 +11,13 @@ from typing import Any
 from forge_skills.agents.roots import is_synced
 from forge_skills.agents.table import PROFILES
 from forge_skills.doctor.findings import Finding
+from forge_skills.doctor.spec import spec_faults
 from forge_skills.places import is_marked
 from forge_skills.routing.globs import glob_fault
 from forge_skills.skills import fences
 from forge_skills.skills.model import NOT_UNICODE, Skill
 from forge_skills.skills.parse import header_fields, read_skill_file
-from forge_skills.skills.record import REPAIR_FIXES, SkillFile, spec_faults
+from forge_skills.skills.record import REPAIR_FIXES, SkillFile
 from forge_skills.text import decode
 
 _AGENTS_KEYS = """

@@ -8,12 +8,11 @@ from pathlib import Path
 
 import tomlkit
 
-from forge_skills.agents.roots import lost_plugins
 from forge_skills.doctor.findings import Finding
 from forge_skills.files import content, is_below, is_own, is_skill_md, real_path
 from forge_skills.git import project_files
 from forge_skills.places import DEPENDENCY_FOLDERS, portable
-from forge_skills.settings import Settings, Workspace, user_settings_path
+from forge_skills.settings import Settings, Workspace
 from forge_skills.skills.collect import exclusion
 from forge_skills.skills.model import Catalog
 from forge_skills.skills.names import Names
@@ -174,7 +173,7 @@ def _as_globs(entries: list[str], unwanted: list[str]) -> list[str]:
     return written
 
 
-def _line(present: Iterable[str], project: str | None, added: Iterable[str]) -> str:
+def _line(present: Iterable[str], project: str, added: Iterable[str]) -> str:
     """The whole setting, since a key may stand in a file only once."""
     entries = [portable(root, project) or "." for root in present]
     return tomlkit.dumps({"extra-roots": list(dict.fromkeys([*entries, *added]))}).strip()
@@ -183,20 +182,6 @@ def _line(present: Iterable[str], project: str | None, added: Iterable[str]) -> 
 def _named(names: Sequence[str]) -> str:
     more = " and more" if names[5:] else ""
     return f"{counted(len(names), 'skill')}: {', '.join(name[:100] for name in names[:5])}{more}"
-
-
-def plugins_elsewhere(workspace: Workspace, catalog: Catalog) -> Iterator[Finding]:
-    """Enabled plugins whose record was written on another machine, as when a container mounts an agent's folder."""
-    scanned = {root.path for root in catalog.roots}
-    lost = [plugin for plugin in lost_plugins(workspace) if not plugin.roots or not scanned.issuperset(plugin.roots)]
-    added = [portable(root) for plugin in lost for root in plugin.roots]
-    line = _line(workspace.settings.global_search.extra_roots, None, added)
-    for plugin in lost:
-        message = f"the plugin {plugin.name} is recorded with {plugin.recorded}, which is not on this machine"
-        fix = "Install it again from here."
-        if plugin.roots:
-            fix += f" Or list the copy that is here, under [registry] in {portable(user_settings_path())}:\n{line}"
-        yield Finding(plugin.agent_folder, "warning", message, fix, is_mistake=False)
 
 
 def passed_over_skills(catalog: Catalog, checkout: Checkout) -> Iterator[Finding]:
