@@ -1,19 +1,15 @@
 """The skill roots that agents' own settings name, and those of their plugins."""
 
 import os
-import re
-from collections.abc import Iterator
-from typing import NamedTuple
 
 from forge_skills.agents.base import all_agents
 from forge_skills.agents.installed_plugins import enabled_plugins
-from forge_skills.agents.plugins import plugin_of, present, read_manifest, skill_folders
+from forge_skills.agents.plugins import plugin_of, present
 from forge_skills.agents.settings import Owner
 from forge_skills.agents.table import CLAUDE, absolute_path, folder_in_root
 from forge_skills.files import is_below, is_inside
 from forge_skills.settings import Workspace
 from forge_skills.skills.model import Root, Skill
-from forge_skills.text import one_line
 
 
 def configured_roots(workspace: Workspace) -> list[Root]:
@@ -55,13 +51,6 @@ def is_synced(folder: str) -> bool:
     return os.path.normcase(os.path.dirname(os.path.dirname(folder))) == os.path.normcase(synced)
 
 
-class LostPlugin(NamedTuple):
-    name: str
-    recorded: str  # the path that is not on this machine
-    agent_folder: str
-    roots: list[str]  # of a copy that is here
-
-
 def plugin_roots(workspace: Workspace, main_checkout: str | None = None) -> list[Root]:
     """In a linked worktree, the plugins of `main_checkout` count too."""
     search = workspace.settings.global_search
@@ -71,18 +60,6 @@ def plugin_roots(workspace: Workspace, main_checkout: str | None = None) -> list
             for path in present(plugin.folder, plugin.skills):
                 roots.setdefault(path, Root(path, plugin.scope, search.max_depth, search.exclude, plugin.name))
     return list(roots.values())
-
-
-def lost_plugins(workspace: Workspace) -> Iterator[LostPlugin]:
-    """The enabled plugins whose records name a folder that is not here."""
-    for agent, plugin in enabled_plugins(workspace):
-        if not plugin.absent and os.path.isdir(plugin.folder):
-            continue
-        agent_folder, roots = agent.profile.user_folder.path(), []
-        if copy := _same_place_in(agent_folder, plugin.folder):
-            roots = present(copy, skill_folders(copy, ["skills", *read_manifest(agent.key, copy).skills]))
-        recorded = one_line(plugin.absent or plugin.folder)
-        yield LostPlugin(plugin.name, recorded, agent_folder, list(dict.fromkeys(roots)))
 
 
 def plugin_folder(skill: Skill, workspace: Workspace) -> str | None:
@@ -97,10 +74,3 @@ def plugin_folder(skill: Skill, workspace: Workspace) -> str | None:
         if is_below(skill.root, plugin.folder):
             return os.path.normpath(plugin.folder)
     return os.path.dirname(skill.root)
-
-
-def _same_place_in(agent_folder: str, recorded: str) -> str | None:
-    """The folder here that has the longest end of another machine's path, such as plugins/cache/shop/kit/1.0."""
-    parts = list(filter(None, re.split(r"[/\\]", recorded)))
-    places = (os.path.join(agent_folder, *parts[start:]) for start in range(1, len(parts) - 1))
-    return next(filter(os.path.isdir, places), None)
