@@ -22,13 +22,11 @@ class ToolUse:
         self.skills: list[str] = []  # the names given to the agent's skill tool, which may be no skill's
         self.loaded: list[str] = []  # those given to `forge load`
 
-    def has_read(self, path: str) -> bool:
-        """Whether the call showed the whole of a file. A glance at part of it is no read."""
-        count = line_count(path)
-        return self.lines_read(path, count) == count
-
     def lines_read(self, path: str, count: int, earlier: int = 0) -> int:
-        """How many of a file's `count` lines the agent has seen from its top. Pages add to the `earlier` lines."""
+        """How many of a file's `count` lines the agent has seen from its top. Pages add to the `earlier` lines.
+
+        Only all of them are a read. Fewer are a glance.
+        """
         parts = []
         for printed, cuts in self.printed:
             if printed == path:

@@ -93,7 +93,7 @@ PARTS += ["bat -r 1:4 F", "rtk read F --max-lines=4"]
 def test_a_read_is_of_the_whole_file(command, top):
     use = SHELL.use(command.replace(" F", f" {FILE}").replace(":F", f":{FILE}"), str(top))
     assert str(top / FILE) in use.looked
-    assert use.has_read(str(top / FILE)) == (command in WHOLE)
+    assert (use.lines_read(str(top / FILE), 50) == 50) == (command in WHOLE)
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,8 @@ def test_a_read_is_of_the_whole_file(command, top):
     ],
 )
 def test_a_file_tools_range_may_be_a_glance(lines, is_read, top):
-    assert Tool("read", "path").use({"path": FILE} | lines, str(top)).has_read(str(top / FILE)) == is_read
+    use = Tool("read", "path").use({"path": FILE} | lines, str(top))
+    assert (use.lines_read(str(top / FILE), 50) == 50) == is_read
 
 
 @pytest.mark.parametrize(
