@@ -18,7 +18,7 @@ from scipy.optimize import minimize
 
 from forge_skills.routing.task import read_task
 from forge_skills.routing.words import weights
-from forge_skills.routing.words.features import CONVENTION, DOUBTS, KIND, PASSAGE, TOPIC, WORDING, Comparison, Features
+from forge_skills.routing.words.features import CONVENTION, KIND, PASSAGE, TOPIC, WORDING, Comparison, Features
 from forge_skills.routing.words.index import consult
 from forge_skills.routing.words.ranking import left_out
 
@@ -31,9 +31,9 @@ SET_WEIGHTS = {
 }  # fmt: skip
 REASONS = (WORDING, TOPIC, CONVENTION, KIND)
 # A weight keeps the sign that its meaning gives it, which stops a few projects from teaching the opposite.
-AGAINST = {"behind", "rival", "unheard", "foreign", "description_length", "body_length", "narrower", "routine"}
+AGAINST = {"behind", "rival", "unknown", "foreign", "read_only", "body_length", "narrower", "routine"}
 EITHER = {"bias", "rarest", "paragraph", "long", "long_score", "long_part", "in_project"}
-SHRINKAGE = {WORDING: 1.0, TOPIC: 4.0, CONVENTION: 4.0, KIND: 3.0, PASSAGE: 1.0, DOUBTS: 4.0}
+SHRINKAGE = {WORDING: 1.0, TOPIC: 4.0, CONVENTION: 4.0, KIND: 3.0, PASSAGE: 1.0}
 WRONG_SIGN = 2000
 FOLDS = 5
 SHARPNESS = 3  # of the smooth maximum over a skill's passages
@@ -85,7 +85,6 @@ class Problem:
         self.row_of_passage = np.repeat(np.arange(len(rows)), list(map(len, passages)))
         groups = {reason: [_with_bias(row.features.reasons.get(reason)) for row in rows] for reason in REASONS}
         groups[PASSAGE] = [values for own in passages for values in own]
-        groups[DOUBTS] = [row.features.doubts for row in rows]
         self.x, self.columns, self.names = {}, {}, []
         for group, records in groups.items():
             fields = list(next(filter(None, records)))
@@ -93,7 +92,7 @@ class Problem:
             self.x[group] = np.array([list(values.values()) or absent for values in records], float)
             self.columns[group] = range(len(self.names), len(self.names) + len(fields))
             self.names += [(group, field) for field in fields]
-        self.signs = np.array([_sign(group, field) for group, field in self.names])
+        self.signs = np.array([_sign(field) for _, field in self.names])
         self.shrinkage = np.array([0.02 if field == "bias" else SHRINKAGE[group] for group, field in self.names])
 
         self.case = np.unique([row.case for row in rows], return_inverse=True)[1]
@@ -114,8 +113,7 @@ class Problem:
         slopes = {reason: np.exp(log_odds - total) for reason, log_odds in own.items()}
         within = share * (1 + SHARPNESS * (sums[PASSAGE] - best_passage[self.row_of_passage]))
         slopes[PASSAGE] = slopes[WORDING][self.row_of_passage] * within
-        slopes[DOUBTS] = np.ones(len(total))
-        return total + sums[DOUBTS], slopes
+        return total, slopes
 
     def loss(self, w):
         z, slopes = self.log_odds(w)
@@ -131,7 +129,7 @@ class Problem:
         return value, gradient
 
     def solve(self):
-        w = np.array([-6.0 if field == "bias" else 0.7 * _sign(group, field) for group, field in self.names])
+        w = np.array([-6.0 if field == "bias" else 0.7 * _sign(field) for _, field in self.names])
         for steps in 30, 120:
             # The features are strongly correlated, and L-BFGS needs far fewer steps once that is taken out.
             basis = np.linalg.inv(np.linalg.cholesky(self._curvature(w))).T
@@ -157,10 +155,10 @@ def _with_bias(values):
     return {"bias": 1, **values} if values else {}
 
 
-def _sign(group, field):
+def _sign(field):
     if field in EITHER:
         return 0
-    return -1 if group == DOUBTS or field in AGAINST else 1
+    return -1 if field in AGAINST else 1
 
 
 def _weight(case, folder):

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 from forge_skills.routing.block import BLOCK_HEADING, FILE_HEADING, SUGGESTIONS_HEADING
 from forge_skills.routing.quotes import blank_fences, blank_quotations
@@ -39,15 +38,6 @@ def names_in_line(text: str) -> list[str] | None:
     """The names in a text's last `Skills:` line: [] if it says `none`, and None if there is no such line."""
     _, names = split_skills_line("\n".join(text.splitlines()), lambda name: " " not in name)
     return names
-
-
-class Named(NamedTuple):
-    skills: list[object]
-
-
-def look_up_names(names: list[str], is_skill: IsSkill) -> Named:
-    """Replaced by `any(map(is_skill, names))`."""
-    return Named([name for name in names if is_skill(name)])
 
 
 def split_sections(text: str) -> tuple[str, str, str]:

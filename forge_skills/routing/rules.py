@@ -162,15 +162,3 @@ def _tokens(text: str) -> str:
     """A text's words and marks, each with a space on both sides."""
     tokens = re.findall(_TOKEN, text.casefold().replace("’", "'"))
     return f" {' '.join(tokens)} "
-
-
-class Rules:
-    """Replaced by `ruled_out`."""
-
-    def __init__(
-        self, settings: Settings, catalog: Catalog, task: str = "", files: Sequence[str] = (), subagent: str = ""
-    ) -> None:
-        self._barred = ruled_out(settings, catalog, task)
-
-    def barred(self) -> set[str]:
-        return self._barred

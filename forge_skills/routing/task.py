@@ -78,14 +78,12 @@ class Task(NamedTuple):
 
 def read_task(
     prompt: str,
-    workspace: Workspace | None = None,
+    workspace: Workspace,
     files: Sequence[str] = (),
     subagent: str = "",
     is_skill: IsSkill = bool,
 ) -> Task:
     """`files` were passed beside the prompt."""
-    if workspace is None:
-        return Task(prompt, files=tuple(paths.named_files(prompt)))
     text, block, suggestions = split_sections("\n".join(prompt.removeprefix("\ufeff").splitlines()))
     text, skills_line = split_skills_line(text, is_skill)
     reader = _Reader(workspace, files, subagent)

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from math import log, log1p, sqrt
 from typing import NamedTuple
 
-from forge_skills.routing.kinds import DOCUMENT, LOOK_UP, REVIEW, SHIP, TEST, opening_words
+from forge_skills.routing.kinds import DOCUMENT, SHIP, TEST
 from forge_skills.routing.paths import is_in_project
 from forge_skills.routing.quotes import unquoted
 from forge_skills.routing.rules import first_phrase
 from forge_skills.routing.task import Task
 from forge_skills.routing.words import profiles
-from forge_skills.routing.words.index import STATED, Index, unpack
+from forge_skills.routing.words.index import STATED, Index
 from forge_skills.routing.words.queries import Passage, Queries, Query
 from forge_skills.routing.words.scorer import Scorer, Scores
 from forge_skills.routing.words.terms import terms, usual_shares
@@ -20,7 +20,6 @@ TOPIC = "topic"  # the task is about the part of the project that the skill is a
 CONVENTION = "convention"  # the task changes code of the language or area that the skill governs
 KIND = "kind"  # the skill is named for the task's kind of work, such as a review
 PASSAGE = "passage"  # the weights by which the best passage adds to the wording
-DOUBTS = "doubts"
 OPENING = 20  # terms: the part of a request that says what is wanted
 
 Values = Mapping[str, float]  # by feature
@@ -32,20 +31,14 @@ rules skill specialist standards style system systematic toolkit tools workflow 
 _KIND_WORDS = """audit cause debug debugging docs documentation plan planning refactor release review reviewer root
 simplification simplifier simplify test testing"""
 _GENERIC, _KINDS = frozenset(terms(_GENERIC_WORDS)), frozenset(terms(_KIND_WORDS))
-_ACTIONS = frozenset(
-    terms("add bump create creation fix generate generator install make new run scaffold setup update upgrade")
-)
-_CHORES = frozenset({"chore", "bump", "typo", "rename", "revert", "verify", "validate", "validating"})
-_SPARE, _BY_FILES, _BY_TRAIT = 6, 5, 4  # skills shortlisted beyond those asked for, and in each further way
+_SPARE, _BY_FILES, _BY_KIND = 6, 5, 4  # skills shortlisted beyond those asked for, and in each further way
 _LONG_REQUEST = 50  # terms. Beyond this, chance matches and several right skills both grow likelier.
 _KEPT_IN_PART = 3  # skills that one part of a request can speak for
-_MANY_USES = 11  # of a language's name in a body
 
 
 class Features(NamedTuple):
     reasons: dict[str, Values]  # only those for which there is some evidence
     passages: list[Values]
-    doubts: Values
 
 
 class Comparison:
@@ -58,10 +51,8 @@ class Comparison:
         self.said = unquoted(task.request)  # what the request says in its own voice
         self.triggers = self._triggers()
         self.traits = {skill: index.traits(skill) for skill in self._shortlist(max(most, 10))}
-        self._names = {skill: _name_shares(traits.name) for skill, traits in self.traits.items()}
-        scorer.focus(self._names)
+        scorer.focus({skill: traits.name for skill, traits in self.traits.items()})
 
-        self._in_project = any(map(is_in_project, queries.files))
         self._opening = dict.fromkeys(queries.request[:OPENING], 1.0)
         self._long = max(0.0, log(max(1, len(queries.request)) / _LONG_REQUEST))
         self._whole = scorer.passage_scores(queries.request, paired=8)
@@ -80,37 +71,15 @@ class Comparison:
             CONVENTION: self._convention(skill),
             KIND: self._kind(skill),
         }
-        return Features(
-            {reason: values for reason, values in reasons.items() if values}, self._passages[skill], self._doubts(skill)
-        )
-
-    def _doubts(self, skill: int) -> Values:
-        task, files, traits = self.task, self.queries.files, self.traits[skill]
-        not_its_kind = 1 - max([task.kinds.get(kind, 0.0) for kind in traits.kinds], default=0.0)
-        actions = _ACTIONS.intersection(traits.name)
-        names_places = any(place.startswith(".") or place.endswith("/") for place in traits.places)
-        return {
-            "read_only": task.is_read_only * not_its_kind,
-            "look_up": (task.first_kind == LOOK_UP) * not_its_kind,
-            "reviewing": task.kinds.get(REVIEW, 0.0) * (REVIEW not in traits.kinds),
-            "chore": not _CHORES.isdisjoint(opening_words(task.request)[:6]),
-            "other_kind": any(kind not in task.kinds for kind in traits.kinds),
-            "other_action": bool(actions) and actions.isdisjoint(self.queries.request[:8]),
-            "takes_arguments": bool(self.index.skills[skill].argument_hint),
-            "about_git": 0,
-            "elsewhere": bool(files) and names_places and not self.queries.share_in(traits.places),
-        }
+        return Features({reason: values for reason, values in reasons.items() if values}, self._passages[skill])
 
     def _shortlist(self, most: int) -> list[int]:
         found = self.scorer.shortlist(self.queries.leading, most + _SPARE, self._without)
         found += self.scorer.shortlist(self.queries.paths, _BY_FILES, self._without)
         found += self.scorer.shortlist(self.queries.context, _BY_FILES, self._without)
-        tags = [profiles.KIND + kind for kind in self.task.kinds]
-        if self.task.is_change:
-            tags.append(profiles.INSISTENT)
-        for tag in tags:  # a short name says little more than its kind
-            tagged = sorted(self.index.postings(tag).keys() - self._without)
-            found += sorted(tagged, key=lambda skill: self.index.lengths[skill][0])[:_BY_TRAIT]
+        for kind in self.task.kinds:  # a short name says little more than its kind
+            tagged = sorted(self.index.postings(profiles.KIND + kind).keys() - self._without)
+            found += sorted(tagged, key=lambda skill: self.index.lengths[skill][0])[:_BY_KIND]
         return list(dict.fromkeys([*found, *self.triggers]))
 
     def _triggers(self) -> dict[int, str]:
@@ -133,21 +102,20 @@ class Comparison:
         mass = sum([rarity[term] for term in distinct])
         share = log(_uncommon(passage) / _uncommon(self.queries.request))
         favourite = whole.best_first()[0]
-        for skill in scores.best_first()[:most]:
-            score, lead = scores[skill] + 0.5, _lead(scores, skill)
-            stated = [rarity[term] for term in distinct if self.scorer.states(skill, term)]
-            name_share = sum([weight for term, weight in self._names[skill].items() if term in distinct])
+        order = scores.best_first()
+        for skill in order[:most]:
+            score = scores[skill] + 0.5
+            lead = scores[skill] - max([scores[other] for other in order[:2] if other != skill], default=0.0)
+            rarest = max([rarity[term] for term in distinct if self.scorer.states(skill, term)], default=0.0)
             values = {
                 "score": log(score),
                 "lead": min(max(lead, 0.0), 4.0),
                 "behind": min(max(-lead, 0.0), 6.0),
                 # How well the whole request's best skill explains this passage too.
                 "rival": 0.0 if skill == favourite else min(3.0, scores[favourite] / score),
-                "rarest": max(stated, default=0.0),
-                "rarest_for_size": max(stated, default=0.0) / self.scorer.top_rarity,
-                "stated": log1p(sum(stated)),
-                "thin_name": self.scorer.shortness(skill) * name_share,
-                "unheard": unknown / mass,  # the share of the passage that no skill mentions
+                "rarest": rarest,
+                "rarest_for_size": rarest / self.scorer.top_rarity,
+                "unknown": unknown / mass,  # the share of the passage that no skill mentions
                 "share": share,  # of the request's uncommon terms, which a brief's standing instructions have few of
                 "paragraph": self.queries.parts.get(passage, False),
                 "in_whole": log((whole[skill] + 0.5) / (whole[favourite] + 0.5)) * is_part,
@@ -161,29 +129,25 @@ class Comparison:
             return {}
         rarity, proper = self.scorer.rarity, self.queries.proper
         foreign = sum([rarity[term] for term in proper if skill not in self.scorer.postings[term]])
-        _, description, body = self.index.lengths[skill]
         return {
             "anywhere": log1p(self._words[skill]),
             "covered": self._covered(skill, self._opening),
             # Proper names in the request that the skill never mentions.
             "foreign": foreign / (self.scorer.top_rarity + 1 + sum([rarity[term] for term in proper])),
-            "description_length": log1p(description),
-            "body_length": log1p(body),
+            "body_length": log1p(self.index.lengths[skill][2]),
             "long": self._long,
-            "in_project": self._in_project,  # then its words mostly describe code
-            "language": self._in_name(skill, self.queries.languages),
+            "in_project": any(map(is_in_project, self.queries.files)),  # then its words mostly describe code
             "trigger": skill in self.triggers,
+            "read_only": self.task.is_read_only,
         }
 
     def _topic_values(self, skill: int) -> Values:
         if not self._topic[skill]:
             return {}
-        queries, postings, traits = self.queries, self.scorer.postings, self.traits[skill]
-        rare_names = [1 / len(postings[name]) for name in queries.identifiers if skill in postings[name]]
+        queries, traits = self.queries, self.traits[skill]
         return {
             "score": log1p(self._topic[skill]),
             "share_of_best": _share_of_best(self._topic, skill),
-            "lead": min(max(_lead(self._topic, skill), 0.0), 3.0),
             "covered": self._covered(skill, queries.topic),
             "name_in_opening": self._subject_in(skill, self._opening),
             "name_in_paths": self._subject_in(skill, queries.paths),
@@ -191,42 +155,34 @@ class Comparison:
             "paths_covered": self._covered(skill, queries.paths),
             "path_pairs": self.scorer.pairs(skill, queries.path_pairs, queries.paths),
             "code_stated": self._stated(skill, queries.code),
-            "identifiers": log1p(sum(rare_names)),
             "for_changes": traits.is_for_changes,
             "convention": traits.is_convention,
             "body_length": log1p(self.index.lengths[skill][2]),
-            "in_project": self._in_project,
             "change": self.task.is_change,
+            "read_only": self.task.is_read_only,
         }
 
     def _convention(self, skill: int) -> Values:
         queries, postings, traits = self.queries, self.scorer.postings, self.traits[skill]
         place = queries.share_in(traits.places)
-        is_insistent = traits.is_insistent and self.task.is_change
-        if not (place or is_insistent or any(skill in postings[term] for term in queries.context)):
+        if not place and not any(skill in postings[term] for term in queries.context):
             return {}
-        stated, used = [0.0], [0.0]
+        languages = []
         for term, weight in queries.languages.items():
-            _, _, uses = unpack(postings[term].get(skill, 0))
-            used.append(weight * min(1.0, log1p(uses) / log1p(_MANY_USES)))
             if self.scorer.states(skill, term):  # a language that many skills state says less of each
-                stated.append(weight / sqrt(sum([counts >= STATED for counts in postings[term].values()])))
+                languages.append(weight / sqrt(sum([counts >= STATED for counts in postings[term].values()])))
         areas = [weight for term, weight in queries.areas.items() if self.scorer.states(skill, term)]
         beyond = [weight for term, weight in self.subject(skill).items() if term not in queries.context]
         return {
-            "language_named": self._in_name(skill, queries.languages),
-            "language_stated": max(stated),
-            "language_used": max(used),
-            "area_named": 0,
+            "language_stated": max(languages, default=0.0),
             "area_stated": max(areas, default=0.0),
             "place": sqrt(place),  # its description names the files' folder or ending
             "named_for_it": self._subject_in(skill, queries.context),
             "narrower": max(beyond, default=0.0),  # its name says more than the language, as go-testing does
             "generic_name": not _GENERIC.isdisjoint(traits.name),
             "convention": traits.is_convention,
-            "insistent": is_insistent,
             "change": self.task.is_change,
-            "files": log1p(len(queries.files)),
+            "read_only": self.task.is_read_only,
             "topic": _share_of_best(self._topic, skill),
         }
 
@@ -239,12 +195,10 @@ class Comparison:
         narrower = sum([0.3 if term in queries.topic or term in queries.context else 1.0 for term in beyond])
         return {
             "asked": max(task.kinds[kind] for kind in shared),
-            "first": task.first_kind in shared,
             "subagent": not shared.isdisjoint(task.subagent_kinds),
             "narrower": min(2.0, narrower),  # its name says more than the kind, above all what the task does not say
             "routine": not shared.isdisjoint((TEST, DOCUMENT, SHIP)),
             "share_of_best": _share_of_best(self._whole, skill),
-            "length": log1p(len(queries.request)),
         }
 
     def subject(self, skill: int) -> dict[str, float]:
@@ -272,19 +226,6 @@ class Comparison:
         masses = {term: weight * self.scorer.rarity[term] for term, weight in query.items()}
         held = sum([mass for term, mass in masses.items() if self.scorer.states(skill, term)])
         return held / sum(masses.values()) if held else 0.0
-
-    def _in_name(self, skill: int, query: Query) -> float:
-        return max([query.get(term, 0.0) for term in self.traits[skill].name], default=0.0)
-
-
-def _name_shares(name: list[str]) -> dict[str, float]:
-    weights = {term: 1 - usual_shares().get(term, 0.0) for term in name}
-    return {term: weight / max(1.0, sum(weights.values())) for term, weight in weights.items()}
-
-
-def _lead(scores: Scores, skill: int) -> float:
-    """Over the best of the others. It is negative for a skill that is behind."""
-    return scores[skill] - max([score for other, score in scores.items() if other != skill], default=0.0)
 
 
 def _share_of_best(scores: Scores, skill: int) -> float:

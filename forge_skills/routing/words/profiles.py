@@ -9,7 +9,7 @@ from forge_skills.routing.words.terms import is_everyday, terms, usual_shares
 from forge_skills.skills.model import Skill
 
 # Tags are indexed beside terms, so that a skill is found by a trait even when it shares no word with the task.
-TRIGGER, NAME, KIND, INSISTENT, LEAD_ONLY = '"', "=", "kind:", "trait:insistent", "trait:lead"
+TRIGGER, NAME, KIND, LEAD_ONLY = '"', "=", "kind:", "trait:lead"
 
 _MAX_BODY, _MAX_DESCRIPTION = 256 * 1024, 4 * 1024  # characters: more adds time and no evidence
 _MAX_PHRASES = 40
@@ -38,10 +38,6 @@ _CONVENTION = (
 _WHEN_CHANGING = (
     r"(?i)\b(?:when|whenever|before|for)\b[^.\n]{0,40}?\b(?:writ|edit|modify|chang|touch|work|implement|refactor)ing\b"
 )
-_INSISTENT = (
-    r"\b(?:MUST|ALWAYS|MANDATORY|CRITICAL|BEFORE)\b"
-    r"|(?i:\b(?:mandatory|always (?:use|load|apply|when)|(?:any|every|all) (?:task|code|change|feature|work)))"
-)
 _PLACE = r"(?<![\w/.:*-])(?:[\w.*-]++/[\w.*/-]*|\*?\.[a-z]\w{0,9}\b|[\w*-]++(?:\.[\w-]++){0,4}\.[a-z]{1,6}\b)"
 _LEAD = r"(?:(?:main|lead|parent|primary|top-level|orchestrating)[ -](?:agent|session)|orchestrator|controller)"
 _LEAD_ALONE = (
@@ -59,7 +55,6 @@ class Traits(NamedTuple):
     kinds: list[str]  # of work, in its name
     is_convention: bool  # it speaks of conventions or standards
     is_for_changes: bool  # it says "when writing", or the like
-    is_insistent: bool  # it says that it must always be used
     places: list[str]  # the folders, files and endings that its description names
     triggers: list[str]  # phrases that call for it
     exclusions: list[list[str]]  # the terms of each thing that its description rules out
@@ -93,7 +88,6 @@ def profile_of(skill: Skill, body: str) -> Profile:
         kinds=[kind for kind in kinds_in_name(own_name) if kind != LOOK_UP],
         is_convention=bool(re.search(_CONVENTION, f"{own_name} {description}")),
         is_for_changes=bool(re.search(_WHEN_CHANGING, description)),
-        is_insistent=bool(re.search(_INSISTENT, description)),
         places=[place.rstrip(".") for place in re.findall(_PLACE, description)[:_MAX_PHRASES]],
         triggers=_triggers(skill, description),
         exclusions=_exclusions(whole, {*stated, *terms(name)}, counts) if description != whole else [],
@@ -102,8 +96,6 @@ def profile_of(skill: Skill, body: str) -> Profile:
     tags = [TRIGGER + max(terms(trigger), key=len) for trigger in traits.triggers]
     tags += [NAME + term for term in traits.name]
     tags += [KIND + kind for kind in traits.kinds]
-    if traits.is_insistent:
-        tags.append(INSISTENT)
     top = f"{whole}\n{body[:_TOP_OF_BODY]}".lower()
     if ("agent" in top or "orchestrator" in top) and re.search(_LEAD_ALONE, top):
         tags.append(LEAD_ONLY)

@@ -59,8 +59,6 @@ class Queries:
         self.proper = [term for term in proper_terms(request) if term in self.words]
 
         self.code = _by_count(_split_terms(f"{' '.join(names)} {task.code}"[:4000]), most=50)
-        names += re.findall(_CAMEL_CASE, " ".join([*map(os.path.basename, self.files), task.code]))
-        self.identifiers = list(dict.fromkeys(terms(" ".join(names))))[:40]
 
         self.leading = {}  # the request's terms, leaning to those that come early
         for term, weight in query_of(self.request).items():
@@ -71,7 +69,7 @@ class Queries:
                 self.topic[term] = self.topic.get(term, 0.0) + scale * weight
 
     def all_terms(self) -> Iterable[str]:
-        return dict.fromkeys(chain(self.topic, self.context, self.identifiers, *self.parts))
+        return dict.fromkeys(chain(self.topic, self.context, *self.parts))
 
     def share_in(self, places: Sequence[str]) -> float:
         """The share of the files that lie in some folders, or have some names or endings."""

@@ -13,7 +13,6 @@ from forge_skills.routing.kinds import kinds_of_request
 from forge_skills.routing.task import Task
 from forge_skills.routing.words.features import (
     CONVENTION,
-    DOUBTS,
     KIND,
     OPENING,
     PASSAGE,
@@ -84,11 +83,6 @@ def rank_text(
     )
 
 
-def rank(skills: Sequence[Skill], text: str, *, most: int = 10, progress: Progress | None = None) -> list[Match]:
-    """Replaced by `rank_text`."""
-    return list(rank_text(skills, text, most=most, progress=progress).values())
-
-
 def left_out(index: Index, task: Task, barred: Collection[str], is_for_subagent: bool) -> set[int]:
     """A task that asks for `plugin:name` means no other skill of that name."""
     without = _called(index.skills, task.declined)
@@ -136,10 +130,7 @@ def _matches(comparison: Comparison, is_for_subagent: bool) -> dict[int, Match]:
 def _log_odds(comparison: Comparison, skill: int) -> dict[str, float]:
     """Of each reason for which there is some evidence."""
     features = comparison.features(skill)
-    reasons = {
-        name: WEIGHTS[name]["bias"] + _weighed(values, name) + _weighed(features.doubts, DOUBTS)
-        for name, values in features.reasons.items()
-    }
+    reasons = {name: WEIGHTS[name]["bias"] + _weighed(values, name) for name, values in features.reasons.items()}
     if features.passages:
         reasons[WORDING] += max(_weighed(values, PASSAGE) for values in features.passages)
     return reasons
@@ -203,10 +194,11 @@ def _shares_too_little(comparison: Comparison, skill: int) -> bool:
     queries, scorer, traits = comparison.queries, comparison.scorer, comparison.traits[skill]
     said = terms(comparison.said)
     held = {term for term in (*queries.topic, *queries.context) if skill in scorer.postings[term]}
-    only_shown = {*traits.name, *terms(" ".join(traits.triggers))}.difference(said, queries.paths, queries.context)
-    held -= only_shown.difference(queries.implied)
     stated = {term for term in held if scorer.states(skill, term)}
     shared = {term for term in held if term not in usual_shares() or (term in stated and not is_everyday(term))}
+    labels = {*traits.name, *terms(" ".join(traits.triggers))}
+    if shared and shared <= labels.difference(said, queries.paths, queries.context, queries.implied):  # only quoted
+        return True
     has_name = stated.issuperset(traits.name)
     if len(shared) != 1 or (has_name and traits.name[1:]):
         return not shared and not has_name
@@ -216,10 +208,10 @@ def _shares_too_little(comparison: Comparison, skill: int) -> bool:
     is_proper = term in proper_terms(comparison.index.skills[skill].description)
     if term in terms(_AMBIGUOUS):  # "prepare a release" and "send a slack message", but not "release the lock"
         is_alone = all(other in stated or is_everyday(other) for other in said[1:])
-        return not (has_name and is_alone and (len(stated) > 1 or not is_proper))
+        return not is_alone or (len(stated) == 1 and (is_proper or not has_name))
     long_words = [word for word in words(comparison.index.skills[skill].name) if len(word) > _LONGEST_EVERYDAY]
     is_its_subject = comparison.subject(skill).keys() == {term} or term in map(stem, long_words)
-    return not (is_proper or is_its_subject)
+    return len(stated) <= 1 and not is_proper and not is_its_subject
 
 
 def _signals(comparison: Comparison, skill: int, reasons: Values, spellings: dict[str, str]) -> Iterator[Signal]:
@@ -246,7 +238,7 @@ def _signals(comparison: Comparison, skill: int, reasons: Values, spellings: dic
     if CONVENTION in notable:
         if queries.share_in(traits.places) or any(scorer.states(skill, term) for term in queries.areas):
             yield Signal("files", "it is described for the files' folder, ending or area")
-        if comparison.task.is_change and (traits.is_convention or traits.is_insistent):
+        if comparison.task.is_change and traits.is_convention:
             yield Signal("work", "the task is a change, and it holds conventions")
     if KIND in notable:
         kinds = [kind for kind in traits.kinds if kind in comparison.task.kinds]

@@ -80,8 +80,8 @@ class Scorer:
             scores[skill] = rough[skill] / (_LENGTH_ALLOWANCE * self._averages[2] + self._index.lengths[skill][2])
         return scores.best_first()[:most]
 
-    def focus(self, names: Mapping[int, Query]) -> None:
-        """Work out what each term says for some skills, which are given with each term's share of their names."""
+    def focus(self, names: Mapping[int, list[str]]) -> None:
+        """Work out what each term says for some skills, which are given with the terms of their names."""
         scales = {skill: self._scales(self._index.lengths[skill]) for skill in names}
         for term, found in self.postings.items():
             self._evidence[term] = []
@@ -93,7 +93,7 @@ class Scorer:
                     probability += count * share
                     bm25 += field.weight * count / (count + damping)
                 likelihood = log1p(0.5 * probability / background)  # against the catalog as a whole
-                self._evidence[term].append((skill, likelihood, bm25, names[skill].get(term, 0.0)))
+                self._evidence[term].append((skill, likelihood, bm25, _share_of_name(term, names[skill])))
 
     def scores(self, query: Query) -> Scores:
         length = sqrt(sum([weight**2 for weight in query.values()]))
@@ -112,7 +112,7 @@ class Scorer:
         query = query_of(passage)
         scores = self.scores(query)
         for skill in scores:
-            scores[skill] += _NO_BODY * self.shortness(skill)
+            scores[skill] += _NO_BODY * _SHORT_BODY / (_SHORT_BODY + self._index.lengths[skill][2])
         pairs = list(dict.fromkeys(pairwise(passage)))
         for skill in scores.best_first()[:paired]:
             scores[skill] += _PAIRS * self.pairs(skill, pairs, query)
@@ -126,10 +126,6 @@ class Scorer:
                 times = self._text(skill).count(f" {left} {right} ")
                 together += (query[left] + query[right]) * times / (times + _PAIR_SATURATION)
         return together / self._rare_length(query) if together else 0.0
-
-    def shortness(self, skill: int) -> float:
-        """From 0 for a long body to 1 for none."""
-        return _SHORT_BODY / (_SHORT_BODY + self._index.lengths[skill][2])
 
     def states(self, skill: int, term: str) -> bool:
         """Whether the skill's name or description has a term of the task."""
@@ -157,6 +153,13 @@ class Scorer:
             name, description, body = unpack(counts)
             total += skills * (name * in_name + description * in_description + body * in_body)
         return total / self._size
+
+
+def _share_of_name(term: str, name: list[str]) -> float:
+    if term not in name:
+        return 0.0
+    weights = {own: 1 - usual_shares().get(own, 0.0) for own in name}
+    return weights[term] / max(1.0, sum(weights.values()))
 
 
 @cache

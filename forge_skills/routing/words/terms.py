@@ -4,10 +4,6 @@ import re
 from functools import cache, lru_cache
 from itertools import chain
 
-from forge_skills.routing.words.stacks import STACKS as STACKS
-from forge_skills.routing.words.stacks import Stack as Stack
-from forge_skills.routing.words.stacks import stack_of_marker as stack_of_marker
-
 _ENGLISH = """a about after again all also am an and any are aren as at be because been before being between both but by
 can could did didn do does doesn doing don done down during each either else etc few for from further get gets got had
 has have haven having he her here him his how i if in into is isn it its itself just let like ll may me might more most
