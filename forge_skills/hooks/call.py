@@ -1,6 +1,7 @@
 """One call of a hook: who made it, from where, and the form that its answer takes."""
 
 import os
+import re
 import time
 from collections.abc import Callable
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from forge_skills import places
 from forge_skills.agents.base import Agent, Json
+from forge_skills.agents.hook_files import hook_paths
 from forge_skills.checksums import digest_of
 from forge_skills.files import content, is_below, real_path
 from forge_skills.hooks.history import Origin
@@ -19,7 +21,6 @@ if TYPE_CHECKING:
     from forge_skills.settings import Workspace
 
 _SAME_EVENT_SECONDS = 10
-_MAX_CAUSE = 600  # characters
 
 
 class HookCall:
@@ -96,15 +97,12 @@ class HookCall:
         return Origin(self.agent.key, self.event, self.actor.subagent_type, "", self.actor.session, receiver)
 
     def notices(self, receiver: str | None = None) -> Notices:
-        """The caller's, unless another receiver is named."""
+        """The caller's, or another receiver's."""
         return Notices(self.agent.key, self.actor.session, self.origin.receiver if receiver is None else receiver)
 
     def installs(self, event: str) -> int:
         """How many of the caller's own files of settings run one of forge's hooks."""
-        wiring = self.agent.wiring
-        paths = {self.agent.path(None, wiring.hook_file), self.agent.path(self.project, wiring.hook_file)}
-        if wiring.local_file:
-            paths.add(self.agent.path(self.project, wiring.local_file))
+        paths = {*hook_paths(self.agent, None), *hook_paths(self.agent, self.project)}
         return sum(f"hook {self.agent.key} {event}".encode() in content(path) for path in paths)
 
     @cached_property
@@ -143,7 +141,7 @@ class HookCall:
     def failure(self, cause: str) -> Json | None:
         """The reply when the work fails. Nobody sees stderr, so the user is told: at each start, or once a cause."""
         wiring = self.agent.wiring
-        message = f"forge's hook failed, so skills may not reach this session. {one_line(cause)[:_MAX_CAUSE]}"
+        message = f"forge's hook failed, so skills may not reach this session. {one_line(cause)[:600]}"
         reply: Json = {}
         if self.event in ("start", "prompt", "tool"):
             reply = self.reply(wiring.protocol.context, f"Tell the user: {message}\n{self.despite_failure}")
@@ -160,7 +158,7 @@ class HookCall:
         if self.workspace.settings.suggest:
             command += " --suggest"
         # A repository names its subagents, and an agent runs this in a shell.
-        if subagent[:1].isalnum() and all(letter.isalnum() or letter in "-_.:" for letter in subagent):
+        if re.fullmatch(r"\w[\w.:-]*", subagent):
             command += f" --subagent {subagent}"
         return f'{command} "TASK"'
 

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from forge_skills.skills.model import Skill
 
 MAX_SESSIONS = 200
-_MAX_SKILLS = 200  # more paths than this would fit in no agent's context
 
 # The receivers, which the history names too. The last two are followed by a checksum of the agent's id for them.
 SESSION = "session"  # for marks that are nobody's
@@ -67,7 +66,7 @@ class Notices:
         return [name.partition(".")[2] for name in list_names(self._folder) if name.startswith(f"{key}.")]
 
     def forget(self) -> None:
-        if os.path.lexists(self._folder):
+        if self._folder:
             remove_tree(self._folder)
 
     def note(self, result: "Delegation", project: str | None) -> None:
@@ -75,13 +74,13 @@ class Notices:
         handed = [match.skill for match in result.selected] + list(result.already_listed)
         suggested = [match.skill for match in result.suggested]
         for kind, skills in (HANDED, handed), (SUGGESTED, suggested), (RULED_OUT, result.ruled_out):
-            for skill in skills[:_MAX_SKILLS]:
+            for skill in skills:
                 self.mark(skill_key(skill, project), kind)
 
     def claim(self, result: "Delegation", project: str | None, fits: Callable[[str], bool]) -> "Delegation":
         """What is new to the receiver and fits, which no other hook then gives. The rest may come another time."""
         kept = result._replace(selected=(), suggested=())
-        for match in (*result.selected[:_MAX_SKILLS], *result.suggested):
+        for match in result.selected + result.suggested:
             kind, more = HANDED, kept._replace(selected=(*kept.selected, match))
             if match in result.suggested:  # it is news again once it is a clear match
                 kind, more = SUGGESTED, kept._replace(suggested=(*kept.suggested, match))

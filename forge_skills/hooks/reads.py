@@ -1,7 +1,6 @@
 """Which skill an agent has read. A skill is its file, so a namesake never stands in for it."""
 
 import os
-from collections.abc import Iterable
 
 from forge_skills.agents.table import PROFILES
 from forge_skills.agents.tools import ToolUse, line_count
@@ -23,13 +22,13 @@ def note_tool_reads(call: HookCall, use: ToolUse, skill_files: list[str], catalo
         count = line_count(path)
         lines = use.lines_read(path, count, max(map(int, notices.kinds(pages)), default=0))
         if lines >= count:
-            skills.append(_skill_at(path, known_skills(call, catalog)))
+            skills.append(_skill_at(path, catalog))
         elif lines:
             notices.mark(pages, str(lines))
     note_reads(call, skills)
 
 
-def note_reads(call: HookCall, skills: Iterable[Skill | None]) -> None:
+def note_reads(call: HookCall, skills: list[Skill | None]) -> None:
     notices = call.notices()
     new, told = [], []
     for skill in filter(None, skills):
@@ -50,7 +49,7 @@ def skill_named(call: HookCall, name: str, names: Names) -> Skill | None:
     shared = [profile.project_skills(folder) for folder in filter(None, call.place) for profile in profiles]
     for root in personal + shared if agent.prefers_personal_skills else shared + personal:
         if os.path.isfile(path := os.path.join(root, name, "SKILL.md")):
-            return _skill_at(path, names.catalog.skills)
+            return _skill_at(path, names.catalog)
     skill = names.get(name)
     own_roots = (*personal, *(profile.project_skills(os.sep) for profile in profiles))
     if skill and (skill.plugin or skill.server or agent.names_roots or (skill.root or "").endswith(own_roots)):
@@ -58,13 +57,8 @@ def skill_named(call: HookCall, name: str, names: Names) -> Skill | None:
     return None
 
 
-def known_skills(call: HookCall, catalog: Catalog) -> list[Skill]:
-    """A rule may name a folder's member, which the catalog does not list."""
-    return [*catalog.skills, *filter(None, map(Names(catalog).get, call.workspace.settings.rules))]
-
-
-def _skill_at(path: str, skills: Iterable[Skill]) -> Skill | None:
+def _skill_at(path: str, catalog: Catalog) -> Skill | None:
     """An agent may read a skill through a link, or read an exact copy of it."""
     real, digest = real_path(path), content_hash(content(path))
-    same_text = [skill for skill in skills if skill.path == real or skill.digest == digest]
+    same_text = [skill for skill in catalog.skills if skill.path == real or skill.digest == digest]
     return max(same_text, key=lambda skill: skill.path == real, default=None)

@@ -15,20 +15,20 @@ from forge_skills.watchdog import Watchdog
 
 EVENTS = ("start", "delegate", "subagent", "prompt", "tool", "compact")
 _SECONDS = float(os.environ.get("FORGE_TIME_LIMIT") or 4.5)  # then the watchdog answers
-_START_INPUT_SECONDS = 1.0
 _MAX_INPUT_BYTES = 16 * 2**20
 
 
 def run_hook(words: Sequence[str], folder: str | None = None) -> int:
-    """`folder` takes the place of the one that the agent names."""
     if len(words) != 2 or words[0] not in WIRED or words[1] not in EVENTS:
         _send("", f"forge hook: Usage: forge [-C DIR] hook {'|'.join(WIRED)} {'|'.join(EVENTS)}")
         return 0
 
+    def fail(cause: str) -> None:
+        _send(_as_text(call.failure(cause)), f"forge hook: {cause}")
+
     def give_up() -> None:
-        cause = f"Gave up after {_SECONDS:g} seconds. If that goes on, `forge doctor` may say why."
         try:
-            _send(_as_text(call.failure(cause)), f"forge hook: {cause}")
+            fail(f"Gave up after {_SECONDS:g} seconds. If that goes on, run `forge doctor`.")
         finally:
             os._exit(0)
 
@@ -46,7 +46,7 @@ def run_hook(words: Sequence[str], folder: str | None = None) -> int:
         cause = f"{type(error).__name__}: {error}"
     watchdog.disarm()
     if cause:
-        _send(_as_text(call.failure(cause)), f"forge hook: {cause}")
+        fail(cause)
     else:
         _send(reply, *(f"warning: {warning}" for warning in call.warnings))
     return 0
@@ -54,12 +54,7 @@ def run_hook(words: Sequence[str], folder: str | None = None) -> int:
 
 def _answer(call: HookCall) -> Json | None:
     """Each event loads only its own module."""
-    try:
-        call.receive(_read_payload(_START_INPUT_SECONDS if call.event == "start" else None))
-    except ForgeError as error:
-        if call.event != "start":  # the current folder is all that a refresh needs
-            raise
-        call.warnings.append(str(error))
+    call.receive(_read_payload())
     if call.event not in call.agent.wiring.hooks:
         return None
     if call.is_borrowed and call.installs(call.event):  # the caller's own hook answers
@@ -68,11 +63,11 @@ def _answer(call: HookCall) -> Json | None:
         case "start":
             from forge_skills.hooks.start import answer_start as answer
         case "delegate":
-            from forge_skills.hooks.subagents import answer_delegation as answer
+            from forge_skills.hooks.tasks import answer_delegation as answer
         case "subagent":
-            from forge_skills.hooks.subagents import answer_subagent as answer
+            from forge_skills.hooks.tasks import answer_subagent as answer
         case "prompt":
-            from forge_skills.hooks.prompt import answer_prompt as answer
+            from forge_skills.hooks.tasks import answer_prompt as answer
         case "tool":
             from forge_skills.hooks.tool import answer_tool as answer
         case _:
@@ -95,11 +90,11 @@ def _send(text: str, *advice: str) -> None:
         discard(sys.stdout.fileno())
 
 
-def _read_payload(timeout: float | None) -> Json:
+def _read_payload() -> Json:
     """One JSON object from stdin, which the caller may leave open."""
     data = bytearray()
     while len(data) <= _MAX_INPUT_BYTES:
-        chunk = _read_some(timeout)
+        chunk = os.read(0, 2**20) if sys.stdin and not sys.stdin.isatty() else b""
         data += chunk
         if chunk and not chunk.rstrip().endswith(b"}"):
             continue
@@ -111,14 +106,3 @@ def _read_payload(timeout: float | None) -> Json:
             if not chunk:  # or else more is to come
                 raise ForgeError(f"The input is not a JSON object: {error}.") from error
     raise ForgeError(f"The input is larger than {_MAX_INPUT_BYTES // 2**20} MiB.")
-
-
-def _read_some(timeout: float | None) -> bytes:
-    if sys.stdin is None or sys.stdin.isatty():
-        return b""
-    if timeout is not None and os.name != "nt":
-        import select
-
-        if not select.select([0], [], [], timeout)[0]:
-            return b""
-    return os.read(0, 2**20)

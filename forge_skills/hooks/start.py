@@ -63,7 +63,7 @@ def answer_start(call: HookCall) -> Json | None:
         return call.context(opening)
     block = ""
     if always:
-        from forge_skills.hooks.subagents import block_by_rules
+        from forge_skills.hooks.tasks import block_by_rules
 
         block = block_by_rules(call, catalog)
     if call.agent.context_size(f"{opening}\n{listing}\n\n{block}") > MAX_CONTEXT:

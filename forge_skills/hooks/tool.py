@@ -5,7 +5,6 @@ settings and the catalog only when there is something to say or to record.
 """
 
 import os
-from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -24,20 +23,14 @@ from forge_skills.worktrees import from_own_top
 if TYPE_CHECKING:
     from forge_skills.skills.model import Catalog
 
-_MAX_FILES = 200  # of one call
-_FILES_NAMED = 3
-_BEFORE_A_CHANGE = "Read these exact files before you change {files}:"
-_AFTER_A_CHANGE = "Read these exact files, and check your change to {files} against them:"
-
 
 class Summary(NamedTuple):
     scanned_at: int
     settings: str  # their checksum
     keeps_history: bool
-    read_only_types: list[str]
+    other_files: list[str]  # the paths of the skills that are not a SKILL.md
     scopes: list[tuple[str, list[str], bool]]  # a skill's key, its globs, and whether they are in its header
     always: list[str]  # skills' keys
-    other_files: list[str]  # the paths of the skills that are not a SKILL.md
 
 
 def answer_tool(call: HookCall) -> Json | None:
@@ -52,7 +45,7 @@ class _ToolCall:
         self._call = call
         self._use = call.agent.tool_use(call.payload)
         self._notices = call.notices()
-        paths = [*self._use.changed, *self._use.looked][:_MAX_FILES]
+        paths = [*self._use.changed, *self._use.looked]
         if paths:
             call.follow(paths[0])
         self._top = call.project or call.place[0]
@@ -61,17 +54,14 @@ class _ToolCall:
         self._summary = self._current_summary()
 
     def answer(self) -> str:
-        call, use, summary = self._call, self._use, self._summary
-        if summary.keeps_history and call.actor.session and not self._notices.has(RECEIVER, SEEN):
-            self._notices.mark(RECEIVER, SEEN)
+        call, use = self._call, self._use
+        if self._summary.keeps_history and call.actor.session and self._notices.mark(RECEIVER, SEEN):
             history.record_reads(call.project, call.origin)
-        skill_files = list(filter(self._is_skill_file, use.looked[:_MAX_FILES]))
+        skill_files = list(filter(self._is_skill_file, use.looked))
         if skill_files or use.skills or use.loaded:
             from forge_skills.hooks.reads import note_tool_reads
 
             note_tool_reads(call, use, skill_files, self._catalog)
-        if call.actor.subagent_type.strip().casefold() in summary.read_only_types:
-            return ""
         looked = [path for path in use.looked if path not in skill_files]  # a rule for Markdown is not about those
         text = self._with_notice("", use.changed, is_change=True)
         return self._with_notice(text, looked, is_change=False).strip()
@@ -85,7 +75,7 @@ class _ToolCall:
         return from_own_top(self._top, places.portable(path, self._top))
 
     def _is_skill_file(self, path: str) -> bool:
-        return is_skill_md(path) or (path.lower().endswith(".md") and real_path(path) in self._summary.other_files)
+        return is_skill_md(path) or real_path(path) in self._summary.other_files
 
     @cached_property
     def _catalog(self) -> "Catalog":
@@ -99,19 +89,27 @@ class _ToolCall:
         """It holds for a session, until the settings change or any run of forge finds that skills have."""
         call = self._call
         settings_files = os.path.join(places.config_folder(), "config.toml"), forge_path(self._top, "config.toml")
-        settings = digest_of(list(map(content, settings_files)))
+        checksum = digest_of(list(map(content, settings_files)))
         folders = {call.place[0], *map(os.path.dirname, self._paths)}
         packages = {self._top} | {_package_of(folder, self._top) for folder in folders}
         key = call.agent.key, call.actor.session, sorted(packages)
         saved = store.load("summaries", key)
-        is_current = saved and saved[:2] == (store.changed_at(store.SCANS), settings)
+        is_current = saved and saved[:2] == (store.changed_at(store.SCANS), checksum)
         if is_current and not any(map(is_skill_md, self._use.changed)):
             return Summary(*saved)
-        summary = _summarise(call, self._catalog, settings)
+        from forge_skills.routing.rules import always_skills, scopes
+
+        catalog, settings = self._catalog, call.workspace.settings
+        other_files = [skill.file for skill in catalog.skills if not skill.is_skill_md]
+        summary = Summary(store.changed_at(store.SCANS), checksum, settings.history, other_files, scopes=[], always=[])
+        if settings.file_hook:
+            for scope in scopes(settings, catalog):
+                summary.scopes.append((skill_key(scope.skill, call.project), list(scope.globs), scope.in_header))
+            summary.always.extend(skill_key(skill, call.project) for skill in always_skills(settings, catalog))
         store.save("summaries", key, tuple(summary))
         return summary
 
-    def _due(self, paths: Sequence[str], is_change: bool) -> dict[str, list[str]]:
+    def _due(self, paths: list[str], is_change: bool) -> dict[str, list[str]]:
         """The keys of the skills that these files may still bring, each with its files."""
         files = [self._files[path] for path in paths if path in self._files]
         if not files:
@@ -124,7 +122,7 @@ class _ToolCall:
         settled = REMINDED if is_change else HANDED, READ, RULED_OUT, self._summary.settings
         return {key: covered for key, covered in due.items() if not self._notices.has(key, *settled)}
 
-    def _with_notice(self, earlier: str, paths: Sequence[str], *, is_change: bool) -> str:
+    def _with_notice(self, earlier: str, paths: list[str], *, is_change: bool) -> str:
         """An agent is told of a skill once, and once more if it then makes a change without having read it."""
         call, notices = self._call, self._notices
         due = self._due(paths, is_change)
@@ -136,47 +134,26 @@ class _ToolCall:
         files = tuple(dict.fromkeys(file for covered in due.values() for file in covered))
         request = Request("", files, agent=call.agent.profile, subagent=call.actor.subagent_type or None)
         result = for_rules(call.workspace, self._catalog, request)
-        call.warnings += result.warnings
-        sentence = (_AFTER_A_CHANGE if is_change else _BEFORE_A_CHANGE).format(files=_named(files))
+        named = ", ".join(map(markdown_name, files[:3]))
+        sentence = f"Read these exact files before you change {named}:"
+        if is_change:
+            sentence = f"Read these exact files, and check your change to {named} against them:"
         opening, items, new = f"{earlier}\n{FILE_HEADING}\n\n{sentence}\n\n", "", []
         for match in result.selected:
             key = skill_key(match.skill, call.project)
             due.pop(key, None)
-            if (
-                notices.has(key, READ, RULED_OUT)
-                or call.agent.context_size(opening + items + item(match)) > MAX_CONTEXT
-            ):
+            size = call.agent.context_size(opening + items + item(match))
+            if size > MAX_CONTEXT or notices.has(key, READ, RULED_OUT):
                 continue
             if notices.mark(key, HANDED):
                 new.append(match)
                 items += item(match)
             elif is_change and notices.mark(key, REMINDED):
                 items += item(match)
-        for key in due:  # switched off or preloaded, so not looked into again under these settings
+        for key in due:  # off, preloaded or not for a read-only subagent, while the settings stay
             notices.mark(key, self._summary.settings)
         history.record(call.workspace, result._replace(selected=tuple(new)), call.origin)
         return opening + items if items else earlier
-
-
-def _summarise(call: HookCall, catalog: "Catalog", checksum: str) -> Summary:
-    from forge_skills.hooks.reads import known_skills
-    from forge_skills.routing import rules
-
-    settings = call.workspace.settings
-    scopes, always = [], []
-    if settings.file_hook:
-        for scope in rules.scopes(settings, catalog):
-            scopes.append((skill_key(scope.skill, call.project), list(scope.globs), scope.in_header))
-        always = [skill_key(skill, call.project) for skill in rules.always_skills(settings, catalog)]
-    return Summary(
-        scanned_at=store.changed_at(store.SCANS),
-        settings=checksum,
-        keeps_history=settings.history,
-        read_only_types=rules.read_only_types(settings),
-        scopes=scopes,
-        always=always,
-        other_files=[skill.file for skill in known_skills(call, catalog) if not skill.is_skill_md],
-    )
 
 
 def _package_of(folder: str, top: str) -> str:
@@ -186,8 +163,3 @@ def _package_of(folder: str, top: str) -> str:
             return folder
         folder = os.path.dirname(folder)
     return top
-
-
-def _named(files: Sequence[str]) -> str:
-    named = ", ".join(map(markdown_name, files[:_FILES_NAMED]))
-    return f"{named} and {len(files) - _FILES_NAMED} more" if len(files) > _FILES_NAMED else named

@@ -255,9 +255,10 @@ def test_a_folder_given_with_c_is_used(project, home, forge):
     assert (project / ".forge/local/skill-registry.md").exists()
 
 
-def test_closed_outputs_and_an_input_left_open_still_end_in_0(project):
+def test_closed_outputs_still_end_in_0(project):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(forge_command("hook", "claude", "start"), **pipes) as process:
+        process.stdin.close()
         process.stdout.close()
         process.stderr.close()
         assert process.wait(60) == 0

@@ -1,6 +1,6 @@
 import pytest
 
-from forge_skills.hooks.prompt import typed_by_user
+from forge_skills.hooks.tasks import typed_by_user
 
 
 @pytest.mark.parametrize(

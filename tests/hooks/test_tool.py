@@ -274,15 +274,6 @@ def test_a_glance_is_no_read_but_pages_add_up(project, storage, tool):
     assert [bool(tool(who=who)) for who in ("glance", "pages")] == [True, False]
 
 
-def test_a_read_of_a_folders_member_that_a_rule_names_counts(project, tool):
-    project.add_skill("go", "All about Go.")
-    member = project.write(".claude/skills/go/errors.md", "---\nname: errors\ndescription: Wrap errors.\n---\n")
-    project.write(".forge/config.toml", '[route."go:errors"]\npaths = ["core/**"]\n')
-    assert str(member) in tool()
-    tool(member)
-    assert tool(name="Edit") == ""
-
-
 def test_a_namesake_does_not_stand_in_for_the_projects_skill(home, storage, tool):
     personal = home.add_skill("storage", "My own habits.")
     tool("storage", "Skill", who="by name")
@@ -335,7 +326,7 @@ def test_reads_are_tied_to_their_handoffs(storage, rule, tool, delegate, report)
     tool(other, who="tied-a")
     tool("README.md", who="tied-b")
 
-    assert [handoff["read"] for handoff in report()["handoffs"]] == [None, [], [], ["storage", "other"]]
+    assert [handoff["read"] for handoff in report()["handoffs"]] == [None, None, [], ["storage", "other"]]
     assert (counts(report, "storage"), counts(report, "other")) == ((4, 0, 1, 0), (0, 0, 1, 1))
 
 

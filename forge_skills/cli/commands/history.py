@@ -1,6 +1,4 @@
 import time
-from collections.abc import Sequence
-from pathlib import Path
 
 import click
 
@@ -9,15 +7,13 @@ from forge_skills.agents.hook_files import has_hook
 from forge_skills.cli.display import say_table, say_wrapped
 from forge_skills.cli.options import json_option
 from forge_skills.cli.output import advise, current_workspace, say, say_json
-from forge_skills.hooks.usage import Entry, History, IdleSkills, SkillUse, idle_skills, read_history, skill_uses
+from forge_skills.hooks.usage import Entry, History, SkillUse, idle_skills, read_history, skill_uses
 from forge_skills.routing.rules import ruled_out
 from forge_skills.settings import Workspace
 from forge_skills.skills.scan import scan, unnamed_roots, with_packages
 from forge_skills.text import counted, one_line
 
 _SHOWN = 10
-_NAMES_SHOWN = 20
-_ROWS_SHOWN = 40  # up to this many, the table has the unused skills too
 _OFTEN = 3
 _LARGE = 5000  # tokens: the most that the Agent Skills specification advises
 _RECEIVERS = {"start": "the lead", "prompt": "your prompt", "tool": "a file"}
@@ -40,7 +36,7 @@ def command(by_skill: bool, since: float | None, limit: int | None, as_json: boo
     left_out = ruled_out(workspace.settings, catalog).union(*(handoff.offered for handoff in history.handoffs))
     unused = sorted(skill.name for skill in catalog.skills if skill.model_invocable and skill.name not in left_out)
     if by_skill or as_json:  # a task anywhere in a monorepo may have had a package's skills
-        packages = [str(Path(workspace.require_project(), root)) for root in unnamed_roots(workspace)]
+        packages = [f"{workspace.project}/{root}" for root in unnamed_roots(workspace)]
         catalog = with_packages(workspace, catalog, packages)
     if not workspace.settings.history:
         advise("Nothing new is recorded, because of `history = false` under [hooks].")
@@ -51,7 +47,7 @@ def command(by_skill: bool, since: float | None, limit: int | None, as_json: boo
         return
     if not history.handoffs and not (by_skill and history.reads):
         say("No handoffs yet." if since is None else f"No handoffs in the last {since:g} days.")
-        advise("The hooks record them as you work. `forge audit` reads the sessions that agents have already saved.")
+        advise("The hooks record them as you work. For earlier sessions, run `forge audit`.")
     elif not by_skill:
         _say_handoffs(history.handoffs, _SHOWN if limit is None else limit)
         _say_names("Never handed out" if since is None else "Not handed out in that time", unused)
@@ -61,11 +57,11 @@ def command(by_skill: bool, since: float | None, limit: int | None, as_json: boo
         _say_unused(workspace, idle_skills(workspace, catalog, history, unused), history, since)
 
 
-def _say_handoffs(handoffs: Sequence[Entry], limit: int) -> None:
+def _say_handoffs(handoffs: list[Entry], limit: int) -> None:
     for handoff in handoffs[:limit]:
         to = _RECEIVERS.get(handoff.event) or handoff.subagent or "a subagent"
         label = f": {handoff.task}" if handoff.task else ""
-        when = f"{handoff.local_time:%Y-%m-%d %H:%M}  "
+        when = f"{handoff.time:%Y-%m-%d %H:%M}  "
         say_wrapped(when + one_line(f"{handoff.agent}, {to}{label}"), hanging=len(when))
         read = handoff.read or (["none"] if handoff.is_tied and handoff.offered else [])
         if not handoff.offered:
@@ -77,15 +73,14 @@ def _say_handoffs(handoffs: Sequence[Entry], limit: int) -> None:
     say("", f"{total}." if len(handoffs) <= limit else f"{limit:,} of {total}. --limit shows more.")
 
 
-def _say_skills(rows: Sequence[SkillUse], history: History) -> None:
-    blind = [handoff for handoff in history.handoffs if not handoff.is_watched]
+def _say_skills(rows: list[SkillUse], history: History) -> None:
+    blind = history.unwatched()
     unseen = {name for handoff in blind for name in handoff.offered}
     table = []
     for row in rows:
-        if len(rows) <= _ROWS_SHOWN or row.handed or row.suggested or row.read:
-            is_seen = row.read or (history.reads and row.name not in unseen)
-            reads = [f"{row.read:,}", f"{row.unprompted:,}"] if is_seen else ["?", "?"]
-            table.append([row.name, f"{row.handed:,}", f"{row.suggested:,}", *reads, f"{row.tokens:,}"])
+        is_seen = row.read or (history.reads and row.name not in unseen)
+        reads = [f"{row.read:,}", f"{row.unprompted:,}"] if is_seen else ["?", "?"]
+        table.append([row.name, f"{row.handed:,}", f"{row.suggested:,}", *reads, f"{row.tokens:,}"])
     say_table(_COLUMNS, table)
     say("")
     if history.handoffs:
@@ -100,38 +95,35 @@ def _say_skills(rows: Sequence[SkillUse], history: History) -> None:
     ignored = [row.name for row in rows if row.suggested >= _OFTEN and not row.read and row.name not in unseen]
     large = [row.name for row in rows if row.tokens > _LARGE and row.handed >= _OFTEN]
     _say_names("Often read without forge's word", sought, "Give each a rule. `forge tune` proposes them.")
-    _say_names(
-        "Suggested and never read", ignored, "Make the description say when it applies, or add an `unless` rule."
-    )
+    _say_names("Suggested and never read", ignored, "Say in its description when it applies, or add `unless`.")
     _say_names("Large and often handed", large, "Move the details to files that SKILL.md links to, or narrow the rule.")
 
 
-def _say_unused(workspace: Workspace, idle: IdleSkills, history: History, since: float | None) -> None:
+def _say_unused(workspace: Workspace, idle: dict[str, list[str]], history: History, since: float | None) -> None:
     """Removal is advised only where a use would have shown."""
     used_by = {entry.agent for entry in (*history.handoffs, *history.reads)}
     title, advice = "Never used", "Give each a rule if your work needs it"
     if since is not None:
         title = "Not used in that time"
-    elif not history.reads or not all(handoff.is_watched for handoff in history.handoffs):
+    elif not history.reads or history.unwatched():
         title = "Never handed out"
     elif all(has_hook(agent, "prompt", workspace.project) for agent in all_agents() if agent.key in used_by):
         advice += ", or remove it unless a teammate uses it"
     else:
         advice += ". A skill that you start by typing its name is seen only after `forge init --prompts`"
-    _say_names(title, idle.unused, f"{advice}.")
-    _say_names("Not used so far", idle.too_new, "It is too early to judge them.")
-    _say_names("Not used in this project", idle.shared, "They are not the project's own, and may serve others.")
+    _say_names(title, idle["unused"], f"{advice}.")
+    _say_names("Not used so far", idle["too new"], "It is too early to judge them.")
+    _say_names("Not used in this project", idle["shared"], "They are not the project's own, and may serve others.")
 
 
-def _total(handoffs: Sequence[Entry]) -> str:
-    return f"{counted(len(handoffs), 'handoff')} since {handoffs[-1].local_time:%Y-%m-%d}"
+def _total(handoffs: list[Entry]) -> str:
+    return f"{counted(len(handoffs), 'handoff')} since {handoffs[-1].time:%Y-%m-%d}"
 
 
-def _say_names(title: str, names: Sequence[str], advice: str = "") -> None:
+def _say_names(title: str, names: list[str], advice: str = "") -> None:
     if not names:
         return
-    more = len(names) - _NAMES_SHOWN
     say(f"{title} ({len(names):,}):")
-    say_wrapped(", ".join(names[:_NAMES_SHOWN]) + (f" and {more:,} more, in --json" if more > 0 else ""), indent=2)
+    say_wrapped(", ".join(names[:20]) + (", ..." if len(names) > 20 else ""), indent=2)
     if advice:
         say_wrapped(advice, indent=2)

@@ -8,8 +8,6 @@ from forge_skills.hooks.runner import run_hook
 def command(words: tuple[str, ...]) -> int:
     """Answer an agent's hook; `forge init` installs these calls.
 
-    Reads the agent's JSON on stdin. start refreshes the registry. delegate and subagent give a subagent its skills,
-    prompt offers them for the user's prompt, and tool for a file. After compact they are offered afresh. It always
-    exits 0, with the cause of any failure on stderr.
+    Reads the agent's JSON on stdin, and prints its reply. It always exits 0, with the cause of any failure on stderr.
     """
     return run_hook(words)

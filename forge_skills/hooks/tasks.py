@@ -1,22 +1,28 @@
-"""The hooks that give a subagent its skills: at the call that delegates to it, or else as it starts."""
+"""The hooks that choose skills for a task: a subagent's, or the user's own prompt."""
 
-from forge_skills.agents.base import MAX_CONTEXT, Json
+import re
+
+from forge_skills.agents.base import MAX_CONTEXT, Json, all_agents
 from forge_skills.agents.settings import text
 from forge_skills.checksums import digest_of
 from forge_skills.errors import ForgeError
 from forge_skills.hooks import history
 from forge_skills.hooks.call import HookCall
 from forge_skills.hooks.notices import READ_ONLY, RECEIVER, SEEN, SESSION, TIED, UNMARKED
+from forge_skills.hooks.reads import note_reads, skill_named
 from forge_skills.routing.delegate import Request, for_rules, hand_off
 from forge_skills.routing.rules import is_read_only_subagent
+from forge_skills.skills.copies import for_agent
 from forge_skills.skills.model import Catalog
+from forge_skills.skills.names import Names
 from forge_skills.skills.scan import scan
 from forge_skills.text import clean
 
 _RESERVED_SECONDS = 6.0  # of an agent's limit, which a judge may not use: the time to answer by words, and to start
+_MAX_BY_RULES = 15  # the rest come at a change
 _ASK_FOR_THE_TASK = (
     "Unless your task already lists the paths of skills, first run `{command}`, with your task in place of TASK, and "
-    "its `Skills:` line if it has one (`forge delegate` is the same command). Read every file that it lists to load "
+    "its `Skills:` line if it has one. Read every file that it lists to load "
     "before you start work, and one that it says may apply only if its description fits your task. If it prints "
     "nothing, no skill applies."
 )
@@ -64,18 +70,15 @@ def _answer_in_subagent(call: HookCall) -> Json | None:
 
 
 def _without_task(call: HookCall, ask: str) -> Json | None:
-    block = block_by_rules(call, scan(call.workspace))
     ask = ask.format(command=call.delegate_command(call.actor.subagent_type))
-    return call.context(f"{ask}\n\n{block}".rstrip())
+    return call.context(f"{ask}\n\n{block_by_rules(call, scan(call.workspace))}".rstrip())
 
 
 def block_by_rules(call: HookCall, catalog: Catalog) -> str:
     """What `always` and `subagents` rules give an agent whose task is not known."""
     request = Request("", agent=call.agent.profile, subagent=call.actor.subagent_type or None)
     result = for_rules(call.workspace, catalog, request)
-    nobody = call.notices("")  # the agent may have lost what it was told before
-    result = nobody.claim(result, call.project, lambda block: call.agent.context_size(block) < MAX_CONTEXT // 2)
-    call.warnings += result.warnings
+    result = result._replace(selected=result.selected[:_MAX_BY_RULES])
     call.notices().note(result, call.project)
     if result.selected:
         history.record(call.workspace, result, call.origin)
@@ -103,3 +106,42 @@ def _hand_over(call: HookCall, task: str, subagent: str, label: str = "", *, is_
     if not is_logged:
         history.record(call.workspace, result, call.origin._replace(subagent=subagent, label=label, receiver=receiver))
     return result.block_with_suggestions
+
+
+def answer_prompt(call: HookCall) -> Json | None:
+    agent = call.agent
+    task = typed_by_user(text(call.payload.get("prompt")))
+    if call.actor.subagent or not task:  # a subagent's task shares its parent's session
+        return None
+    command = None
+    if slash := re.match(r"/\w[\w.:-]*(?:\s+|$)", task):
+        command, task = slash[0].strip(), task[slash.end() :]
+    workspace = call.workspace
+    catalog = for_agent(scan(workspace), agent.key)
+    request = Request(clean(task), command=command, agent=agent.profile, is_for_lead=True)
+    result = hand_off(workspace, request, catalog=catalog, suggest=workspace.settings.suggest)
+    call.warnings += result.warnings
+
+    typed = [command[1:]] if command else []
+    if agent.wiring.command_spelling.startswith("$"):
+        typed = re.findall(r"(?<!\S)\$([\w:-]*\w)", task)
+    names = Names(catalog)
+    note_reads(call, [skill_named(call, name, names) for name in set(typed)])
+    result = call.notices().claim(result, call.project, lambda block: agent.context_size(block) <= MAX_CONTEXT)
+    history.record(workspace, result, call.origin)
+    return call.context(result.block_with_suggestions)
+
+
+def typed_by_user(message: str) -> str:
+    """A prompt hook also gets what an agent sends itself, and no field marks that. This is the rest, if any.
+
+    Some agents run another's hooks, so the messages of all count.
+    """
+    agents = all_agents()
+    preambles = [tag for agent in agents for tag in agent.preambles]
+    message = message.strip()
+    while tag := next((tag for tag in preambles if message.startswith(f"<{tag}>")), None):
+        message = message.partition(f"</{tag}>")[2].lstrip()
+    if any(message.startswith(agent.own_messages) or message in agent.nudges for agent in agents):
+        return ""
+    return message
