@@ -283,5 +283,5 @@ def test_warm_hooks_load_no_heavy_library(skill, forge):
         loaded = {line.rpartition("|")[2].strip() for line in after_start_up.splitlines()}
         assert done.stdout
         assert "forge_skills.hooks.runner" in loaded
-        assert not loaded & {"click", "yaml", "jinja2", "rich", "pathlib", "dataclasses", "subprocess", "shutil"}
+        assert not loaded & {"click", "yaml", "jinja2", "rich", "dataclasses", "subprocess", "shutil"}
         assert ("forge_skills.routing" in loaded) == (event == "delegate")

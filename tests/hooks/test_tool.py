@@ -233,7 +233,7 @@ def test_with_nothing_to_say_it_loads_neither_the_settings_nor_the_catalog(path,
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.stdout == ""
     assert "forge_skills.routing.globs" in loaded
-    assert not loaded & {"tomllib", "wcmatch", "bracex", "forge_skills.settings", "forge_skills.skills.scan"}
+    assert not loaded & {"tomllib", "pathlib", "sqlite3", "forge_skills.settings", "forge_skills.skills.scan"}
 
 
 def test_a_change_without_the_skill_brings_one_more_notice_which_is_no_new_handoff(storage, tool, report):
