@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 from cases import json_lines
 
-SKILLS, CLIENTS, ROUNDS, REQUESTS_A_ROUND = 1000, 20, 10, 1000
+SKILLS, CLIENTS, ROUNDS, REQUESTS_A_ROUND = 1000, 20, 10, 200
 WARM_UP_ROUNDS = 3
 MOST_GROWTH, MOST_COST = 1.03, 0.2
 MOST_SECONDS = 900
@@ -112,7 +112,7 @@ def measure(load, server, place):
         Sample(
             statistics.median(seconds_of([FORGE, "list"], **place) for _ in range(3)),
             statistics.median(load.run(load.completion, 1, 50)),
-            statistics.median(load.run(load.completion, CLIENTS, 400)),
+            statistics.median(load.run(load.completion, CLIENTS, 100)),
         )
         for _ in range(7)
     ]

@@ -26,7 +26,9 @@ def require_approved(source: Source, pin: Pin | None = None) -> None:
     place = outside_place(source)
     if place == NOWHERE:
         raise Refused(TOO_MANY_LINKS)
-    if place is None or _record(source, pin).exists() or _record(source, None).exists() or is_typed(source):
+    if place is None or os.path.exists(_record(source, pin)) or os.path.exists(_record(source, None)):
+        return
+    if is_typed(source):
         return
     if pin and (pin.commit or pin.digest) and os.path.exists(_version_record(place, pin)):
         approve(source, pin)
