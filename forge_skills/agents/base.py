@@ -15,11 +15,11 @@ from forge_skills.agents.settings import (
     json_table,
     load,
     owned_by,
-    table,
+    setting,
     text,
     texts,
 )
-from forge_skills.agents.table import PROFILES, WIRED, Profile
+from forge_skills.agents.table import PROFILES, WIRED
 from forge_skills.agents.tools import Tool, ToolUse
 
 if TYPE_CHECKING:
@@ -68,9 +68,9 @@ class Wiring(NamedTuple):
     protocol: Exchange
     command_form: Literal["md", "toml", "skill"] = "skill"
     command_spelling: str = "/forge-{}"  # how a user types one of forge's commands
-    read_rules: tuple[str, ...] = ()  # the keys of the list that lets subagents read a folder outside the project
-    read_advice: str = ""  # for an agent that guards outside files and has no such list
-    shared_roots: tuple[str, ...] = ()  # the roots under home, beside its own, that such an agent reads unasked
+    read_rules: str = ""  # the dotted setting that lets subagents read a folder outside the project
+    read_advice: str = ""  # for an agent that guards such folders
+    shared_roots: tuple[str, ...] = ()  # the roots under home, beside its own, that it reads unasked
     next_step: str = ""
     project_step: str = ""  # one that hooks installed with --user do not need
     local_file: str = ""  # a project's uncommitted settings, which may hold hooks too
@@ -102,7 +102,7 @@ class Actor(NamedTuple):
 class Agent:
     """A coding agent that forge can wire itself into. Its module has one, named AGENT."""
 
-    profile: Profile
+    key: str
     wiring: Wiring
     tools: dict[str, Tool]  # those that read or change files, or load skills, by name
 
@@ -116,8 +116,7 @@ class Agent:
     settings_file: str = ""  # in its folder of a project. The user's has the same name.
     has_local_settings: bool = False  # a settings.local.json beside a project's
     reads_comments: bool = True  # else it ignores a whole file of JSON settings that has one
-    preloads: bool = False  # a subagent's file may list `skills` that it starts with
-    names_roots: bool = False  # its settings may add folders of skills
+    root_settings: tuple[str, ...] = ()  # the dotted settings that add folders of skills
     disabled_skills: str = ""  # the dotted setting that lists the names of skills to switch off
     hook_switches: tuple[tuple[str, bool], ...] = ()  # each dotted setting, with the value that stops all hooks
     managed_hooks_only: str = ""  # the setting by which an administrator stops all hooks but their own
@@ -128,8 +127,9 @@ class Agent:
     listing_characters: int = sys.maxsize  # past this, its own list of skills leaves descriptions out
 
     def __init__(self) -> None:
-        self.key = self.profile.key
+        self.profile = PROFILES[self.key]
         self.title = self.profile.title
+        self.names_roots = bool(self.root_settings)
 
     def path(self, project: str | None, relative: str) -> str:
         """A file in its folder of a project, or without one in its user folder."""
@@ -138,7 +138,6 @@ class Agent:
         return os.path.join(project, self.profile.project_folder or "", *relative.split("/"))
 
     def context_size(self, context: str) -> int:
-        """How much of MAX_CONTEXT a hook's text takes."""
         return len(context)
 
     def caller(self, payload: Json) -> "Agent":
@@ -150,7 +149,7 @@ class Agent:
         return self
 
     def is_calling(self, payload: Json) -> bool:
-        """Whether it is this agent that runs a hook which was installed for another."""
+        """Whether it runs a hook that was installed for another."""
         return False
 
     def folder(self, payload: Json) -> str:
@@ -162,7 +161,6 @@ class Agent:
         return os.environ.get(self.project_variable, "")
 
     def open_folders(self, payload: Json) -> list[str]:
-        """The folders that the user has opened for this session."""
         return [self.session_folder(payload)]
 
     def actor(self, payload: Json) -> Actor:
@@ -187,7 +185,6 @@ class Agent:
         return False
 
     def tool_use(self, payload: Json) -> ToolUse:
-        """What the call that a tool hook is told of has done."""
         tool = self.tools.get(text(payload.get(self.wiring.protocol.tool_name)))
         if tool is None or self.tool_failed(payload):
             return ToolUse()
@@ -230,66 +227,47 @@ class Agent:
 
     def denied(self, layers: Layers, catalog: "Catalog") -> "Iterable[Skill]":
         """The skills that these settings switch off. It is asked apart about an administrator's."""
-        *tables, key = self.disabled_skills.split(".")
         off: set[str] = set()
         for settings in layers.values():
-            off.update(map(str.lower, texts(table(settings, *tables).get(key))))
+            off.update(map(str.lower, texts(setting(settings, self.disabled_skills))))
         return [skill for skill in catalog.skills if off and not off.isdisjoint(map(str.lower, spellings(skill)))]
 
-    def disabled(self, layers: Layers, catalog: "Catalog") -> "Iterable[Skill]":
-        """The skills that are off by all of its settings taken together."""
-        return ()
-
-    def named_roots(self, settings: Json) -> list[str]:
-        """The folders of skills that one file of its settings adds."""
-        return []
-
-    def inline_settings(self) -> Json:
-        """Those that a variable holds."""
-        return {}
-
     def hook_blockers(self, workspace: "Workspace") -> Blockers:
-        """What keeps it from running forge's hooks."""
         layers = self.layers(workspace)
         blockers = {}
-        for setting, value in self.hook_switches:
-            if file := deciding_file(layers, setting, value):
-                blockers[file.path] = f"{setting} is {str(value).lower()}"
+        for switch, value in self.hook_switches:
+            if file := deciding_file(layers, switch, value):
+                blockers[file.path] = f"{switch} is {str(value).lower()}"
         if file := deciding_file(owned_by(layers, "administrator"), self.managed_hooks_only, True):
             blockers[file.path] = f"{self.managed_hooks_only} is true"
         return blockers
 
     def lacks_trust(self, project: str | None) -> bool:
-        """Whether the user has run it, and has not told it to trust forge's hooks. `project` is None for the user's."""
+        """Whether it has run, yet would skip a project's hooks, or with None the user's, for want of trust."""
         return False
 
     def described(self, skills: "Sequence[Skill]") -> set[str]:
         """The names of the skills whose descriptions the lead is sure to find in the agent's own list."""
         profiles = [PROFILES[key] for key in (self.key, *self.lists_folders_of)]
-        project_roots = tuple(profile.project_skills(os.sep) for profile in profiles)
+        roots = tuple(profile.project_skills(os.sep) for profile in profiles)
         user_roots = [os.path.join(profile.user_folder.path(), "skills") for profile in profiles]
         user_folder = self.path(None, "")
         names, room = set(), self.listing_characters
-        for skill in filter(self._may_list, skills):
+        for skill in skills:
             root = skill.root or ""
-            if skill.plugin and not (skill.is_in_root and self.key == "claude"):
-                is_listed = root.startswith(user_folder)
+            if skill.plugin:
+                is_found = root.startswith(user_folder) or (skill.is_in_root and self.key == "claude")
+            elif "nested" in self.profile.drops and skill.file.count(os.sep, len(root)) != 2:
+                is_found = False
             else:
-                is_listed = root in user_roots or (skill.scope == "project" and root.endswith(project_roots))
-            if is_listed:
+                is_found = root in user_roots or (skill.scope == "project" and root.endswith(roots))
+            is_shown = skill.model_invocable and (self.lists_scoped_skills or not skill.paths)
+            if is_found and is_shown and skill.file.endswith("SKILL.md"):
                 names.add(skill.name)
                 room -= len(skill.name) + len(skill.description) + len(skill.when_to_use)
                 if room < 0:
                     return set()
         return names
-
-    def _may_list(self, skill: "Skill") -> bool:
-        if not skill.model_invocable or not skill.file.endswith(f"{os.sep}SKILL.md"):
-            return False
-        if skill.paths and not self.lists_scoped_skills:
-            return False
-        is_nested = not skill.plugin and skill.file.count(os.sep, len(skill.root or "")) != 2
-        return not (is_nested and "nested" in self.profile.drops)
 
 
 def spellings(skill: "Skill") -> set[str]:

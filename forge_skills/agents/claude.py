@@ -4,12 +4,11 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from forge_skills import places
 from forge_skills.agents.base import Agent, Blockers, Exchange, Hook, Json, Wiring, agent_for, covers_tool
-from forge_skills.agents.settings import Layers, SettingsFile, load, owned_by, plugin_switches, table, text, texts
-from forge_skills.agents.table import CLAUDE, MANAGED_FOLDERS, folder_in_root, is_claudes_root
+from forge_skills.agents.settings import Layers, SettingsFile, load, owned_by, table, text, texts
+from forge_skills.agents.table import MANAGED_FOLDERS
 from forge_skills.agents.tools import Tool
-from forge_skills.files import is_below, is_inside, list_names
+from forge_skills.files import is_below, list_names
 
 if TYPE_CHECKING:
     from forge_skills.settings import Workspace
@@ -53,7 +52,7 @@ _PLUGINS_ONLY = "strictPluginOnlyCustomization"
 
 
 class ClaudeCode(Agent):
-    profile = CLAUDE
+    key = "claude"
     tools = _TOOLS
     wiring = Wiring(
         signs=(".claude", "CLAUDE.md"),
@@ -69,7 +68,8 @@ class ClaudeCode(Agent):
         protocol=Exchange(rewrite="updatedInput", tools=("agent", "task"), default_subagent="general-purpose"),
         command_form="md",
         command_spelling="/forge.{}",
-        read_rules=("permissions", "allow"),
+        read_rules="permissions.allow",
+        read_advice="run `forge init --agent claude --allow-reads`",
         project_step="start it in the project's top folder. In a subfolder it runs only hooks installed with --user.",
         local_file="settings.local.json",
         notice_key="systemMessage",
@@ -79,7 +79,6 @@ class ClaudeCode(Agent):
     own_messages = _OWN_MESSAGES
     preambles = ("system-reminder", "ide_opened_file", "ide_selection")
     project_variable = "CLAUDE_PROJECT_DIR"
-    preloads = True
     settings_file = "settings.json"
     has_local_settings = True
     reads_comments = False
@@ -117,28 +116,26 @@ class ClaudeCode(Agent):
     def denied(self, layers: Layers, catalog: "Catalog") -> "Iterator[Skill]":
         import fnmatch
 
-        states: dict[str, object] = {}
-        rules: list[str] = []
+        states: Json = {}
+        patterns: list[str] = []
         for settings in layers.values():
             states |= table(settings, "skillOverrides")
-            rules += texts(table(settings, "permissions").get("deny"))
+            patterns += filter(None, map(_denied_by, texts(table(settings, "permissions").get("deny"))))
         hidden = {name for name, state in states.items() if state in ("off", "user-invocable-only")}
-        patterns = list(filter(None, map(_denied_by, rules)))
-        if not hidden and not patterns:
-            return
-        for skill in catalog.skills:
+        is_locked = _locking_file(layers, "skills")
+        for skill in catalog.skills if hidden or patterns or is_locked else ():
             names = _names_of(skill)
+            is_installed = skill.plugin and not skill.is_in_root
+            is_barred = (
+                is_locked and skill.path and not is_installed and not is_below(skill.path, MANAGED_FOLDERS["claude"])
+            )
             is_hidden = skill.plugin is None and names & hidden  # skillOverrides does not reach a plugin's skill
-            if is_hidden or any(fnmatch.filter(names, pattern.replace("[", "[[]")) for pattern in patterns):
+            if (
+                is_barred
+                or is_hidden
+                or any(fnmatch.filter(names, pattern.replace("[", "[[]")) for pattern in patterns)
+            ):
                 yield skill
-
-    def disabled(self, layers: Layers, catalog: "Catalog") -> "Iterator[Skill]":
-        yield from _in_disabled_skills_folders(layers, catalog)
-        if _locking_file(layers, "skills"):
-            for skill in catalog.skills:
-                is_installed = skill.plugin and not skill.is_in_root
-                if skill.path and not is_installed and not is_below(skill.path, MANAGED_FOLDERS["claude"]):
-                    yield skill
 
     def hook_blockers(self, workspace: "Workspace") -> Blockers:
         blockers = super().hook_blockers(workspace)
@@ -174,41 +171,6 @@ def _names_of(skill: "Skill") -> set[str]:
     plugin, colon, bare = skill.name.rpartition(":")
     folder = os.path.basename(os.path.dirname(skill.file)) if skill.is_skill_md else bare
     return {skill.name, bare, folder, plugin + colon + folder}
-
-
-def _in_disabled_skills_folders(layers: Layers, catalog: "Catalog") -> "Iterator[Skill]":
-    """A plugin that lies in a skills folder is on, unless its manifest or a setting for NAME@skills-dir says not."""
-    states = plugin_switches(*layers.values())
-    any_is_off = any(key.endswith("@skills-dir") and not is_on for key, is_on in states.items())
-    folders: dict[str, list[Skill]] = {}
-    for skill in catalog.skills:
-        # Without such a setting, a look at every skill's folder would cost each hook too much.
-        if (any_is_off or skill.is_in_root) and skill.path and skill.root and is_claudes_root(skill.root):
-            folders.setdefault(folder_in_root(skill.path, skill.root), []).append(skill)
-    if not folders:
-        return
-    from forge_skills.agents.plugins import skills_folder_manifest
-
-    for folder, skills in folders.items():
-        manifest = skills_folder_manifest(folder)
-        is_on = states.get(f"{manifest.name}@skills-dir", manifest.is_on_by_default)
-        if manifest.name and (not is_on or (skills[0].scope == "project" and _awaits_trust(folder))):
-            yield from skills
-
-
-def _awaits_trust(folder: str) -> bool:
-    """Whether its own record shows that the user has not trusted the project that holds a folder.
-
-    It loads a plugin from a project's skills folder only after that. A linked worktree has no record of its own.
-    """
-    project = places.repository_top(folder) or places.find_project(folder) or folder
-    record = load(os.path.join(places.from_variable(CLAUDE.user_folder.variable), ".claude.json"))
-    if not record or os.path.isfile(os.path.join(project, ".git")):
-        return False
-    for path, facts in table(record, "projects").items():
-        if table(facts).get("hasTrustDialogAccepted") is True and is_inside(path, project):
-            return False
-    return True
 
 
 AGENT = ClaudeCode()

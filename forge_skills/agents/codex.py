@@ -1,17 +1,17 @@
 """Codex."""
 
 import os
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from forge_skills.agents.base import Agent, Blockers, Exchange, Hook, Json, Wiring
+from forge_skills.agents.base import Agent, Exchange, Hook, Json, Wiring
 from forge_skills.agents.settings import Layers, load, owned_by, table, tables, text
-from forge_skills.agents.table import MANAGED_FOLDERS, PROFILES
+from forge_skills.agents.table import MANAGED_FOLDERS
 from forge_skills.agents.tools import Tool
 from forge_skills.files import real_path
 
 if TYPE_CHECKING:
-    from forge_skills.settings import Workspace
     from forge_skills.skills.model import Catalog, Skill
 
 _TOOLS = {"Bash": Tool("shell", "command"), "apply_patch": Tool("patch", "command")}
@@ -27,7 +27,7 @@ _OWN_MESSAGES = (
 
 
 class Codex(Agent):
-    profile = PROFILES["codex"]
+    key = "codex"
     tools = _TOOLS
     wiring = Wiring(
         signs=(".codex",),
@@ -45,7 +45,7 @@ class Codex(Agent):
         notice_key="systemMessage",
         hook_seconds=600,
         command_spelling="$forge-{}",
-        next_step="trust the new hooks with /hooks. Until you do, it skips them without a word.",
+        next_step="trust and enable the hooks with /hooks. Until you do, it skips them without a word.",
     )
     lists_folders_of = ("agents",)
     listing_characters = 0  # it lists names and paths alone
@@ -80,32 +80,22 @@ class Codex(Agent):
             if not off.isdisjoint((skill.name, real, os.path.dirname(real))):
                 yield skill
 
-    def hook_blockers(self, workspace: "Workspace") -> Blockers:
-        blockers = super().hook_blockers(workspace)
-        if not workspace.personal:
-            return blockers
-        for project in workspace.project, None:
-            if any(record.get("enabled") is False for record, _ in self._trust_records(project)):
-                blockers.setdefault(self.path(None, "config.toml"), "they are switched off in /hooks")
-        return blockers
-
     def lacks_trust(self, project: str | None) -> bool:
-        return any(record.get("trusted_hash") != current for record, current in self._trust_records(project))
-
-    def _trust_records(self, project: str | None) -> Iterator[tuple[Json, str]]:
-        """Its record of each of forge's hooks, with the hash that it would trust now. None if it has never run."""
+        """It keeps a record of each hook, which /hooks can also switch off."""
         from forge_skills.agents.hook_files import forge_actions
         from forge_skills.worktrees import main_checkout
 
         settings = load(self.path(None, "config.toml"))
-        if not settings:
-            return
         # In a linked worktree, it runs the main checkout's hooks.
         hook_file = self.path(project and (main_checkout(project) or project), self.wiring.hook_file)
-        for action in forge_actions(self, load(hook_file)):
-            event = "".join(f"_{letter.lower()}" if letter.isupper() else letter for letter in action.event)[1:]
+        for action in forge_actions(self, load(hook_file)) if settings else ():
+            event = re.sub(r"\B([A-Z])", r"_\1", action.event).lower()
             record = table(settings, "hooks", "state", f"{hook_file}:{event}:{action.entry}:{action.position}")
-            yield record, _hook_hash(event, action.matcher, action.fields)
+            if record.get("enabled") is False or record.get("trusted_hash") != _hook_hash(
+                event, action.matcher, action.fields
+            ):
+                return True
+        return False
 
 
 def _hook_hash(event: str, matcher: str, action: Json) -> str:

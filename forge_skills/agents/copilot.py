@@ -4,7 +4,6 @@ import os
 
 from forge_skills.agents.base import Actor, Agent, Exchange, Hook, Json, Wiring
 from forge_skills.agents.settings import load, table, text, texts
-from forge_skills.agents.table import PROFILES
 from forge_skills.agents.tools import Tool
 from forge_skills.files import is_inside
 
@@ -20,7 +19,7 @@ _TOOLS = {
 
 
 class Copilot(Agent):
-    profile = PROFILES["copilot"]
+    key = "copilot"
     tools = _TOOLS
     wiring = Wiring(
         signs=(
@@ -56,7 +55,7 @@ class Copilot(Agent):
     lists_folders_of = ("claude", "agents")
     listing_characters = 12000
     project_variable = "COPILOT_PROJECT_DIR"
-    names_roots = True
+    root_settings = ("skillDirectories",)
     settings_file = "copilot/settings.json"
     has_local_settings = True
     disabled_skills = "disabledSkills"
@@ -83,9 +82,6 @@ class Copilot(Agent):
 
     def tool_failed(self, payload: Json) -> bool:
         return text(table(payload, "toolResult").get("resultType")) not in ("", "success")
-
-    def named_roots(self, settings: Json) -> list[str]:
-        return texts(settings.get("skillDirectories"))
 
     def lacks_trust(self, project: str | None) -> bool:
         record = load(self.path(None, "config.json"))

@@ -4,7 +4,6 @@ import os
 
 from forge_skills.agents.base import Actor, Agent, Exchange, Hook, Json, Wiring
 from forge_skills.agents.settings import text, texts
-from forge_skills.agents.table import PROFILES
 from forge_skills.agents.tools import Tool
 
 _TOOLS = {
@@ -15,7 +14,7 @@ _TOOLS = {
 
 
 class Cursor(Agent):
-    profile = PROFILES["cursor"]
+    key = "cursor"
     tools = _TOOLS
     wiring = Wiring(
         signs=(".cursor", ".cursorrules"),

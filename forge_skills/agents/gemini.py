@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from forge_skills.agents.base import Agent, Blockers, Exchange, Hook, Json, Wiring
 from forge_skills.agents.settings import Layers, deciding_file, load, table, texts
-from forge_skills.agents.table import MANAGED_FOLDERS, PROFILES
+from forge_skills.agents.table import MANAGED_FOLDERS
 from forge_skills.agents.tools import Tool
 from forge_skills.files import is_inside
 
@@ -25,7 +25,7 @@ _TOOLS = {
 
 
 class Gemini(Agent):
-    profile = PROFILES["gemini"]
+    key = "gemini"
     tools = _TOOLS
     wiring = Wiring(
         signs=(".gemini", "GEMINI.md"),
@@ -40,7 +40,8 @@ class Gemini(Agent):
         protocol=Exchange(rewrite="tool_input", tools=("invoke_agent",), subagent_type="agent_name"),
         command_form="toml",
         command_spelling="/forge.{}",
-        read_rules=("context", "includeDirectories"),
+        read_rules="context.includeDirectories",
+        read_advice="run `forge init --agent gemini --user --allow-reads`",
         next_step="trust the project's folder when it asks, or no hook runs there.",
         notice_key="systemMessage",
         hook_seconds=60,

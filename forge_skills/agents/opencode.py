@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from forge_skills.agents.base import Agent, Blockers, Exchange, Hook, Json, Wiring, covers_tool, spellings
-from forge_skills.agents.settings import Layers, Owner, SettingsFile, json_table, table, text, texts
-from forge_skills.agents.table import MANAGED_FOLDERS, PROFILES, absolute_path
+from forge_skills.agents.settings import Layers, Owner, SettingsFile, json_table, table, tables, text
+from forge_skills.agents.table import MANAGED_FOLDERS, absolute_path
 from forge_skills.agents.tools import Tool
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ _TOOLS = {
 
 
 class OpenCode(Agent):
-    profile = PROFILES["opencode"]
+    key = "opencode"
     tools = _TOOLS
     wiring = Wiring(
         signs=(".opencode", "opencode.json", "opencode.jsonc"),
@@ -37,7 +37,9 @@ class OpenCode(Agent):
             "start": Hook("session.created"),
             "delegate": Hook("tool.execute.before"),
             "prompt": Hook("chat.message"),
-            "tool": Hook("tool.execute.after", matcher="|".join(_TOOLS)),
+            "tool": Hook(
+                "tool.execute.after",
+            ),
         },
         protocol=Exchange(rewrite="updatedInput", tools=("task", "subagent")),
         command_form="md",
@@ -46,7 +48,7 @@ class OpenCode(Agent):
         shared_roots=(".agents/skills", ".claude/skills"),
     )
     lists_folders_of = ("claude", "agents")
-    names_roots = True
+    root_settings = ("skills", "skills.paths")
 
     def delegation_id(self, payload: Json) -> str:
         return text(payload.get("tool_use_id"))
@@ -70,52 +72,34 @@ class OpenCode(Agent):
             files += _pair(custom_folder, "user")
         return files + _pair(MANAGED_FOLDERS["opencode"], "administrator")
 
-    def inline_settings(self) -> Json:
-        return json_table(os.environ.get("OPENCODE_CONFIG_CONTENT", "{}"))
-
-    def layers(self, workspace: "Workspace", main_checkout: str | None = None) -> Layers:
-        layers = super().layers(workspace, main_checkout)
+    def read_settings(self, workspace: "Workspace", folders: Sequence[str], main_checkout: str | None = None) -> Layers:
+        layers = super().read_settings(workspace, folders)
         if workspace.personal:
+            layers[SettingsFile("CONFIG", "user")] = json_table(os.environ.get("OPENCODE_CONFIG_CONTENT", "{}"))
             permission = json_table(os.environ.get("OPENCODE_PERMISSION", "{}"))
-            layers[SettingsFile("OPENCODE_CONFIG_CONTENT", "user")] = self.inline_settings()
-            layers[SettingsFile("OPENCODE_PERMISSION", "user")] = {"permission": permission}
+            layers[SettingsFile("PERMISSION", "user")] = {"permission": permission}
         return layers
 
     def for_subagent(self, layers: Layers, subagent: str, header: Json) -> Layers:
-        """Each layer's rules for this type of subagent are set under one key."""
-        narrowed = {}
+        """The rules for a type of subagent come after all others."""
+        own = {}
         for file, settings in layers.items():
-            its_own = table(settings, "agent", subagent) | table(settings, "agents", subagent)
-            narrowed[file] = {"all": settings, "subagent": its_own}
-        narrowed[SettingsFile(subagent, "shared")] = {"all": {}, "subagent": header}
-        return narrowed
+            rules = table(settings, "agent", subagent) | table(settings, "agents", subagent)
+            own[file._replace(path=f"{file.path}#agent")] = rules
+        return layers | own | {SettingsFile(subagent, "shared"): header}
 
     def denied(self, layers: Layers, catalog: "Catalog") -> "Iterator[Skill]":
         """The last rule that matches decides."""
         from fnmatch import fnmatchcase
 
-        rules: list[tuple[str, object]] = []
-        for part in "all", "subagent":
-            sections = [settings[part] for settings in layers.values()]
-            for value in _permissions(sections).values():
-                rules += value.items() if isinstance(value, dict) else [("*", value)]
-            for section in sections:
-                rules += _listed_rules(section)
-        if all(action != "deny" for _, action in rules):
-            return
+        rules = [rule for settings in layers.values() for rule in _skill_rules(settings)]
         for skill in catalog.skills:
-            for pattern, action in reversed(rules):
+            for pattern, effect in reversed(rules):
                 glob = str(pattern).removesuffix(" *").replace("[", "[[]")
                 if any(fnmatchcase(name, glob) for name in spellings(skill)):
-                    if action == "deny":
+                    if effect == "deny":
                         yield skill
                     break
-
-    def named_roots(self, settings: Json) -> list[str]:
-        skills = settings.get("skills")
-        if isinstance(skills, list):  # the newer form, which mixes folders and addresses
-            return [entry for entry in texts(skills) if "://" not in entry]
-        return texts(table(skills).get("paths"))
 
     def hook_blockers(self, workspace: "Workspace") -> Blockers:
         if workspace.personal and _is_set("OPENCODE_PURE"):
@@ -131,29 +115,17 @@ def _pair(folder: str, owner: Owner) -> list[SettingsFile]:
     return [SettingsFile(os.path.join(folder, name), owner) for name in ("opencode.json", "opencode.jsonc")]
 
 
-def _permissions(sections: list[Json]) -> dict[str, Any]:
-    """Those that bear on skills. As in OpenCode, a later value replaces an earlier one and keeps its place."""
-    permissions: dict[str, Any] = {}
-    for section in sections:  # the older form, which `permission` overrides
-        if "skill" in (tools := table(section, "tools")):
-            permissions["skill"] = "deny" if tools["skill"] in (False, "false") else "allow"
-    for section in sections:
-        given = section.get("permission")
-        for tool, value in ({"*": given} if isinstance(given, str) else table(given)).items():
-            if covers_tool(str(tool), "skill"):
-                earlier = permissions.get(tool)
-                permissions[tool] = table(earlier) | value if isinstance(value, dict) else value
-    return permissions
-
-
-def _listed_rules(section: Json) -> list[tuple[str, object]]:
-    """OpenCode 2's form: a list of actions, each with a resource and an effect."""
-    listed = section.get("permissions")
-    rules: list[tuple[str, object]] = []
-    for rule in map(table, listed if isinstance(listed, list) else ()):
+def _skill_rules(settings: Json) -> Iterator[tuple[str, object]]:
+    """Each pattern with its effect, from `tools`, from `permission` and from OpenCode 2's `permissions`."""
+    if "skill" in (tools := table(settings, "tools")):
+        yield "*", "deny" if tools["skill"] in (False, "false") else "allow"
+    given = settings.get("permission")
+    for tool, value in ({"*": given} if isinstance(given, str) else table(given)).items():
+        if covers_tool(str(tool), "skill"):
+            yield from value.items() if isinstance(value, dict) else [("*", value)]
+    for rule in tables(settings.get("permissions")):
         if covers_tool(text(rule.get("action")), "skill"):
-            rules.append((text(rule.get("resource")) or "*", text(rule.get("effect"))))
-    return rules
+            yield text(rule.get("resource")) or "*", rule.get("effect")
 
 
 AGENT = OpenCode()

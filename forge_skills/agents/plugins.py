@@ -1,12 +1,20 @@
-"""What agents' plugins have in common: manifests and marketplaces."""
+"""The plugins that each agent has installed and enabled.
+
+Plugin caches also keep old versions and disabled plugins, so each agent's own records decide what counts.
+"""
 
 import os
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-from forge_skills.agents.settings import load, table, tables, text, texts
-from forge_skills.agents.table import PLUGIN_FOLDER, is_claudes_root
-from forge_skills.files import is_below, is_inside
+from forge_skills import places
+from forge_skills.agents.base import Agent, Json, agent_for
+from forge_skills.agents.settings import load, plugin_switches, table, tables, text, texts
+from forge_skills.agents.table import PLUGIN_FOLDER, absolute_path, is_claudes_root
+from forge_skills.files import is_below, is_inside, list_names, real_path
+from forge_skills.settings import Workspace
+from forge_skills.skills.model import Scope
 from forge_skills.text import one_line
 
 # Where each agent looks for a plugin's manifest and for a marketplace's, in order.
@@ -18,9 +26,8 @@ _MANIFEST_FOLDERS = {
 
 
 class Manifest(NamedTuple):
-    name: str = ""
-    skills: Sequence[str] = ()
-    is_on_by_default: bool = True
+    name: str
+    skills: list[str]
 
 
 class MarketplaceEntry(NamedTuple):
@@ -33,7 +40,7 @@ class MarketplaceEntry(NamedTuple):
         return bool(self.source) and os.path.normpath(self.source) == "."
 
 
-def marketplace_entries(marketplace: dict[str, Any]) -> dict[str, MarketplaceEntry]:
+def marketplace_entries(marketplace: Json) -> dict[str, MarketplaceEntry]:
     """The plugins of a marketplace.json, by name. Their paths are not checked."""
     base = text(table(marketplace, "metadata").get("pluginRoot"))
     entries = {}
@@ -45,17 +52,16 @@ def marketplace_entries(marketplace: dict[str, Any]) -> dict[str, MarketplaceEnt
     return entries
 
 
-def read_marketplace(agent: str, folder: str) -> dict[str, MarketplaceEntry]:
-    return marketplace_entries(_first_file(agent, folder, "marketplace.json"))
+def _listed(agent: str, marketplace: str, name: str) -> MarketplaceEntry | None:
+    return marketplace_entries(_first_file(agent, marketplace, "marketplace.json")).get(name)
 
 
-def read_manifest(agent: str, folder: str) -> Manifest:
+def _manifest(agent: str, folder: str) -> Manifest:
     manifest = _first_file(agent, folder, "plugin.json")
-    is_on = manifest.get("defaultEnabled") is not False
-    return Manifest(one_line(text(manifest.get("name"))), texts(manifest.get("skills")), is_on)
+    return Manifest(one_line(text(manifest.get("name"))), texts(manifest.get("skills")))
 
 
-def _first_file(agent: str, folder: str, name: str) -> dict[str, Any]:
+def _first_file(agent: str, folder: str, name: str) -> Json:
     found = present(folder, [os.path.join(below, name) for below in _MANIFEST_FOLDERS.get(agent, ())])
     return load(found[0]) if found else {}
 
@@ -66,7 +72,7 @@ def present(folder: str, relative_paths: Sequence[str]) -> list[str]:
     return [path for path in paths if is_below(path, os.path.normpath(folder)) and os.path.exists(path)]
 
 
-def skill_folders(folder: str, usual: list[str]) -> list[str]:
+def _or_itself(folder: str, usual: list[str]) -> list[str]:
     """A plugin with none of the `usual` folders of skills may be a skill itself."""
     if not present(folder, usual) and present(folder, ["SKILL.md"]):
         return ["."]
@@ -79,14 +85,152 @@ def plugin_of(folder: str) -> str | None:
     The skills below the folder are `name:skill`, while a SKILL.md in the folder itself keeps its bare name.
     Unlike an installed plugin, one in a project comes with the clone, so its rows belong in the committed registry.
     """
-    return skills_folder_manifest(folder).name or None
-
-
-def skills_folder_manifest(folder: str) -> Manifest:
-    """An empty one, unless `folder` is a plugin in one of Claude Code's skills folders."""
     path = os.path.join(folder, PLUGIN_FOLDER, "plugin.json")
-    if not os.path.exists(path) or not is_claudes_root(os.path.dirname(folder)):
-        return Manifest()
-    if not is_inside(path, folder):  # a link must not copy a name from a private file
-        return Manifest()
-    return read_manifest("claude", folder)
+    # A link must not copy a name from a private file.
+    if os.path.exists(path) and is_claudes_root(os.path.dirname(folder)) and is_inside(path, folder):
+        return _manifest("claude", folder).name or None
+    return None
+
+
+class Plugin(NamedTuple):
+    name: str
+    scope: Scope
+    folder: str
+    skills: Sequence[str] = ()  # folders, relative to the plugin's
+
+
+def enabled_plugins(workspace: Workspace, main_checkout: str | None = None) -> Iterator[tuple[Agent, Plugin]]:
+    projects = [folder for folder in (main_checkout, workspace.project) if folder]
+    for key, find in ("claude", _claude), ("codex", _codex), ("gemini", _gemini), ("copilot", _copilot):
+        agent = agent_for(key)
+        for plugin in find(agent, workspace, projects):
+            yield agent, plugin._replace(name=one_line(plugin.name))
+
+
+def _switched_on(agent: Agent, workspace: Workspace, projects: list[str], by_default: Iterable[str] = ()) -> Json:
+    """The scope of each plugin that is on, by `name@marketplace`. It is that of the last file that names it."""
+    scopes: Json = dict.fromkeys(by_default, "global")
+    for file, settings in agent.read_settings(workspace, projects).items():
+        for key, is_on in plugin_switches(settings).items():
+            scopes.pop(key, None)
+            if is_on:
+                scopes[key] = "project" if file.owner in ("shared", "local") else "global"
+    return dict(sorted(scopes.items()))
+
+
+def _claude(agent: Agent, workspace: Workspace, projects: list[str]) -> Iterator[Plugin]:
+    store = absolute_path(os.environ.get("CLAUDE_CODE_PLUGIN_CACHE_DIR", "")) or agent.path(None, "plugins")
+    installed = table(load(os.path.join(store, "installed_plugins.json")), "plugins")
+    if not installed:
+        return
+    markets = load(os.path.join(store, "known_marketplaces.json"))
+    for key, scope in _switched_on(agent, workspace, projects).items():
+        name, _, market = key.partition("@")
+        records = [record for record in tables(installed.get(key)) if text(record.get("installPath"))]
+        if record := _record_for(projects, records):
+            known = {"installLocation": os.path.join(store, "marketplaces", market)} | table(markets, market)
+            yield _claude_plugin(name, scope, record, known)
+
+
+def _record_for(projects: list[str], records: list[Json]) -> Json | None:
+    """That of the project's own version, else of the main checkout's, else of the user's."""
+    for project in *reversed(projects), "":
+        for record in records:
+            theirs = "" if record.get("scope") == "user" else text(record.get("projectPath"))
+            if os.path.normcase(theirs and real_path(theirs)) == os.path.normcase(project):
+                return record
+    return None
+
+
+def _claude_plugin(name: str, scope: Scope, record: Json, market: Json) -> Plugin:
+    folder, market_folder = record["installPath"], text(market["installLocation"])
+    declared = table(record, "entryDeclarations")
+    entry = MarketplaceEntry(text(declared.get("relativeSource")), texts(declared.get("skills")))
+    is_live = table(market, "source").get("source") in ("directory", "file")  # its plugins are read where they lie
+    if os.path.isabs(market_folder) and (is_live or not entry.source):
+        entry = _listed("claude", market_folder, name) or entry
+        if is_live and entry.source and (live := present(market_folder, [entry.source])):
+            folder = live[0]
+    manifest = _manifest("claude", folder)
+    # Plugins that share the marketplace's top folder are told apart only by the skills that they declare.
+    if entry.is_at_top and present(folder, entry.skills):
+        skills = entry.skills
+    else:
+        skills = _or_itself(folder, ["skills", *entry.skills, *manifest.skills])
+    return Plugin(manifest.name or name, scope, folder, skills)
+
+
+def _codex(agent: Agent, workspace: Workspace, projects: list[str]) -> Iterator[Plugin]:
+    store = agent.path(None, "plugins/cache")
+    markets = list_names(store)
+    if not markets:
+        return
+    for key, scope in _switched_on(agent, workspace, projects).items():
+        name, _, market = key.partition("@")
+        # Only names that are there are joined, so a project's settings cannot spell a path.
+        if market not in markets or name not in list_names(os.path.join(store, market)):
+            continue
+        if folder := max(_subfolders(os.path.join(store, market, name)), key=_version_order, default=""):
+            yield Plugin(name, scope, folder, _manifest("codex", folder).skills or ["skills"])
+
+
+def _version_order(folder: str) -> tuple[bool, list[int], bool, str]:
+    """A development copy comes before any release, and a release before its previews."""
+    version = os.path.basename(folder)
+    release, _, preview = version.partition("-")
+    return version == "local", list(map(int, re.findall("[0-9]+", release))), not preview, version
+
+
+def _subfolders(folder: str) -> list[str]:
+    paths = [os.path.join(folder, name) for name in list_names(folder) if not name.startswith(".")]
+    return [path for path in paths if not os.path.isfile(path)]
+
+
+def _gemini(agent: Agent, workspace: Workspace, projects: list[str]) -> Iterator[Plugin]:
+    """It calls them extensions."""
+    for copy in _subfolders(agent.path(None, "extensions")):
+        record = load(os.path.join(copy, ".gemini-extension-install.json"))
+        source = text(record.get("source"))
+        folder = source if record.get("type") == "link" and os.path.isabs(source) else copy
+        manifest = os.path.join(folder, "gemini-extension.json")
+        if os.path.exists(manifest) or not os.path.exists(folder):
+            name = text(load(manifest).get("name")) or os.path.basename(copy)
+            rules = table(load(agent.path(None, "extensions/extension-enablement.json")), name).get("overrides")
+            if scope := _scope_by_rules(texts(rules), workspace.project):
+                yield Plugin(name, scope, folder, ["skills"])
+
+
+def _scope_by_rules(rules: list[str], project: str | None) -> Scope | None:
+    """The rules are folders, with ! to disable and * for all below. The last one that matches decides."""
+    here = f"/{(project or places.home()).replace(os.sep, '/').strip('/')}/"
+    for rule in reversed(rules):
+        folder = rule.removeprefix("!").removesuffix("*")
+        if here == folder or (rule.endswith("*") and here.startswith(folder)):
+            if rule.startswith("!"):
+                return None
+            return "project" if project and here == folder else "global"
+    return "global"
+
+
+def _copilot(agent: Agent, workspace: Workspace, projects: list[str]) -> Iterator[Plugin]:
+    folders, on_unless_named = {}, []
+    for record in tables(load(agent.path(None, "config.json")).get("installedPlugins")):
+        name, market = text(record.get("name")), text(record.get("marketplace"))
+        key = f"{name}@{market}" if market else name
+        usual = agent.path(None, f"installed-plugins/{market or '_direct'}/{name}")
+        folders[key] = absolute_path(text(record.get("cache_path"))) or usual
+        if record.get("enabled") is not False:
+            on_unless_named.append(key)
+    markets = table(load(agent.path(None, "settings.json")), "extraKnownMarketplaces")
+    if not folders and not markets:
+        return
+    for key, scope in _switched_on(agent, workspace, projects, on_unless_named).items():
+        name, _, market = key.partition("@")
+        folder, source = folders.get(key), table(markets, market, "source")
+        if source.get("source") == "directory" and (market_folder := absolute_path(text(source.get("path")))):
+            entry = _listed("copilot", market_folder, name)
+            if entry and entry.source and (live := present(market_folder, [entry.source])):
+                folder = live[0]
+        if folder:
+            skills = _manifest("copilot", folder).skills or _or_itself(folder, ["skills"])
+            yield Plugin(name, scope, folder, skills)

@@ -3,9 +3,8 @@
 import os
 
 from forge_skills.agents.base import all_agents
-from forge_skills.agents.installed_plugins import enabled_plugins
-from forge_skills.agents.plugins import plugin_of, present
-from forge_skills.agents.settings import Owner
+from forge_skills.agents.plugins import enabled_plugins, plugin_of, present
+from forge_skills.agents.settings import Owner, setting, texts
 from forge_skills.agents.table import CLAUDE, absolute_path, folder_in_root
 from forge_skills.files import is_below, is_inside
 from forge_skills.settings import Workspace
@@ -14,14 +13,12 @@ from forge_skills.skills.model import Root, Skill
 
 def configured_roots(workspace: Workspace) -> list[Root]:
     """Only a project's shared settings give project roots, so nobody's own settings change a committed registry."""
+    folders = [workspace.project] if workspace.project else []
     named: list[tuple[str, Owner]] = []
     for agent in all_agents():
-        if not agent.names_roots:
-            continue
-        for file, settings in agent.read_settings(workspace, [workspace.project] if workspace.project else []).items():
-            named += [(entry, file.owner) for entry in agent.named_roots(settings)]
-        if workspace.personal:
-            named += [(entry, "user") for entry in agent.named_roots(agent.inline_settings())]
+        for file, settings in agent.read_settings(workspace, folders).items() if agent.names_roots else ():
+            for dotted in agent.root_settings:
+                named += [(entry, file.owner) for entry in texts(setting(settings, dotted))]
 
     roots: dict[str, Root] = {}
     for entry, owner in sorted(named, key=lambda item: item[1] != "shared"):
@@ -56,7 +53,7 @@ def plugin_roots(workspace: Workspace, main_checkout: str | None = None) -> list
     search = workspace.settings.global_search
     roots: dict[str, Root] = {}
     for _, plugin in enabled_plugins(workspace, main_checkout):
-        if plugin.name and not plugin.absent:
+        if plugin.name and os.path.isabs(plugin.folder):  # another system's spelling is not
             for path in present(plugin.folder, plugin.skills):
                 roots.setdefault(path, Root(path, plugin.scope, search.max_depth, search.exclude, plugin.name))
     return list(roots.values())

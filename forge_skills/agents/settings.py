@@ -37,13 +37,16 @@ def json_table(source: str) -> dict[str, Any]:
         return {}
 
 
-def deciding_file(layers: Layers, setting: str, value: bool) -> SettingsFile | None:
-    """The file that has the last word on a dotted setting, if that word is `value`."""
-    keys = setting.split(".")
+def setting(settings: dict[str, Any], dotted: str) -> object:
+    *keys, last = dotted.split(".")
+    return table(settings, *keys).get(last)
+
+
+def deciding_file(layers: Layers, dotted: str, value: bool) -> SettingsFile | None:
+    """The file that has the last word on a setting, if that word is `value`."""
     for file in reversed(layers):
-        section = table(layers[file], *keys[:-1])
-        if keys[-1] in section:
-            return file if section[keys[-1]] is value else None
+        if (given := setting(layers[file], dotted)) is not None:
+            return file if given is value else None
     return None
 
 

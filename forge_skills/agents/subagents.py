@@ -4,8 +4,9 @@ import os
 from typing import Any
 
 from forge_skills.agents.base import agent_for
+from forge_skills.agents.plugins import plugin_of
 from forge_skills.agents.settings import Layers, owned_by, plugin_switches
-from forge_skills.agents.table import CLAUDE, WIRED, Profile
+from forge_skills.agents.table import CLAUDE, Profile, folder_in_root
 from forge_skills.files import content
 from forge_skills.settings import Workspace
 from forge_skills.skills.model import Catalog, Skill
@@ -15,45 +16,25 @@ from forge_skills.watchdog import TimeLimit
 
 def switched_off(workspace: Workspace, catalog: Catalog, profile: Profile, subagent: str | None = None) -> set[str]:
     """The names of the skills that a user, a project or an administrator has switched off in this agent."""
-    if profile.key not in WIRED:
-        return set()
     agent = agent_for(profile.key).runner()
     layers = agent.layers(workspace, main_of(workspace))
     layers = agent.for_subagent(layers, subagent or "", _header(workspace, catalog, profile, subagent))
-    off = list(agent.disabled(layers, catalog))
+    off: list[Skill] = []
     # An administrator's settings are judged apart, so that no order or spelling of other rules can undo them.
     with TimeLimit(f"Matching the skills that {agent.title}'s settings deny"):
         for group in owned_by(layers, "user", "shared", "local"), owned_by(layers, "administrator"):
-            if group:
-                off += agent.denied(group, catalog)
-                off += _in_disabled_plugins(group, catalog)
+            off += *agent.denied(group, catalog), *_in_disabled_plugins(group, catalog)
     return {skill.name for skill in off}
 
 
 def preloaded(workspace: Workspace, catalog: Catalog, profile: Profile | None, subagent: str | None) -> list[str]:
     """The skills that the agent puts in this subagent's context by itself, named as its file names them."""
-    profile = profile or CLAUDE
-    if profile.key not in WIRED or not agent_for(profile.key).preloads:
-        return []
-    return preloaded_by(_header(workspace, catalog, profile, subagent))
-
-
-def preloaded_by(header: dict[str, Any]) -> list[str]:
+    header = _header(workspace, catalog, CLAUDE, subagent) if profile in (None, CLAUDE) else {}
     if "skills" not in header:
         return []
     from forge_skills.skills.parse import names_of
 
     return list(names_of(header["skills"]))
-
-
-def read_subagent(path: str) -> dict[str, Any]:
-    """The header of a subagent's file, if it speaks of skills. Most do not, which spares a hook the YAML parser."""
-    data = content(path)
-    if not any(word in data.replace(b"\0", b"") for word in (b"skills:", b"skill:", b'skill"', b"permission")):
-        return {}
-    from forge_skills.skills.parse import header_fields
-
-    return header_fields(data)
 
 
 def _header(workspace: Workspace, catalog: Catalog, profile: Profile, subagent: str | None) -> dict[str, Any]:
@@ -67,16 +48,26 @@ def _header(workspace: Workspace, catalog: Catalog, profile: Profile, subagent: 
         paths.append(os.path.join(workspace.project, below, name))
     if workspace.personal:
         paths.append(os.path.join(profile.user_folder.path(), "agents", name))
-    path = next(filter(os.path.isfile, paths), None)
-    return read_subagent(path) if path else {}
+    data = content(next(filter(os.path.isfile, paths), ""))
+    # Most headers say nothing of skills, which spares a hook the YAML parser.
+    if not any(word in data.replace(b"\0", b"") for word in (b"skills:", b"skill:", b'skill"', b"permission")):
+        return {}
+    from forge_skills.skills.parse import header_fields
+
+    return header_fields(data)
 
 
 def _in_disabled_plugins(layers: Layers, catalog: Catalog) -> list[Skill]:
     """The catalog has a plugin that another agent enables, or that is disabled only in the start folder."""
     switches = plugin_switches(*layers.values())
-    states = {key: is_on for key, is_on in switches.items() if not key.endswith("@skills-dir")}
-    off = {key.partition("@")[0] for key, is_on in states.items() if not is_on}
-    off -= {key.partition("@")[0] for key, is_on in states.items() if is_on}
-    if not off:
-        return []
-    return [skill for skill in catalog.skills if skill.plugin in off and not skill.is_in_root]
+    off = {key.partition("@")[0] for key, is_on in switches.items() if not is_on}
+    off -= {key.partition("@")[0] for key, is_on in switches.items() if is_on}
+    in_roots = {name for name in off if f"{name}@skills-dir" in switches}  # plugins that lie in a skills folder
+    skills = []
+    for skill in catalog.skills:
+        if skill.plugin and not skill.is_in_root:
+            if skill.plugin in off:
+                skills.append(skill)
+        elif in_roots and skill.root and plugin_of(folder_in_root(skill.file, skill.root)) in in_roots:
+            skills.append(skill)
+    return skills

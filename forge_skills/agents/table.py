@@ -19,7 +19,7 @@ class UserFolder(NamedTuple):
 
 
 def _in_config(folder: str) -> UserFolder:
-    return UserFolder(".config", variable="XDG_CONFIG_HOME", below=folder)
+    return UserFolder(".config", "XDG_CONFIG_HOME", below=folder)
 
 
 class AgentFiles(NamedTuple):
@@ -47,31 +47,31 @@ class Profile(NamedTuple):
 
 
 _TABLE = (  # in order of precedence
-    Profile("forge", title="forge", project_folder=".forge", user_folder=UserFolder(".forge")),
+    Profile("forge", "forge", ".forge", UserFolder(".forge")),
     Profile(
         "claude",
-        title="Claude Code",
-        project_folder=".claude",
-        user_folder=UserFolder(".claude", variable="CLAUDE_CONFIG_DIR"),
+        "Claude Code",
+        ".claude",
+        UserFolder(".claude", "CLAUDE_CONFIG_DIR"),
         agent_files=AgentFiles(".claude/agents"),
         drops=("nested",),
         look_up_subagents=("Explore", "claude-code-guide"),
     ),
-    Profile("agents", title="the shared .agents folder", project_folder=".agents", user_folder=UserFolder(".agents")),
+    Profile("agents", "the shared .agents folder", ".agents", UserFolder(".agents")),
     Profile(
         "codex",
-        title="Codex",
-        project_folder=".codex",
-        user_folder=UserFolder(".codex", variable="CODEX_HOME"),
-        agent_files=AgentFiles(".codex/agents", suffix=".toml"),
+        "Codex",
+        ".codex",
+        UserFolder(".codex", "CODEX_HOME"),
+        agent_files=AgentFiles(".codex/agents", ".toml"),
         drops=("bom", "no-header"),
         look_up_subagents=("explorer",),
     ),
     Profile(
         "gemini",
-        title="Gemini CLI",
-        project_folder=".gemini",
-        user_folder=UserFolder("", variable="GEMINI_CLI_HOME", below=".gemini"),
+        "Gemini CLI",
+        ".gemini",
+        UserFolder("", "GEMINI_CLI_HOME", below=".gemini"),
         agent_files=AgentFiles(".gemini/agents"),
         drops=("no-name", "nested", "no-header"),
         look_up_subagents=("codebase_investigator", "cli_help"),
@@ -79,38 +79,38 @@ _TABLE = (  # in order of precedence
     ),
     Profile(
         "opencode",
-        title="OpenCode",
-        project_folder=".opencode",
-        user_folder=_in_config("opencode"),
+        "OpenCode",
+        ".opencode",
+        _in_config("opencode"),
         agent_files=AgentFiles(".opencode/agents"),
         drops=("yaml", "no-name", "no-header"),
         look_up_subagents=("explore",),
     ),
     Profile(
         "copilot",
-        title="Copilot",
-        project_folder=".github",
-        user_folder=UserFolder(".copilot", variable="COPILOT_HOME"),
-        agent_files=AgentFiles(".github/agents", suffix=".agent.md"),
+        "Copilot",
+        ".github",
+        UserFolder(".copilot", "COPILOT_HOME"),
+        agent_files=AgentFiles(".github/agents", ".agent.md"),
         drops=("colon", "yaml", "no-header"),
         look_up_subagents=("explore",),
     ),
     Profile(
         "cursor",
-        title="Cursor",
-        project_folder=".cursor",
-        user_folder=UserFolder(".cursor"),
+        "Cursor",
+        ".cursor",
+        UserFolder(".cursor"),
         agent_files=AgentFiles(".cursor/agents"),
         look_up_subagents=("explore",),
     ),
-    Profile("pi", title="Pi", project_folder=".pi", user_folder=UserFolder(".pi/agent")),
-    Profile("goose", title="Goose", project_folder=".goose", user_folder=_in_config("goose")),
-    Profile("xdg-agents", title="the shared agents folder", project_folder=None, user_folder=_in_config("agents")),
-    Profile("amp", title="Amp", project_folder=None, user_folder=_in_config("amp")),
-    Profile("windsurf", title="Windsurf", project_folder=".windsurf", user_folder=UserFolder(".codeium/windsurf")),
-    Profile("kiro", title="Kiro", project_folder=".kiro", user_folder=UserFolder(".kiro")),
-    Profile("qwen", title="Qwen Code", project_folder=".qwen", user_folder=UserFolder(".qwen")),
-    Profile("roo", title="Roo Code", project_folder=".roo", user_folder=UserFolder(".roo")),
+    Profile("pi", "Pi", ".pi", UserFolder(".pi/agent")),
+    Profile("goose", "Goose", ".goose", _in_config("goose")),
+    Profile("xdg-agents", "the shared agents folder", None, _in_config("agents")),
+    Profile("amp", "Amp", None, _in_config("amp")),
+    Profile("windsurf", "Windsurf", ".windsurf", UserFolder(".codeium/windsurf")),
+    Profile("kiro", "Kiro", ".kiro", UserFolder(".kiro")),
+    Profile("qwen", "Qwen Code", ".qwen", UserFolder(".qwen")),
+    Profile("roo", "Roo Code", ".roo", UserFolder(".roo")),
 )
 PROFILES = {agent.key: agent for agent in _TABLE}
 WIRED = ("claude", "codex", "gemini", "opencode", "copilot", "cursor")  # each has a module of that name

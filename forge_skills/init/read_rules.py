@@ -8,17 +8,17 @@ from pathlib import Path
 from forge_skills import places
 from forge_skills.agents.base import Agent
 from forge_skills.agents.hook_files import hook_paths
-from forge_skills.agents.settings import load, table, texts
+from forge_skills.agents.settings import load, setting, table, texts
 from forge_skills.errors import UnsafeEdit
 from forge_skills.files import forge_path, is_below, is_inside, real_path
 from forge_skills.git import ask_for_paths, ignored_paths
 from forge_skills.init.json_editor import drop_if_empty, editing, lines_to_add, list_at
 from forge_skills.init.plan import Plan
 from forge_skills.settings import Workspace
-from forge_skills.skills.model import Catalog, Problem
+from forge_skills.skills.model import Catalog, Problem, Root
 from forge_skills.text import counted
 
-_PERMISSIONS = ("permissions", "allow")  # a list of rules, where any other is one of folders
+_PERMISSIONS = "permissions.allow"  # a list of rules, where any other is one of folders
 _IGNORES_ITSELF = "/.gitignore\n"  # never committed, so it holds on every branch
 
 
@@ -31,21 +31,28 @@ def rules_file(agent: Agent, project: str | None) -> str | None:
 
 def allow_reads(plan: Plan, agent: Agent, path: str, workspace: Workspace, catalog: Catalog) -> None:
     """Open the user's roots, and the project's own for an agent that is started in a subfolder."""
-    folders = []
-    for root in _outside_roots(catalog):
-        if Path(root).is_dir() or any(is_below(change.path, root) for change in plan.changes):
-            folders.append(root)
     # A folder that joins the workspace is open to writes in every project, so that is done only where it is needed.
-    if agent.wiring.read_rules == _PERMISSIONS or workspace.start != workspace.project:
-        folders += _project_folders(workspace, catalog)
-    # A pull can put a link to anywhere in the place of a folder that has a rule.
-    led_out = [root for root in _project_roots(workspace, catalog) if not is_inside(root, workspace.project or "")]
+    opens_project = agent.wiring.read_rules == _PERMISSIONS or workspace.start != workspace.project
+    folders, led_out = [], []
+    for root in catalog.roots:
+        exists = Path(root.path).is_dir() or any(is_below(change.path, root.path) for change in plan.changes)
+        if not _is_narrow(root):
+            led_out.append(root.path)  # a pull can put a link in the place of a folder that has a rule
+        elif exists and (opens_project or root.scope == "global" or root.plugin):
+            folders += [root.path, real_path(root.path)]
     _change(plan, agent, path, add=_rules(agent, folders), remove=_rules(agent, led_out))
 
 
-def disallow_reads(plan: Plan, agent: Agent, path: str, workspace: Workspace, catalog: Catalog) -> None:
-    folders = [*_outside_roots(catalog), *_project_roots(workspace, catalog), *_project_folders(workspace, catalog)]
-    rules = _rules(agent, folders)
+def _is_narrow(root: Root) -> bool:
+    """No rule may open the home folder, a whole clone, or what a clone's links lead to."""
+    if root.checkout is None:
+        return not is_inside(places.home(), root.path)
+    return is_inside(root.path, root.checkout) and not is_inside(root.checkout, root.path)
+
+
+def disallow_reads(plan: Plan, agent: Agent, path: str, catalog: Catalog) -> None:
+    folders = [root.path for root in catalog.roots]
+    rules = _rules(agent, folders + [real_path(root.path) for root in filter(_is_narrow, catalog.roots)])
     facts = load(receipt_path(plan.project)).get("facts")
     for fact in map(texts, facts if isinstance(facts, list) else []):
         if fact[:2] == ["read rule", plan.shown(path)]:
@@ -59,7 +66,7 @@ def receipt_path(project: str | None) -> str:
 
 
 def _change(plan: Plan, agent: Agent, path: str, *, add: list[str], remove: list[str]) -> None:
-    section, key = agent.wiring.read_rules
+    section, key = agent.wiring.read_rules.split(".")
     present = texts(table(load(path), section).get(key))
     add = [rule for rule in add if rule not in present]
     remove = [rule for rule in present if rule in remove]
@@ -94,38 +101,6 @@ def _keep_out_of_git(plan: Plan, project: str, file: Path) -> None:
         plan.write(str(ignore_file), lines.removesuffix("\n") + f"\n/{file.name}\n")
 
 
-def _outside_roots(catalog: Catalog) -> list[str]:
-    """The user's and the plugins' roots, as spelled and as linked to. A repository cannot add to these."""
-    folders: list[str] = []
-    for root in catalog.roots:
-        # A root in a clone, such as a worktree's main checkout, must not open all of it or what its links lead to.
-        if root.checkout and (is_inside(root.checkout, root.path) or not is_inside(root.path, root.checkout)):
-            continue
-        if (root.scope == "global" or root.plugin) and not is_inside(places.home(), root.path):
-            folders += root.path, real_path(root.path)
-    return folders
-
-
-def _project_roots(workspace: Workspace, catalog: Catalog) -> list[str]:
-    project = workspace.project
-    return [root.path for root in catalog.roots if project and root.path != project and is_below(root.path, project)]
-
-
-def _project_folders(workspace: Workspace, catalog: Catalog) -> list[str]:
-    """The folders that hold the project's skills, as spelled and as linked to. None is its top or leads out of it."""
-    project = workspace.project
-    if project is None or not workspace.marked:
-        return []
-    skills = [skill for skill in catalog.skills if skill.model_invocable and is_below(skill.file, project)]
-    folders: list[str] = []
-    for folder in [skill.root or "" for skill in skills] + [skill.folder or "" for skill in skills]:
-        real = real_path(folder)
-        for path in (folder, real) if real != project and is_below(real, project) else ():
-            if not any(is_below(path, known) for known in folders):
-                folders.append(path)
-    return folders
-
-
 def _rules(agent: Agent, folders: list[str]) -> list[str]:
     rules = []
     for folder in dict.fromkeys(folders):
@@ -139,8 +114,7 @@ def _rules(agent: Agent, folders: list[str]) -> list[str]:
 
 def read_problems(agent: Agent, workspace: Workspace, catalog: Catalog) -> Iterator[Problem]:
     """What keeps the subagents of an agent that is started in `workspace.start` from reading skills."""
-    wiring = agent.wiring
-    if not wiring.read_rules and not wiring.read_advice:
+    if not agent.wiring.read_advice:
         return
     allowed = list(_open_folders(agent, workspace))
     skills = []
@@ -148,41 +122,30 @@ def read_problems(agent: Agent, workspace: Workspace, catalog: Catalog) -> Itera
         paths = (skill.path, real_path(skill.path)) if skill.path and skill.model_invocable else ()
         if not all(any(is_below(path, folder) for folder in allowed) for path in paths):
             skills.append(skill)
-    if not skills:
-        return
-    where = "the project"
-    if wiring.read_rules and workspace.project not in (None, workspace.start):
-        where = f"{places.portable(workspace.start, workspace.project)}/ when it is started there"
-    folders = [*_outside_roots(catalog), *_project_folders(workspace, catalog)]
-    if not wiring.read_rules:
-        fix = f"To let them, {wiring.read_advice}."
-    elif any(is_below(real_path(skill.file), folder) for skill in skills for folder in folders):
-        options = "" if workspace.project and wiring.local_file else " --user"
-        fix = f"Run `forge init --agent {agent.key}{options} --allow-reads`."
-    else:
-        fix = f"Links lead out of the skill roots; add their targets to {'.'.join(wiring.read_rules)} yourself."
-    message = f"{agent.title}'s subagents may not read {counted(len(skills), 'skill')} outside {where}"
-    yield Problem(skills[0].root or "", "note", f"{message}, such as {skills[0].name}", fix)
+    if skills:
+        message = f"{agent.title}'s subagents may not read {counted(len(skills), 'skill')} outside its folder"
+        fix = f"To let them, {agent.wiring.read_advice}."
+        if agent.wiring.read_rules and not is_inside(skills[0].file, skills[0].root or ""):
+            fix += f" Where a link leads out of a root, add its target to {agent.wiring.read_rules} yourself."
+        yield Problem(skills[0].root or "", "note", f"{message}, such as {skills[0].name}", fix)
 
 
 def _open_folders(agent: Agent, workspace: Workspace) -> Iterator[str]:
-    project, start = workspace.project, workspace.start
-    if not agent.wiring.read_rules:  # it reads the whole project and its own roots
+    project, start, dotted = workspace.project, workspace.start, agent.wiring.read_rules
+    if not dotted:  # it reads the whole project and its own roots
         yield from filter(None, [project, agent.path(None, "skills")])
-        yield from (str(Path(places.home(), root)) for root in agent.wiring.shared_roots)
+        yield from (str(Path.home() / root) for root in agent.wiring.shared_roots)
         return
     if project:
         yield start
-    section, key = agent.wiring.read_rules
-    for file, settings in agent.read_settings(workspace, [project, start] if project else []).items():
+    for file, settings in agent.layers(workspace).items():
         if file.owner == "shared" and Path(file.path).parents[1] != Path(start):
-            continue  # of the top's settings, it reads only local ones
-        entries = texts(table(settings, section).get(key))
-        if agent.wiring.read_rules == _PERMISSIONS:
-            entries = [*filter(None, map(_opened_by, entries))]
-            entries += texts(table(settings, section).get("additionalDirectories"))
-        for entry in entries:
-            yield os.path.normpath(os.path.join(start, os.path.expanduser(entry)))
+            continue  # of the folders above, it reads only local settings
+        entries = texts(setting(settings, dotted))
+        if dotted == _PERMISSIONS:
+            entries = [*map(_opened_by, entries), *texts(setting(settings, "permissions.additionalDirectories"))]
+        for entry in filter(None, entries):
+            yield os.path.normpath(Path(start, os.path.expanduser(entry)))
 
 
 def _opened_by(rule: str) -> str:

@@ -8,10 +8,10 @@ import tomlkit
 
 from forge_skills.agents.base import Agent, all_agents
 from forge_skills.agents.hook_files import has_hook, hook_paths, hooks_in
-from forge_skills.agents.settings import load, table
+from forge_skills.agents.settings import load, setting
 from forge_skills.agents.table import COMMAND_SKILLS
 from forge_skills.config_editor import edited
-from forge_skills.files import content, forge_path, is_below, list_names, real_path
+from forge_skills.files import forge_path, is_below, list_names, real_path
 from forge_skills.git import ask_for_paths
 from forge_skills.init import read_rules
 from forge_skills.init.hook_entries import set_hooks
@@ -21,8 +21,6 @@ from forge_skills.init.status import path_problem
 from forge_skills.registry import LOCAL, LOCAL_IGNORE, OLD_LOCAL, REGISTRY
 from forge_skills.settings import Workspace, load_settings, project_settings_path, user_settings_path
 from forge_skills.skills.scan import scan
-
-_TEAM_COMMENT = "set by forge init --team"  # it tells init's line from the user's own
 
 
 def plan_install(
@@ -47,8 +45,8 @@ def plan_install(
         else:
             for problem in read_rules.read_problems(agent, workspace, catalog):
                 plan.to_do.append(f"{problem.message}. {problem.fix}")
-    if team:
-        _set_team_mode(plan)
+    if team and _stored(plan, "registry.globals") != "local":
+        _set(plan, "globals", "local")
     if agents and (missing := path_problem(workspace)):
         plan.warnings.append(f"{missing.message}. {missing.fix}")
 
@@ -56,7 +54,7 @@ def plan_install(
 def _add_hooks(plan: Plan, agent: Agent, *, prompts: bool) -> None:
     """Add the hooks that belong here, and note what the user must still do."""
     wiring, changes = agent.wiring, len(plan.changes)
-    if table(load(_settings_path(plan)), "hooks").get("prompt") is not False:
+    if _stored(plan, "hooks.prompt") is not False:
         prompts = prompts or "prompt" in hooks_in(agent, agent.path(plan.project, wiring.hook_file))
     hooks = wiring.hooks_for(plan.project, prompts=prompts)
     set_hooks(plan, agent, hooks)
@@ -78,14 +76,15 @@ def plan_removal(plan: Plan, workspace: Workspace, agents: Sequence[Agent], *, t
         set_hooks(plan, agent, {})
         set_commands(plan, agent, wanted=False)
         if path := read_rules.rules_file(agent, plan.project):
-            read_rules.disallow_reads(plan, agent, path, workspace, catalog)
+            read_rules.disallow_reads(plan, agent, path, catalog)
     others = [agent for agent in all_agents() if agent not in agents]
     is_wired = any(hooks_in(agent, path) for agent in others for path in hook_paths(agent, plan.project))
     is_last = bool(plan.changes) and not is_wired and not plan.left_alone
-    if team or (is_last and _TEAM_COMMENT.encode() in content(_settings_path(plan))):
-        _unset(plan, "globals", "local")
+    if (team or is_last) and _stored(plan, "registry.globals") == "local":
+        _set(plan, "globals", None)
     if is_last:
-        _unset(plan, "exclude", list(COMMAND_SKILLS))  # as releases before 0.3 wrote it
+        if _stored(plan, "registry.exclude") == list(COMMAND_SKILLS):  # as releases before 0.3 wrote it
+            _set(plan, "exclude", None)
         for path in _generated_files(plan.project):
             with plan.attempt(path, "Remove it by hand."):
                 plan.write(path, None)
@@ -104,34 +103,27 @@ def _generated_files(project: str | None) -> list[str]:
     return files
 
 
-def _set_team_mode(plan: Plan) -> None:
+def _set(plan: Plan, key: str, value: str | None) -> None:
+    """Set a key of [registry], or with None take it out, and whatever that leaves empty."""
+
     def change(document: tomlkit.TOMLDocument) -> None:
         registry = document.setdefault("registry", {})
-        if registry.get("globals") != "local":
-            registry["globals"] = "local"
-            if not isinstance(registry, tomlkit.items.InlineTable):
-                registry["globals"].comment(_TEAM_COMMENT)
-
-    path = _settings_path(plan)
-    with plan.attempt(path, 'Add this by hand:\n[registry]\nglobals = "local"'):
-        plan.write(path, edited((plan.read(path) or "").encode(), change).decode())
-
-
-def _unset(plan: Plan, key: str, value: object) -> None:
-    """Take a key out of [registry], if it has this value."""
-
-    def change(document: tomlkit.TOMLDocument) -> None:
-        registry = document["registry"]
-        assert isinstance(registry, dict)
-        del registry[key]
+        if value is None:
+            del registry[key]
+        else:
+            registry[key] = value
         if not registry:
             del document["registry"]
 
     path = _settings_path(plan)
-    if table(load(path), "registry").get(key) == value:
-        with plan.attempt(path, f"Take out {key} under [registry] by hand."):
-            text = edited((plan.read(path) or "").encode(), change).decode()
-            plan.write(path, re.sub(r"(\r?\n)+\Z", r"\1", text) if text.strip() else None)
+    by_hand = f'set {key} = "{value}"' if value else f"take out {key}"
+    with plan.attempt(path, f"Under [registry], {by_hand} by hand."):
+        text = edited((plan.read(path) or "").encode(), change).decode()
+        plan.write(path, re.sub(r"(\r?\n)+\Z", r"\1", text) if text.strip() else None)
+
+
+def _stored(plan: Plan, dotted: str) -> object:
+    return setting(load(_settings_path(plan)), dotted)
 
 
 def _settings_path(plan: Plan) -> str:

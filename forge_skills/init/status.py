@@ -8,16 +8,14 @@ from typing import NamedTuple
 
 from forge_skills.agents.base import Agent, agent_for, all_agents
 from forge_skills.agents.hook_files import agents_to_wire, forge_actions, hook_paths, hooks_in
-from forge_skills.agents.installed_plugins import enabled_plugins
+from forge_skills.agents.plugins import enabled_plugins
 from forge_skills.agents.settings import load
-from forge_skills.agents.subagents import preloaded_by, read_subagent
 from forge_skills.files import is_inside, real_path
 from forge_skills.init.hook_entries import PROGRAM, is_unedited
 from forge_skills.init.own_files import installed_commands
 from forge_skills.init.read_rules import read_problems
 from forge_skills.settings import Workspace
 from forge_skills.skills.model import Catalog, Problem
-from forge_skills.skills.names import Names
 from forge_skills.text import one_line
 
 
@@ -64,15 +62,14 @@ def _status(agent: Agent, workspace: Workspace) -> HookStatus:
 
 def agent_problems(workspace: Workspace, catalog: Catalog) -> Iterator[Problem]:
     """What `forge doctor` has to say about the agents. A strict check sees only committed files."""
-    yield from _missing_preloads(catalog)
     if not workspace.personal:
         for agent in all_agents():
             if hooks_in(agent, path := agent.path(workspace.project, agent.wiring.hook_file)):
                 yield from _blockers(agent, workspace, [path])
         return
     for agent, plugin in enabled_plugins(workspace):
-        if plugin.absent or not Path(plugin.folder).is_dir():
-            message = f"the plugin {plugin.name} is enabled, but {one_line(plugin.absent or plugin.folder)} is not here"
+        if not Path(plugin.folder).is_dir():
+            message = f"the plugin {plugin.name} is enabled, but {one_line(plugin.folder)} is not here"
             yield Problem(agent.profile.user_folder.path(), "warning", message, "Install it again from here.")
     needs_path = []
     for status in hook_status(workspace):
@@ -86,7 +83,7 @@ def agent_problems(workspace: Workspace, catalog: Catalog) -> Iterator[Problem]:
             yield from _blockers(agent, workspace, [file.path for file in status.installed])
         for file in status.installed:
             if agent.lacks_trust(workspace.project if file.scope == "project" else None):
-                message = f"{agent.title} has no record that you trust these hooks as they are, so it may skip them"
+                message = f"{agent.title} has no record that you trust and enable these hooks, so it may skip them"
                 step = agent.wiring.next_step or agent.wiring.project_step
                 yield Problem(file.path, "note", message, f"Start it, and {step}")
             if agent.wiring.hook_form == "script" or any(map(is_unedited, forge_actions(agent, load(file.path)))):
@@ -96,13 +93,13 @@ def agent_problems(workspace: Workspace, catalog: Catalog) -> Iterator[Problem]:
 
 
 def _blockers(agent: Agent, workspace: Workspace, hook_files: list[str]) -> Iterator[Problem]:
-    for path, cause in agent.hook_blockers(workspace).items():
-        fix = "Change that setting, or ask whoever manages it."
-        yield Problem(path, "warning", f"{agent.title} will not run forge's hooks, since {cause}", fix)
+    blockers = agent.hook_blockers(workspace)
     for path in hook_files:
         if not agent.reads_comments and not load(path, comments=False):
-            message = f"{agent.title} ignores this whole file, since it has a comment or a trailing comma"
-            yield Problem(path, "warning", message, "Take that out, or forge's hooks do not run.")
+            blockers[path] = "this file has a comment or a trailing comma"
+    for path, cause in blockers.items():
+        fix = "Change that, or ask whoever manages it."
+        yield Problem(path, "warning", f"{agent.title} will not run forge's hooks, since {cause}", fix)
 
 
 def path_problem(workspace: Workspace) -> Problem | None:
@@ -126,12 +123,3 @@ def _is_ordinary(folder: str, workspace: Workspace) -> bool:
     if not Path(folder).is_absolute() or "archive-v0" in Path(folder).parts:
         return False
     return not any(is_inside(folder, top) for top in passing if top)
-
-
-def _missing_preloads(catalog: Catalog) -> Iterator[Problem]:
-    names = Names(catalog)
-    for subagent in catalog.agents:
-        for name in preloaded_by(read_subagent(subagent.path)):
-            if names.get(name) is None:
-                message = f"the subagent {subagent.name} preloads {name}, which is not among the skills here"
-                yield Problem(subagent.path, "note", message, "Correct the name under `skills:`, or add that skill.")

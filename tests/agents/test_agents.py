@@ -27,7 +27,7 @@ def use(agent, name, arguments, folder):
 def test_it_has_the_three_hooks_and_the_tool_hook_hears_each_of_its_tools(agent):
     hooks = agent.wiring.hooks
     assert {"start", "delegate", "tool"} <= hooks.keys()
-    assert all(re.fullmatch(hooks["tool"].matcher, name) for name in agent.tools)
+    assert all(re.fullmatch(hooks["tool"].matcher or ".*", name) for name in agent.tools)
 
 
 @pytest.mark.parametrize("odd", [None, 7, [], {"a": [1]}, "", "{", "\0"])

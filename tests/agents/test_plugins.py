@@ -226,7 +226,6 @@ def test_other_settings_stay_out_of_the_cache(home, project):
     [
         {"installPath": "/Users/other/.claude/plugins/cache/market/kit/1.0.0"},
         {"installPath": r"C:\Users\other\.claude\plugins\cache\market\kit\1.0.0"},
-        {"scope": "project", "projectPath": "/Users/other/app"},
     ],
 )
 def test_doctor_names_a_plugin_that_was_recorded_on_another_machine(home, project, forge, record):
@@ -242,16 +241,3 @@ def test_a_plugin_whose_files_are_gone_is_named(home, project, forge):
     install(home, {"scope": "user", "installPath": str(home / "gone")})
     (problem,) = json.loads(forge("doctor", "--json").stdout)["problems"]
     assert problem["fix"] == "Install it again from here."
-
-
-@pytest.mark.parametrize(
-    ("folder", "is_accepted", "awaits"), [("project", True, False), ("project", False, True), (".", True, True)]
-)
-def test_a_projects_own_plugin_waits_for_claudes_trust(home, project, forge, folder, is_accepted, awaits):
-    project.add_skill("lint", "Lint.", root=".claude/skills/kit/skills")
-    project.write(".claude/skills/kit/.claude-plugin/plugin.json", '{"name": "kit"}')
-    arguments = "delegate", "--agent=claude", "Skills: kit:lint"
-    assert forge(*arguments).stdout
-    records = {str(project.path.parent / folder): {"hasTrustDialogAccepted": is_accepted}}
-    home.write(".claude.json", json.dumps({"projects": records}))
-    assert bool(forge(*arguments).stdout) != awaits

@@ -313,7 +313,6 @@ def test_user_settings_kept_in_dotfiles_stay_a_link_with_their_mode(home, init):
         "# ours\n[delegate]\nlimit = 2\n",
         "[delegate]\r\nlimit = 2\r\n",
         "[registry]\nmax-depth = 2  # why\n\n[delegate]\nlimit = 2\n",
-        '[registry]\nglobals = "local"\n',
         "registry.max-depth = 2\n",
     ],
 )

@@ -39,7 +39,7 @@ def allowed(folder, file=LOCAL):
 @pytest.mark.parametrize(("agent", "user"), [("claude", False), ("claude", True), ("gemini", True)])
 def test_an_agent_in_a_subfolder_may_read_the_projects_skills_once_allowed(project, package, agent, user):
     assert problems(agent, project.path) == ""
-    assert "may not read 1 skill outside web/ when it is started there, such as top" in problems(agent, package)
+    assert "may not read 1 skill outside its folder, such as top" in problems(agent, package)
     assert "--allow-reads" in problems(agent, package)
     allow(agent, package, user)
     assert problems(agent, package) == ""
@@ -52,9 +52,9 @@ def test_agents_that_read_the_whole_project_have_no_such_problem(package):
 
 
 def test_claudes_rules_from_the_top_serve_a_subfolder_and_open_only_skills(project, package):
-    project.link(".claude/skills/linked", project.add_skill("linked", "Linked.", root="tools").parent)
+    project.link(".claude/skills/linked", project.add_skill("linked", "Linked.", root=".forge/skills").parent)
     allow("claude", project.path)
-    assert allowed(project) == [f"Read(/{project.path}/{folder}/**)" for folder in (".claude/skills", "tools/linked")]
+    assert allowed(project) == [f"Read(/{project.path}/{folder}/**)" for folder in (".forge/skills", ".claude/skills")]
     assert problems("claude", package) == ""
 
 
@@ -111,6 +111,6 @@ def test_a_worktree_gets_no_rule_for_what_the_main_checkout_links_to(home, proje
 
 
 def test_doctor_in_a_subfolder_names_the_command_that_mends_it(package, forge):
-    assert "outside web/" in forge("-C", package, "doctor", "--verbose").stdout
+    assert "may not read" in forge("-C", package, "doctor", "--verbose").stdout
     forge("-C", package, "init", "--agent=claude", "--allow-reads")
     assert "may not read" not in forge("-C", package, "doctor", "--verbose").stdout

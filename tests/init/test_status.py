@@ -133,13 +133,6 @@ def test_hooks_that_wait_for_the_users_trust_are_named(project, home, agent, fil
     assert fixes() == []
 
 
-def test_a_preloaded_skill_that_is_missing_is_named(project, forge):
-    project.add_skill("pdf", "Merge PDF files.")
-    project.write(".claude/agents/printer.md", "---\nname: printer\ndescription: Paper.\nskills: [pdf, ink]\n---\n")
-    (message,) = [message for message in messages(forge) if "preloads" in message]
-    assert "preloads ink" in message
-
-
 def test_hooks_that_only_the_users_settings_may_hold_are_named(project, home, forge):
     init("--agent=gemini")
     assert "delegate, tool need `forge init --user --agent gemini`" in " ".join(forge("doctor").stdout.split())
@@ -175,7 +168,7 @@ def test_codex_trusts_a_hook_only_until_it_changes(project, codex_trust):
 
 
 @pytest.mark.parametrize(
-    ("lines", "cause"), [("enabled = false", "switched off"), ("[features]\ncodex_hooks = false", "codex_hooks")]
+    ("lines", "cause"), [("enabled = false", "enable"), ("[features]\ncodex_hooks = false", "codex_hooks")]
 )
 def test_trusted_hooks_that_codex_has_switched_off_are_named(forge, codex_trust, lines, cause):
     codex_trust.write_text(codex_trust.read_text() + lines)
