@@ -33,12 +33,12 @@ def allow_reads(plan: Plan, agent: Agent, path: str, workspace: Workspace, catal
     """Open the user's roots, and the project's own for an agent that is started in a subfolder."""
     # A folder that joins the workspace is open to writes in every project, so that is done only where it is needed.
     opens_project = agent.wiring.read_rules == _PERMISSIONS or workspace.start != workspace.project
+    used = {skill.root for skill in (*catalog.skills, *catalog.copies)}
     folders, led_out = [], []
     for root in catalog.roots:
-        exists = Path(root.path).is_dir() or any(is_below(change.path, root.path) for change in plan.changes)
         if not _is_narrow(root):
             led_out.append(root.path)  # a pull can put a link in the place of a folder that has a rule
-        elif exists and (opens_project or root.scope == "global" or root.plugin):
+        elif root.path in used and (opens_project or root.scope == "global" or root.plugin):
             folders += [root.path, real_path(root.path)]
     _change(plan, agent, path, add=_rules(agent, folders), remove=_rules(agent, led_out))
 

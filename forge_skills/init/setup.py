@@ -39,7 +39,6 @@ def plan_install(
         _add_hooks(plan, agent, prompts=prompts)
         if not hooks_only:
             set_commands(plan, agent, wanted=True)
-    for agent in agents:  # last, since a command that is installed as a skill may make a new root
         if allow_reads and (path := read_rules.rules_file(agent, plan.project)):
             read_rules.allow_reads(plan, agent, path, workspace, catalog)
         else:

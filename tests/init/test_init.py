@@ -5,6 +5,7 @@ import shutil
 import tomllib
 
 import pytest
+from support import Folder
 
 from forge_skills.cli.main import main
 
@@ -165,7 +166,7 @@ def test_user_settings_get_geminis_delegation_hook_and_read_rules(project, home,
 
 def test_user_settings_follow_the_agents_variable(init, tmp_path, monkeypatch):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "elsewhere"))
-    (tmp_path / "elsewhere/skills").mkdir(parents=True)
+    Folder(tmp_path).add_skill("mine", "Mine.", root="elsewhere/skills")
     init("--user", "--allow-reads")
     assert settings(tmp_path, "elsewhere/settings.json")["permissions"]["allow"] == [
         f"Read(/{tmp_path}/elsewhere/skills/**)"
