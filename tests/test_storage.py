@@ -42,5 +42,5 @@ def test_room_is_made_for_one_more(kept):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs permission bits")
 def test_every_folder_that_is_made_is_private(kept):
-    modes = [stat.S_IMODE(path.stat().st_mode) for path in (kept, kept / "1", kept / "1/inner")]
+    modes = [stat.S_IMODE(path.stat().st_mode) for path in (kept, kept / "3", kept / "3/inner")]
     assert modes == [0o700, 0o700, 0o600]
