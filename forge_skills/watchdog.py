@@ -55,48 +55,38 @@ class TimeLimit:
             raise TooCostly(f"{self.work} takes too long. {self._advice}")
 
 
-if sys.platform == "win32":
+class Watchdog:
+    """Calls `give_up`, which must end the process, unless it is disarmed in time. It also limits memory."""
 
-    class Watchdog:
-        def __init__(self, seconds: float, give_up: Callable[[], None]) -> None:
-            """Call `give_up`, which must end the process, unless disarmed in time."""
-            self._end = time.monotonic() + seconds
-            self._answering = _thread.allocate_lock()  # only one of the two threads may answer
-            _thread.start_new_thread(self._watch, (give_up,))
-
-        def _watch(self, give_up: Callable[[], None]) -> None:
-            while (left := self._end - time.monotonic()) > 0:
-                time.sleep(left)
-            if self._answering.acquire(blocking=False):
-                give_up()
-
-        def postpone(self, seconds: float) -> None:
-            self._end += seconds
-
-        def disarm(self) -> None:
-            self._answering.acquire()
-
-else:
-    import resource
-
-    class Watchdog:
-        def __init__(self, seconds: float, give_up: Callable[[], None]) -> None:
-            """Call `give_up`, which must end the process, unless disarmed in time. Until then, memory is limited."""
+    def __init__(self, seconds: float, give_up: Callable[[], None]) -> None:
+        self._end, self._give_up = time.monotonic(), give_up
+        self._answering = _thread.allocate_lock()  # only one of the two may answer
+        if sys.platform != "win32":
             # A signal gets through to a runaway regular expression, which would never let a thread run.
-            self._handler = signal.signal(signal.SIGALRM, lambda *_: give_up())
-            self._end = time.monotonic()
-            self.postpone(seconds)
-            self._limits = soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
-            # Only Linux counts all of the heap, and little else, toward this limit.
-            if sys.platform == "linux" and (soft == resource.RLIM_INFINITY or soft > _MAX_DATA_BYTES):
+            signal.signal(signal.SIGALRM, self._ring)
+        self.postpone(seconds)
+        if sys.platform == "win32":
+            _thread.start_new_thread(self._watch, ())
+        if sys.platform == "linux":  # only Linux counts all of the heap, and little else, toward this limit
+            import resource
+
+            soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+            if soft == resource.RLIM_INFINITY or soft > _MAX_DATA_BYTES:
                 resource.setrlimit(resource.RLIMIT_DATA, (_MAX_DATA_BYTES, hard))
 
-        def postpone(self, seconds: float) -> None:
-            self._end += seconds
+    def postpone(self, seconds: float) -> None:
+        self._end += seconds
+        if sys.platform != "win32":
             signal.setitimer(signal.ITIMER_REAL, max(self._end - time.monotonic(), 0.001))
 
-        def disarm(self) -> None:
-            signal.setitimer(signal.ITIMER_REAL, 0)
-            signal.signal(signal.SIGALRM, self._handler)
-            if sys.platform == "linux":
-                resource.setrlimit(resource.RLIMIT_DATA, self._limits)
+    def disarm(self) -> None:
+        self._answering.acquire()
+
+    def _watch(self) -> None:
+        while (left := self._end - time.monotonic()) > 0:
+            time.sleep(left)
+        self._ring()
+
+    def _ring(self, *_: object) -> None:
+        if self._answering.acquire(blocking=False):
+            self._give_up()

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from forge_skills.agents.table import CLAUDE, PROFILES, SHARED
 from forge_skills.checksums import digest_of
 from forge_skills.files import real_path
-from forge_skills.skills.model import Catalog, Root, Skill
+from forge_skills.skills.model import Catalog, Problem, Root, Skill
 
 
 def with_unique_names(found: Catalog) -> Catalog:
@@ -34,13 +34,13 @@ def merged(parts: Sequence[Catalog]) -> Catalog:
     """One catalog, in which the first part that has a name wins it."""
     winners: dict[str, Skill] = {}
     copies: list[Skill] = []
-    problems = [problem for part in parts for problem in part.problems]
+    problems: list[Problem] = []
+    roots: dict[str, Root] = {}
     for part in parts:
+        problems += part.problems
         copies += [copy for copy in part.copies if copy.name not in winners]
-        if not (winners and part.skills):
-            winners |= {skill.name: skill for skill in part.skills}
-            continue
-        earlier = {skill.digest: skill for skill in winners.values()}
+        roots |= {root.path: root for root in part.roots if root.path not in roots}
+        earlier = {skill.digest: skill for skill in winners.values()} if part.skills else {}
         for skill in part.skills:
             if skill.name in winners:
                 if winners[skill.name].digest != skill.digest:
@@ -48,9 +48,6 @@ def merged(parts: Sequence[Catalog]) -> Catalog:
             # A link may give a file a second name.
             elif skill.digest not in earlier or real_path(skill.file) != real_path(earlier[skill.digest].file):
                 winners[skill.name] = skill
-    roots: dict[str, Root] = {}
-    for part in parts:
-        roots |= {root.path: root for root in part.roots if root.path not in roots}
     return Catalog(
         skills=tuple(winners.values()),
         problems=tuple(dict.fromkeys(problems)),

@@ -4,18 +4,17 @@ import os
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
-from forge_skills import store
-from forge_skills.checksums import digest_of
 from forge_skills.files import is_skill_md
-from forge_skills.skills.collect import Collection, exclusion
+from forge_skills.skills.collect import exclusion
 from forge_skills.skills.model import Catalog, Root, Skill
 from forge_skills.skills.reading import Reader, is_markdown
+from forge_skills.skills.walk import walk
 from forge_skills.text import counted, is_printable_path, one_line
 from forge_skills.watchdog import TimeLimit
 
-_PAPERWORK = frozenset({"readme", "license", "licence", "changelog", "contributing", "code_of_conduct", "notice"})
+_PAPERWORK = ("", "readme", "license", "licence", "changelog", "contributing", "code_of_conduct", "notice")
 
 
 class Folder(NamedTuple):
@@ -36,21 +35,58 @@ T = TypeVar("T", Folder, Skill)
 
 
 def find_folders(catalog: Catalog) -> tuple[list[Folder], list[Skill]]:
-    """Folders and unlisted members, in order of precedence. A name that is taken becomes `folder:name`."""
-    if not catalog.roots:
-        return [], []
-    listed = [skill.file for skill in catalog.skills]
-    shadowed = [problem.path for problem in catalog.problems if problem.kind == "shadowed"]
-    # Kept between runs, because a skill that names a missing sub-skill comes here on every delegation.
-    key = list(map(tuple, catalog.roots)), digest_of((listed, shadowed)), Skill._fields
-    layouts, records = store.remember("folders", key, lambda: _Survey(listed, shadowed).of(catalog.roots))
-    unlisted = _qualified(list(map(Skill._make, records)), catalog.skills)
-    skills = {skill.path: skill for skill in (*catalog.skills, *unlisted)}
+    """Folders and unlisted members, in order of precedence."""
+    walked, reader = walk(catalog.roots), Reader()
+    skills = {skill.file: skill for skill in catalog.skills}
+    loadable = skills.keys() | {problem.path for problem in catalog.problems if problem.kind == "shadowed"}
+    entries = {os.path.dirname(found.path): found.path for found in walked.files if found.is_entry}
+    roots = {os.path.dirname(found.path): found.root for found in walked.files}
+    unlisted = []
+    members: dict[tuple[str, Root], list[str]] = {}
+    with TimeLimit("Reading the files beside the skills") as limit:
+        for folder, root in roots.items():
+            entry = entries.get(folder)
+            if folder == root.path and not entry:
+                continue
+            chain = _up_to_root(folder, root)
+            above = [entries[up] for up in chain if up in entries]
+            is_resource = not entry and any(map(is_skill_md, above))
+            # The other files of a broken or excluded skill do not stand in for it.
+            is_closed = not loadable.issuperset(above) or any(_is_excluded(_base_name(up), root) for up in chain)
+            paths = [os.path.join(folder, name) for name in walked.markdown[folder]]
+            for path in filter(None, dict.fromkeys([entry, *paths])):
+                limit.next_item()
+                if path not in skills:
+                    member = None if is_closed or is_resource else _member(path, root, reader, path == entry)
+                    if member is None:
+                        continue
+                    unlisted.append(member)
+                is_side_file = entry and path != entry and path not in skills  # which the folders above do not show
+                for up in [folder] if is_side_file else chain:
+                    members.setdefault((up, root), []).append(path)
+    reader.save()
+
+    unlisted = _qualified(unlisted, catalog.skills)
+    skills |= {member.file: member for member in unlisted}
     folders = []
-    for path, root, plugin, entry, members in layouts:
-        in_order = tuple(skills[member] for member in members)
-        folders.append(Folder(_base_name(path), path, root, plugin, skills[entry] if entry else None, in_order))
+    for (folder, root), paths in members.items():
+        entry = entries.get(folder, "")
+        if not entry or entry in skills:
+            paths.sort(key=lambda path: (path != entry, _order(path)))
+            in_order = tuple(skills[path] for path in paths)
+            folders.append(Folder(_base_name(folder), folder, root.path, root.plugin, skills.get(entry), in_order))
     return _qualified(folders, ()), unlisted
+
+
+def _member(path: str, root: Root, reader: Reader, is_entry: bool) -> Skill | None:
+    """An unlisted file may be loaded by the catalog's rules, less the need for a header."""
+    if _base_name(path).lower().partition(".")[0] in _PAPERWORK or not is_printable_path(path):
+        return None
+    file = reader.read(path, root.path)
+    name = file.name or _base_name(os.path.dirname(path) if is_entry else path[: -len(".md")])
+    if file.fault or not is_markdown(path, file) or _is_excluded(name, root):
+        return None
+    return file.as_skill(name, path, root)
 
 
 def _qualified(targets: list[T], skills: Sequence[Skill]) -> list[T]:
@@ -70,73 +106,8 @@ def _base_name(path: str) -> str:
     return one_line(os.path.basename(path))
 
 
-class _Survey:
-    """Walks the roots for folders and their members, and gives them as plain data."""
-
-    def __init__(self, listed: list[str], shadowed: list[str]) -> None:
-        self._listed, self._shadowed = set(listed), set(shadowed)
-        self._reader = Reader()
-        self._collection = Collection(self._reader)
-        self._limit = TimeLimit("Reading the files beside the skills")
-        self._unlisted: list[tuple[Any, ...]] = []
-
-    def of(self, roots: tuple[Root, ...]) -> tuple[Any, store.Stamps]:
-        entries: dict[Root, dict[str, str | None]] = {root: {} for root in roots}  # each folder's, if it has one
-        for found in self._collection.walk.through(roots).files:
-            folder, known = os.path.dirname(found.path), entries[found.root]
-            is_listed = found.path in self._listed
-            if found.is_entry and (is_listed or not found.is_foreign):
-                known[folder] = found.path
-            elif folder != found.root.path and not found.is_foreign:
-                above = [known.get(up) or "" for up in _up_to_root(folder, found.root)]
-                if is_listed or not any(map(is_skill_md, above)):
-                    known.setdefault(folder, None)
-        with self._limit:
-            layouts = [layout for root in roots for layout in self._layouts(root, entries[root])]
-        self._reader.save()
-        return (layouts, self._unlisted), self._collection.stamps() | self._collection.git_stamps()
-
-    def _layouts(self, root: Root, entries: dict[str, str | None]) -> list[tuple[Any, ...]]:
-        members: dict[str, list[str]] = {}
-        closed: set[str] = set()
-        for folder, entry in entries.items():
-            chain = _up_to_root(folder, root)
-            if entry and not (entry in self._listed or (entry in self._shadowed and self._admit(entry, root, folder))):
-                closed.add(folder)  # broken or excluded: its other files do not stand in for it
-            is_open = closed.isdisjoint(chain) and not any(_is_excluded(_base_name(up), root) for up in chain)
-            others = []
-            for name in self._collection.walk.markdown[folder]:
-                path = os.path.join(folder, name)
-                is_member = is_open and not name.startswith(".") and name.lower().partition(".")[0] not in _PAPERWORK
-                if path != entry and (path in self._listed or (is_member and self._admit(path, root, path[:-3]))):
-                    others.append(path)
-            heads = [entry] if entry and folder not in closed else []
-            members.setdefault(folder, []).extend(heads + others)
-            # The folders above do not show a skill's side files.
-            shown = heads + [path for path in others if not entry or path in self._listed]
-            for above in chain[1:]:
-                members.setdefault(above, []).extend(shown)
-        layouts = []
-        for folder, paths in members.items():
-            entry = entries.get(folder)
-            if paths and folder not in closed and (entry or not _is_excluded(_base_name(folder), root)):
-                paths.sort(key=lambda path: (path != entry, _order(path)))
-                layouts.append((folder, root.path, root.plugin, entry, paths))
-        return layouts
-
-    def _admit(self, path: str, root: Root, named_after: str) -> bool:
-        """Take an unlisted file if it may be loaded, by the catalog's rules less the need for a header."""
-        self._limit.next_item()
-        file = self._reader.read(path, root.path)
-        name = file.name or _base_name(named_after)
-        if file.fault or not is_markdown(path, file) or not is_printable_path(path) or _is_excluded(name, root):
-            return False
-        self._unlisted.append(tuple(file.as_skill(name, path, root)))
-        return True
-
-
 def _is_excluded(name: str, root: Root) -> bool:
-    return bool(exclusion(name, root.exclude) or (root.plugin and exclusion(f"{root.plugin}:{name}", root.exclude)))
+    return bool(exclusion(name, root.exclude, root.plugin))
 
 
 def _up_to_root(folder: str, root: Root) -> list[str]:
@@ -160,10 +131,7 @@ class KnownName(NamedTuple):
 
 
 def completions(catalog: Catalog, *, for_user: bool = True) -> list[KnownName]:
-    """Skills, folders and members, sorted by name.
-
-    With `for_user`, only user-invocable ones. Without it, every name that stands for exactly one skill.
-    """
+    """With `for_user`, the user-invocable skills, folders and members. Without it, each name of exactly one skill."""
     folders, members = find_folders(catalog)
     # The files beside a SKILL.md load by name, but are mostly reference material that would crowd the list.
     quiet = {folder.path for folder in folders if folder.entry and folder.entry.is_skill_md}

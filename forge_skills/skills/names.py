@@ -1,9 +1,9 @@
 """Finding what a user means by a name. Names are only compared, never joined to a path."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, TypeAlias
 
 from forge_skills.errors import ForgeError
 from forge_skills.skills.model import Catalog, Skill
@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from forge_skills.skills.folders import Folder
 
 Target: TypeAlias = "Skill | Folder"
-T = TypeVar("T", bound=Target)
 _MOST_NAMED = 8
+_SEE_ALL = "Run `forge list` to see them all."
 
 
 class UnknownSkill(ForgeError):
@@ -27,22 +27,17 @@ def spelling(name: str) -> str:
 
 
 class Names:
-    """One catalog's names. Make one and pass it on: each table is built once, when a name first needs it.
-
-    Letter case, a leading slash and a missing `plugin:` are forgiven. Folders and their members come from
-    `catalog.roots`, so a caller that hides skills must drop their roots as well.
-    """
+    """One catalog's names. Folders come from `catalog.roots`, so a caller that hides skills must drop those too."""
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
 
     @cached_property
     def listed(self) -> dict[str, Skill]:
-        """The catalog's skills by their exact names."""
         return {skill.name: skill for skill in self.catalog.skills}
 
     def get(self, name: str) -> Skill | None:
-        """What `find` finds, or None, without the cost of working out advice."""
+        """What `find` finds, or None."""
         matches = self._matches(name)
         if len(matches) != 1:
             return None
@@ -55,7 +50,7 @@ class Names:
         return self.get(name)
 
     def find(self, name: str) -> Skill:
-        """The one skill that a name stands for. A folder stands for its entry point, or for its only member."""
+        """A folder stands for its entry point, or for its only member."""
         found = self.resolve(name)
         if isinstance(found, Skill):
             return found
@@ -64,70 +59,62 @@ class Names:
         return found.default
 
     def resolve(self, name: str) -> Target:
-        """The one skill, folder or folder's member that a name stands for."""
         matches = self._matches(name)
         if not matches:
-            raise UnknownSkill(f"No skill named {name!r}. {self._advice(name)}")
+            raise UnknownSkill(f"No skill named {name!r}. {self._advice(spelling(name))}")
         if len(matches) > 1:
             raise UnknownSkill(f"{name!r} could be {_listed(matches)}. Name one of them.")
         return matches[0]
 
     def _matches(self, name: str) -> Sequence[Target]:
         """A skill's own name costs no look at the disk."""
-        for exact in name, name.strip().removeprefix("/"):
-            if exact in self.listed:
-                return [self.listed[exact]]
-        return self._spelled.get(spelling(name)) or self._aliases.get(spelling(name), [])
+        if exact := self.listed.get(name) or self.listed.get(name.strip().removeprefix("/")):
+            return [exact]
+        if skills := self._spelled.get(spelling(name)):
+            return skills
+        others = self._aliases.get(spelling(name), [])
+        # The first root wins a name, but no plugin comes before another.
+        return [other for other in others if others[0].plugin or other.root == others[0].root]
 
-    def _advice(self, name: str) -> str:
+    def _advice(self, wanted: str) -> str:
         from difflib import get_close_matches
 
-        wanted = spelling(name)
         if wanted.strip(".") == "" or "/" in wanted or "\\" in wanted:
-            return "Give a name, not a path. Run `forge list` to see them all."
+            return f"Give a name, not a path. {_SEE_ALL}"
         for problem in self.catalog.problems:
             if problem.kind == "skipped" and spelling(os.path.basename(os.path.dirname(problem.path))) == wanted:
                 return f"{problem.path} was skipped: {problem.message}. {problem.fix}"
-        folders, members = self._unlisted
-        targets: list[Target] = [*members, *folders, *self.catalog.skills]
-        known = {spelling(name): target for target in targets for name in _long_and_short(target)}
+        known = self._aliases | self._spelled
         close = get_close_matches(wanted[:200], known, n=5, cutoff=0.7)
         close += sorted((key for key in known if key.startswith(wanted) or (wanted[2:] and wanted in key)), key=len)
         close = close or get_close_matches(wanted[:200], known, n=3)
-        nearest = list({known[key].name: known[key] for key in close}.values())[:5]
-        return f"Did you mean {_listed(nearest)}?" if nearest else "Run `forge list` to see them all."
+        nearest = list({known[key][0].name: known[key][0] for key in close}.values())[:5]
+        return f"Did you mean {_listed(nearest)}?" if nearest else _SEE_ALL
 
     @cached_property
     def _spelled(self) -> dict[str, list[Target]]:
-        return _grouped(self.catalog.skills, lambda skill: [skill.name])
-
-    @cached_property
-    def _unlisted(self) -> "tuple[list[Folder], list[Skill]]":
-        from forge_skills.skills.folders import find_folders  # a warm delegation that names a listed skill skips it
-
-        return find_folders(self.catalog)
+        return _grouped((skill.name, skill) for skill in self.catalog.skills)
 
     @cached_property
     def _aliases(self) -> dict[str, list[Target]]:
-        """All the other names. The first reading that fits wins, and among folders and members the first root."""
-        folders, members = self._unlisted
+        """All the other names. The first reading that fits wins."""
+        from forge_skills.skills.folders import find_folders  # a warm delegation that names a listed skill skips it
+
+        folders, members = find_folders(self.catalog)
         skills = self.catalog.skills
-        # A filtered catalog has no folders to look in, but its skills still have theirs.
-        entries = [skill for skill in skills if skill.is_skill_md and not self.catalog.roots]
-        in_plugins = [skill for skill in skills if skill.plugin]
-        files = {}  # each member's other names, which its header cannot change
+        files = []
         for folder in folders:
             for member in folder.members:
                 if member is not folder.entry and member.folder == folder.path:
                     stem = os.path.basename(member.file)[: -len(".md")]
-                    files[member] = [stem, f"{folder.name}:{stem}"]
+                    files += [(stem, member), (f"{folder.name}:{stem}", member)]
         readings = [
-            _first_root(_grouped([folder for folder in folders if not folder.plugin], _long_and_short)),
-            _first_root(_grouped(entries, lambda skill: [os.path.basename(skill.folder or "")])),
-            _grouped(in_plugins, lambda skill: [skill.name.partition(":")[2]]),
-            _grouped(folders, _long_and_short),
-            _first_root(_grouped(members, _long_and_short)),
-            _first_root(_grouped(files, files.__getitem__)),
+            _long_and_short(folder for folder in folders if not folder.plugin),
+            _grouped((skill.name.partition(":")[2], skill) for skill in skills if skill.plugin),
+            _long_and_short(folders),
+            _grouped((os.path.basename(skill.folder or ""), skill) for skill in skills if skill.is_skill_md),
+            _long_and_short(members),
+            _grouped(files),
         ]
         aliases: dict[str, list[Target]] = {}
         for reading in reversed(readings):
@@ -135,21 +122,16 @@ class Names:
         return aliases
 
 
-def _grouped(targets: Iterable[T], names: Callable[[T], Iterable[str]]) -> dict[str, list[Target]]:
+def _grouped(named: Iterable[tuple[str, Target]]) -> dict[str, list[Target]]:
     groups: dict[str, list[Target]] = {}
-    for target in targets:
-        for name in set(map(spelling, names(target))):
-            groups.setdefault(name, []).append(target)
+    for name, target in named:
+        groups.setdefault(spelling(name), []).append(target)
     return groups
 
 
-def _long_and_short(target: Target) -> list[str]:
-    """A folder's or an unlisted member's name, with and without what qualifies it."""
-    return [target.name, target.name.rpartition(":")[2]]
-
-
-def _first_root(groups: dict[str, list[Target]]) -> dict[str, list[Target]]:
-    return {name: [each for each in group if each.root == group[0].root] for name, group in groups.items()}
+def _long_and_short(targets: Iterable[Target]) -> dict[str, list[Target]]:
+    """By name, with and without what qualifies it."""
+    return _grouped((name, target) for target in targets for name in {target.name, target.name.rpartition(":")[2]})
 
 
 def _listed(targets: Sequence[Target]) -> str:

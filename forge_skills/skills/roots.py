@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable
 
-from forge_skills import places
 from forge_skills.agents.table import project_skill_folders, user_skill_folders
 from forge_skills.files import is_below, list_names
 from forge_skills.places import DEPENDENCY_FOLDERS
@@ -81,7 +80,7 @@ def _extra_roots(search: Search, project: str | None) -> list[str]:
         return []
     from forge_skills.skills.extra_roots import expand
 
-    return expand(search.extra_roots, project or places.home(), stays_inside=project is not None)
+    return expand(search.extra_roots, project)
 
 
 def package_roots(workspace: Workspace, folders: list[str]) -> list[list[Root]]:

@@ -50,7 +50,7 @@ def scan_roots(roots: list[Root], *, fresh: bool = False, with_subagents: bool =
         collection = Collection(Reader(fresh=fresh))
         catalog = collection.catalog(roots, with_subagents=with_subagents)
         plain = {field: list(map(tuple, getattr(catalog, field))) for field in _RECORDS}
-        return {**plain, "fingerprint": catalog.fingerprint}, collection.stamps() | collection.git_stamps()
+        return {**plain, "fingerprint": catalog.fingerprint}, collection.walk.stamps | collection.git_stamps()
 
     key = list(map(tuple, roots)), with_subagents, Skill._fields
     plain = store.remember(store.SCANS, key, read, fresh=fresh)

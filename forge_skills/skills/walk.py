@@ -43,10 +43,8 @@ class _Place(NamedTuple):
 
 def entry_point(folder_name: str, files: Sequence[str]) -> str | None:
     """SKILL.md, else the file named after the folder, else index.md, in any letter case."""
-    if "SKILL.md" in files:
-        return "SKILL.md"
     for wanted in "skill.md", f"{folder_name.lower()}.md", "index.md":
-        for file in files:
+        for file in sorted(files):
             if file.lower() == wanted:
                 return file
     return None
@@ -59,15 +57,15 @@ def walk(roots: Iterable[Root]) -> "Walk":
 class Walk:
     """No file is found twice, by whatever links it is reached."""
 
-    def __init__(self, suffixes: tuple[str, ...] = (".md",)) -> None:
+    def __init__(self, suffix: str = ".md", within: "Walk | None" = None) -> None:
         self.files: list[Found] = []  # in each root, shallow before deep and real folders before links
         self.markdown: dict[str, list[str]] = {}  # by folder, the names of the files that may be read
         self.passed_over: dict[str, str] = {}  # the reason, by folder
         self.foreign: list[str] = []  # where a clone's links lead out of the project
         self.problems: list[Problem] = []
-        self.stamps: store.Stamps = {}  # of the folders and links that were looked at
-        self.checkouts: dict[str, Checkout] = {}
-        self._suffixes = suffixes
+        self.stamps: store.Stamps = within.stamps if within else {}
+        self.checkouts: dict[str, Checkout] = within.checkouts if within else {}
+        self._suffix = suffix
         self._depth_left: dict[object, int] = {}
         self._seen: set[object] = set()
         self._foreign_folders = 0
@@ -76,8 +74,7 @@ class Walk:
         with TimeLimit("Searching for skills") as limit:
             for root in roots:
                 limit.work = f"Searching {root.path}"
-                top = _Place(root.path, root.path)
-                queue = deque([self._linked(top, root) if os.path.exists(root.path) else top])
+                queue = deque([self._linked(_Place(root.path, root.path), root)])
                 while queue:
                     place = queue.popleft()
                     if place and self._is_new(place, root):
@@ -87,13 +84,12 @@ class Walk:
 
     def checkout(self, project: str | None) -> Checkout:
         assert project  # only a project's roots are judged
-        if project not in self.checkouts:
-            self.checkouts[project] = Checkout(project)
-        return self.checkouts[project]
+        return self.checkouts.setdefault(project, Checkout(project))
 
     def _linked(self, place: _Place, root: Root) -> _Place | None:
         """Judge a folder that links may lead to. None if the root is not for it."""
-        place = place._replace(real=real_path(place.path))
+        if self._exists(place.path):
+            place = place._replace(real=real_path(place.path))
         if root.checkout is None or place.real == place.path:
             return place
         checkout = self.checkout(root.checkout)
@@ -138,7 +134,7 @@ class Walk:
                 self.foreign.append(path)
             elif not place.is_foreign:
                 self.markdown[place.path].append(file)
-            if file == entry or (_may_be_skill(file) and not is_skill_md(enclosing)):
+            if file == entry or (may_be_skill(file) and not is_skill_md(enclosing)):
                 is_entry = file == entry and (starts_skill or is_skill_md(file))
                 found = Found(path, root, is_entry, leads_out or place.is_foreign, place.plugin, policy)
                 self._take(found, real_path(path) if file in links else place.real + os.sep + file, leads_out)
@@ -148,8 +144,9 @@ class Walk:
         place = place._replace(enclosing=enclosing)
         if place.depth == 1 and PLUGIN_FOLDER in folders and not (root.plugin or place.is_foreign):
             manifest = os.path.join(place.path, PLUGIN_FOLDER, "plugin.json")
-            self.stamps[manifest] = store.stamp(manifest)
-            if root.only != "committed" or self.checkout(root.checkout).is_shared(manifest):
+            if self._exists(manifest) and (
+                root.only != "committed" or self.checkout(root.checkout).is_shared(manifest)
+            ):
                 place = place._replace(plugin=plugin_of(place.path))
         return [self._subfolder(place, folder, root, is_link=folder in links) for folder in folders]
 
@@ -176,7 +173,7 @@ class Walk:
         linked = self._linked(place, root)
         if linked and is_below(above.real, linked.real):
             # A link to a folder above is a loop, but a repository that is one skill installs itself that way.
-            return linked._replace(is_loop=True) if os.path.exists(os.path.join(path, "SKILL.md")) else None
+            return linked._replace(is_loop=True) if self._exists(os.path.join(path, "SKILL.md")) else None
         return linked
 
     def _why_passed_over(self, above: _Place, name: str, root: Root) -> str:
@@ -184,11 +181,9 @@ class Walk:
             return "hidden"
         if above.enclosing and name.lower() in RESOURCE_FOLDERS:
             return "resources"
-        if name.lower() in DEPENDENCY_FOLDERS:
-            own_skill = os.path.join(above.path, name, "SKILL.md")
-            self.stamps[own_skill] = store.stamp(own_skill)
-            if name != "venv" or self.stamps[own_skill] is None:
-                return "dependencies"
+        is_skill_named_venv = name == "venv" and self._exists(os.path.join(above.path, name, "SKILL.md"))
+        if name.lower() in DEPENDENCY_FOLDERS and not is_skill_named_venv:
+            return "dependencies"
         return "deep" if above.depth >= root.max_depth else ""
 
     def _list(self, place: _Place, root: Root) -> tuple[list[str], list[str], set[str]]:
@@ -199,20 +194,17 @@ class Walk:
                 links.add(entry.name)
             elif entry.is_dir():
                 folders.append(entry.name)
-            elif entry.name.lower().endswith(self._suffixes):
+            elif entry.name.lower().endswith(self._suffix):
                 files.append(entry.name)
-        files.sort()
-        folders.sort()
         for name in sorted(links):
             path = place.path + os.sep + name
-            self.stamps[path] = store.stamp(path)
-            if self.stamps[path] is None:
+            if not self._exists(path):
                 is_in_skill = place.enclosing or any(map(is_skill_md, files))
                 if is_skill_md(name) or not (is_in_skill or name.startswith(".")):
                     self._report_dead_link(path, place, root)
             elif os.path.isdir(path):
                 folders.append(name)
-            elif name.lower().endswith(self._suffixes):
+            elif name.lower().endswith(self._suffix):
                 files.append(name)
         if root.only == "committed":  # here, since an ignored SKILL.md must not change what its neighbours are
             checkout = self.checkout(root.checkout)
@@ -222,7 +214,7 @@ class Walk:
 
     def _entries(self, folder: str) -> list[os.DirEntry[str]]:
         try:
-            return list(os.scandir(folder))
+            return sorted(os.scandir(folder), key=lambda entry: entry.name)
         except (FileNotFoundError, NotADirectoryError):
             return []
         except OSError as error:
@@ -243,9 +235,14 @@ class Walk:
         else:
             self._skip(link, "a link that leads nowhere", "Point the link at a skill, or remove it.")
 
+    def _exists(self, path: str) -> bool:
+        """It also stamps the path, so that the next run notices a change."""
+        self.stamps[path] = store.stamp(path)
+        return self.stamps[path] is not None
+
     def _skip(self, path: str, message: str, fix: str) -> None:
         self.problems.append(Problem(path, "skipped", message, fix))
 
 
-def _may_be_skill(name: str) -> bool:
+def may_be_skill(name: str) -> bool:
     return not name.startswith((".", "README")) and name.lower().partition(".")[0] != "readme"
