@@ -8,8 +8,7 @@ import os
 import sys
 import time
 from binascii import crc32
-from collections.abc import Callable, Iterable
-from functools import cache
+from collections.abc import Callable
 from typing import Any
 
 from forge_skills import __version__, places
@@ -80,21 +79,8 @@ def stamp(path: str) -> Stamp:
     return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
 
 
-def stamps(paths: Iterable[str]) -> Stamps:
-    return {path: stamp(path) for path in paths}
-
-
 def are_unchanged(saved: Stamps) -> bool:
-    for path, old in saved.items():
-        try:
-            found = os.stat(path)
-        except (OSError, ValueError):
-            if old is not None:
-                return False
-            continue
-        if old != (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns):
-            return False
-    return True
+    return all(old != UNTRUSTED and old == stamp(path) for path, old in saved.items())
 
 
 def remember(kind: str, key: object, make: Callable[[], tuple[Any, Stamps]], *, fresh: bool = False) -> Any:
@@ -109,26 +95,17 @@ def remember(kind: str, key: object, make: Callable[[], tuple[Any, Stamps]], *, 
 
 
 def folder(kind: str, owner: str) -> str:
-    """The real path of a folder that exists and can be written to, for a source. Those long unused are removed."""
-    path = owned_path(_writable(os.path.join(places.cache_folder(), "sources")), kind, owner)
-    try:
-        os.utime(path)
-    except OSError:
-        os.makedirs(path, exist_ok=True)
-        evict(os.path.dirname(path), max_seconds=KEEP_SECONDS)
-    return path
-
-
-@cache
-def _writable(top: str) -> str:
-    """`top`, or if that is read-only a temporary folder that lasts until forge exits."""
+    """The real path of a folder for a source. Where the cache is read-only, it lasts until forge exits."""
     import atexit  # the hooks never come here
     import tempfile
-    from contextlib import suppress
 
-    with suppress(OSError):
-        make_private(top)
-    if not os.path.isdir(top) or not os.access(top, os.W_OK):
-        top = tempfile.mkdtemp(prefix="forge-")
-        atexit.register(remove_tree, top)
-    return os.path.realpath(top)
+    path = owned_path(os.path.join(places.cache_folder(), "sources"), kind, owner)
+    try:
+        os.utime(make_private(path))
+        evict(os.path.dirname(path), max_seconds=KEEP_SECONDS)
+    except OSError:
+        pass
+    if not os.access(path, os.W_OK):
+        path = tempfile.mkdtemp(prefix="forge-")
+        atexit.register(remove_tree, path)
+    return os.path.realpath(path)

@@ -10,7 +10,6 @@ from forge_skills.text import composed
 from forge_skills.worktrees import common_folder, git_folder
 
 _MAX_LINKS = 64  # on one path, which is more than any system follows
-_MAX_QUESTIONS = 8  # after that many, listing the whole repository is quicker than asking again
 _LINK, _SUBMODULE = "120000", "160000"  # modes in git's index
 
 
@@ -35,12 +34,11 @@ def links_to(path: str) -> list[str]:
 
 
 def tracked_links(top: str) -> set[str] | None:
-    """The links that a repository tracks, spelled as `_folded` does. None if git cannot say."""
+    """None if git cannot say."""
     entries = _ask(top, "ls-files", "--stage")
     if entries is None:
         return None
-    links = (entry.partition("\t")[2] for entry in entries if entry.startswith(_LINK))
-    return {_folded(os.path.join(top, link)) for link in links}
+    return {_folded(entry.partition("\t")[2]) for entry in entries if entry.startswith(_LINK)}
 
 
 def committed_files(top: str, *, untracked: bool = True, below: str = "") -> list[str] | None:
@@ -69,9 +67,9 @@ def _ask(folder: str, *arguments: str) -> list[str] | None:
     return ask_for_paths(folder, *arguments)
 
 
-def _folded(path: str) -> str:
-    """A disk that ignores letter case finds the link `.Claude` under the name `.claude`."""
-    return composed(os.path.normpath(path)).casefold()
+def _folded(relative: str) -> str:
+    """A disk that ignores letter case finds what git calls `.Claude` under the name `.claude`."""
+    return composed(relative).replace(os.sep, "/").rstrip("/").casefold()
 
 
 class Checkout:
@@ -79,6 +77,7 @@ class Checkout:
 
     def __init__(self, project: str) -> None:
         self.project = project
+        self.has_failed = False  # git could not answer a question
         self._links: dict[str, set[str] | None] = {}  # git's answers, by repository
         self._files: dict[tuple[str, str], set[str] | None] = {}
         self._judged: set[str] = set()  # the folders of the files that were asked about
@@ -92,11 +91,6 @@ class Checkout:
             return None
         return top
 
-    @property
-    def has_failed(self) -> bool:
-        """Whether git could not answer a question."""
-        return None in (*self._links.values(), *self._files.values())
-
     def is_foreign(self, path: str) -> bool:
         """Whether a link that may have come with a clone or an archive leads this path out of the project."""
         return not is_own(path, self.project) and any(map(self.came_with_clone, links_to(path)))
@@ -109,21 +103,20 @@ class Checkout:
             if top not in self._links:
                 self._links[top] = tracked_links(top)
             links = self._links[top]
-            if links is None or _folded(link) in links:
+            self.has_failed |= links is None
+            if links is None or _folded(link[len(top) + 1 :]) in links:
                 return True
         return is_below(link, self.project) and self._is_untracked_project
 
-    def is_committed(self, path: str) -> bool:
-        """Whether a teammate's clone has this file, by the same path."""
-        return self.is_shared(path) and self.would_commit(real_path(path))
-
     def is_shared(self, path: str, *, is_plain: bool = False) -> bool:
-        """As `is_committed`, but a file that teammates can restore counts too. No link leads to one that `is_plain`."""
+        """Whether a teammate has this file by the same path, or can restore it. No link leads to a plain path."""
         if not is_plain:
-            if not (self.shares_links(links_to(path)) and is_own(path, self.project)):
+            if not (self.shares_links(path) and is_own(path, self.project)):
                 return False
             path = real_path(path)
         return self.would_commit(path) or path in self.locked_files
+
+    is_committed = is_shared
 
     def is_ignored(self, path: str) -> bool:
         """Whether git leaves out a file, or if it lies outside the project, one of the project's links to it."""
@@ -131,9 +124,9 @@ class Checkout:
             return not self.would_commit(real_path(path))
         return not all(self.would_commit(link) for link in links_to(path) if is_below(link, self.project))
 
-    def shares_links(self, links: list[str]) -> bool:
-        """Whether links are committed, and work wherever the checkout lies and whatever its folder is called."""
-        for link in links:
+    def shares_links(self, path: str) -> bool:
+        """Whether the links on the way are committed, and work wherever the checkout lies."""
+        for link in links_to(path):
             if not is_below(link, self.project):
                 return False
             folder = os.path.dirname(link[len(self.project) + 1 :])
@@ -197,27 +190,17 @@ class Checkout:
         """Whether the repository around the project knows nothing of it, as of an archive that was unpacked there."""
         return self.top != self.project and not committed_files(self.project, untracked=False)
 
-    @cached_property
-    def _ignores_case(self) -> bool:
-        return os.path.lexists(os.path.join(self.top or "", ".GIT"))
-
-    def _spelled(self, path: str) -> str:
-        path = composed(path).replace(os.sep, "/").rstrip("/")
-        return path.casefold() if self._ignores_case else path
-
     def _lists(self, top: str, path: str) -> bool:
         """Git is asked by top folder, since a large repository takes it seconds to list."""
         relative = path[len(top) + 1 :]
-        below = relative.partition(os.sep)[0]
-        if (top, below) not in self._files and len(self._files) >= _MAX_QUESTIONS:
-            below = ""
-        files = self._listing(top, below)
-        return files is None or self._spelled(relative) in files
+        files = self._listing(top, relative.partition(os.sep)[0])
+        return files is None or _folded(relative) in files
 
     def _listing(self, top: str, below: str) -> set[str] | None:
         if (top, below) not in self._files:
             paths = None if self.has_failed else committed_files(top, untracked=top == self.project, below=below)
-            self._files[top, below] = None if paths is None else set(map(self._spelled, paths))
+            self.has_failed = paths is None
+            self._files[top, below] = None if paths is None else set(map(_folded, paths))
         return self._files[top, below]
 
     @staticmethod

@@ -21,17 +21,12 @@ def main_checkout(project: str) -> str | None:
     """For a project in a linked worktree, the same folder in the main checkout."""
     top = repository_top(project)
     own = git_folder(top) if top else None
-    if top is None or own is None:
-        return None
-    worktrees = os.path.dirname(own)
-    main, name = os.path.split(os.path.dirname(worktrees))
-    if (name, os.path.basename(worktrees)) != (".git", "worktrees"):
+    if top is None or own is None or os.path.normpath(own).split(os.sep)[-3:-1] != [".git", "worktrees"]:
         return None
     # Anyone can write a `.git` file, but only the main checkout's owner can make its record point back here.
-    back = _path_in(os.path.join(own, "gitdir"))
-    if back is None or os.path.normcase(back) != os.path.normcase(os.path.join(top, ".git")):
+    if os.path.normcase(_path_in(os.path.join(own, "gitdir")) or "") != os.path.normcase(os.path.join(top, ".git")):
         return None
-    return main + project[len(top) :]
+    return os.path.normpath(os.path.join(own, "../../..")) + project[len(top) :]
 
 
 def repository_home(project: str) -> str:
@@ -41,8 +36,7 @@ def repository_home(project: str) -> str:
     if top is None or common is None:
         return project
     # A submodule or a bare repository has no checkout around its git folder, which then stands for it.
-    main = os.path.dirname(common) if os.path.basename(common) == ".git" else common
-    return main + project[len(top) :]
+    return common.removesuffix(f"{os.sep}.git") + project[len(top) :]
 
 
 def current_branch(project: str) -> str:

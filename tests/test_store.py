@@ -43,5 +43,5 @@ def test_a_file_is_read_again_while_a_slow_disks_clock_may_not_have_ticked(home,
     path, done = home.write("file", "x"), []
     monkeypatch.setattr(store.time, "time_ns", lambda: path.stat().st_ctime_ns + age * 10**9)
     for _ in range(2):
-        store.remember("answers", "key", lambda: (done.append(1), store.stamps([str(path)])))
+        store.remember("answers", "key", lambda: (done.append(1), {str(path): store.stamp(str(path))}))
     assert len(done) == reads

@@ -20,7 +20,9 @@ def run_refresh(*, force: bool, quiet: bool, as_json: bool) -> int:
         advise(f"forge: {error}")  # a read-only checkout must not fail every session's start
         return 0
     if as_json:
-        say_json(_as_json(result))
+        catalog = result.catalog
+        files = {"path": result.path, "local_path": result.local_path, "changed": result.changed}
+        say_json({**files, "counts": counts(catalog), "skipped": catalog.skipped, "problems": problems(catalog)})
     elif not quiet:
         say(summary(result))
     advise(*(f"forge: {note}" for note in result.notes))
@@ -38,6 +40,10 @@ def counts(catalog: Catalog) -> dict[str, int]:
     return found
 
 
+def problems(catalog: Catalog) -> list[dict[str, str]]:
+    return [problem._asdict() for problem in catalog.problems if problem.kind != "excluded"]
+
+
 def summary(result: Refreshed) -> str:
     """One line that says where the skills went."""
     if not (result.path or result.local_path):
@@ -45,24 +51,11 @@ def summary(result: Refreshed) -> str:
     found = counts(result.catalog)
     total = counted(len(result.catalog.skills) - found.pop("mcp"), "skill")
     origins = ", ".join(f"{count:,} {origin}" for origin, count in found.items() if count or origin != "plugin")
-    if result.local_path is None:
-        where = f".forge/{REGISTRY}: {total} ({origins})"
-    else:
-        where = f".forge/{LOCAL}, which git ignores: {total} ({origins})"
-    if result.local_path and result.path:
-        where = f".forge/{REGISTRY}: {counted(result.rows, 'skill')} to commit; and {where}"
+    where = f".forge/{REGISTRY}" if result.path else ""
+    if result.local_path:
+        shared = f"{where} (what git would commit) and " if where else ""
+        where = f"{shared}.forge/{LOCAL} (all; git ignores it)"
     skipped = f"{result.catalog.skipped:,} skipped"
     if result.catalog.skipped:
         skipped += " (see `forge doctor`)"
-    return f"{'Wrote' if result.changed else 'Unchanged:'} {where}, {skipped}."
-
-
-def _as_json(result: Refreshed) -> dict[str, object]:
-    return {
-        "path": result.path,
-        "local_path": result.local_path,
-        "changed": result.changed,
-        "counts": counts(result.catalog),
-        "skipped": result.catalog.skipped,
-        "problems": [problem._asdict() for problem in result.catalog.problems if problem.kind != "excluded"],
-    }
+    return f"{'Wrote' if result.changed else 'Unchanged:'} {where}: {total} ({origins}), {skipped}."

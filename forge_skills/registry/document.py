@@ -81,11 +81,6 @@ def format_of(text: str) -> int | None:
     return int(found[1]) if found else None
 
 
-def words(text: str) -> list[str]:
-    """Those above the first table, however they are wrapped."""
-    return text.partition("\n|")[0].split()
-
-
 def has_rows(text: str, rows: list[Row]) -> bool:
     return not _is_damaged(text) and compare(text, rows) == ([], [])
 

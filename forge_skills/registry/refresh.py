@@ -1,6 +1,7 @@
 """Bringing the registries up to date, at almost no cost when they already are."""
 
 import os
+from contextlib import suppress
 from typing import NamedTuple
 
 from forge_skills import store
@@ -21,7 +22,6 @@ class Refreshed(NamedTuple):
     local_path: str | None = None  # the whole index, if the other is not
     changed: bool = False
     notes: tuple[str, ...] = ()  # what the user must be told, such as a command to run
-    rows: int = 0  # how many skills the registry to commit has
 
 
 def refresh(workspace: Workspace, *, force: bool = False, unasked: bool = False) -> Refreshed:
@@ -36,19 +36,19 @@ def refresh(workspace: Workspace, *, force: bool = False, unasked: bool = False)
     old = new = stored_files(project)
     last = None if force else store.load("registries", key)
     if last and last["state"] == (inputs, digest_of(old)) and store.are_unchanged(last["stamps"]):
-        notes, rows = last["notes"], last["rows"]
+        notes = last["notes"]
     else:
         from forge_skills.registry.update import Update
 
         update = Update(workspace, catalog, old)
         update.write(force=force, unasked=unasked)
-        new, notes, rows = update.files, tuple(update.notes), sum(bool(row.scope) for row in update.rows)
+        new, notes = update.files, tuple(update.notes)
         state = inputs, digest_of(new)
-        store.save("registries", key, {"state": state, "stamps": update.stamps(), "notes": notes, "rows": rows})
+        store.save("registries", key, {"state": state, "stamps": update.stamps(), "notes": notes})
         notes += tuple(update.news)
     path = None if new[REGISTRY] is None else forge_path(project, REGISTRY)
     local_path = None if new[LOCAL] is None else os.path.normpath(forge_path(project, LOCAL))
-    return Refreshed(catalog, path, local_path, new != old, notes, rows)
+    return Refreshed(catalog, path, local_path, new != old, notes)
 
 
 def stored_files(project: str) -> Files:
@@ -56,11 +56,9 @@ def stored_files(project: str) -> Files:
     files: Files = dict.fromkeys((REGISTRY, LOCAL, LOCAL_IGNORE, OLD_LOCAL))
     for name in files:
         path = forge_path(project, name)
-        if os.path.isfile(path) and not os.path.islink(path):
-            try:
+        if not os.path.islink(path):
+            with suppress(OSError):
                 files[name] = read_own(path, project, _MAX_BYTES)
-            except OSError:
-                continue
     return files
 
 

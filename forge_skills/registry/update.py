@@ -1,6 +1,7 @@
 """Which rows go in which registry, writing them, and what the user must be told."""
 
 import os
+from collections.abc import Iterable
 from hashlib import sha256
 from pathlib import Path
 
@@ -21,7 +22,6 @@ from forge_skills.skills.roots import project_roots
 from forge_skills.text import counted, decode, visible
 from forge_skills.tracked import not_checked_out
 
-_RESTORE = "Run `forge skill restore`."
 _NO_GIT = f"{NO_GIT}, so .forge/{REGISTRY} is left as it is. Check that `git status` works here."
 
 
@@ -38,14 +38,13 @@ class Update:
         self.rows: list[Row] = []  # of the registry to commit
         self.notes: list[str] = []  # what holds until the user acts
         self.news: list[str] = []  # what this run did
-        absent = [folder for folder in self._locked or () if not os.path.exists(folder)]
-        self._note(absent, "locked skill", f"not installed. {_RESTORE}")
+        self._note([folder for folder in self._locked or () if not os.path.exists(folder)], "not installed")
 
     def stamps(self) -> store.Stamps:
         """Of what counts here, and not to a scan."""
         if self._checkout.has_failed:
             return {self._project: store.UNTRUSTED}
-        return self._collection.git_stamps() | store.stamps([lock_path(self._project)])
+        return self._collection.git_stamps() | {lock_path(self._project): store.stamp(lock_path(self._project))}
 
     def choose_rows(self) -> None:
         """What git would commit. A row stays while a teammate has its file and this checkout lacks it."""
@@ -66,8 +65,7 @@ class Update:
                 if row in stale or str(path) in missing or not missing.isdisjoint(map(str, path.parents)):
                     rows[row.name, row.scope] = row
         self.rows = sorted(rows.values())
-        differing = {row.path for row in stale if os.path.exists(self._real(row))}
-        self._note(list(differing), "installed skill", f"not as .forge/skills.lock says. {_RESTORE}")
+        self._note({row.path for row in stale if os.path.exists(self._real(row))}, "not as .forge/skills.lock says")
         if self._checkout.has_failed:
             self.notes.append(_NO_GIT)
 
@@ -85,12 +83,11 @@ class Update:
     def _real(self, row: Row) -> str:
         return real_path(os.path.join(self._project, row.path))
 
-    def _note(self, paths: list[str], noun: str, state: str) -> None:
+    def _note(self, paths: Iterable[str], state: str) -> None:
         """A note reaches a model, so a repository's names are few and short in it."""
-        if paths:
-            first = visible(portable(min(paths), self._project))[:100]
-            many = f"{counted(len(paths), noun)}, such as {first}, are"
-            self.notes.append(f"The {noun} {first} is {state}" if len(paths) == 1 else f"{many} {state}")
+        if names := sorted(visible(portable(path, self._project))[:100] for path in paths):
+            others = f" and {len(names) - 1} more are" if names[1:] else " is"
+            self.notes.append(f"The locked skill {names[0]}{others} {state}. Run `forge skill restore`.")
 
     def differences(self) -> list[str]:
         if self.files[REGISTRY] is None:
@@ -115,12 +112,10 @@ class Update:
             self._replace(OLD_LOCAL, None)
 
     def _write_shared(self, *, force: bool, unasked: bool) -> None:
-        """A formatter, or git with its line ends, would only change back what differs in layout alone."""
         is_shared = not self._is_inline
-        has_rows = not force and document.has_rows(self._old_text, self.rows)
-        if has_rows and unasked:
-            return
-        if has_rows and document.words(self._old_text) == document.words(document.render([], is_shared=is_shared)):
+        has_pointer = (LOCAL in self._old_text) == is_shared  # an earlier release's names another file
+        # A formatter, or git with its line ends, would only change back what differs in layout alone.
+        if not force and (has_pointer or unasked) and document.has_rows(self._old_text, self.rows):
             return
         self._replace(REGISTRY, document.render(self.rows, is_shared=is_shared).encode())
         ignored = {row.name for row in self._whole} - {row.name for row in self.rows}

@@ -3,11 +3,12 @@
 import os
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from itertools import groupby
 
 from forge_skills import store
 from forge_skills.agents.table import CLAUDE, COMMAND_SKILLS, POLICY_KEY, POLICY_TABLE, PROFILES
 from forge_skills.files import content
-from forge_skills.skills.copies import with_unique_names
+from forge_skills.skills.copies import merged
 from forge_skills.skills.model import NO_GIT, NOT_UNICODE, Catalog, Problem, Root, Skill, Subagent
 from forge_skills.skills.reading import Reader, is_markdown
 from forge_skills.skills.record import REPAIR_FIXES, SkillFile
@@ -36,8 +37,8 @@ def exclusion(name: str, globs: Sequence[str], plugin: str | None = None) -> str
 
 
 def collect(roots: Sequence[Root]) -> Catalog:
-    """The skills of some roots, with no cache."""
-    return Collection(Reader(keeps=False)).catalog(roots)
+    """The skills of some roots, trusting no cache."""
+    return Collection(Reader(fresh=True)).catalog(roots)
 
 
 class Collection:
@@ -51,7 +52,7 @@ class Collection:
     def git_stamps(self) -> store.Stamps:
         """Those of what git's answers rest on, less the folders that were walked."""
         paths = [path for checkout in self.walk.checkouts.values() for path in checkout.depends_on()]
-        return store.stamps(path for path in paths if path not in self.walk.stamps)
+        return {path: store.stamp(path) for path in paths if path not in self.walk.stamps}
 
     def catalog(self, roots: Sequence[Root], *, with_subagents: bool = False) -> Catalog:
         """The subagents are those of the first root's project."""
@@ -70,7 +71,10 @@ class Collection:
             if checkout.has_failed:
                 self.walk.stamps[checkout.project] = store.UNTRUSTED
                 self._problems.append(Problem(checkout.project, "warning", NO_GIT, "Check that `git status` works."))
-        return with_unique_names(Catalog(tuple(skills), tuple(self._problems), tuple(roots), subagents))
+        in_order = []
+        for _, in_root in groupby(skills, key=lambda skill: skill.root):
+            in_order += sorted(in_root, key=_bears_its_name, reverse=True)  # so that such a folder wins the name
+        return merged([Catalog(tuple(in_order), tuple(self._problems), tuple(roots), subagents)])
 
     def _skill(self, found: Found) -> Skill | None:
         path, root = found.path, found.root
@@ -131,6 +135,10 @@ class Collection:
         for _, subagent in sorted(found, key=lambda each: each[0]):  # those in subfolders take no other's name
             subagents.setdefault(subagent.name, subagent)
         return tuple(subagents.values())
+
+
+def _bears_its_name(skill: Skill) -> bool:
+    return os.path.basename(skill.folder or "").casefold() == skill.name.rpartition(":")[2].casefold()
 
 
 def _refusal(found: Found, file: SkillFile) -> Problem | None:

@@ -6,6 +6,7 @@ What is filled in is text, and is never read again. Nothing in a skill is ever e
 import os
 import re
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 from forge_skills.errors import ForgeError
@@ -18,71 +19,52 @@ from forge_skills.text import decode
 
 MAX_NAMES = 100
 FOLDER_NAMES = ("CLAUDE_SKILL_DIR", "CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT")
-
-_INDEX = "(?:0|[1-9][0-9]{0,5})"
+_FOLDER = r"\$\{CLAUDE_\w+\}"
 _END = "(?![A-Za-z0-9_])"
-_FOLDER = rf"\{{(?P<folder>{'|'.join(FOLDER_NAMES)})\}}"
-
-
-def declared_names(value: object) -> list[str]:
-    """The names that a header's `arguments` gives to the positions: a list, or words on one line."""
-    words = value.split() if isinstance(value, str) else value
-    if not isinstance(words, list):
-        return []
-    return [word for word in words if isinstance(word, str) and word.strip() and not word.isdigit()][:MAX_NAMES]
 
 
 def in_order(values: Mapping[str, str], names: Sequence[str]) -> list[str]:
     """Values by position: each declared name's in its place, and the others, as they come, in the places left."""
     others = [value for key, value in values.items() if key not in names]
-    ordered: list[str | None] = []
-    for name in names:
+    ordered = []
+    for position, name in enumerate(names):
         if name in values:
             ordered.append(values[name])
-        else:
-            ordered.append(others.pop(0) if others else None)
-    while ordered and ordered[-1] is None:
-        ordered.pop()
-    return [value or "" for value in ordered] + others
+        elif others or not values.keys().isdisjoint(names[position:]):
+            ordered.append(others.pop(0) if others else "")
+    return ordered + others
 
 
-def filled(body: str, arguments: Sequence[str], names: Sequence[str], folders: Mapping[str, str]) -> str:
+def _filled(text: str, arguments: Sequence[str] | Mapping[str, str], folders: dict[str, str]) -> str:
     """With no arguments, their placeholders stay. Arguments that no placeholder takes go on a last line."""
-    whole = " ".join(arguments)
-    is_taken = False
+    from forge_skills.skills import fences, parse
 
-    def value(found: re.Match[str]) -> str:
-        nonlocal is_taken
-        if found["escaped"]:
-            return found["escaped"]
-        if found["folder"]:
-            return folders.get(found["folder"], found[0])
-        index = found["index"] or found["short"]
-        if not arguments or (index and int(index) >= len(arguments)):
-            return found[0]
-        is_taken = True
-        if index:
-            return arguments[int(index)]
-        if found["name"]:
-            position = names.index(found["name"])
-            return arguments[position] if position < len(arguments) else ""
-        return whole
-
-    body = re.sub(_pattern(names), value, body)
-    return f"{body}\nARGUMENTS: {whole}\n" if arguments and not is_taken else body
-
-
-def _pattern(names: Sequence[str]) -> str:
+    declared = parse.text_of(parse.header_fields(text.encode()).get("arguments"))  # a list, or words on one line
+    names = [name for name in declared.split() if not name.isdigit()][:MAX_NAMES]
+    words = in_order(arguments, names) if isinstance(arguments, Mapping) else arguments
+    values = {}
+    if words:
+        values = {f"${name}": word for name, word in zip_longest(names, words[: len(names)], fillvalue="")}
+        values["$ARGUMENTS"] = " ".join(words)
+    for index, word in enumerate(words):
+        values[f"${index}"] = values[f"$ARGUMENTS[{index}]"] = word
     name = "|".join(map(re.escape, sorted(names, key=len, reverse=True))) or "(?!)"
     forms = (
-        rf"(?<!\\)\\(?P<escaped>\$)(?=[0-9]|ARGUMENTS|\{{CLAUDE_|(?:{name}){_END})",  # elsewhere, \$ is a shell's
-        rf"\${_FOLDER}",
-        rf"\$ARGUMENTS\[(?P<index>{_INDEX})\]",
-        rf"\$ARGUMENTS{_END}(?!\[[0-9])",
-        rf"\$(?P<short>{_INDEX}){_END}(?![.,][0-9])",  # $1.50 and $1,000 are prices
-        rf"\$(?P<name>{name}){_END}(?!\[)",
+        rf"(?<!\\)\\\$(?=[0-9]|ARGUMENTS|\{{CLAUDE_|(?:{name}){_END})",  # elsewhere, \$ is a shell's
+        rf"\$ARGUMENTS(?:\[[0-9]+\]|{_END})",
+        rf"\$[0-9]+{_END}(?![.,][0-9])",  # $1.50 and $1,000 are prices
+        rf"\$(?:{name}){_END}(?!\[)",
+        _FOLDER,
     )
-    return "|".join(forms)
+    body = fences.split(text).body
+    places = {f"${{{name}}}": folder for name, folder in folders.items()}
+    header = re.sub(_FOLDER, lambda found: places.get(found[0], found[0]), text[: len(text) - len(body)])
+    placeholder = re.compile("|".join(forms))
+    replacements = {**values, **places, "\\$": "$"}
+    text = header + placeholder.sub(lambda found: replacements.get(found[0], found[0]), body)
+    if words and values.keys().isdisjoint(placeholder.findall(body)):
+        return f"{text}\nARGUMENTS: {' '.join(words)}\n"
+    return text
 
 
 class Loaded(NamedTuple):
@@ -96,13 +78,11 @@ class Loaded(NamedTuple):
 def choose(catalog: Catalog, name: str, *, all_members: bool = False) -> Loaded:
     """The skills that a name loads, or those to choose from. No text is read yet."""
     found = Names(catalog).resolve(name)
+    if all_members and isinstance(found, Skill):
+        for folder in find_folders(catalog)[0]:
+            if folder.entry == found or (folder.path == found.folder and spelling(folder.name) == spelling(name)):
+                return Loaded(folder.members)
     if isinstance(found, Skill):
-        if all_members:
-            folders, _ = find_folders(catalog)
-            for folder in folders:
-                is_namesake = folder.path == found.folder and spelling(folder.name) == spelling(name)
-                if folder.entry == found or is_namesake:
-                    return Loaded(folder.members)
         return Loaded((found,))
     if all_members:
         return Loaded(found.members)
@@ -118,9 +98,7 @@ def skill_text(
     """
     if skill.path is None:
         raise ForgeError(f"{skill.name} is an MCP prompt and has no file. Run `forge load {skill.name}`.")
-    text = file_text(skill.path)
-    if not text.endswith("\n"):
-        text += "\n"
+    text = file_text(skill.path).removesuffix("\n") + "\n"
     if arguments or "$" in text:
         used = [name for name in FOLDER_NAMES if name in text]
         text = _filled(text, arguments, placeholder_values(skill, used, workspace))
@@ -146,18 +124,6 @@ def placeholder_values(skill: Skill, names: Sequence[str], workspace: Workspace 
 
         folders["CLAUDE_PLUGIN_ROOT"] = plugin_folder(skill, workspace)
     return {name: folder.replace(os.sep, "/") for name in names if (folder := folders.get(name))}
-
-
-def _filled(text: str, arguments: Sequence[str] | Mapping[str, str], folders: dict[str, str]) -> str:
-    from forge_skills.skills import fences, parse
-
-    names = declared_names(parse.header_fields(text.encode()).get("arguments"))
-    if isinstance(arguments, Mapping):
-        arguments = in_order(arguments, names)
-    body = fences.split(text).body
-    header = text[: len(text) - len(body)]
-    header = re.sub(rf"\${_FOLDER}", lambda found: folders.get(found["folder"], found[0]), header)
-    return header + filled(body, arguments, names, folders)
 
 
 def prompt_arguments(prompt: Skill, arguments: Sequence[str]) -> dict[str, str]:

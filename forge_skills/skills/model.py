@@ -69,10 +69,6 @@ class Skill(NamedTuple):
         """Whether it lies in one of the project's roots, though git may ignore it. Enabled plugins lie elsewhere."""
         return self.scope == "project" and (self.plugin is None or self.is_in_root)
 
-    def shadowed_by(self, winner: "Skill") -> "Problem":
-        message = f"{self.name} is hidden by {winner.location}"
-        return Problem(self.path or self.name, "shadowed", message, "Rename or remove one of them.")
-
     def as_json(self) -> dict[str, object]:
         record = {key: getattr(self, key) for key in _JSON_KEYS.split()}
         return record | {"mcp_requirements": {"required": self.required_mcp, "recommended": self.recommended_mcp}}
@@ -124,7 +120,7 @@ class Catalog(NamedTuple):
     roots: tuple[Root, ...] = ()
     agents: tuple[Subagent, ...] = ()
     fingerprint: str = ""  # changes whenever the skills or the agents do
-    copies: tuple[Skill, ...] = ()  # those that lost their name to a skill of the same scope
+    copies: tuple[Skill, ...] = ()  # those that lost their name to another
 
     @property
     def skipped(self) -> int:

@@ -85,9 +85,7 @@ class Names:
             if problem.kind == "skipped" and spelling(os.path.basename(os.path.dirname(problem.path))) == wanted:
                 return f"{problem.path} was skipped: {problem.message}. {problem.fix}"
         known = self._aliases | self._spelled
-        close = get_close_matches(wanted[:200], known, n=5, cutoff=0.7)
-        close += sorted((key for key in known if key.startswith(wanted) or (wanted[2:] and wanted in key)), key=len)
-        close = close or get_close_matches(wanted[:200], known, n=3)
+        close = get_close_matches(wanted[:200], known) + sorted((key for key in known if wanted in key), key=len)
         nearest = list({known[key][0].name: known[key][0] for key in close}.values())[:5]
         return f"Did you mean {_listed(nearest)}?" if nearest else _SEE_ALL
 

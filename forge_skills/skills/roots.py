@@ -1,18 +1,22 @@
 """Which folders are searched for skills, and in what order."""
 
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 
 from forge_skills.agents.table import project_skill_folders, user_skill_folders
-from forge_skills.files import is_below, list_names
-from forge_skills.places import DEPENDENCY_FOLDERS
-from forge_skills.settings import Search, Workspace
+from forge_skills.files import is_below, is_inside, is_skill_md, list_names
+from forge_skills.places import DEPENDENCY_FOLDERS, home
+from forge_skills.settings import Workspace
 from forge_skills.skills.model import Root
+from forge_skills.watchdog import TimeLimit
 from forge_skills.worktrees import main_checkout
 
 # Below the top, a plain `skills` folder is more likely the application's code, and no agent loads it.
 PACKAGE_ROOTS = tuple(path for path in project_skill_folders("") if path.startswith("."))
 _AGENT_FOLDERS = frozenset(path.partition(os.sep)[0] for path in PACKAGE_ROOTS)
+_MAX_LEVELS = 8  # that ** stands for
 
 
 def main_of(workspace: Workspace) -> str | None:
@@ -28,7 +32,7 @@ def project_roots(workspace: Workspace) -> list[Root]:
     if not workspace.marked:  # standing in ~/.claude does not make its skills a project's
         theirs = user_skill_folders()
         paths = [path for path in paths if path not in theirs]
-    paths += _extra_roots(workspace.settings.project_search, workspace.project)
+    paths += _expand(workspace.settings.project_search.extra_roots, workspace.project)
     return [_project_root(workspace, path) for path in dict.fromkeys(paths)]
 
 
@@ -47,7 +51,7 @@ def other_roots(workspace: Workspace, ours: list[Root]) -> list[list[Root]]:
         return [configured]
     twins = [_in_main_checkout(root, main) for root in (*ours, *configured)] if main else []
     search = workspace.settings.global_search
-    paths = dict.fromkeys(user_skill_folders() + _extra_roots(search, None))
+    paths = dict.fromkeys(user_skill_folders() + _expand(search.extra_roots, None))
     user = [Root(path, "global", search.max_depth, search.exclude) for path in paths]
     user += [_guarded(root, project, main) for root in named if root.scope == "global" and root.path not in paths]
     plugins = [_guarded(root, project, main) for root in plugin_roots(workspace, main_checkout=main)]
@@ -74,15 +78,6 @@ def _guarded(root: Root, *checkouts: str | None) -> Root:
     return root
 
 
-def _extra_roots(search: Search, project: str | None) -> list[str]:
-    """A project's, or without one the user's."""
-    if not search.extra_roots:
-        return []
-    from forge_skills.skills.extra_roots import expand
-
-    return expand(search.extra_roots, project)
-
-
 def package_roots(workspace: Workspace, folders: list[str]) -> list[list[Root]]:
     """The roots that exist in each of some folders, and among the main checkout's ignored files in the same place."""
     main = main_of(workspace) if folders else None
@@ -105,20 +100,58 @@ def _roots_in(folder: str) -> list[str]:
 
 def folders_down_to(project: str, paths: Iterable[str]) -> list[str]:
     """The folders that exist below the project's top and down to each path, the deepest first."""
-    is_open: dict[str, bool] = {}
+    found: dict[str, int] = {}
     for path in map(os.path.normpath, paths):
-        if len(path) <= len(project) or not is_below(path, project):
-            continue
         folder = project
-        for name in path[len(project) + 1 :].split(os.sep):
+        for name in path[len(project) + 1 :].split(os.sep) if is_below(path, project) else ():
             folder += os.sep + name
-            if folder not in is_open:
-                is_open[folder] = is_package_name(name) and os.path.isdir(folder)
-            if not is_open[folder]:
+            if folder not in found and not (name and is_package_name(name) and os.path.isdir(folder)):
                 break
-    return sorted(filter(is_open.get, is_open), key=lambda folder: -folder.count(os.sep))
+            found[folder] = -folder.count(os.sep)
+    return sorted(found, key=found.__getitem__)
 
 
 def is_package_name(name: str) -> bool:
     """What lies in a dependency, or in an agent's own folder such as a worktree, is no package of the project."""
     return name.lower() not in DEPENDENCY_FOLDERS and name not in _AGENT_FOLDERS
+
+
+def _expand(patterns: Sequence[str], project: str | None) -> list[str]:
+    """A project's globs stay inside it, and its own path is never read as one. A plain path need not exist."""
+    with TimeLimit("Searching for extra-roots", "Name the folders more closely, with * in place of **.") as limit:
+        return [folder for pattern in patterns for folder in _folders(pattern, project, limit)]
+
+
+def _folders(pattern: str, project: str | None, limit: TimeLimit) -> list[str]:
+    if is_skill_md(pattern):  # it names the folders that have one
+        folders = _folders(os.path.dirname(pattern), project, limit)
+        return [folder for folder in folders if any(map(is_skill_md, list_names(folder)))]
+    base = project or home()
+    wildcard = re.compile(r"[*?[]").search(pattern, len(base) if is_below(pattern, base) else 0)
+    if wildcard is None:
+        return [pattern]
+    top = os.path.dirname(pattern[: wildcard.end()])
+    folders = [top]
+    for part in filter(None, pattern[len(top) :].split(os.sep)):
+        limit.check()
+        if part != "**":
+            folders = _matching(folders, part)
+            continue
+        level = folders
+        for _ in range(_MAX_LEVELS):
+            level = [path for path in _matching(level, "*") if not os.path.islink(path)]
+            folders = list(dict.fromkeys(folders + level))
+    inside = [folder for folder in folders if project is None or is_inside(folder, project)]
+    return sorted(inside, key=lambda path: path.split(os.sep))
+
+
+def _matching(folders: list[str], part: str) -> list[str]:
+    """As in a shell, only a part that starts with a dot matches a hidden folder. A folder may really be named [id]."""
+    found = []
+    for folder in folders:
+        _, names, _ = next(os.walk(folder), ("", [], []))
+        for name in names:
+            is_open = name.lower() not in (*DEPENDENCY_FOLDERS, ".git") and (part[0] == "." or name[0] != ".")
+            if name == part or (is_open and fnmatchcase(name, part)):
+                found.append(os.path.join(folder, name))
+    return found

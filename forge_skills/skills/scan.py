@@ -9,9 +9,9 @@ from typing import Any
 
 from forge_skills import store
 from forge_skills.files import is_below
+from forge_skills.places import portable
 from forge_skills.settings import Workspace
 from forge_skills.skills.copies import merged as merged
-from forge_skills.skills.copies import with_unique_names
 from forge_skills.skills.model import Catalog, Problem, Root, Skill, Subagent
 from forge_skills.skills.roots import (
     PACKAGE_ROOTS,
@@ -34,7 +34,7 @@ def scan(workspace: Workspace, *, fresh: bool = False) -> Catalog:
     if workspace.settings.mcp and workspace.personal:  # last, so that no server can take a name from a file
         from forge_skills.mcp_client.prompts import prompt_catalog
 
-        parts.append(with_unique_names(prompt_catalog(workspace.settings)))
+        parts.append(prompt_catalog(workspace.settings))
     return merged(parts)
 
 
@@ -96,17 +96,14 @@ def unnamed_roots(workspace: Workspace) -> list[str]:
     project = workspace.project
     if project is None:
         return []
-    endings = [below.replace(os.sep, "/") for below in PACKAGE_ROOTS]
-    found = set()
-    for path in committed_files(project) or ():
-        for ending in endings if "/." in path else ():
-            package, is_root, _ = f"{path}/".partition(f"/{ending}/")
-            if is_root and all(map(is_package_name, package.split("/"))):
-                found.add(os.path.normpath(f"{project}/{package}/{ending}"))
     listed = project_roots(workspace._replace(personal=False))
-    others = []
-    for path in sorted(found):
-        if not any(is_below(path, root.path) for root in listed):
-            others.append(listed[0]._replace(path=path))
-    filled = {file.root for file in walk([*listed, *others]).files} if others else set()
-    return [root.path[len(project) + 1 :].replace(os.sep, "/") for root in others if root in filled]
+    others = set()
+    for path in committed_files(project) or ():
+        for below in PACKAGE_ROOTS if "/." in path else ():
+            package, is_root, _ = os.path.normpath(f"{path}/_").partition(os.sep + below + os.sep)
+            folder = os.path.join(project, package, below)
+            is_package = is_root and all(map(is_package_name, package.split(os.sep)))
+            if is_package and not any(is_below(folder, root.path) for root in listed):
+                others.add(listed[0]._replace(path=folder))
+    found = walk([*listed, *sorted(others)]).files if others else []
+    return sorted({portable(file.root.path, project) for file in found if file.root in others})

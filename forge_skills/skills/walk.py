@@ -12,7 +12,7 @@ from forge_skills.agents.table import PLUGIN_FOLDER, POLICY_FILE, POLICY_FOLDER
 from forge_skills.files import TOO_MANY_LINKS, is_below, is_own, is_skill_md, real_path, reason
 from forge_skills.places import DEPENDENCY_FOLDERS, find_project, is_in_dependency
 from forge_skills.skills.model import Problem, Root
-from forge_skills.tracked import Checkout, links_to
+from forge_skills.tracked import Checkout
 from forge_skills.watchdog import TimeLimit
 
 FOREIGN_LINK = "a link that came with the project leads out of it, to something that is not a SKILL.md with a header"
@@ -93,7 +93,7 @@ class Walk:
         if root.checkout is None or place.real == place.path:
             return place
         checkout = self.checkout(root.checkout)
-        if root.only == "committed" and not checkout.shares_links(links_to(place.path)):
+        if root.only == "committed" and not checkout.shares_links(place.path):
             return None
         is_foreign = checkout.is_foreign(place.path)
         if is_foreign and not place.is_foreign:
@@ -144,9 +144,8 @@ class Walk:
         place = place._replace(enclosing=enclosing)
         if place.depth == 1 and PLUGIN_FOLDER in folders and not (root.plugin or place.is_foreign):
             manifest = os.path.join(place.path, PLUGIN_FOLDER, "plugin.json")
-            if self._exists(manifest) and (
-                root.only != "committed" or self.checkout(root.checkout).is_shared(manifest)
-            ):
+            is_for_root = root.only != "committed" or self.checkout(root.checkout).is_shared(manifest)
+            if self._exists(manifest) and is_for_root:
                 place = place._replace(plugin=plugin_of(place.path))
         return [self._subfolder(place, folder, root, is_link=folder in links) for folder in folders]
 
@@ -200,8 +199,9 @@ class Walk:
             path = place.path + os.sep + name
             if not self._exists(path):
                 is_in_skill = place.enclosing or any(map(is_skill_md, files))
-                if is_skill_md(name) or not (is_in_skill or name.startswith(".")):
-                    self._report_dead_link(path, place, root)
+                may_matter = is_skill_md(name) or not (is_in_skill or name.startswith("."))
+                if may_matter and root.only == "all" and not place.is_foreign:
+                    self._report_dead_link(path, root)
             elif os.path.isdir(path):
                 folders.append(name)
             elif name.lower().endswith(self._suffix):
@@ -223,11 +223,7 @@ class Walk:
             self._skip(folder, f"cannot be listed: {cause}", "Check the folder's links and permissions.")
             return []
 
-    def _report_dead_link(self, link: str, place: _Place, root: Root) -> None:
-        if place.is_foreign or root.only == "ignored":
-            return
-        if root.only == "committed" and not self.checkout(root.checkout).shares_links(links_to(link)):
-            return
+    def _report_dead_link(self, link: str, root: Root) -> None:
         project = root.checkout or find_project(root.path)
         if project and is_in_dependency(real_path(link), project):
             message = "a link into a dependency that is not installed"

@@ -37,8 +37,8 @@ def test_the_registry_is_a_sorted_portable_index(project, home, forge):
         "| air | global | Mine. | ~/.claude/skills/air/SKILL.md |",
     ]
     assert "BODY" not in (project / REGISTRY).read_text()
-    assert f"{REGISTRY}: 2 skills to commit" in summary
-    assert f"{LOCAL}, which git ignores: 3 skills (2 project, 1 global), 1 skipped" in summary
+    assert f"{REGISTRY} (what git would commit)" in summary
+    assert f"{LOCAL} (all; git ignores it): 3 skills (2 project, 1 global), 1 skipped" in summary
 
 
 def test_it_is_written_only_when_its_bytes_would_change(project, forge):
@@ -197,7 +197,6 @@ def test_a_registry_that_was_only_formatted_is_left_alone(project, home, setting
     [
         ("data base", "database"),
         (r"\<b>", "<b>"),
-        ("never a", "always a"),
         ("| Scope ", ""),
     ],
 )
@@ -267,7 +266,7 @@ def test_a_hook_gives_git_nothing_to_see_until_there_is_a_registry(project, home
 def test_a_hook_leaves_the_words_of_an_earlier_release_alone(project):
     project.add_skill("ours", "d")
     forge_skills.refresh()
-    earlier = (project / REGISTRY).read_text().replace("This is an index", "An index")
+    earlier = (project / REGISTRY).read_text().replace(LOCAL, ".forge/skill-registry.local.md")
     project.write(REGISTRY, earlier)
     assert not refresh(open_workspace(), unasked=True).changed
     assert forge_skills.refresh().changed

@@ -174,7 +174,7 @@ def test_a_skill_that_is_installed_for_all_projects_and_linked_is_listed_once(pr
     for folder in home, project:
         folder.link(".claude/skills/pdf", installed.parent)
     catalog = list_skills()
-    assert (names(catalog), catalog.problems, catalog.copies) == (["pdf"], (), ())
+    assert (names(catalog), catalog.problems) == (["pdf"], ())
 
 
 def test_forges_own_commands_are_not_skills(project):

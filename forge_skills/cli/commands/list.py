@@ -4,7 +4,7 @@ import click
 
 from forge_skills.cli.display import say_table, say_wrapped
 from forge_skills.cli.output import advise, current_workspace, say, say_json
-from forge_skills.cli.refresh import counts
+from forge_skills.cli.refresh import counts, problems
 from forge_skills.skills.scan import scan
 from forge_skills.text import counted, one_line
 
@@ -28,9 +28,8 @@ def command(text: str, scope: str | None, is_long: bool, as_json: bool) -> None:
     origins = counts(catalog._replace(skills=tuple(skills)))
     types = dict(sorted(Counter(skill.type for skill in skills).items()))
     if as_json:
-        problems = [problem._asdict() for problem in catalog.problems if problem.kind != "excluded"]
         records = [skill.as_json() for skill in skills]
-        say_json({"skills": records, "problems": problems, "counts": origins, "types": types})
+        say_json({"skills": records, "problems": problems(catalog), "counts": origins, "types": types})
         return
     if skills:
         rows = [(skill.name, skill.scope, skill.description) for skill in skills]

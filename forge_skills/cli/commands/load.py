@@ -3,7 +3,7 @@ import sys
 import click
 
 from forge_skills.api import text_of
-from forge_skills.cli.completion import complete_after_colon, complete_loadable
+from forge_skills.cli.completion import complete_after_colon, complete_skill
 from forge_skills.cli.display import say_table
 from forge_skills.cli.output import advise, can_ask, current_workspace, say, say_json
 from forge_skills.errors import ForgeError
@@ -13,7 +13,7 @@ from forge_skills.text import clean, counted
 
 
 @click.command("load")
-@click.argument("name", required=False, shell_complete=complete_loadable)
+@click.argument("name", required=False, shell_complete=complete_skill)
 @click.argument("arguments", metavar="[KEY=VALUE]...", nargs=-1, shell_complete=complete_after_colon)
 @click.option("--all", "all_members", is_flag=True, help="Load every member of a folder, in order.")
 @click.option("--path", "as_path", is_flag=True, help="Print the file's path instead of its text.")
@@ -33,7 +33,6 @@ def command(name: str | None, arguments: tuple[str, ...], all_members: bool, as_
         from forge_skills.cli.load_prompt import ask_for_skill
 
         name, arguments = ask_for_skill(catalog)
-    name, arguments = name, tuple(arguments)
     loaded = choose(catalog, name, all_members=all_members)
     if loaded.choices and (was_asked or (can_ask() and sys.stdout.isatty() and not as_json)):
         from forge_skills.cli.interactive import pick
@@ -45,30 +44,16 @@ def command(name: str | None, arguments: tuple[str, ...], all_members: bool, as_
         raise ForgeError(f"{prompt.name} is an MCP prompt and has no path. Load it without --path.")
 
     if as_json:
-        say_json(_as_json(loaded))
-    elif loaded.choices:
-        _list_choices(name, loaded, as_path)
+        skills, choices = ([skill.as_json() for skill in each] for each in (loaded.skills, loaded.choices))
+        first = {key: skills[0][key] if skills else None for key in ("name", "path", "folder")}
+        say_json({**first, "text": loaded.text, "skills": skills, "choices": choices})
     elif as_path:
-        say(*(skill.path or "" for skill in loaded.skills))
+        say(*(skill.file for skill in loaded.skills or loaded.choices))
+    elif loaded.choices:
+        say_table(("Name", "Description"), [(member.name, member.description) for member in loaded.choices])
     else:  # a pipe gets the text as it is; a terminal must not obey escapes in it
         sys.stdout.write(clean(loaded.text) if sys.stdout.isatty() else loaded.text)
-
-
-def _list_choices(name: str, loaded: Loaded, as_path: bool) -> None:
-    if as_path:
-        say(*(member.path or "" for member in loaded.choices))
-    else:
-        say_table(("Name", "Description"), [(member.name, member.description) for member in loaded.choices])
-    sys.stdout.flush()
-    members = counted(len(loaded.choices), "member")
-    advise(f"{name} is a folder of {members} with no entry point. Load one by its name, or add --all.")
-
-
-def _as_json(loaded: Loaded) -> dict[str, object]:
-    first = loaded.skills[0].as_json() if loaded.skills else {}
-    return {
-        **{key: first.get(key) for key in ("name", "path", "folder")},
-        "text": loaded.text,
-        "skills": [skill.as_json() for skill in loaded.skills],
-        "choices": [member.as_json() for member in loaded.choices],
-    }
+    if loaded.choices and not as_json:
+        sys.stdout.flush()
+        members = counted(len(loaded.choices), "member")
+        advise(f"{name} is a folder of {members} with no entry point. Load one by its name, or add --all.")
