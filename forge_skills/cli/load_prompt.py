@@ -12,7 +12,7 @@ from forge_skills.cli.output import advise
 from forge_skills.errors import ForgeError
 from forge_skills.skills.folders import completions
 from forge_skills.skills.model import Catalog
-from forge_skills.skills.names import Names, UnknownSkill, spelling
+from forge_skills.skills.names import Names, UnknownSkill
 
 _MAX_HINT_LENGTH = 24
 
@@ -51,9 +51,6 @@ def ask_for_skill(catalog: Catalog) -> tuple[str, tuple[str, ...]]:
                 Names(catalog).resolve(typed)
                 return typed, tuple(arguments)
             except UnknownSkill as error:
-                started = [each.name for each in known if spelling(each.name).startswith(spelling(typed))]
-                if len(started) == 1:  # the menu had narrowed to it
-                    return started[0], tuple(arguments)
                 advise(str(error))
 
 

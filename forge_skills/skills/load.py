@@ -92,10 +92,7 @@ def choose(catalog: Catalog, name: str, *, all_members: bool = False) -> Loaded:
 def skill_text(
     skill: Skill, arguments: Sequence[str] | Mapping[str, str] = (), workspace: Workspace | None = None
 ) -> str:
-    """A file skill's whole text, under a line that gives the folder which its relative paths start from.
-
-    Without a `workspace`, the placeholders for the project's folder and the plugin's stay as they are.
-    """
+    """Without a `workspace`, the placeholders for the project's folder and the plugin's stay as they are."""
     if skill.path is None:
         raise ForgeError(f"{skill.name} is an MCP prompt and has no file. Run `forge load {skill.name}`.")
     text = file_text(skill.path).removesuffix("\n") + "\n"

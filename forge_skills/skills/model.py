@@ -7,7 +7,6 @@ from forge_skills.files import is_skill_md
 from forge_skills.text import markdown_name, one_line
 
 Scope = Literal["project", "global"]
-Selection = Literal["all", "committed", "ignored"]  # of a checkout's files, by what git would do with them
 ProblemKind = Literal["skipped", "repaired", "shadowed", "excluded", "warning", "note"]
 NOT_UNICODE = "it is not saved as UTF-8, so some of its characters are unreadable"  # the message of a "warning"
 NO_GIT = "git could not be asked which files it ignores"  # another
@@ -47,17 +46,14 @@ class Skill(NamedTuple):
 
     @property
     def file(self) -> str:
-        """The path, as text in every case: a prompt's is empty."""
         return self.path or ""
 
     @property
     def location(self) -> str:
-        """Where a message says that it is: its file, or a prompt's server."""
         return self.path or self.server or self.name
 
     @property
     def is_skill_md(self) -> bool:
-        """Whether its file is a SKILL.md, and so the folder around it is the skill's own."""
         return is_skill_md(self.file)
 
     @property
@@ -84,8 +80,6 @@ def described(skill: Skill) -> str:
 
 
 class Problem(NamedTuple):
-    """Something that a user may want to know about a file, and what to do about it."""
-
     path: str
     kind: ProblemKind
     message: str
@@ -101,12 +95,10 @@ class Root(NamedTuple):
     exclude: tuple[str, ...] = ()
     plugin: str | None = None
     checkout: str | None = None  # the project that it lies in, whose files and links may come from anyone
-    only: Selection = "all"
+    only: Literal["all", "committed", "ignored"] = "all"  # of the checkout's files
 
 
 class Subagent(NamedTuple):
-    """One of the project's agent files."""
-
     name: str
     description: str
     path: str

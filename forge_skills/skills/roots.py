@@ -42,11 +42,8 @@ def other_roots(workspace: Workspace, ours: list[Root]) -> list[list[Root]]:
 
     project, main = workspace.project, main_of(workspace)
     named = configured_roots(workspace)
-    known = {root.path for root in ours}
-    configured = []
-    for root in named:
-        if root.scope == "project" and root.path not in known:
-            configured.append(_project_root(workspace, root.path))
+    configured = [_project_root(workspace, root.path) for root in named if root.scope == "project"]
+    configured = [root for root in configured if root not in ours]
     if not workspace.personal:
         return [configured]
     twins = [_in_main_checkout(root, main) for root in (*ours, *configured)] if main else []
@@ -54,7 +51,7 @@ def other_roots(workspace: Workspace, ours: list[Root]) -> list[list[Root]]:
     paths = dict.fromkeys(user_skill_folders() + _expand(search.extra_roots, None))
     user = [Root(path, "global", search.max_depth, search.exclude) for path in paths]
     user += [_guarded(root, project, main) for root in named if root.scope == "global" and root.path not in paths]
-    plugins = [_guarded(root, project, main) for root in plugin_roots(workspace, main_checkout=main)]
+    plugins = [_guarded(root, project, main) for root in plugin_roots(workspace, main)]
     return [configured, [twin for twin in twins if os.path.exists(twin.path)], user, plugins]
 
 

@@ -59,25 +59,19 @@ def scan_roots(roots: list[Root], *, fresh: bool = False, with_subagents: bool =
 
 
 def scan_folder(folder: str, *, max_depth: int = 3) -> Catalog:
-    """Scan one absolute folder by the same rules as a root."""
     from forge_skills.skills.collect import collect
 
     return collect([Root(folder, "project", max_depth)])
 
 
 def with_packages(workspace: Workspace, catalog: Catalog, files: Iterable[str]) -> Catalog:
-    """Add the skills of every folder from the project's top down to each absolute path. The nearest wins a name.
-
-    Where that adds no root, or the catalog has had its roots taken away, it is the very same catalog.
-    """
+    """Add the skills of every folder from the project's top down to each absolute path. The nearest wins a name."""
     if workspace.project is None or not catalog.roots:
         return catalog
     scanned = _start_folders(workspace)
     folders = [folder for folder in folders_down_to(workspace.project, files) if folder not in scanned]
     groups = package_roots(workspace, folders)
-    if not groups:
-        return catalog
-    return merged([*map(scan_roots, groups), catalog])
+    return merged([*map(scan_roots, groups), catalog]) if groups else catalog
 
 
 def _start_folders(workspace: Workspace) -> list[str]:
@@ -86,10 +80,7 @@ def _start_folders(workspace: Workspace) -> list[str]:
 
 
 def unnamed_roots(workspace: Workspace) -> list[str]:
-    """The packages' committed roots that the registry does not list, from the project's top and with forward slashes.
-
-    Not those that are empty, that link to a listed root, or that are examples within one.
-    """
+    """The packages' committed roots with skills that the registry lacks, from the project's top and with slashes."""
     from forge_skills.skills.walk import walk
     from forge_skills.tracked import committed_files
 

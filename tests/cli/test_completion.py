@@ -33,7 +33,6 @@ def test_load_offers_user_invocable_skills_folders_and_members(skills, forge):
     assert completed(forge, "forge load ") == names
     assert completed(forge, "forge load /GO") == ["/go-testing"]
     assert completed(forge, "forge load dep") == ["tools:deploy"]
-    assert completed(forge, "forge load tools :") == ["deploy"]
     assert completed(forge, "forge load go-testing ") == []
 
 
@@ -56,7 +55,7 @@ def test_tab_completes_names_in_a_real_shell(skills, project, shell):
     cases = {
         "go-t": "go-testing/SKILL.md",
         "vuln": "vuln-review/xpc.md",
-        "tools:d": "kit/SKILL.md",
+        "too": "kit/SKILL.md",
         "od": "odd/SKILL.md",
     }
     with Terminal(shell, *options, env={"TERM": "dumb"} if shell == "fish" else {}) as terminal:

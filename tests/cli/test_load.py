@@ -133,7 +133,7 @@ def test_the_prompt_asks_again_after_a_typo_and_leads_to_the_picker(members):
 
 
 @needs_pty
-@pytest.mark.parametrize(("keys", "body"), [(f"/{TAB}{TAB}", "BODY-files"), ("/sw", "BODY-swift")])
+@pytest.mark.parametrize(("keys", "body"), [(f"/{TAB}{TAB}", "BODY-files"), (f"/sw{TAB}", "BODY-swift")])
 def test_keys_typed_faster_than_the_menu_opens_still_choose(members, keys, body):
     with Terminal("forge", "load") as terminal:
         terminal.answer("load>", keys)

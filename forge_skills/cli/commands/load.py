@@ -3,7 +3,7 @@ import sys
 import click
 
 from forge_skills.api import text_of
-from forge_skills.cli.completion import complete_after_colon, complete_skill
+from forge_skills.cli.completion import complete_skill
 from forge_skills.cli.display import say_table
 from forge_skills.cli.output import advise, can_ask, current_workspace, say, say_json
 from forge_skills.errors import ForgeError
@@ -14,7 +14,7 @@ from forge_skills.text import clean, counted
 
 @click.command("load")
 @click.argument("name", required=False, shell_complete=complete_skill)
-@click.argument("arguments", metavar="[KEY=VALUE]...", nargs=-1, shell_complete=complete_after_colon)
+@click.argument("arguments", metavar="[KEY=VALUE]...", nargs=-1)
 @click.option("--all", "all_members", is_flag=True, help="Load every member of a folder, in order.")
 @click.option("--path", "as_path", is_flag=True, help="Print the file's path instead of its text.")
 @click.option("--json", "as_json", is_flag=True, help="Print the text and the skills as JSON.")
