@@ -2,9 +2,10 @@
 
     python benchmarks/install.py [--skills 200] [--runs 3]
 
-Each command runs on N skills and on ten times as many, by turns, from a folder and from a git repository. `restore`
-starts as a teammate's does, with an empty home. Times are the median CPU time, children included, less that of the
-same command on one skill, which is the cost of starting. Exits 1 if ten times the skills cost over 15 times as much.
+Each command runs on N skills and on ten times as many, by turns, from a folder and from a git repository. `update`
+finds nothing newer, and `restore` starts as a teammate's does, with an empty home. Times are the median CPU time,
+children included, less that of the same command on one skill, which is the cost of starting. Exits 1 if ten times the
+skills cost over 15 times as much.
 """
 
 import argparse
@@ -35,8 +36,10 @@ def measure(address, count):
     with tempfile.TemporaryDirectory() as temporary:
         project, home = Path(temporary, "project"), Path(temporary, "home")
         (project / ".forge").mkdir(parents=True)
+        (home / ".claude").mkdir(parents=True)  # so that each skill gets a link
         environment = {"HOME": str(home), "PATH": os.environ["PATH"]}
         seconds = {"add --all": run([FORGE, "skill", "add", address, "--all"], project, environment)[0]}
+        seconds["update"] = run([FORGE, "skill", "update"], project, environment)[0]
         shutil.rmtree(project / ".forge/skills")
         shutil.rmtree(home)
         seconds["restore"] = run([FORGE, "skill", "restore"], project, environment)[0]
@@ -62,7 +65,7 @@ def main():
             for _ in range(options.runs):
                 for count in counts:
                     samples[count].append(measure(address_of(folders[count]), count))
-            for command in "add --all", "restore":
+            for command in "add --all", "update", "restore":
                 start, few, many = (statistics.median(each[command] for each in samples[n]) for n in counts)
                 ratios.append((many - start) / (few - start))
                 print(f"{kind:8}{command:12}{many / few:7.1f}{ratios[-1]:12.1f}", flush=True)

@@ -86,11 +86,23 @@ def set_aside(path: Path) -> Path:
     try:
         copy = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=writable_folder("discarded")))
         if path.is_dir() and not path.is_symlink():
-            return Path(shutil.copytree(path, copy / path.name, symlinks=True))
+            return copy_folder(path, copy / path.name)
         return Path(shutil.copy2(path, copy, follow_symlinks=False))
     except OSError as error:
         advice = "Check that its files can be read, or delete it yourself."
         raise WriteRefused(f"Cannot keep a copy of {path}, so it was left alone. {advice}") from error
+
+
+def copy_folder(folder: Path, target: Path) -> Path:
+    return Path(shutil.copytree(folder, target, symlinks=True, copy_function=_link_or_copy))
+
+
+def _link_or_copy(source: str, target: str) -> None:
+    """A hard link costs nothing, however large node_modules is. Some disks have none."""
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy2(source, target)
 
 
 def _read_record(path: Path) -> dict[Path, Version]:

@@ -5,7 +5,6 @@ kill, repeating the command finishes the job.
 """
 
 import os
-import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -100,7 +99,7 @@ class Transaction:
         remove_tree(new)
         if changes is not None:
             if folder.is_dir() and not discard:
-                shutil.copytree(folder, new, symlinks=True, copy_function=_link_or_copy)
+                state.copy_folder(folder, new)
             _apply(new, changes)
         if os.path.lexists(folder):
             folder.rename(old)
@@ -181,14 +180,6 @@ def changing(scope: Scope, *, may_merge: bool = False) -> Iterator[Transaction]:
             yield transaction
         finally:
             transaction.finish()
-
-
-def _link_or_copy(source: str, target: str) -> None:
-    """A hard link costs nothing, however large node_modules is. Some disks have none."""
-    try:
-        os.link(source, target)
-    except OSError:
-        shutil.copy2(source, target)
 
 
 def _apply(folder: Path, changes: Changes) -> None:

@@ -173,7 +173,7 @@ def outdated(names: tuple[str, ...], diff: bool, user: bool, timeout: float, as_
         say("Every skill is up to date." if rows else NONE_INSTALLED)
     if not as_json:
         for source, offered in new_skills.items():
-            say(f"{source} has {counted(len(offered), 'new skill')} that you could add: {some_of(offered)}")
+            say(f"{source} has {counted(len(offered), 'more skill')} that you could add: {some_of(offered)}")
     advise(*(f"forge: Cannot check {row.name}: {row.problem}. Check its source, then try again." for row in unknown))
     return 3 if unknown else 0
 
