@@ -6,8 +6,6 @@ from contextlib import contextmanager
 
 from forge_skills.errors import WriteRefused
 
-_BUSY = "Another forge command is still changing {}. Try again when it ends."
-
 
 @contextmanager
 def locked(path: str, what: str, *, timeout: float) -> Iterator[None]:
@@ -18,6 +16,6 @@ def locked(path: str, what: str, *, timeout: float) -> Iterator[None]:
     try:
         lock = filelock.FileLock(path).acquire(timeout=timeout)
     except filelock.Timeout as error:
-        raise WriteRefused(_BUSY.format(what)) from error
+        raise WriteRefused(f"Another forge command is still changing {what}. Try again when it ends.") from error
     with lock:
         yield

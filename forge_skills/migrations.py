@@ -14,11 +14,9 @@ from typing import Any
 from forge_skills import places
 from forge_skills.errors import ForgeError
 from forge_skills.files import content, remove_tree
-from forge_skills.install import state
-from forge_skills.install.fetch import source_of
-from forge_skills.install.lockfile import read_lock
+from forge_skills.install import state, upstream
+from forge_skills.install.lockfile import Version, read_lock
 from forge_skills.install.scope import open_scope
-from forge_skills.install.versions import Version
 from forge_skills.settings import open_workspace
 from forge_skills.sources.trust import carry_over
 from forge_skills.storage import make_private, write_private
@@ -69,7 +67,7 @@ def _narrow_approvals() -> None:
             scope = open_scope(open_workspace(project))
             for name, entry in read_lock(scope.top).items():
                 if state.placed(scope.folder(name)):
-                    carry_over(source_of(scope, entry, {}), entry.pin)
+                    carry_over(upstream.source_of(scope, entry, {}), entry.pin)
 
 
 _STEPS = {1: _move_out_of_the_cache, 2: _name_versions_by_content, 3: _narrow_approvals}

@@ -2,127 +2,83 @@
 
 import os
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 from forge_skills.agents.hook_files import agents_to_wire
 from forge_skills.agents.table import PROFILES
 from forge_skills.errors import ForgeError
-from forge_skills.install import review, state
-from forge_skills.install.choosing import Undecided, find_offer, is_locked_offer
-from forge_skills.install.fetch import Fetched, fetch_offer
-from forge_skills.install.links import free_place
-from forge_skills.install.local_copy import LocalCopy, inspect
+from forge_skills.install import edits, fetch, review, state
 from forge_skills.install.lockfile import LINKABLE, Entry
 from forge_skills.install.scope import Scope
-from forge_skills.install.transaction import Outcome, Progress, Transaction, changing
+from forge_skills.install.transaction import Outcome, Transaction
 from forge_skills.places import portable
 from forge_skills.skills.model import Skill
 from forge_skills.skills.names import Names
 from forge_skills.skills.scan import scan
-from forge_skills.sources.addresses import scheme_of
-from forge_skills.sources.listing import place_of
-from forge_skills.sources.paths import folder_key
+from forge_skills.sources import addresses, paths, trust
+from forge_skills.sources.parallel import Progress
 from forge_skills.sources.records import Listing, Offer, Source
-from forge_skills.sources.trust import approve
-from forge_skills.text import counted
-
-Finder = Callable[[str], tuple[Listing, str | None]]  # for a word that the user gave: a source, and a name in it
 
 
-class AddOptions(NamedTuple):
-    links: Sequence[str] | None = None  # None for the agents that `init` would wire
-    hide: bool = False  # whether to install in spite of a namesake under another root
+class Installer(Transaction):
+    def __init__(self, scope: Scope, progress: Progress, links: Sequence[str] | None = None, *, hide: bool) -> None:
+        """With no `links`, the agents are those that `init` would wire. `hide` allows a namesake under another root."""
+        super().__init__(scope, progress)
+        self._hide, self._asked_links = hide, links or ()
+        self._links = [agent.key for agent in agents_to_wire(scope.workspace.project)] if links is None else links
+        self._listed = Names(scan(scope.workspace)).listed  # first, so that a skill within another can follow it
+        self._locked_names: dict[str, str] = {}  # by `folder_key`
+        self._skills: dict[str, Skill] = {}
 
-    def command(self, scope: Scope, source: Source) -> str:
-        """The command again, less the skills' names."""
-        words = ["--no-link"] if self.links == () else []
-        for agent in self.links or ():
-            words += "--link", agent
-        if self.hide:
-            words.append("--force")
-        return scope.command("add", *words, source.name)
+    def add(self, words: Sequence[str], find: Callable[[str], tuple[Listing, str | None]]) -> None:
+        """`find` gives the source that a word stands for, and the name within it."""
+        with self.running():
+            self._locked_names = {paths.folder_key(name): name for name in self.entries}
+            self.each("install", list(dict.fromkeys(words)), lambda word: self._add(*find(word)))
+        names = Names(scan(self.scope.workspace))  # last, since a later skill may be what an earlier one needs
+        for position, outcome in enumerate(self.outcomes):
+            if outcome.state == "installed":
+                self.outcomes[position] = _with_needs(outcome, self._skills[outcome.name], names)
 
-
-def add(scope: Scope, words: Sequence[str], find: Finder, options: AddOptions, progress: Progress) -> Transaction:
-    with changing(scope) as transaction:
-        installer = _Installer(transaction, find, options)
-        transaction.each("install", list(dict.fromkeys(words)), installer.add, progress)
-    names = Names(scan(scope.workspace))  # last, since a later skill may be what an earlier one needs
-    for position, outcome in enumerate(transaction.outcomes):
-        if outcome.state == "installed":
-            transaction.outcomes[position] = _with_needs(outcome, installer.skills[outcome.name], names)
-    return transaction
-
-
-def missing_skills(skill: Skill, names: Names) -> list[str]:
-    """The skills that it needs and that `delegate` would not find."""
-    return [name for name in skill.required_sub_skills if names.required(name, skill) is None]
-
-
-class _Installer:
-    def __init__(self, transaction: Transaction, find: Finder, options: AddOptions) -> None:
-        self._transaction, self._scope = transaction, transaction.scope
-        self._find, self._options = find, options
-        self._listed = Names(scan(self._scope.workspace)).listed  # first, so that a skill within another can follow it
-        self._locked_names = {folder_key(name): name for name in transaction.entries}
-        self._links = options.links
-        if options.links is None:
-            self._links = [agent.key for agent in agents_to_wire(self._scope.workspace.project)]
-        self.skills: dict[str, Skill] = {}
-
-    def add(self, word: str) -> Outcome:
-        listing, name = self._find(word)
+    def _add(self, listing: Listing, word: str | None) -> Outcome:
         source = self._as_locked(listing.source)
-        there = [offer for offer in listing.named(name or "").offers if self._is_installed(source, offer)]
-        try:
-            offer = there[0] if there else find_offer(listing, name)
-        except Undecided as doubt:
-            advice = doubt.advice(self._options.command(self._scope, source))
-            raise ForgeError(f"Cannot install {word}: {advice}") from doubt
-        for agent in self._options.links or ():  # one that was asked for by name must be possible
-            free_place(self._scope, self._scope.folder(offer.name), agent)
+        there = [offer for offer in listing.named(word or "").offers if self._is_installed(source, offer)]
+        offer = there[0] if there else fetch.find_offer(listing, word)
+        name = offer.name
         if self._is_installed(source, offer):
-            outcome, pin = self._keep(offer.name), offer.pin
-        else:
-            fetched = fetch_offer(self._scope, source, offer)
-            outcome, pin = self._install(offer.name, fetched), fetched.entry.pin
-        if not self._scope.is_user:
-            approve(source, pin)
-        return self._transaction.with_links(outcome)
+            self.relock(name, _with_links(self.entries[name], self._asked_links))
+            return Outcome(name, "unchanged", f"{name} is already installed. `update` brings its latest version.")
+        outcome = self._install(name, fetch.fetch_offer(self.scope, source, offer))
+        if not self.scope.is_user:
+            trust.approve(source, self.entries[name].pin)
+        return outcome
 
     def _as_locked(self, source: Source) -> Source:
         """The user's lock file must not lean on the project that the command ran in."""
-        if self._scope.is_user and not scheme_of(source.location):
+        if self.scope.is_user and not addresses.scheme_of(source.location):
             source = source._replace(shown=portable(source.location))
-        if self._scope.is_user and source.named_in:
+        if self.scope.is_user and source.named_in:
             source = source._replace(setting="")
         return source
 
     def _is_installed(self, source: Source, offer: Offer) -> bool:
         """Whether this very skill is there, at whatever version."""
-        entry = self._transaction.entries.get(offer.name)
-        if entry is None or not self._scope.folder(offer.name).is_dir():
+        entry = self.entries.get(offer.name)
+        if entry is None or (entry.url, entry.ref) != (source.shown, source.ref):
             return False
-        is_same_ref = entry.ref == source.ref or entry.pin.commit == offer.pin.commit  # a browser names the branch
-        return _repository(entry.url) == _repository(source.shown) and is_same_ref and is_locked_offer(offer, entry)
+        return fetch.is_locked_offer(offer, entry) and self.scope.folder(offer.name).is_dir()
 
-    def _keep(self, name: str) -> Outcome:
-        self._transaction.relock(name, _with_links(self._transaction.entries[name], self._options.links or ()))
-        update = self._scope.command("update")
-        return Outcome(name, "unchanged", f"{name} is already installed. `{update}` brings its latest version.")
-
-    def _install(self, name: str, fetched: Fetched) -> Outcome:
-        copy = inspect(self._scope, name, fetched.entry.version)
+    def _install(self, name: str, fetched: fetch.Fetched) -> Outcome:
+        copy = edits.inspect(self.scope, name, fetched.entry.version)
         self._require_new(name, fetched, copy)
-        locked = self._transaction.entries.get(name)
-        entry = _with_links(fetched.entry, [*(self._links or ()), *(locked.links if locked else ())])
+        locked = self.entries.get(name)
+        entry = _with_links(fetched.entry, [*self._links, *(locked.links if locked else ())])
         if copy.state == "missing":
-            self._transaction.swap(copy, fetched.tree)
-        self._transaction.record(name, entry, fetched.tree)
-        self._locked_names[folder_key(name)] = name
-        self.skills[name] = fetched.skill
-        place, files = portable(copy.folder, self._scope.workspace.project), counted(len(fetched.tree), "file")
-        message = f"Installed {name} in {place}: {files} from {entry.url} at {entry.revision}."
+            self.swap(copy, fetched.tree)
+        self.record(name, entry, fetched.tree)
+        self._locked_names[paths.folder_key(name)] = name
+        self._skills[name] = fetched.skill
+        place = portable(copy.folder, self.scope.workspace.project)
+        message = f"Installed {name} in {place} from {entry.url} at {entry.revision}."
         notes = review.file_notes(name, fetched.tree)
         for agent in LINKABLE:
             expected = f"{PROFILES[agent].project_folder}/skills/{copy.folder.name}/"
@@ -131,32 +87,24 @@ class _Installer:
         details = {"folder": str(copy.folder), "lock": entry.as_json(), "scripts": review.scripts_in(fetched.tree)}
         return Outcome(name, "installed", message, notes, details | {"missing_files": review.links_out(fetched.tree)})
 
-    def _require_new(self, name: str, fetched: Fetched, copy: LocalCopy) -> None:
-        if other := self._locked_names.get(folder_key(name)):
-            entry = self._transaction.entries[other]
+    def _require_new(self, name: str, fetched: fetch.Fetched, copy: edits.LocalCopy) -> None:
+        if other := self._locked_names.get(paths.folder_key(name)):
+            entry = self.entries[other]
             is_same = (other, entry.url, entry.pin.path) == (name, fetched.entry.url, fetched.entry.pin.path)
             if copy.state != "missing" or not is_same:
-                origin = f"{entry.url}#{entry.ref}" if entry.ref else entry.url
-                advice = f"Update it, or run `{self._scope.command('remove', other)}` first."
-                raise ForgeError(f"{other} is already installed from {origin} ({place_of(entry.pin)}). {advice}")
+                raise ForgeError(f"{other} is already installed from {entry.url}. Update it, or remove it first.")
         elif copy.state == "unchanged" or (copy.edits and state.placed(copy.folder) == fetched.entry.version):
             return  # an earlier run stopped before it wrote the lock file
         if copy.state != "missing":
             raise ForgeError(f"{copy.folder} already exists, and the lock file does not have it. Move it first.")
         for skill in filter(None, map(self._listed.get, (name, fetched.skill.name))):
-            is_beside = skill.root == str(self._scope.skills_folder)
-            if is_beside or not self._options.hide:
-                advice = "Rename it first" if is_beside else "Pass --force to use the new one in its place"
-                where = skill.path or skill.server
-                raise ForgeError(f"A skill named {skill.name} already exists at {where}. {advice}.")
+            if not self._hide or skill.root == str(self.scope.skills_folder):
+                advice = "Rename it, or if it is under another root, pass --force to hide it."
+                raise ForgeError(f"A skill named {skill.name} already exists at {skill.path or skill.server}. {advice}")
 
 
 def _with_links(entry: Entry, links: Sequence[str]) -> Entry:
     return entry._replace(links=tuple(sorted({*entry.links, *links})))
-
-
-def _repository(url: str) -> str:
-    return url.rstrip("/").removesuffix(".git")
 
 
 def _with_needs(outcome: Outcome, skill: Skill, names: Names) -> Outcome:
@@ -166,7 +114,7 @@ def _with_needs(outcome: Outcome, skill: Skill, names: Names) -> Outcome:
             files.append(path)
     if files:
         lines.append(f"It links to files outside its folder, which were not installed: {review.some_of(files)}")
-    missing = missing_skills(skill, names)
+    missing = [need for need in skill.required_sub_skills if names.required(need, skill) is None]
     if needed := [f"{need} (missing)" if need in missing else need for need in skill.required_sub_skills]:
         lines.append(f"It needs other skills, which forge does not install unasked: {', '.join(needed)}")
     if skill.required_mcp:

@@ -1,34 +1,83 @@
-"""Getting one skill from a source, checked and ready to install."""
+"""Getting from a source the one skill that a name or a lock entry means. Where several could be meant, none is."""
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from forge_skills.files import MAX_FILE_BYTES, is_inside
-from forge_skills.install import state
-from forge_skills.install.locked import lock_path
-from forge_skills.install.lockfile import Entry, parse_entry
+from forge_skills.install.lockfile import Entry, parse_entry, version_of
+from forge_skills.install.review import some_of
 from forge_skills.install.scope import Scope
-from forge_skills.install.versions import Version, line_end_forms, marked, version_of
-from forge_skills.skills.collect import is_plumbing
+from forge_skills.skills import collect, parse, walk
 from forge_skills.skills.model import Skill
-from forge_skills.skills.parse import read_skill_file
-from forge_skills.skills.walk import entry_point
-from forge_skills.sources.addresses import without_secrets
-from forge_skills.sources.fetch import fetch_locked_files, fetch_skill
-from forge_skills.sources.paths import folder_name
-from forge_skills.sources.records import Listing, Offer, Pin, Refused, Source
-from forge_skills.sources.resolve import make_source
-from forge_skills.sources.tree import Tree, sha256
-from forge_skills.sources.trust import require_approved
+from forge_skills.sources import addresses, paths
+from forge_skills.sources.fetch import fetch_skill
+from forge_skills.sources.listing import list_source, place_of
+from forge_skills.sources.records import Listing, Offer, Refused, Source
+from forge_skills.sources.tree import Tree
 
 
 class Fetched(NamedTuple):
     skill: Skill  # as its own file describes it
     tree: Tree
     entry: Entry
+
+
+def find_offer(listing: Listing, word: str | None) -> Offer:
+    """The offer that a name, a QUALIFIER:NAME or a folder within the source stands for. None is for its only one."""
+    readings = _readings(listing, word.replace("%2F", "/")) if word else [public_offers(listing)]
+    matches = next(filter(None, readings), [])
+    if len(matches) > 1:
+        raise Refused(f"it could mean {len(matches)} skills. Name one of these:{_choices(matches)}")
+    if matches:
+        return matches[0]
+    offered = some_of([offer.skill.name for offer in listing.offers if not offer.skill.internal])
+    raise Refused(listing.refused.get(str(word), f"the source has no skill named {word!r}. It has: {offered}"))
+
+
+def _readings(listing: Listing, word: str) -> Iterator[list[Offer]]:
+    """The offers that each way of reading `word` gives, from the most exact way to the least."""
+    yield [offer for offer in listing.named(word).offers if word == offer.name]
+    yield [offer for offer in listing.offers if word.casefold() == offer.skill.name.casefold()]
+    everything = [*listing.offers, *listing.copies]
+    folder = word.removeprefix("./").rstrip("/")
+    yield [offer for offer in everything if offer.pin.type != "index" and folder == (offer.pin.path or ".")]
+
+
+def _choices(offers: list[Offer]) -> str:
+    return "".join(f"\n  {offer.skill.name} (at {place_of(offer.pin)})" for offer in offers)
+
+
+def public_offers(listing: Listing) -> list[Offer]:
+    """What the source offers to anyone, by name. There is at least one."""
+    offers = [offer for offer in listing.offers if not offer.skill.internal]
+    if not offers:
+        raise Refused(f"it has no skill at {listing.source.folder or '.'}, or only ones marked as internal")
+    return sorted(offers, key=lambda offer: (offer.name, offer.skill.name))
+
+
+def is_locked_offer(offer: Offer, entry: Entry) -> bool:
+    """Whether an offer is some version of a locked skill. An index gives each version a new address."""
+    return place_of(offer.pin) == place_of(entry.pin) or (entry.pin.type == "index" and offer.skill.name == entry.name)
+
+
+def locked_offer(listing: Listing, name: str, entry: Entry) -> Offer:
+    """The latest version of a locked skill. One in another folder may be another skill, so the user decides."""
+    named = listing.named(name)
+    for offer in (*named.offers, *named.copies):
+        if is_locked_offer(offer, entry):
+            return offer
+    if entry.pin.type != "index" and not entry.pin.url:  # it may lie where a listing does not look
+        with suppress(Refused):
+            for offer in list_source(listing.source._replace(folder=entry.pin.path or ".")).named(name).offers:
+                if is_locked_offer(offer, entry):
+                    return offer
+    cause = f"its source no longer has it at {place_of(entry.pin)}"
+    if named.offers:
+        raise Refused(f"{cause}. If it is one of these, name that with --from:{_choices(named.offers)}")
+    raise Refused(listing.refused.get(name) or f"{cause}, or anywhere else")
 
 
 def fetch_offer(scope: Scope, source: Source, offer: Offer) -> Fetched:
@@ -38,80 +87,32 @@ def fetch_offer(scope: Scope, source: Source, offer: Offer) -> Fetched:
         raise Refused("its folder and the place to install it overlap")
     tree = fetch_skill(source, pin)
     file = os.path.basename(offer.skill.path or "")
-    if file in tree and file != entry_point(target.name, tuple(tree)):  # it is named after its old folder
+    if file in tree and file != walk.entry_point(target.name, tuple(tree)):  # it is named after its old folder
         tree["SKILL.md"] = tree.pop(file)
     skill = _read(tree, name)
     if skill.internal or offer.skill.internal:
         raise Refused("its author marks it as internal")
     version = version_of(tree)
-    pin = pin._replace(url=without_secrets(pin.url))
+    pin = pin._replace(url=addresses.without_secrets(pin.url))
     if not pin.commit and not pin.digest:
         pin = pin._replace(digest=version.digest)
     entry = Entry(source.setting, source.type or pin.type, source.shown, source.ref, offer.skill.name, pin, version)
     return Fetched(skill, tree, parse_entry(name, entry.as_json()))  # never write what cannot be read back
 
 
-def fetch_locked(source: Source, name: str, entry: Entry, at_hand: Tree, lister: Callable[[Source], Listing]) -> Tree:
-    """Exactly the locked files. Whoever wrote their hashes knew the bytes, so the source needs no approval."""
-
-    def complete(pin: Pin | None) -> Tree:
-        found = fetch_locked_files(source, pin, entry.version.files) if pin else at_hand
-        tree = files_of(entry.version, found)
-        if lacking := entry.version.files.keys() - tree.keys():
-            raise Refused(f"the source's copy of {min(lacking)} does not have the locked hash")
-        return tree
-
-    with suppress(Refused):
-        return complete(None)
-    try:
-        return complete(entry.pin)
-    except Refused:
-        with suppress(Refused):  # the same files outlive a move, a rewritten history or a repacked archive
-            listing = lister(source._replace(project="")).named(name)
-            for offer in (*listing.offers, *listing.copies):
-                with suppress(Refused):
-                    return complete(offer.pin)
-        require_approved(source, entry.pin)  # the cause could tell what a private folder holds
-        raise
-
-
-def files_of(version: Version, at_hand: Tree) -> Tree:
-    """Those of a version's files that are at hand, under any name, or that forge has kept."""
-    by_hash: dict[str, bytes] = {}
-    for data in at_hand.values():
-        by_hash |= {sha256(form): form for form in line_end_forms(data)}
-    tree = {}
-    for path, digest in version.files.items():
-        found = by_hash[digest] if digest in by_hash else state.kept(digest)
-        if found is not None:
-            tree[path] = marked(found, is_executable=path in version.executable)
-    return tree
-
-
-def source_of(scope: Scope, entry: Entry, known: Mapping[str, Source]) -> Source:
-    """The locked source, with the credentials of a setting that has its address. If the names match, its ref too."""
-    locked = make_source(scope.workspace, entry.url, scope.top, entry.source, entry.type, entry.ref)
-    if (named := known.get(entry.source)) and named.shown == locked.shown:
-        return named._replace(type=entry.type)
-    for source in known.values():
-        if source.shown == entry.url:
-            return locked._replace(location=source.location, named_in=source.named_in)
-    return locked._replace(named_in=lock_path(scope.top))
-
-
 def _read(tree: Tree, name: str) -> Skill:
-    file = entry_point(folder_name(name), tuple(tree))
+    file = walk.entry_point(paths.folder_name(name), tuple(tree))
     if file is None:
         raise Refused("it has no SKILL.md at its top")
     if len(tree[file]) > MAX_FILE_BYTES:
         raise Refused(f"its {file} is larger than {MAX_FILE_BYTES // 2**20} MiB")
-    read = read_skill_file(tree[file])
+    read = parse.read_skill_file(tree[file])
     if read.fault:
         raise Refused(f"its {file} is not a skill: {read.fault}")
-    folder_name(read.name or name)
+    paths.folder_name(read.name or name)
     if read.name and _loosely(read.name) != _loosely(name):
         raise Refused(f"its {file} calls it {read.name!r}, not {name!r}")
-    if is_plumbing(read.name or name):
+    if collect.is_plumbing(read.name or name):
         raise Refused("its name is reserved for plumbing, so it would never be listed")
     return Skill(read.name or name, "project", read.description, None, **read.details)
 

@@ -68,11 +68,9 @@ def locked_skills(project: str) -> dict[str, Hashes] | None:
 
 
 def managed_by_another_tool(project: str) -> list[str]:
-    """The skills in the lock file of the `skills` command."""
-    path = os.path.join(project, "skills-lock.json")
-    if not os.path.lexists(path):
-        return []
+    """The skills in the lock file of the `skills` command, if it has a sound one."""
     try:
-        return sorted(parse_json(read_own(path, project), comments=True)["skills"].keys())
-    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
-        raise ForgeError("it is not a JSON file of the project's own with a table of skills") from error
+        lock = parse_json(read_own(os.path.join(project, "skills-lock.json"), project), comments=True)
+        return sorted(lock["skills"].keys())
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return []

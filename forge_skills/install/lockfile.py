@@ -4,22 +4,45 @@ The file arrives with a cloned repository, so every value is checked before it i
 """
 
 import json
+import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from forge_skills.agents.table import PROFILES
 from forge_skills.errors import ForgeError
 from forge_skills.files import write_own
-from forge_skills.install.locked import LOCK_ADVICE, load_lock, lock_path
-from forge_skills.install.versions import Version
+from forge_skills.git import ask_git
+from forge_skills.install.locked import LOCK_ADVICE, Hashes, load_lock, lock_path
 from forge_skills.sources.addresses import check_git, is_commit, is_digest, is_web
 from forge_skills.sources.paths import check_path, check_paths, folder_key, folder_name
 from forge_skills.sources.records import Pin, Refused
-from forge_skills.text import is_printable_path
+from forge_skills.sources.tree import Executable, Tree, sha256
+from forge_skills.text import is_printable_path, parse_json
 
 Lock = dict[str, Any]  # the file's JSON, with the keys that people added
 FORMAT = 2
 LINKABLE = tuple(agent.key for agent in PROFILES.values() if agent.project_folder not in (None, ".forge"))
+_IN_GIT = ".forge/skills.lock"
+
+
+class Version(NamedTuple):
+    """One version of a skill, known by the hash of each of its files."""
+
+    files: Hashes
+    executable: tuple[str, ...] = ()
+
+    @property
+    def digest(self) -> str:
+        lines = [f"{self.files[path]} {path}\n" for path in sorted(self.files)]
+        return sha256(os.fsencode("".join(lines)))
+
+    def is_same(self, other: "Version") -> bool:
+        return self.files == other.files and (self.executable == other.executable or os.name == "nt")
+
+
+def version_of(tree: Tree) -> Version:
+    files = {path: sha256(tree[path]) for path in sorted(tree)}
+    return Version(files, tuple(path for path in files if isinstance(tree[path], Executable)))
 
 
 class Entry(NamedTuple):
@@ -136,3 +159,41 @@ def parse_entry(name: str, fields: Any) -> Entry:
     pin = Pin("git" if commit else kind, path, commit, digest, download, form, tuple(files) if form == "files" else ())
     version = Version(files, tuple(executable))
     return Entry(text("source"), kind, url, ref, text("name") or name, pin, version, tuple(links))
+
+
+def merged_lock(project: str) -> Lock:
+    """Merge a conflict skill by skill. The markers do not tell an added skill from a removed one, so git is asked."""
+    base, ours, theirs = (_side(project, stage) for stage in (1, 2, 3))
+    then = "then repeat the other side's changes with `forge skill`."
+    if not ours or not theirs:
+        cause = f"{_IN_GIT} has a merge conflict, but git no longer has its two sides."
+        raise ForgeError(f"{cause} Get the last good lock file back from git, {then}")
+    our_entries, their_entries = entries_of(project, ours), entries_of(project, theirs)
+    old_entries = entries_of(project, base) if base else {}
+    skills, disputes = {}, []
+    for name in sorted(our_entries | their_entries):
+        old, our, their = (_identity(entries.get(name)) for entries in (old_entries, our_entries, their_entries))
+        winner = theirs if our == old != their else ours
+        if len({old, our, their}) == 3:
+            disputes.append(name)
+        elif name in winner["skills"]:
+            skills[name] = winner["skills"][name]
+            if our and their and our_entries[name].links != their_entries[name].links:
+                skills[name]["links"] = sorted({*our_entries[name].links, *their_entries[name].links})
+    if disputes:
+        cause = f"The two sides of the merge conflict in {_IN_GIT} disagree on {', '.join(disputes)}."
+        raise ForgeError(f"{cause} Take one with `git checkout --ours {_IN_GIT}` or `--theirs`, {then}")
+    return theirs | ours | {"skills": skills}
+
+
+def _side(project: str, stage: int) -> Lock:
+    done = ask_git(project, "cat-file", "blob", f":{stage}:./{_IN_GIT}")
+    try:
+        return dict(parse_json(done.stdout)) if done else {}
+    except (TypeError, ValueError):
+        return {}
+
+
+def _identity(entry: Entry | None) -> object:
+    """The same files from the same place are the same skill, whatever the commit and the links."""
+    return entry and (entry.url, entry.ref, entry.pin.path, entry.version.digest, entry.version.executable)

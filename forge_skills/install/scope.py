@@ -1,13 +1,19 @@
-"""Where skills are installed: in one project, or in the home folder for all of them."""
+"""Where skills are installed and linked: in one project, or in the home folder for all of them.
 
-import shlex
+A lock file names agents and no paths, so it cannot aim a link.
+"""
+
+import os
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from forge_skills import places
-from forge_skills.errors import ForgeError
+from forge_skills.agents.table import PROFILES
+from forge_skills.errors import ForgeError, WriteRefused
 from forge_skills.files import real_path, require_inside
 from forge_skills.git import ask_for_paths
+from forge_skills.install.lockfile import LINKABLE
 from forge_skills.settings import Workspace, open_workspace
 from forge_skills.sources.paths import folder_name
 
@@ -31,10 +37,34 @@ class Scope(NamedTuple):
         """Whether a pull changes a skill's folder along with the lock file."""
         return bool(ask_for_paths(self.top, "ls-files", "--", f":(literal){real_path(folder)}"))
 
-    def command(self, verb: str, *words: str) -> str:
-        """A command to advise."""
-        options = ["--user"] if self.is_user else []
-        return shlex.join(["forge", "skill", verb, *options, *words])
+    def make_link(self, name: str, agent: str) -> bool:
+        """Say whether one was made. A link in the skill's own place may be a clone's, and gets none."""
+        link, folder = self._link_path(name, agent), self.folder(name)
+        if real_path(link) == real_path(folder) or folder.is_symlink():
+            return False
+        if os.path.lexists(link):
+            raise WriteRefused(f"{link} already exists, and forge does not replace it.")
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(self._target(link), target_is_directory=True)
+        return True
+
+    def remove_links(self, name: str) -> None:
+        """Only those that are as forge makes them. Whatever else has taken their place is the user's."""
+        for agent in LINKABLE:
+            with suppress(OSError, WriteRefused):
+                link = self._link_path(name, agent)
+                if link.readlink() == self._target(link):
+                    link.unlink()
+
+    def _link_path(self, name: str, agent: str) -> Path:
+        if self.is_user:
+            return Path(PROFILES[agent].user_folder.path(), "skills", folder_name(name))
+        parent = PROFILES[agent].project_skills(self.top)
+        require_inside(parent, self.top)
+        return Path(parent, folder_name(name))
+
+    def _target(self, link: Path) -> Path:
+        return Path(os.path.relpath(real_path(self.skills_folder), real_path(link.parent)), link.name)
 
 
 def open_scope(workspace: Workspace, *, is_user: bool = False) -> Scope:

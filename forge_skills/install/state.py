@@ -16,7 +16,7 @@ from forge_skills import places
 from forge_skills.checksums import content_hash
 from forge_skills.errors import WriteRefused
 from forge_skills.files import read_bytes, read_json, remove_quietly
-from forge_skills.install.versions import Version
+from forge_skills.install.lockfile import Version
 from forge_skills.sources.tree import MAX_BYTES, Tree, sha256
 from forge_skills.storage import KEEP_SECONDS, evict, make_private, write_private
 
@@ -64,10 +64,11 @@ def keep(data: bytes) -> None:
 
 
 def kept(digest: str) -> bytes | None:
+    path = _kept_path(digest)
     with suppress(OSError):
-        data = read_bytes(_kept_path(digest), MAX_BYTES)
+        data = read_bytes(path, MAX_BYTES)
         if sha256(data) == digest:
-            os.utime(_kept_path(digest))
+            os.utime(path)
             return data
     return None
 

@@ -14,20 +14,17 @@ from forge_skills.checksums import content_hash
 from forge_skills.errors import ForgeError, WriteRefused
 from forge_skills.files import list_names, reason_with_path, remove_tree, require_inside
 from forge_skills.git import ignored_paths
-from forge_skills.install import state
-from forge_skills.install.links import make_links
-from forge_skills.install.local_copy import LocalCopy, read_contents
-from forge_skills.install.lock_conflict import merge_lock
+from forge_skills.install import lockfile, state
+from forge_skills.install.edits import Changes, LocalCopy, read_contents
 from forge_skills.install.locked import Conflicted, lock_path
-from forge_skills.install.lockfile import Entry, change_lock, read_lock
-from forge_skills.install.merge import Changes
+from forge_skills.install.lockfile import Entry
 from forge_skills.install.scope import Scope
 from forge_skills.lock import locked
 from forge_skills.registry.refresh import refresh
+from forge_skills.sources.parallel import Progress
 from forge_skills.sources.records import Refused
 from forge_skills.sources.tree import Executable, Tree
 
-Progress = Callable[[int, int], None]
 _LOCK_TIMEOUT = 300
 
 
@@ -43,24 +40,41 @@ class Outcome(NamedTuple):
 
 
 class Transaction:
-    def __init__(self, scope: Scope, marker: Path) -> None:
-        self.scope = scope
+    def __init__(self, scope: Scope, progress: Progress) -> None:
+        self.scope, self.progress = scope, progress
         self.entries: dict[str, Entry] = {}  # as the lock file will have them
         self.relocked: dict[str, Entry | None] = {}
         self.outcomes: list[Outcome] = []
         self.warnings: list[str] = []
         self._stage = scope.skills_folder.with_name(".staging")
-        self._marker = marker  # it exists while a change is unfinished, and a clone cannot supply it
+        # It exists while a change is unfinished. A clone can supply a stage, but not this.
+        self._marker = state.writable_folder("locks") / f"forge-{content_hash(os.fsencode(scope.top))}"
 
-    def each(self, verb: str, names: Sequence[str], change: Callable[[str], Outcome], progress: Progress) -> None:
+    @contextmanager
+    def running(self, *, may_merge: bool = False) -> Iterator[None]:
+        """With `may_merge`, a lock file that git left in conflict is merged first."""
+        with locked(f"{self._marker}.lock", f"the skills of {self.scope.top}", timeout=_LOCK_TIMEOUT):
+            self._clear_stage()
+            try:
+                self.entries |= lockfile.read_lock(self.scope.top)
+            except Conflicted:
+                if not may_merge:
+                    raise
+                self._merge_lock()
+            try:
+                yield
+            finally:
+                if self._marker.exists():
+                    self._finish()
+
+    def each(self, verb: str, names: Sequence[str], change: Callable[[str], Outcome]) -> None:
         """One skill's failure does not stop the others."""
         for done, name in enumerate(names):
-            progress(done, len(names))
+            self.progress(done, len(names))
             try:
-                outcome = change(name)
+                outcome = self._with_links(change(name))
             except Refused as error:
-                advice = "Check the name and the source."
-                outcome = Outcome(name, "failed", f"Cannot {verb} {name}: {error}. Nothing of it changed. {advice}")
+                outcome = Outcome(name, "failed", f"Cannot {verb} {name}: {error}\nCheck its name and its source.")
             except ForgeError as error:
                 outcome = Outcome(name, "failed", str(error))
             except OSError as error:
@@ -80,13 +94,6 @@ class Transaction:
         """Note that a skill's folder now starts from this version."""
         state.remember(self.scope.folder(name), entry.version, tree)
         self.relock(name, entry)
-
-    def with_links(self, outcome: Outcome) -> Outcome:
-        """Make the links that a skill's entry names, and add that to its outcome."""
-        linked, notes = make_links(self.scope, self.scope.folder(outcome.name), self.entries[outcome.name].links)
-        if linked:
-            outcome = outcome._replace(message=f"{outcome.message} Linked it for {', '.join(linked)}.")
-        return outcome._replace(notes=[*outcome.notes, *notes])
 
     def swap(self, copy: LocalCopy, changes: Changes | None, *, discard: bool = False) -> list[str]:
         """Change a skill's folder as a whole, or with None remove it. `discard` sets its files aside. Return notes."""
@@ -126,32 +133,35 @@ class Transaction:
                 paths += [folder / file for file in entry.version.files]
         return paths
 
-    def begin(self, *, may_merge: bool) -> None:
-        if self._marker.exists():
-            self._put_back()
-        self._clear_stage()
-        try:
-            self.entries = read_lock(self.scope.top)
-        except Conflicted:
-            if not may_merge:
-                raise
-            self._marker.touch()
-            self.warnings.append(merge_lock(self.scope.top))
-            self.entries = read_lock(self.scope.top)
+    def _with_links(self, outcome: Outcome) -> Outcome:
+        name, linked, notes = outcome.name, [], list(outcome.notes)
+        for agent in self.entries[name].links if name in self.entries else ():
+            try:
+                if self.scope.make_link(name, agent):
+                    linked.append(agent)
+            except (OSError, WriteRefused) as error:
+                notes.append(f"{name} is not linked for {agent}: {error}")
+        if linked:
+            outcome = outcome._replace(message=f"{outcome.message} Linked it for {', '.join(linked)}.")
+        return outcome._replace(notes=notes)
 
-    def finish(self) -> None:
-        if not self._marker.exists():
-            return
-        self._put_back()
-        if self.relocked:
-            change_lock(self.scope.top, self.relocked)
+    def _merge_lock(self) -> None:
+        lock = lockfile.merged_lock(self.scope.top)
+        self.entries |= lockfile.entries_of(self.scope.top, lock)
+        copy = state.set_aside(Path(lock_path(self.scope.top)))
+        self._marker.touch()
+        lockfile.write_lock(self.scope.top, lock)
+        self.warnings.append(f"Merged the lock file: `git add` it and the registry. The conflicted copy is in {copy}.")
+
+    def _finish(self) -> None:
         self._clear_stage()
+        if self.relocked:
+            lockfile.change_lock(self.scope.top, self.relocked)
         state.evict_versions()
         try:
             refresh(self.scope.workspace)
         except (ForgeError, OSError) as error:
-            cause = str(error).rstrip(".")
-            self.warnings.append(f"The registry was not refreshed: {cause}. Then run `forge skill-registry refresh`.")
+            self.warnings.append(f"The registry is stale until you run `forge skill-registry refresh`: {error}")
         self._marker.unlink()
 
     def _put_back(self) -> None:
@@ -161,25 +171,14 @@ class Transaction:
                 (self._stage / "old" / name).rename(self.scope.skills_folder / name)
 
     def _clear_stage(self) -> None:
+        if self._marker.exists():
+            self._put_back()
         if not self._stage.is_symlink():
             if any(self._stage.glob("old*/*")):
                 self.warnings.append(f"What an interrupted command left is now in {state.set_aside(self._stage)}.")
             for name in reversed(list_names(self._stage)):  # .gitignore goes last
                 remove_tree(self._stage / name)
         remove_tree(self._stage)
-
-
-@contextmanager
-def changing(scope: Scope, *, may_merge: bool = False) -> Iterator[Transaction]:
-    """With `may_merge`, a lock file that git left in conflict is merged first."""
-    path = state.writable_folder("locks") / f"forge-{content_hash(os.fsencode(scope.top))}.lock"
-    with locked(str(path), f"the skills of {scope.top}", timeout=_LOCK_TIMEOUT):
-        transaction = Transaction(scope, path.with_suffix(".unfinished"))
-        transaction.begin(may_merge=may_merge)
-        try:
-            yield transaction
-        finally:
-            transaction.finish()
 
 
 def _apply(folder: Path, changes: Changes) -> None:

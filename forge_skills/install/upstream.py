@@ -2,24 +2,20 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache
 from typing import NamedTuple
 
 from forge_skills.errors import ForgeError
-from forge_skills.install.choosing import find_offer, locked_offer
-from forge_skills.install.fetch import Fetched, fetch_locked, fetch_offer, files_of, source_of
-from forge_skills.install.local_copy import LocalCopy, inspect
+from forge_skills.install import edits, review
+from forge_skills.install.fetch import Fetched, fetch_offer, find_offer, locked_offer
+from forge_skills.install.locked import lock_path
 from forge_skills.install.lockfile import Entry
-from forge_skills.install.review import differences
 from forge_skills.install.scope import Scope
-from forge_skills.install.transaction import Progress
-from forge_skills.sources.fetch import look_again
+from forge_skills.sources import resolve, trust
+from forge_skills.sources.fetch import fetch_locked_files, look_again
 from forge_skills.sources.listing import added_since, list_source
-from forge_skills.sources.parallel import parallel_map
-from forge_skills.sources.records import Listing, Offer, Pin, Refused, Source
-from forge_skills.sources.resolve import configured_sources
+from forge_skills.sources.parallel import Progress, parallel_map
+from forge_skills.sources.records import Listing, Offer, Refused, Source
 from forge_skills.sources.tree import Tree
-from forge_skills.sources.trust import approve, require_approved
 
 
 class Status(NamedTuple):
@@ -36,43 +32,54 @@ class Status(NamedTuple):
 class Upstream:
     def __init__(self, scope: Scope, entries: Mapping[str, Entry], timeout: float) -> None:
         self._scope, self._entries, self._timeout = scope, entries, timeout
-        self._configured = configured_sources(scope.workspace)
+        self._configured = resolve.configured_sources(scope.workspace)
         self._listings: dict[Source, Listing | ForgeError] = {}
-        self._list_once = cache(list_source)
         look_again()
+
+    def source(self, name: str) -> Source:
+        """The project's settings may have moved a source. A user's source of the same name may be unrelated."""
+        entry = self._entries[name]
+        if entry.source in self._scope.workspace.settings.project_sources:
+            return self._configured[entry.source]._replace(timeout=self._timeout)
+        return source_of(self._scope, entry, self._configured)._replace(timeout=self._timeout)
 
     def ask(self, names: list[str], progress: Progress) -> None:
         """List the sources of these skills, each once and all at a time."""
-        for name in self._entries.keys() & names:
+        for name in names:
             with suppress(Refused):  # a version that the user installed elsewhere becomes approved here
-                require_approved(self._sources(name)[0], self._entries[name].pin)
-        sources = list({source for name in names for source in self._sources(name)})
+                trust.require_approved(self.source(name), self._entries[name].pin)
+        sources = list(set(map(self.source, names)))
         self._listings = dict(zip(sources, parallel_map(list_source, sources, progress=progress), strict=True))
 
     def latest(self, name: str, choice: str = "") -> Fetched:
         """`choice` says which of the source's skills of that name to follow, in place of the locked one."""
         return fetch_offer(self._scope, *self._offer(name, choice))
 
-    def approve(self, name: str, entry: Entry) -> None:
-        approve(self._sources(name)[0], entry.pin)
-
-    def locked(self, name: str, copy: LocalCopy) -> Tree:
+    def locked(self, name: str, copy: edits.LocalCopy) -> Tree:
+        """Exactly the locked files. Whoever wrote their hashes knew the bytes, so the source needs no approval."""
         entry = self._entries[name]
         source = source_of(self._scope, entry, self._configured)._replace(timeout=self._timeout)
-        return fetch_locked(source, name, entry, copy.contents.files, self._list_once)
+        tree = edits.files_of(entry.version, copy.contents.files)
+        try:
+            if len(tree) < len(entry.version.files):
+                tree |= edits.files_of(entry.version, fetch_locked_files(source, entry.pin, entry.version.files))
+            if lacking := entry.version.files.keys() - tree.keys():
+                raise Refused(f"the source's copy of {min(lacking)} does not have the locked hash")
+        except Refused as error:
+            trust.require_approved(source, entry.pin)  # the cause could tell what a private folder holds
+            raise Refused(f"{error}. `update` takes the latest version") from error
+        return tree
 
-    def base(self, name: str, copy: LocalCopy) -> Tree:
+    def base(self, name: str, copy: edits.LocalCopy) -> Tree:
         """As much as can be had of the version that a folder started from."""
-        if copy.base.files == self._entries[name].version.files:
+        if copy.edits and copy.base.files == self._entries[name].version.files:
             with suppress(Refused):
                 return self.locked(name, copy)
-        return files_of(copy.base, copy.contents.files)
+        return edits.files_of(copy.base, copy.contents.files)
 
     def status(self, name: str, *, with_diff: bool) -> Status:
-        if name not in self._entries:
-            return Status(name, "", "", None, False, "edited", "forge did not install it")
         entry = self._entries[name]
-        copy = inspect(self._scope, name, entry.version)
+        copy = edits.inspect(self._scope, name, entry.version)
         status = Status(name, entry.source or entry.url, entry.revision, entry.revision, False, copy.state)
         try:
             _, offer = self._offer(name)
@@ -82,53 +89,42 @@ class Upstream:
         except Refused as error:
             return status._replace(latest=None, problem=str(error))
         status = status._replace(latest=latest.entry.revision, outdated=not entry.version.is_same(latest.entry.version))
-        if not (with_diff and status.outdated):
-            return status
-        old = copy.contents.files  # it stands in for locked files that cannot be had
-        with suppress(Refused):
-            old = self.locked(name, copy)
-        return status._replace(diff="".join(f"{line}\n" for line in differences(copy.folder.name, old, latest.tree)))
+        if with_diff and status.outdated:
+            old = copy.contents.files  # it stands in for locked files that cannot be had
+            with suppress(Refused):
+                old = self.locked(name, copy)
+            status = status._replace(diff="\n".join([*review.differences(copy.folder.name, old, latest.tree), ""]))
+        return status
 
     def new_skills(self) -> dict[str, list[str]]:
         """By source, the names of what it has gained."""
-        pins: dict[Source, list[Pin]] = {}
-        for name, entry in self._entries.items():
-            pins.setdefault(self._sources(name)[0], []).append(entry.pin)
+        sources = {name: self.source(name) for name in self._entries}
         found: dict[str, list[str]] = {}
-        for source, locked in pins.items():
-            if isinstance(listing := self._listings.get(source), Listing):
-                for offer in added_since(listing, locked):
-                    if offer.name not in self._entries:
-                        found.setdefault(source.name, []).append(offer.skill.name)
+        for source, listing in self._listings.items():
+            pins = [entry.pin for name, entry in self._entries.items() if sources[name] == source]
+            for offer in added_since(listing, pins) if isinstance(listing, Listing) else ():
+                if offer.name not in self._entries:
+                    found.setdefault(source.name, []).append(offer.skill.name)
         return found
 
-    def _sources(self, name: str) -> list[Source]:
-        """The project's settings may have moved a source. A user's source of the same name may be unrelated."""
-        entry = self._entries.get(name)
-        if entry is None:
-            sources = list(self._configured.values())
-        elif entry.source in self._scope.workspace.settings.project_sources:
-            sources = [self._configured[entry.source]]
-        else:
-            sources = [source_of(self._scope, entry, self._configured)]
-        return [source._replace(timeout=self._timeout) for source in sources]
-
     def _offer(self, name: str, choice: str = "") -> tuple[Source, Offer]:
-        sources = self._sources(name)
-        if entry := self._entries.get(name):
-            require_approved(sources[0], entry.pin)
-        else:
-            sources = [source for source in sources if self._has(source, name)]
-            if len(sources) != 1:
-                raise Refused(f"forge did not install it, and {len(sources)} of the configured sources offer it")
-        listing = self._listings[sources[0]]
+        source, entry = self.source(name), self._entries[name]
+        trust.require_approved(source, entry.pin)
+        listing = self._listings[source]
         if isinstance(listing, ForgeError):
-            raise Refused(f"its source {sources[0].name} cannot be read: {listing}")
-        offer = locked_offer(listing, name, entry) if entry and not choice else find_offer(listing, choice or name)
+            raise Refused(f"its source {source.name} cannot be read: {listing}")
+        offer = find_offer(listing, choice) if choice else locked_offer(listing, name, entry)
         if offer.name.casefold() != name.casefold():
             raise Refused(f"{choice} is a skill named {offer.name!r}")
         return listing.source, offer
 
-    def _has(self, source: Source, name: str) -> bool:
-        listing = self._listings[source]
-        return isinstance(listing, Listing) and bool(listing.named(name).offers)
+
+def source_of(scope: Scope, entry: Entry, known: Mapping[str, Source]) -> Source:
+    """The locked source, with the credentials of a setting that has its address. If the names match, its ref too."""
+    locked = resolve.make_source(scope.workspace, entry.url, scope.top, entry.source, entry.type, entry.ref)
+    if (named := known.get(entry.source)) and named.shown == locked.shown:
+        return named._replace(type=entry.type)
+    for source in known.values():
+        if source.shown == entry.url:
+            return locked._replace(location=source.location, named_in=source.named_in)
+    return locked._replace(named_in=lock_path(scope.top))

@@ -1,5 +1,4 @@
 import json
-import shlex
 import shutil
 
 import pytest
@@ -24,14 +23,12 @@ def test_a_sources_only_skill_needs_no_name(project, run, shelf):
     assert list(locked(project)) == ["tidy"]
 
 
-def test_several_skills_are_listed_with_a_command_that_picks_one(project, run, kit):
+def test_several_skills_are_listed_to_choose_from(project, run, kit):
     said = run("skill", "add", "kit", "--link", "claude", code=3)
 
     assert [line.split()[0] for line in said.stdout.splitlines()[1:]] == ["alpha", "beta", "gamma"]
     assert locked(project) == {}
     assert len(json.loads(run("skill", "add", "kit", "--json", code=3).stdout)["choices"]) == 3
-    run(*shlex.split(said.stderr.splitlines()[-1])[1:])
-    assert (project / ".claude/skills/alpha/SKILL.md").exists()
 
 
 def test_all_adds_the_rest_and_leaves_edits_alone(project, run, kit):
@@ -74,7 +71,6 @@ def test_a_namesake_from_another_source_or_ref_is_not_taken_as_installed(run, re
     repository.write("alpha/new.md", "")
     repository.commit()
     run("skill", "add", repository.url)
-    run("skill", "add", f"{repository.url}#main")
 
     assert "already installed from" in refused("skill", "add", "kit", "alpha")
     assert "already installed from" in refused("skill", "add", f"{repository.url}#next")
@@ -113,16 +109,6 @@ def test_installed_names_complete(forge, run, kit):
     line = {"_FORGE_COMPLETE": "bash_complete", "COMP_WORDS": "forge skill remove b", "COMP_CWORD": "3"}
 
     assert forge(env=line).stdout.split() == ["plain,beta"]
-
-
-@pytest.mark.parametrize(
-    ("word", "command"),
-    [("kit/beta", "kit beta"), ("acme/tools/a/b", "acme/tools a/b")],
-)
-def test_a_skills_id_is_not_taken_for_a_repository(refused, kit, word, command, monkeypatch):
-    monkeypatch.setenv("GIT_ALLOW_PROTOCOL", "file")
-
-    assert f"  forge skill add {command}\n" in refused("skill", "add", word)
 
 
 def test_an_unrestored_skill_with_a_slash_in_its_name_keeps_its_row(project, run, shelf):
@@ -193,3 +179,9 @@ def test_outdated_mentions_what_a_repository_has_gained(run, repository):
 
     assert "fresh" in said and "declined" not in said
     assert json.loads(run("skill", "outdated", "--json").stdout)["new_skills"] == {repository.url: ["fresh"]}
+
+
+def test_a_skills_id_is_not_taken_for_a_repository(refused, kit, monkeypatch):
+    monkeypatch.setenv("GIT_ALLOW_PROTOCOL", "file")
+
+    assert "  forge skill add kit beta\n" in refused("skill", "add", "kit/beta")

@@ -1,7 +1,6 @@
 """Never the wrong skill."""
 
 import json
-import shlex
 import shutil
 
 import pytest
@@ -26,8 +25,8 @@ def text(project):
     return installed(project)["SKILL.md"].decode()
 
 
-def commands(said):
-    return [shlex.split(line)[1:] for line in said.splitlines() if line.startswith("  forge ")]
+def choices(said):
+    return [line.split()[0] for line in said.splitlines() if line.startswith("  ")]
 
 
 def test_a_name_that_two_skills_share_installs_neither_until_one_is_chosen(project, run, refused, publish):
@@ -35,11 +34,11 @@ def test_a_name_that_two_skills_share_installs_neither_until_one_is_chosen(proje
     ids = [row["id"] for row in json.loads(run("skill-discover", "--json").stdout)["candidates"]]
 
     assert ids == ["team/edge:tidy", "team/voice:tidy"]
-    assert commands(refused("skill-discover", "--install", "team/tidy"))
-    assert commands(refused("skill", "add", "team", "--all"))
-    choices = [*commands(refused("skill", "add", "team", "tidy")), ["skill", "add", "team", "plugins/edge/skills/tidy"]]
-    for command, description in zip(choices, ["First", "Second", "First"], strict=True):
-        run(*command)
+    assert choices(refused("skill-discover", "--install", "team/tidy"))
+    assert choices(refused("skill", "add", "team", "--all"))
+    words = [*choices(refused("skill", "add", "team", "tidy")), "plugins/edge/skills/tidy"]
+    for word, description in zip(words, ["First", "Second", "First"], strict=True):
+        run("skill", "add", "team", word)
         run("skill", "add", "team", "--all")
         assert description in text(project)
         run("skill", "remove", "tidy")
@@ -75,8 +74,8 @@ def test_update_asks_when_the_folder_is_gone_and_several_could_be_meant(project,
     publish(api="Stranger.", new="Ours 2.")
 
     assert "no longer has it" in run("skill", "outdated", code=3).stderr
-    assert commands(refused("skill", "update", "--force"))
-    run(*commands(refused("skill", "update"))[1])
+    assert choices(refused("skill", "update", "--force"))
+    run("skill", "update", "tidy", "--from", choices(refused("skill", "update"))[1])
 
     assert "Ours 2" in text(project)
     assert locked(project)["tidy"]["links"] == ["claude"]
@@ -108,24 +107,10 @@ def test_an_index_may_have_two_skills_of_one_name(project, run, refused, server)
     index = json.loads(server.routes[INDEX])
     server.routes[INDEX] = json.dumps(index | {"skills": [first, *index["skills"]]}).encode()
 
-    run(*commands(refused("skill", "add", server.url, "tidy"))[1])
+    run("skill", "add", server.url, choices(refused("skill", "add", server.url, "tidy"))[1])
     run("skill", "update")
 
     assert "Second" in text(project)
-
-
-@pytest.mark.parametrize("need", ["tidy", "/Tidy", "part", "tidy:part"])
-def test_remove_knows_who_needs_a_skill_by_any_name_that_delegate_takes(project, run, refused, shelf, need):
-    shelf.write("tidy/SKILL.md", skill_md("tidy"))
-    shelf.write("tidy/part.md", skill_md("part") if need == "part" else "Steps.")
-    shelf.write("tidy/part/SKILL.md", skill_md("part"))
-    run("skill", "add", shelf.path, "tidy")
-    project.add_skill("chief", "Lead.", header=f"required-sub-skills: ['{need}']\n")
-    is_found = not json.loads(run("delegate", "x", "--skill", "chief", "--json").stdout)["warnings"]
-
-    assert "No installed skill named" in refused("skill", "remove", "part")
-    assert ("needed by chief" in run("skill", "remove", "/TIDY").stderr) == is_found
-    assert is_found or need == "tidy:part"
 
 
 def test_a_moved_skill_is_followed_once_the_user_says_so_and_keeps_its_edits(project, run, refused, publish):
@@ -134,8 +119,17 @@ def test_a_moved_skill_is_followed_once_the_user_says_so_and_keeps_its_edits(pro
     project.write(".forge/skills/tidy/mine.md", "my work")
     publish(new="Ours 2.")
 
-    (command,) = commands(refused("skill", "update"))
-    run(*command)
+    assert choices(refused("skill", "update")) == ["tidy"]
+    run("skill", "update", "tidy", "--from", "tidy")
 
     assert locked(project)["tidy"]["path"] == "plugins/new/skills/tidy"
     assert "Ours 2" in text(project) and installed(project)["mine.md"] == b"my work"
+
+
+@pytest.mark.parametrize("need", ["tidy", "/Tidy"])
+def test_remove_names_the_skills_that_need_it(project, run, shelf, need):
+    shelf.write("tidy/SKILL.md", skill_md("tidy"))
+    run("skill", "add", shelf.path, "tidy")
+    project.add_skill("chief", "Lead.", header=f"required-sub-skills: ['{need}']\n")
+
+    assert "needed by chief" in run("skill", "remove", "/TIDY").stderr

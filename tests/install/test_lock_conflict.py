@@ -7,7 +7,7 @@ import pytest
 from skill_sources import locked, skill_md
 
 from forge_skills.errors import ForgeError
-from forge_skills.install.lock_conflict import merge_lock
+from forge_skills.install.lockfile import merged_lock, write_lock
 
 LOCK = ".forge/skills.lock"
 
@@ -16,6 +16,10 @@ def entry(name, version=1, **more):
     digest = hashlib.sha256(f"{name}{version}".encode()).hexdigest()
     fields = {"type": "git", "url": "https://example.org/kit", "name": name, "path": name, "commit": str(version) * 40}
     return fields | {"files": {"LICENSE": "sha256:" + "0" * 64, "SKILL.md": f"sha256:{digest}"}} | more
+
+
+def merge_lock(project):
+    write_lock(project, merged_lock(project))
 
 
 def merge(project, base, ours, theirs, style="merge"):
@@ -84,7 +88,7 @@ def test_a_true_disagreement_is_named_and_nothing_changes(project, refused, thei
 
     said = refused("skill", "restore", "--force")
 
-    assert [line.split(":")[0] for line in said.splitlines() if line.startswith("  ")] == ["  b"]
+    assert "disagree on b." in said
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -95,7 +99,7 @@ def test_an_update_against_a_removal_is_never_passed_over(project, seed):
     theirs = {"d": entry("d")} | {name: entry(name, chance.choice([1, 3])) for name in chance.sample(["aa", "c"], 1)}
     merge(project, base, ours, theirs, chance.choice(["merge", "diff3"]))
 
-    with pytest.raises(ForgeError, match=r"b: ours has .* theirs removes it"):
+    with pytest.raises(ForgeError, match=r"disagree on b\."):
         merge_lock(str(project.path))
 
 
@@ -104,7 +108,7 @@ def test_a_disagreement_that_git_left_outside_its_markers_is_named(project):
     ours = {"a": entry("a"), "c": entry("c", 4), "d": entry("d", 2), "e": entry("e"), "f": entry("f", 2)}
     assert merge(project, base, ours, {name: base[name] for name in "abef"}, "diff3")
 
-    with pytest.raises(ForgeError, match="c: ours"):
+    with pytest.raises(ForgeError, match="disagree on c"):
         merge_lock(str(project.path))
 
 

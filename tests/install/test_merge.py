@@ -8,9 +8,8 @@ from pathlib import Path
 import pytest
 from skill_sources import installed, locked, skill_md
 
-from forge_skills.install.local_copy import Contents, LocalCopy
-from forge_skills.install.merge import merge
-from forge_skills.install.versions import version_of
+from forge_skills.install.edits import Contents, LocalCopy, merge
+from forge_skills.install.lockfile import version_of
 
 TIDY = ".forge/skills/tidy"
 needs_posix = pytest.mark.skipif(os.name == "nt", reason="needs links and modes")
@@ -223,6 +222,6 @@ def test_an_update_that_stopped_before_its_records_merges_nothing_twice(seed):
 
     old, new = {"a": b"".join(base)}, {"a": edited(15)}
     ours = edited(0)
-    first = merged(ours)
+    changes, conflicts = merged(ours)
 
-    assert merged(first.changes.get("a", ours)) == ({}, first.conflicts)
+    assert merged(changes.get("a", ours)) == ({}, conflicts)

@@ -130,18 +130,6 @@ def test_restore_follows_a_lock_file_that_a_pull_changed(project, run, publish):
     assert skill(project) == old
 
 
-@pytest.mark.parametrize("verb", ["update", "remove"])
-def test_a_skill_that_forge_did_not_install_needs_force(project, run, publish, verb):
-    (project / ".forge/skills.lock").unlink()
-    new, before = publish(2), skill(project)
-
-    assert "did not install" in run("skill", verb, "tidy", code=3).stderr
-    assert skill(project) == before
-    run("skill", verb, "tidy", "--force")
-
-    assert skill(project) == (new if verb == "update" else {})
-
-
 def test_remove_reaches_nothing_outside_its_folder(project, run, shelf):
     theirs, elsewhere = shelf.write("SKILL.md", skill_md("linked")), project.add_skill("review", "Review.")
     project.link(".forge/skills/linked", shelf.path)
@@ -245,7 +233,7 @@ def test_an_unreadable_folder_stops_only_its_own_skill(project, run, publish, re
     (closed := project / ".forge/skills/tidy/closed").mkdir(mode=0)
     try:
         run("skill", "outdated")
-        assert "Cannot remove tidy" in run("skill", "remove", "tidy", "zoo", code=3).stderr
+        assert "tidy has local edits" in run("skill", "remove", "tidy", "zoo", code=3).stderr
     finally:
         closed.chmod(0o700)
 
@@ -277,8 +265,7 @@ def test_list_says_what_another_tool_manages(project, run, text, names, encoding
 
     said = run("skill", "list")
 
-    assert ("another tool manages 2 skills here: csv, pdf" in said.stdout) == bool(names)
-    assert ("skills-lock.json is ignored" in said.stderr) != bool(names)
+    assert ("another tool manages csv, pdf" in said.stdout) == bool(names)
     assert json.loads(run("skill", "list", "--json").stdout).get("managed_elsewhere", []) == names
 
 
@@ -286,3 +273,13 @@ def test_a_link_in_place_of_the_other_tools_lock_is_not_followed(project, run, s
     project.link("skills-lock.json", shelf.write("skills-lock.json", '{"skills": {"private": {}}}'))
 
     assert "private" not in run("skill", "list").stdout
+
+
+def test_a_skill_that_forge_did_not_install_is_never_updated_and_goes_only_with_force(project, run, refused, publish):
+    (project / ".forge/skills.lock").unlink()
+
+    assert "did not install" in refused("skill", "update", "tidy", "--force")
+    assert "did not install" in refused("skill", "remove", "tidy")
+    run("skill", "remove", "tidy", "--force")
+
+    assert skill(project) == {}

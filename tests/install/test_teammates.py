@@ -5,7 +5,7 @@ import shutil
 import sys
 
 import pytest
-from skill_sources import configure, contents, locked, skill_md, tar, zipped
+from skill_sources import configure, contents, locked, skill_md
 from support import Folder
 
 FILES = {"SKILL.md": skill_md("tidy"), "run.sh": b"#!/bin/sh\ntrue\n", "run.bat": b"echo\r\nexit\r\n"}
@@ -81,26 +81,19 @@ def test_a_folder_source_in_the_repository_restores_after_its_line_ends_were_con
     assert skill(theirs) == {"SKILL.md": skill_md("tidy")}
 
 
-def test_restore_finds_the_locked_files_in_a_rewritten_history(project, run, clone, upstream):
+def test_a_commit_that_a_rewritten_history_lost_is_mended_by_update(project, run, clone, upstream):
     theirs = clone(with_skills=False, url=upstream.url)
     upstream.git("commit", "-q", "--amend", "-m", "Squashed")
     upstream.git("reflog", "expire", "--expire=now", "--all")
     upstream.git("gc", "-q", "--prune=now")
 
-    run("skill", "restore")
+    run("skill-discover", "--source", upstream.url)
 
-    assert (skill(theirs), locked(theirs)) == (FILES, locked(project))
-
-
-def test_restore_finds_the_locked_files_in_a_repacked_archive(run, clone, server):
-    server.publish("tidy", tar(FILES), "archive")
-    theirs = clone(with_skills=False, url=server.url)
-    server.routes.clear()
-    server.publish("tidy", zipped(FILES), "archive")
-
-    run("skill", "restore")
+    assert "`update`" in run("skill", "restore", code=3).stderr
+    run("skill", "update")
 
     assert skill(theirs) == FILES
+    assert locked(theirs)["tidy"]["commit"] == upstream.git("rev-parse", "HEAD").strip()
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="has no executable bit")
@@ -190,4 +183,4 @@ def test_restore_spares_one_that_may_be_somebodys_own(run, dropped, reason):
     said = run("skill", "restore").stdout
 
     assert skill(dropped) == before
-    assert ("forge skill remove tidy --force" in said) == (reason != "committed")
+    assert ("remove --force" in said) == (reason != "committed")

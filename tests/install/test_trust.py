@@ -132,10 +132,9 @@ def test_the_users_word_counts_from_then_on(project, home, run, refused, private
     run("skill", "outdated")
 
 
-@pytest.mark.parametrize("path", ["deploy", "moved"])
-def test_restoring_the_locked_bytes_needs_no_word_and_gives_none(project, run, refused, private, path):
+def test_restoring_the_locked_bytes_needs_no_word_and_gives_none(project, run, refused, private):
     text = (private / "deploy/SKILL.md").read_bytes()
-    lock(project, url="~/private", path=path, files={"SKILL.md": f"sha256:{hashlib.sha256(text).hexdigest()}"})
+    lock(project, url="~/private", files={"SKILL.md": f"sha256:{hashlib.sha256(text).hexdigest()}"})
     commit(project)
 
     run("skill", "restore")

@@ -1,28 +1,28 @@
-import shlex
 import sys
+from collections.abc import Sequence
+from functools import cache
 
 import click
 
 from forge_skills.cli.completion import complete_installed
 from forge_skills.cli.display import ProgressBar, brief, say_table
-from forge_skills.cli.installing import NONE_INSTALLED, ask_source, opened, report
 from forge_skills.cli.options import json_option, source_timeout, warn_of_replaced_sources
-from forge_skills.cli.output import advise, can_ask, current_workspace, say, say_json
+from forge_skills.cli.output import advise, can_ask, current_workspace, say, say_json, warn_if_ignored
 from forge_skills.errors import ForgeError
-from forge_skills.install import adding
-from forge_skills.install.choosing import public_offers
-from forge_skills.install.local_copy import inventory
-from forge_skills.install.locked import managed_by_another_tool
-from forge_skills.install.lockfile import LINKABLE, read_lock
-from forge_skills.install.review import some_of
-from forge_skills.install.transaction import changing
+from forge_skills.install import adding, edits, fetch, locked, lockfile, review
+from forge_skills.install.scope import Scope, open_scope
+from forge_skills.install.transaction import Transaction
 from forge_skills.install.upkeep import Upkeep, select
 from forge_skills.install.upstream import Upstream
+from forge_skills.migrations import migrate
+from forge_skills.settings import Workspace
 from forge_skills.skills.model import Skill
-from forge_skills.sources.records import Refused
-from forge_skills.sources.resolve import given_apart, refuse_skill_id, source_named
-from forge_skills.text import clean, counted
+from forge_skills.sources import addresses, parallel, resolve
+from forge_skills.sources.listing import list_source
+from forge_skills.sources.records import Listing, Refused, Source
+from forge_skills.text import clean
 
+_NONE_INSTALLED = "No skills are installed from a source. `forge skill add SOURCE` installs some."
 _names = click.argument("names", metavar="[NAME]...", nargs=-1, shell_complete=complete_installed)
 _user = click.option("--user", is_flag=True, help="Act on ~/.forge/skills, which all of your projects get.")
 
@@ -40,9 +40,9 @@ def command() -> None:
     "--link",
     "links",
     metavar="AGENT",
-    type=click.Choice(LINKABLE),
+    type=click.Choice(lockfile.LINKABLE),
     multiple=True,
-    help=f"Link each skill for this agent, not for those that `init` would wire: {', '.join(LINKABLE)}.",
+    help=f"Link each skill for this agent, not for those that `init` would wire: {', '.join(lockfile.LINKABLE)}.",
 )
 @click.option("--no-link", is_flag=True, help="Link each skill into no agent's folder.")
 @click.option("--force", is_flag=True, help="Hide a skill of the same name under another root.")
@@ -71,28 +71,26 @@ def add(
         raise click.UsageError("Give --link or --no-link, not both.")
     workspace = current_workspace()
     warn_of_replaced_sources(workspace)
-    scope = opened(workspace, is_user=user)
-    options = adding.AddOptions(links if links or no_link else None, hide=force)
-    refuse_skill_id(workspace, word)
-    source = source_named(workspace, word)._replace(timeout=timeout)
+    scope = _opened(workspace, is_user=user)
+    resolve.refuse_skill_id(workspace, word)
+    source = resolve.source_named(workspace, word)._replace(timeout=timeout)
     try:
-        listing = ask_source(source)
-        offers = [] if names else public_offers(listing)
+        listing = _ask_source(source)
+        offers = [] if names else fetch.public_offers(listing)
     except Refused as error:
-        read_as = f" ({source.shown})" if source.type != "path" and source.shown not in source.name else ""
-        apart = given_apart(word) if source.page and not names else ""
-        advice = f"Check the address, and that you may read it. {apart}".rstrip()
-        raise ForgeError(f"Cannot install from {source.name}{read_as}: {error}. {advice}") from error
+        advice = "Check the address, and that you may read it. A skill's name goes after a space."
+        raise ForgeError(f"Cannot install from {source.shown or source.name}: {error}. {advice}") from error
     if everything or len(offers) == 1:
         names = tuple(offer.name for offer in offers)
     elif not names:
-        names = _pick(source.name, [offer.skill for offer in offers], options.command(scope, source), as_json=as_json)
+        names = _pick(source.name, [offer.skill for offer in offers], as_json=as_json)
     with ProgressBar("Installing") as progress:
-        done = adding.add(scope, names, lambda name: (listing, name), options, progress)
-    return report(done, as_json=as_json)
+        installer = adding.Installer(scope, progress, links if links or no_link else None, hide=force)
+        installer.add(names, lambda name: (listing, name))
+    return _report(installer, as_json=as_json)
 
 
-def _pick(source: str, skills: list[Skill], again: str, *, as_json: bool) -> tuple[str, ...]:
+def _pick(source: str, skills: list[Skill], *, as_json: bool) -> tuple[str, ...]:
     if can_ask() and not as_json:
         from forge_skills.cli.interactive import pick  # slow to import
 
@@ -102,8 +100,7 @@ def _pick(source: str, skills: list[Skill], again: str, *, as_json: bool) -> tup
         say_json({"skills": [], "choices": choices})
     else:
         say_table(("Name", "Description"), [(skill.name, brief(skill.description)) for skill in skills])
-    example = f"{again} {shlex.quote(skills[0].name)}"
-    raise ForgeError(f"{source} has {len(skills):,} skills. Pass --all, or name some:\n  {example}")
+    raise ForgeError(f"{source} has {len(skills):,} skills. Name some after it, or pass --all.")
 
 
 @command.command("list")
@@ -111,22 +108,24 @@ def _pick(source: str, skills: list[Skill], again: str, *, as_json: bool) -> tup
 @json_option
 def list_installed(user: bool, as_json: bool) -> None:
     """Show the installed skills. Asks no source."""
-    scope = opened(current_workspace(), is_user=user)
-    rows, others = inventory(scope), []
-    try:
-        others = managed_by_another_tool(scope.top)
-    except ForgeError as error:
-        advise(f"warning: another tool may manage skills here, but its skills-lock.json is ignored: {error}.")
+    scope = _opened(current_workspace(), is_user=user)
+    rows, cells = [], []
+    for name, entry in lockfile.read_lock(scope.top).items():
+        source, copy = entry.source or entry.url, edits.inspect(scope, name, entry.version)
+        row = {"name": name, "source": source, "url": entry.url, "ref": entry.ref, "path": entry.pin.path}
+        row |= {"locked": entry.revision, "local": copy.state, "folder": str(copy.folder)}
+        rows.append({**row, "links": entry.links})
+        cells.append((name, source, entry.pin.path, entry.revision, copy.state, ", ".join(entry.links)))
+    others = locked.managed_by_another_tool(scope.top)
     if as_json:
         more = {"managed_elsewhere": others} if others else {}
-        say_json({"skills": [row._asdict() for row in rows], **more})
+        say_json({"skills": rows, **more})
     elif rows:
-        cells = [(row.name, row.source, row.path, row.locked, row.local, ", ".join(row.links)) for row in rows]
         say_table(("Name", "Source", "Path", "Locked", "Local copy", "Links"), cells)
     else:
-        say(NONE_INSTALLED)
+        say(_NONE_INSTALLED)
     if others and not as_json:
-        say(f"skills-lock.json shows that another tool manages {counted(len(others), 'skill')} here: {some_of(others)}")
+        say(f"skills-lock.json shows that another tool manages {review.some_of(others)}.")
 
 
 @command.command()
@@ -137,10 +136,10 @@ def list_installed(user: bool, as_json: bool) -> None:
 @json_option
 def restore(names: tuple[str, ...], force: bool, user: bool, timeout: float, as_json: bool) -> int:
     """Bring skills and links in step with the lock file, leaving edits alone. Merges a lock file in conflict."""
-    scope = opened(current_workspace(), is_user=user)
-    with ProgressBar("Restoring") as progress, changing(scope, may_merge=True) as transaction:
-        Upkeep(transaction, progress, force=force, timeout=timeout).restore(names)
-    return report(transaction, as_json=as_json)
+    with ProgressBar("Restoring") as progress:
+        upkeep = Upkeep(_opened(current_workspace(), is_user=user), progress, force=force, timeout=timeout)
+        upkeep.restore(names)
+    return _report(upkeep, as_json=as_json)
 
 
 @command.command()
@@ -151,9 +150,9 @@ def restore(names: tuple[str, ...], force: bool, user: bool, timeout: float, as_
 @json_option
 def outdated(names: tuple[str, ...], diff: bool, user: bool, timeout: float, as_json: bool) -> int:
     """Show the skills that have a newer version, and their sources' new skills. Changes nothing."""
-    scope = opened(current_workspace(), is_user=user)
-    entries = read_lock(scope.top)
-    chosen = select(scope, entries, names)
+    scope = _opened(current_workspace(), is_user=user)
+    entries = lockfile.read_lock(scope.top)
+    chosen = select(entries, names)
     upstream = Upstream(scope, entries, timeout)
     with ProgressBar("Asking sources") as progress:
         upstream.ask(chosen, progress)
@@ -167,20 +166,19 @@ def outdated(names: tuple[str, ...], diff: bool, user: bool, timeout: float, as_
         say_table(("Name", "Source", "Locked", "Latest", "Local copy"), cells)
         sys.stdout.writelines(f"\n{clean(row.diff)}" for row in behind if row.diff)
         sys.stdout.flush()
-        hint = "" if diff else " To read them first, add --diff here."
-        advise(f"`{scope.command('update')}` installs the latest versions.{hint}")
+        advise(f"`forge skill update{' --user' if user else ''}` installs the latest versions; --diff here shows them.")
     elif not unknown:
-        say("Every skill is up to date." if rows else NONE_INSTALLED)
+        say("Every skill is up to date." if rows else _NONE_INSTALLED)
     if not as_json:
         for source, offered in new_skills.items():
-            say(f"{source} has {counted(len(offered), 'more skill')} that you could add: {some_of(offered)}")
+            say(f"{source} has more skills to add: {review.some_of(offered)}")
     advise(*(f"forge: Cannot check {row.name}: {row.problem}. Check its source, then try again." for row in unknown))
     return 3 if unknown else 0
 
 
 @command.command()
 @_names
-@click.option("--force", is_flag=True, help="Discard local edits, or replace a skill that forge did not install.")
+@click.option("--force", is_flag=True, help="Discard local edits.")
 @click.option("--from", "choice", metavar="CHOICE", default="", help="Follow this one of the source's namesakes.")
 @_user
 @source_timeout
@@ -189,10 +187,10 @@ def update(names: tuple[str, ...], force: bool, choice: str, user: bool, timeout
     """Install the latest versions, merged with your edits, and lock them."""
     if choice and len(names) != 1:
         raise click.UsageError("--from goes with one NAME.")
-    scope = opened(current_workspace(), is_user=user)
-    with ProgressBar("Updating") as progress, changing(scope) as transaction:
-        Upkeep(transaction, progress, force=force, timeout=timeout).update(names, choice)
-    return report(transaction, as_json=as_json)
+    with ProgressBar("Updating") as progress:
+        upkeep = Upkeep(_opened(current_workspace(), is_user=user), progress, force=force, timeout=timeout)
+        upkeep.update(names, choice)
+    return _report(upkeep, as_json=as_json)
 
 
 @command.command()
@@ -202,7 +200,53 @@ def update(names: tuple[str, ...], force: bool, choice: str, user: bool, timeout
 @json_option
 def remove(names: tuple[str, ...], force: bool, user: bool, as_json: bool) -> int:
     """Delete skills, their links and their lock entries."""
-    scope = opened(current_workspace(), is_user=user)
-    with ProgressBar("Removing") as progress, changing(scope) as transaction:
-        Upkeep(transaction, progress, force=force).remove(names)
-    return report(transaction, as_json=as_json)
+    with ProgressBar("Removing") as progress:
+        upkeep = Upkeep(_opened(current_workspace(), is_user=user), progress, force=force)
+        upkeep.remove(names)
+    return _report(upkeep, as_json=as_json)
+
+
+def _opened(workspace: Workspace, *, is_user: bool = False) -> Scope:
+    migrate()
+    return open_scope(workspace, is_user=is_user)
+
+
+def _ask_source(source: Source) -> Listing:
+    with ProgressBar("Asking the source") as progress:
+        listing = parallel.run_until(lambda: list_source(source), progress=progress)
+    if listing.refused:
+        advise(f"warning: source {source.name} {listing.left_out()}")
+    return listing
+
+
+def install_ids(
+    workspace: Workspace, ids: Sequence[str], sources: Sequence[str], *, timeout: float, hide: bool, as_json: bool
+) -> int:
+    ask_once = cache(_ask_source)
+    by_label = {addresses.without_secrets(skill_id): skill_id for skill_id in ids}
+
+    def find(label: str) -> tuple[Listing, str | None]:
+        source, name = resolve.split_id(workspace, by_label[label], sources)
+        return ask_once(source._replace(timeout=timeout)), name
+
+    installer = adding.Installer(_opened(workspace), lambda *_: None, hide=hide)
+    installer.add(list(by_label), find)
+    return _report(installer, as_json=as_json)
+
+
+def _report(done: Transaction, *, as_json: bool) -> int:
+    """Return the exit code."""
+    for outcome in done.outcomes:
+        if outcome.state == "failed":
+            advise(*f"forge: {outcome.message}".split("\n"))
+        elif not as_json:
+            say(*outcome.message.split("\n"))
+        advise(*outcome.notes)
+    advise(*done.warnings)
+    if as_json:
+        say_json({"skills": [outcome.as_json() for outcome in done.outcomes]})
+    elif not done.outcomes:
+        say(_NONE_INSTALLED)
+    if done.relocked and not done.scope.is_user:
+        warn_if_ignored(done.scope.top, done.for_the_team())
+    return 3 if any(outcome.state == "failed" for outcome in done.outcomes) else 0
