@@ -17,7 +17,7 @@ _JOINERS = "\u200c\u200d"
 _DIRECTION_MARKS = "\u061c\u200e\u200f\u202a\u202b\u202c\u2066\u2067\u2068\u2069"  # not the two overrides
 _EMOJI_STYLES = "\ufe0e\ufe0f"
 _NEVER_JOINED = ("LATIN", "GREEK", "CYRILLIC", "CJK", "HIRAGANA", "KATAKANA", "HANGUL", "VARIATION", "COMBINING")
-_WITHOUT_SPACES = ("THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")  # a zero-width space parts their words
+_WITHOUT_SPACES = ("THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN", "MONGOLIAN")  # a zero-width space parts words
 
 
 def invisible_characters(text: str) -> Iterator[tuple[int, str]]:
@@ -59,9 +59,7 @@ def _is_needed(before: str, character: str, after: str) -> bool:
         return True
     if _name(character).startswith("VARIATION"):
         return _name(before).startswith(("CJK", "MYANMAR")) or (_is_emoji(before) and character <= "\ufe02")
-    if character == "\u200b":
-        return _name(before).startswith(_WITHOUT_SPACES) or _name(after).startswith(_WITHOUT_SPACES)
-    return character == "\u180e" and _name(before).startswith("MONGOLIAN")
+    return character in "\u200b\u180e" and any(_name(each).startswith(_WITHOUT_SPACES) for each in (before, after))
 
 
 def _is_emoji(character: str) -> bool:

@@ -27,15 +27,6 @@ TOOLS = {
     "TodoWrite": Tool(gemini="write_todos", copilot="todo", opencode="todowrite"),
 }
 
-# Tools that forge translates for no other agent. They only keep a real name from being taken for a slip.
-_MORE_CLAUDE_TOOLS = """
-    Agent Artifact AskUserQuestion BashOutput CronCreate CronDelete CronList EnterPlanMode EnterWorktree ExitPlanMode
-    ExitWorktree KillBash KillShell ListMcpResourcesTool LS LSP Monitor MultiEdit NotebookEdit NotebookRead PowerShell
-    ReadMcpResourceTool SendMessage Skill SlashCommand Task TaskCreate TaskGet TaskList TaskOutput TaskStop TaskUpdate
-    TeamCreate TeamDelete TodoRead ToolSearch
-"""
-CLAUDE_TOOLS = {tool.lower(): tool for tool in (*TOOLS, *_MORE_CLAUDE_TOOLS.split())}  # by their lower case
-
 
 class Limits(NamedTuple):
     fields: dict[str, object]
@@ -47,7 +38,6 @@ class AgentFormat(NamedTuple):
     limits: Callable[[Sequence[str]], Limits]
     fixed: tuple[tuple[str, str], ...] = ()  # fields that every subagent of this agent has
     named: bool = True  # False where the file's name is the subagent's
-    ascii_name: bool = False
     reads_claude_skills: bool = True
 
 
@@ -85,9 +75,7 @@ def _read_only(key: str, value: object) -> Callable[[Sequence[str]], Limits]:
 AGENT_FORMATS = {
     "claude": AgentFormat(limits=lambda tools: Limits({"tools": ", ".join(tools)})),
     "codex": AgentFormat(limits=_read_only("sandbox_mode", "read-only"), reads_claude_skills=False),
-    "gemini": AgentFormat(
-        limits=lambda tools: _translated(tools, "gemini", "_", "mcp_"), ascii_name=True, reads_claude_skills=False
-    ),
+    "gemini": AgentFormat(limits=lambda tools: _translated(tools, "gemini", "_", "mcp_"), reads_claude_skills=False),
     "opencode": AgentFormat(limits=_opencode, fixed=(("mode", "subagent"),), named=False),
     "copilot": AgentFormat(limits=lambda tools: _translated(tools, "copilot", "/")),
     "cursor": AgentFormat(limits=_read_only("readonly", True)),

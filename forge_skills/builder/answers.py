@@ -1,17 +1,16 @@
 """The interview's answers, and what makes one bad. Typed answers and a file's pass the same checks."""
 
 import re
-import unicodedata
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
-from forge_skills.agents.agent_files import AGENT_FORMATS, CLAUDE_TOOLS
-from forge_skills.agents.table import CLAUDE, PROFILES
-from forge_skills.doctor.spec import name_fault
+from forge_skills.agents.agent_files import AGENT_FORMATS, TOOLS
+from forge_skills.agents.table import CLAUDE
 from forge_skills.errors import ForgeError
 from forge_skills.routing.globs import glob_fault
 from forge_skills.skills.model import MAX_DESCRIPTION
-from forge_skills.text import clean, one_line, parse_json
+from forge_skills.skills.record import name_fault
+from forge_skills.text import clean, composed, one_line, parse_json
 
 Kind = Literal["skill", "agent"]
 MAX_ANSWERS_BYTES = 2**20
@@ -55,10 +54,7 @@ def with_answer(answers: Answers, key: str, value: object) -> Answers:
     """Check one answer, and return the answers with it added. Raises BadAnswer."""
     answers = answers._replace(**{key: _READERS[key](value)})
     if key in ("purpose", "trigger") and len(answers.description) > MAX_DESCRIPTION:
-        raise BadAnswer(
-            f"the purpose and trigger make a description of {len(answers.description):,} characters. "
-            f"Keep it to {MAX_DESCRIPTION:,}."
-        )
+        raise BadAnswer(f"keep the purpose and the trigger to {MAX_DESCRIPTION:,} characters in all.")
     return answers
 
 
@@ -68,10 +64,9 @@ def parse_answers(text: str, origin: str) -> Answers:
         given = parse_json(text)
     except ValueError as error:
         raise ForgeError(f"{origin} is not valid JSON: {error}. Fix it and run again.") from error
-    keys = ", ".join(Answers._fields)
     if not isinstance(given, dict):
-        raise ForgeError(f"{origin} must hold one JSON object, with the keys {keys}.")
-    faults = [f"{key}: there is no such question. The keys are {keys}." for key in given if key not in _READERS]
+        raise ForgeError(f"{origin} must hold one JSON object.")
+    faults = [f"{key}: no such key. Use {', '.join(_READERS)}." for key in given if key not in _READERS]
     answers = Answers()
     for key in Answers._fields:
         try:
@@ -86,40 +81,37 @@ def parse_answers(text: str, origin: str) -> Answers:
 def _text(value: object) -> str:
     if not isinstance(value, str):
         raise BadAnswer("it must be text, in quotes.")
-    if re.search("[\ud800-\udfff]", value):
-        raise BadAnswer("it is not valid Unicode. Write it again.")
     return clean(value).strip()
 
 
-def _texts(value: object) -> list[str]:
+def _texts(value: object) -> tuple[str, ...]:
     items = [value] if isinstance(value, str) else value
-    if not isinstance(items, list | tuple) or not all(isinstance(item, str) for item in items):
+    if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
         raise BadAnswer("it must be a list of strings.")
-    return [one_line(text) for text in map(_text, items) if text]
+    return tuple(dict.fromkeys(filter(None, map(one_line, items))))
 
 
 def _name(value: object) -> str:
-    name = unicodedata.normalize("NFKC", _text(value))
+    name = composed(_text(value), "NFKC")
     if fault := name_fault(name):
-        example = "-".join(re.findall(r"[^\W_]+", name.lower()))
-        raise BadAnswer(f"{fault}. Try {'tidy-notes' if name_fault(example) else example}.")
+        raise BadAnswer(f"{fault}, as in tidy-notes.")
     return name
 
 
 def _purpose(value: object) -> str:
     if not (purpose := _text(value)):
-        raise BadAnswer("the purpose must not be empty, because the description starts with it.")
+        raise BadAnswer("the description starts with the purpose, so give one.")
     return purpose
 
 
 def _paths(value: object) -> tuple[str, ...]:
     globs = _texts(value)
     if isinstance(value, str):
-        globs = [glob.strip("\"'`") for glob in re.findall(_GLOB, value)]
+        globs = _texts([glob.strip("\"'`") for glob in re.findall(_GLOB, value)])
     for glob in globs:
         if fault := glob_fault(glob):
             raise BadAnswer(f"the glob {glob[:80]} {fault}. Write it like src/**/*.go, from the project's top.")
-    return tuple(dict.fromkeys(globs))
+    return globs
 
 
 def _tools(value: object) -> tuple[str, ...]:
@@ -127,24 +119,18 @@ def _tools(value: object) -> tuple[str, ...]:
     if isinstance(value, str) and tools:
         if re.sub(rf"{_TOOL}|[\s,]", "", tools[0]):
             raise BadAnswer("a bracket is unmatched. Write a narrowed tool as Bash(git diff:*).")
-        tools = re.findall(_TOOL, tools[0])
-    parts = (tool.partition("(") for tool in tools)  # agents take a name in one letter case only
-    return tuple(dict.fromkeys(CLAUDE_TOOLS.get(name.lower(), name) + bracket + rest for name, bracket, rest in parts))
+        tools = _texts(re.findall(_TOOL, tools[0]))
+    known = {tool.lower(): tool for tool in TOOLS}  # agents take a name in one letter case only
+    parts = (tool.partition("(") for tool in tools)
+    return tuple(dict.fromkeys(known.get(name.lower(), name) + bracket + rest for name, bracket, rest in parts))
 
 
 def _agents(value: object) -> tuple[str, ...]:
-    text = " ".join(_texts(value)).lower()
-    for key in AGENT_FORMATS:
-        title = PROFILES[key].title.lower().replace(" ", "[ -]")
-        text = re.sub(rf"\b{title}\b", key, text)  # whole words: "claude codex" does not name Claude Code
+    text = re.sub(r"[ -](code|cli)\b", "", " ".join(_texts(value)).lower())  # as in Claude Code
     chosen = text.replace(",", " ").split()
     if unknown := [word for word in chosen if word not in (*AGENT_FORMATS, "all")]:
         raise BadAnswer(f"there is no adapter {', '.join(unknown)}. Choose from {', '.join(AGENT_FORMATS)}, or all.")
     return tuple(key for key in AGENT_FORMATS if key in chosen or "all" in chosen) or (CLAUDE.key,)
-
-
-def _rules(value: object) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(_texts(value)))
 
 
 _READERS: dict[str, Callable[[object], Any]] = {
@@ -155,6 +141,6 @@ _READERS: dict[str, Callable[[object], Any]] = {
     "tools": _tools,
     "adapters": _agents,
     "persona": _text,
-    "must": _rules,
-    "must_not": _rules,
+    "must": _texts,
+    "must_not": _texts,
 }

@@ -1,28 +1,33 @@
-"""A new skill or subagent: where its files would go, what its author should know, and installing it."""
+"""A new skill or subagent: its files and their text, what its author should know, and installing it."""
 
+import math
+import os
 import re
+import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
-from difflib import get_close_matches
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from forge_skills.agents.agent_files import AGENT_FORMATS, CLAUDE_TOOLS, Limits
+import frontmatter
+import tomlkit
+import yaml
+from markdown_it import MarkdownIt
+
+from forge_skills.agents.agent_files import AGENT_FORMATS, Limits
 from forge_skills.agents.table import CLAUDE, PROFILES, SHARED
-from forge_skills.builder import formats
-from forge_skills.builder.answers import Answers, BadAnswer, Kind
+from forge_skills.builder.answers import Answers, BadAnswer, Kind, sentence
 from forge_skills.errors import ForgeError, WriteRefused
 from forge_skills.files import real_path, reason_with_path, require_inside
 from forge_skills.git import project_files
 from forge_skills.places import portable
 from forge_skills.routing.delegate import Request, delegate
 from forge_skills.routing.globs import GlobMatcher
-from forge_skills.routing.words.index import Progress
 from forge_skills.settings import Workspace
-from forge_skills.skills.collect import exclusion, is_plumbing
+from forge_skills.skills.collect import exclusion
 from forge_skills.skills.model import Catalog
-from forge_skills.sources.paths import folder_name
-from forge_skills.sources.records import Refused
+from forge_skills.templates import render
+from forge_skills.text import one_line
 
 
 class Draft(NamedTuple):
@@ -30,52 +35,32 @@ class Draft(NamedTuple):
     warnings: list[str]
 
 
-def draft(
-    workspace: Workspace, catalog: Catalog, kind: Kind, answers: Answers, *, progress: Progress | None = None
-) -> Draft:
+def draft(workspace: Workspace, catalog: Catalog, kind: Kind, answers: Answers) -> Draft:
     """Render every file and check it. Nothing in the project is touched."""
-    project = workspace.require_project()
-    try:
-        require_room(project, catalog, kind, answers)
-    except BadAnswer as error:
-        raise ForgeError(f"Nothing was written: {error}") from error
-    body = formats.body(kind, answers)
+    require_room(workspace, catalog, kind, answers)
     files = {}
-    warnings = list(_unknown_tools(answers))
-    for path, agent in _targets(project, kind, answers).items():
+    warnings = list(_skill_warnings(workspace, catalog, answers)) if kind == "skill" else []
+    for path, agent in _targets(workspace.require_project(), kind, answers).items():
         fields = _skill_fields(answers) if kind == "skill" else _subagent_fields(agent, answers, warnings)
-        files[path] = formats.file_text(fields, body, is_toml=path.suffix == ".toml")
-    if kind == "skill":
-        warnings += _skill_warnings(workspace, catalog, answers, progress)
-    elif answers.paths:
-        warnings.append("Only a skill governs files, so `paths` is left out.")
+        files[path] = file_text(fields, _body(kind, answers), is_toml=path.suffix == ".toml")
     return Draft(files, warnings)
 
 
-def require_room(project: str, catalog: Catalog, kind: Kind, answers: Answers) -> None:
+def require_room(workspace: Workspace, catalog: Catalog, kind: Kind, answers: Answers) -> None:
     """Raise BadAnswer if the name cannot be used here, and WriteRefused if a link leads out of the project."""
-    name = answers.name
-    if is_plumbing(name) if kind == "skill" else name == "readme":
-        raise BadAnswer(f"the name {name} is reserved, and the registry would never list it. Choose another name.")
-    try:
-        folder_name(name)
-    except Refused as error:
-        raise BadAnswer(f"{error}. Choose another name.") from error
-    for path, agent in _targets(project, kind, answers).items():
-        if kind == "skill":
-            taken = [Path(each.file) for each in catalog.skills if each.in_repository and each.name.lower() == name]
-            path = path.parent
-        else:
-            namesakes = [Path(each.path) for each in catalog.agents if each.name == name]
-            taken = [other for other in namesakes if other.parent == path.parent]
-            if AGENT_FORMATS[agent].ascii_name and not name.isascii():
-                raise BadAnswer(f"{PROFILES[agent].title} takes only ASCII agent names. Rename it, or leave that out.")
-        if path.is_symlink() or path.exists():
-            taken.append(path)
-        if taken:
-            place = portable(str(taken[-1]), project)
-            raise BadAnswer(f"{name} already exists, at {place}, and forge never overwrites. Choose another name.")
+    project, name = workspace.require_project(), answers.name
+    if kind == "skill":
+        if why := exclusion(name, workspace.settings.project_search.exclude):
+            raise BadAnswer(f"{why}, so it would never be listed. Choose another name.")
+        taken = [skill.file for skill in catalog.skills if skill.in_repository and skill.name.lower() == name]
+    else:
+        taken = [subagent.path for subagent in catalog.agents if subagent.name == name]
+    for path in _targets(project, kind, answers):
         require_inside(path, project)
+        if os.path.lexists(path.parent if kind == "skill" else path):
+            taken.append(str(path))
+    if taken:
+        raise BadAnswer(f"{name} already exists, at {portable(taken[0], project)}. Choose another name.")
 
 
 def install(project: str, files: dict[Path, str]) -> None:
@@ -140,42 +125,58 @@ def _subagent_fields(agent: str, answers: Answers, warnings: list[str]) -> dict[
     return {**fields, "description": answers.description, **dict(form.fixed), **limits.fields}
 
 
-def _unknown_tools(answers: Answers) -> Iterator[str]:
-    """An agent passes over a name that it does not know, so a slip would cost the tool without a word."""
-    for name in dict.fromkeys(tool.partition("(")[0].strip() for tool in answers.tools):
-        if name.lower() in CLAUDE_TOOLS or re.search("^mcp_|[/*]", name):
-            continue
-        advice = "Write a command as Bash(git:*), and an MCP tool as mcp__server__tool."
-        if likely := get_close_matches(name[:60].lower(), CLAUDE_TOOLS, n=1, cutoff=0.65):
-            advice = f"Did you mean {CLAUDE_TOOLS[likely[0]]}?"
-        yield f"Claude Code has no tool named {name}. {advice}"
-
-
-def _skill_warnings(
-    workspace: Workspace, catalog: Catalog, answers: Answers, progress: Progress | None
-) -> Iterator[str]:
+def _skill_warnings(workspace: Workspace, catalog: Catalog, answers: Answers) -> Iterator[str]:
     project = workspace.require_project()
-    for skill in catalog.skills:
-        if skill.name == answers.name and skill.path:
-            yield f"This hides {portable(skill.path)} from forge, but Claude Code prefers a user's skill of one name."
-    if exclusion(answers.name, workspace.settings.project_search.exclude):
-        yield "The name matches the exclude setting, so the registry will not list it."
     unaware = [PROFILES[agent].title for agent in answers.adapters if not AGENT_FORMATS[agent].reads_claude_skills]
     if unaware and not Path(SHARED.project_skills(project)).is_dir():
         yield f".claude/skills is not read by {' or '.join(unaware)}. Create .agents/skills first to get a copy there."
-    if not answers.trigger:
-        yield "There is no trigger, so tasks are routed by the purpose alone."
-    if answers.paths:
-        matcher = GlobMatcher(project_files(project), project)
-        for glob in answers.paths:
-            if not matcher.hits([glob.removeprefix("!")], in_header=True):
-                yield f"No file matches {glob} yet. A glob starts at the project's top."
+    if answers.paths and not GlobMatcher(project_files(project), project).hits(answers.paths, in_header=True):
+        yield f"No file matches {', '.join(answers.paths)} yet. A glob starts at the project's top."
+    for match in delegate(workspace, catalog, Request(answers.trigger or answers.purpose)).selected:
+        yield f"The existing skill {match.skill.name} already loads for this trigger."
 
-    # The new description quotes the trigger, so would always score well on it. What matters is who gets it today.
-    request = Request(answers.trigger or answers.purpose)
-    for match in delegate(workspace, catalog, request, progress=progress).candidates[:3]:
-        if match.tier == "load" and match.skill.name != answers.name:
-            yield (
-                f"The existing skill {match.skill.name} already wins this trigger (confidence {match.confidence:.2f}). "
-                "Make the trigger more specific, or extend that skill instead."
-            )
+
+class _Dumper(yaml.SafeDumper):
+    """Writes as formatters do, and quotes what any version of YAML could take for a number or a fence."""
+
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, indentless=False)
+
+    def choose_scalar_style(self) -> Any:
+        assert isinstance(self.event, yaml.ScalarEvent)
+        is_word = re.fullmatch(r"[^\W\d](?:(?!--).)*", self.event.value)
+        return "" if is_word and not super().choose_scalar_style() else '"'
+
+
+def _body(kind: Kind, answers: Answers) -> str:
+    rules = [_rule("MUST", text) for text in answers.must]
+    rules += [_rule("MUST NOT", text) for text in answers.must_not]
+    return render("new/body.md.j2", kind=kind, answers=answers, rules=rules, sentence=sentence, paragraph=_paragraph)
+
+
+def file_text(fields: dict[str, object], body: str, *, is_toml: bool) -> str:
+    """Raises ForgeError unless the file reads back as it was meant."""
+    if is_toml:
+        fields = {**fields, "developer_instructions": tomlkit.string(body, multiline=True)}
+        text = tomlkit.dumps(fields)
+        read_back = tomllib.loads(text)
+    else:
+        post = frontmatter.Post("", None, **fields)
+        header = frontmatter.dumps(post, Dumper=_Dumper, sort_keys=False, width=math.inf)
+        # Several readers take a --- inside a value for the header's end.
+        header = header.removeprefix("---").removesuffix("---").replace("---", "--\\x2d")
+        text = f"---{header}---\n\n{body}"
+        read_back, _ = frontmatter.parse(text)
+    if read_back != fields or "\n<h2>Rules</h2>\n" not in MarkdownIt("commonmark", {"html": False}).render(body):
+        raise ForgeError("Nothing was written: an answer would break the header or `## Rules`. Reword it.")
+    return text
+
+
+def _paragraph(text: str) -> str:
+    """One line that cannot open a heading, a code block or anything else that would swallow what follows."""
+    return re.sub(r"^(?=```|~~~|[#<>\[=_*+-])", r"\\", one_line(text))
+
+
+def _rule(word: str, text: str) -> str:
+    """Start a rule with MUST or MUST NOT, once."""
+    return f"{word} {re.sub(rf'(?i)^{word}:? +', '', text)}"

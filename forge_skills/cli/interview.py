@@ -1,12 +1,11 @@
 """The interview of `forge new`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 import questionary
-from prompt_toolkit.completion import WordCompleter
 
-from forge_skills.agents.agent_files import AGENT_FORMATS, TOOLS
+from forge_skills.agents.agent_files import AGENT_FORMATS
 from forge_skills.builder.answers import Answers, BadAnswer, Kind, with_answer
 from forge_skills.cli.interactive import asking
 from forge_skills.cli.output import advise
@@ -16,21 +15,20 @@ class _Question(NamedTuple):
     key: str
     label: str
     text: str
-    words: Sequence[str] = ()  # what Tab completes
     only_for: Kind | None = None
     repeats: bool = False
 
 
 _TOOLS = "For example: Read, Grep, Bash(git diff:*)"
-_AGENTS = (*AGENT_FORMATS, "all")
+_AGENTS = f"Any of {', '.join(AGENT_FORMATS)}, or all"
 _QUESTIONS = (
     _Question("name", "Name", "What is it called? Use lower-case letters, digits and hyphens."),
     _Question("purpose", "Purpose", "What does it do? Its description starts with these words."),
     _Question("trigger", "Trigger", 'When should it be used? Finish the sentence "Use when ...".'),
-    _Question("paths", "Files", "Which files does it govern? Enter for none.\nFor example: db/**, *.sql", (), "skill"),
-    _Question("tools", "Tools", f"Which tools may it use unasked? Enter for none.\n{_TOOLS}", [*TOOLS], "skill"),
-    _Question("tools", "Tools", f"Which tools may it use? Enter for all of them.\n{_TOOLS}", [*TOOLS], "agent"),
-    _Question("adapters", "Adapters", f"Which agents is it for? Enter for claude.\n{', '.join(_AGENTS)}", _AGENTS),
+    _Question("paths", "Files", "Which files does it govern? Enter for none.\nFor example: db/**, *.sql", "skill"),
+    _Question("tools", "Tools", f"Which tools may it use unasked? Enter for none.\n{_TOOLS}", "skill"),
+    _Question("tools", "Tools", f"Which tools may it use? Enter for all of them.\n{_TOOLS}", "agent"),
+    _Question("adapters", "Adapters", f"Which agents is it for? Enter for claude.\n{_AGENTS}"),
     _Question("persona", "Persona", "What persona and tone should it have? Enter for none."),
     _Question("must", "MUST", "What must it always do? One rule a line; an empty line ends.", repeats=True),
     _Question("must_not", "MUST NOT", "What must it never do? One rule a line; an empty line ends.", repeats=True),
@@ -50,14 +48,11 @@ def interview(kind: Kind, require_room: Callable[[Answers], None]) -> Answers:
 
 
 def _ask(question: _Question, answers: Answers, require_room: Callable[[Answers], None]) -> Answers:
-    completer = WordCompleter(list(question.words), ignore_case=True)
     while True:
-        line = questionary.text(f"{question.label}:", completer=completer, complete_while_typing=False).unsafe_ask()
+        line = questionary.text(f"{question.label}:").unsafe_ask()
         try:
             if not question.repeats:
                 answered = with_answer(answers, question.key, line)
-                if question.key == "trigger" and not answered.trigger:
-                    raise BadAnswer("tasks are routed by the trigger, so give one, such as: notes pile up.")
                 if question.key in ("name", "adapters"):
                     require_room(answered)
                 return answered

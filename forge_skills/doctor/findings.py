@@ -11,18 +11,17 @@ class Finding(NamedTuple):
     kind: ProblemKind
     message: str
     fix: str
-    cause: str = ""  # what it has in common with others, where its message also holds particulars
-    is_mistake: bool = True  # false for advice, and for whatever may differ from one machine to the next
+    mistake: bool = True  # false for advice, and for whatever may differ from one machine to the next
     line: int | None = None
 
 
 def advice(problem: Problem) -> Finding:
-    return Finding(problem.path, problem.kind, problem.message, problem.fix, is_mistake=False)
+    return Finding(problem.path, problem.kind, problem.message, problem.fix, mistake=False)
 
 
 def by_cause(findings: Iterable[Finding]) -> list[list[Finding]]:
-    """Findings that name no cause have the same one if they have the same fix."""
-    groups: dict[object, list[Finding]] = {}
+    """Findings have the same cause if they have the same fix."""
+    groups: dict[str, list[Finding]] = {}
     for finding in findings:
-        groups.setdefault(finding.cause or (finding.kind, finding.fix or finding.message), []).append(finding)
+        groups.setdefault(finding.fix or finding.message, []).append(finding)
     return list(groups.values())

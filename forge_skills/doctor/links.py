@@ -30,7 +30,7 @@ _PARSER = _Parser("commonmark").disable(["emphasis", "entity"])
 
 class Link(NamedTuple):
     target: str  # as written, less its anchor and query
-    line: int
+    line: int  # where its paragraph starts
 
 
 def is_too_much(text: str) -> bool:
@@ -43,7 +43,6 @@ def relative_links(text: str) -> Iterator[Link]:
     """Links and images, each once, outside code and comments. A placeholder such as `{file}` or `URL` is none."""
     if not _MAY_HAVE_LINKS.search(text):
         return
-    lines = text.split("\n")
     seen = set()
     for block in _PARSER.parse(text):
         for token in block.children or ():
@@ -52,15 +51,8 @@ def relative_links(text: str) -> Iterator[Link]:
             if target in seen or _NOT_RELATIVE.match(target) or _PLACEHOLDER.search(unquote(target)):
                 continue
             seen.add(target)
-            first, end = block.map or (0, 0)
-            index = next((index for index in range(first, end) if written in lines[index]), first)
-            yield Link(target, index + 1)
+            yield Link(target, (block.map or [0])[0] + 1)
 
 
-def resolve(target: str, bases: Iterable[str]) -> Iterator[str]:
-    """The files or folders that a link names, from each of these folders."""
-    for base in dict.fromkeys(bases):
-        for relative in {unquote(target), target}:
-            path = os.path.normpath(os.path.join(base, relative))
-            if os.path.exists(path):
-                yield path
+def leads_somewhere(target: str, bases: Iterable[str]) -> bool:
+    return any(os.path.exists(os.path.join(base, path)) for base in bases for path in (target, unquote(target)))

@@ -1,7 +1,7 @@
 """Settings and headers that name a skill or a file which is not there."""
 
 from collections.abc import Iterator
-from difflib import get_close_matches
+from itertools import chain
 
 from forge_skills.doctor.findings import Finding
 from forge_skills.git import project_files
@@ -18,7 +18,7 @@ def missing_sub_skills(names: Names) -> Iterator[Finding]:
             if names.required(name, skill) is None:
                 message = f"the required sub-skill {name} is missing"
                 fix = "Install it, or take it out of `required-sub-skills`."
-                yield Finding(skill.location, "warning", message, fix, is_mistake=_comes_with_clone(name))
+                yield Finding(skill.location, "warning", message, fix, mistake=_comes_with_clone(name))
 
 
 def settings_findings(project: str | None, names: Names) -> list[Finding]:
@@ -29,25 +29,14 @@ def settings_findings(project: str | None, names: Names) -> list[Finding]:
     with TimeLimit("Checking the settings"):
         for warning in *settings.warnings, *rule_warnings(settings):
             message = warning.removeprefix(path).lstrip(": ")
-            findings.append(Finding(path, "warning", message, "Correct or remove it.", "a setting is ignored"))
-        for name in settings.rules:
-            findings += _absent(path, f"[route.{name}]", name, names)
-        for command, listed in settings.commands.items():
-            for name in listed:
-                findings += _absent(path, f"{name}, under [commands] for {command},", name, names)
+            findings.append(Finding(path, "warning", message, "Correct or remove it."))
+        for name in dict.fromkeys(chain(settings.rules, *settings.commands.values())):
+            if names.get(name) is None:
+                fix = "Correct the name or add the skill. A setting for a personal skill belongs in your own settings."
+                findings.append(Finding(path, "warning", f"{name} matches no skill", fix, _comes_with_clone(name)))
         if project:  # the user's rules serve many projects, so need not match a file in this one
             findings += _rules_without_files(path, settings, project)
     return findings
-
-
-def _absent(path: str, subject: str, name: str, names: Names) -> Iterator[Finding]:
-    if names.get(name):
-        return
-    message = f"{subject} matches no skill"
-    if close := get_close_matches(name[:200], names.listed, n=1):
-        message += f"; did you mean {close[0]}?"
-    fix = "Correct the name or add the skill. A setting for a personal skill belongs in your own config.toml."
-    yield Finding(path, "warning", message, fix, "a setting names no skill", _comes_with_clone(name))
 
 
 def _comes_with_clone(name: str) -> bool:
@@ -66,4 +55,4 @@ def _rules_without_files(path: str, settings: Settings, project: str) -> Iterato
         if not any(glob.startswith(f"{file}/") for file in files for glob in globs):
             message = f"[route.{name}] paths matches no file: {', '.join(globs)}"
             fix = "Correct the globs, which start at the project's top, or remove them."
-            yield Finding(path, "warning", message, fix, "a rule matches no file")
+            yield Finding(path, "warning", message, fix)

@@ -1,21 +1,17 @@
 """Gathering the cases: the project's own, and those in each skill's evals folder."""
 
 import os
-from collections import Counter
 from collections.abc import Collection
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from forge_skills.errors import ForgeError
-from forge_skills.evals.documents import BrokenFile, read_document
-from forge_skills.evals.triggers import parse_triggers
-from forge_skills.files import is_own, is_skill_md, list_names
+from forge_skills.evals.documents import BrokenFile, parse_triggers, read_document
+from forge_skills.files import is_own, is_skill_md
 from forge_skills.places import portable
-from forge_skills.routing.delegate import is_too_large
 from forge_skills.skills.model import Catalog, Skill
 from forge_skills.skills.names import Names, UnknownSkill, spelling
-from forge_skills.text import counted
 from forge_skills.tracked import Checkout
 
 PROJECT_CASES = ".forge/evals.json"
@@ -52,7 +48,6 @@ class Suite:
         self.notes: list[Remark] = []
         self._project, self._names, self._manual = project, names, manual
         self._checkout = Checkout(project)
-        self._skills_by_folder = Counter(skill.folder for skill in names.catalog.skills)
         self._bytes_read = 0
 
     def add_project_cases(self) -> None:
@@ -61,39 +56,31 @@ class Suite:
             entries = self._read(path) if os.path.lexists(path) else []
             if not isinstance(entries, list):
                 raise BrokenFile('it must hold an array, such as [{"task": "...", "expect": ["NAME"]}].')
-            if len(entries) > MAX_CASES:
-                raise BrokenFile(f"it has more than {MAX_CASES:,} cases. Remove some.")
         except BrokenFile as error:
             self.errors.append(Remark(PROJECT_CASES, str(error)))
             return
         for number, entry in enumerate(entries, 1):
             try:
-                self._add(self._project_case(entry, number))
+                self.cases.append(self._project_case(entry, number))
             except BrokenFile as error:
                 self.errors.append(Remark(PROJECT_CASES, f"case {number} {error}"))
 
     def add_skill_cases(self, skill: Skill, *, is_named: bool) -> None:
         folder = Path(skill.file).parent / "evals"
-        is_loose = skill.folder == skill.root or self._skills_by_folder[skill.folder] > 1
-        if not os.path.isdir(folder) or (is_loose and not skill.is_skill_md):
+        if skill.folder == skill.root and not skill.is_skill_md:  # a loose file has no folder of its own
             return
         if not is_own(folder, self._project):
             self.notes.append(Remark(portable(folder, self._project), "skipped: a link leads it out of the project."))
             return
-        for name in list_names(folder):
-            path = folder / name
+        for path in sorted(folder.glob("[!.]*.json")):
             file = portable(path, self._project)
-            if path.suffix.lower() in (".jsonl", ".yaml", ".yml", ".csv"):
-                self.notes.append(Remark(file, "skipped: only .json files are read."))
-            elif path.suffix.lower() != ".json" or name.startswith("."):
-                continue
-            elif not is_named and is_own(path, self._project) and not self._checkout.is_shared(str(path)):
+            if not is_named and is_own(path, self._project) and not self._checkout.is_shared(str(path)):
                 self.notes.append(Remark(file, "left out: git ignores it. Name its skill to run it anyway."))
-            else:
-                try:
-                    self._add_trigger_file(skill, file, self._read(path))
-                except BrokenFile as error:
-                    self.errors.append(Remark(file, str(error)))
+                continue
+            try:
+                self._add_trigger_file(skill, file, self._read(path))
+            except BrokenFile as error:
+                self.errors.append(Remark(file, str(error)))
 
     def add_unreadable_skills(self, catalog: Catalog) -> None:
         """A skill that breaks would otherwise take its cases with it, and the run would pass."""
@@ -110,13 +97,6 @@ class Suite:
         if self._bytes_read > MAX_ALL_BYTES:
             raise ForgeError(f"The files of cases have over {MAX_ALL_BYTES // 2**20} MiB. Name the skills to test.")
         return document
-
-    def _add(self, case: Case) -> None:
-        if is_too_large(case.task):
-            raise BrokenFile("has a task larger than 1 MiB. Shorten it.")
-        if len(self.cases) == MAX_CASES:
-            raise ForgeError(f"There are more than {MAX_CASES:,} cases. Remove some, or name the skills to test.")
-        self.cases.append(case)
 
     def _project_case(self, entry: Any, number: int) -> Case:
         if not isinstance(entry, dict):
@@ -153,21 +133,14 @@ class Suite:
         own_names = spelling(skill.name), spelling(Path(skill.file).parent.name)
 
         def is_own_name(name: str) -> bool:
-            if name in listed:
-                return name == skill.name
             return spelling(name.rpartition(":")[2]) in own_names  # its author may ship it in a plugin
 
-        triggers, unlabelled = parse_triggers(document, is_own_name)
-        if skill.name in self._manual:
-            self.notes.append(Remark(file, f"skipped: {skill.name} is for manual use, so no task loads it."))
-            return
+        triggers = [] if skill.name in self._manual else parse_triggers(document, is_own_name)
         if not triggers:
-            self.notes.append(Remark(file, "skipped: it has no trigger labels."))
-        elif unlabelled:
-            self.notes.append(Remark(file, f"skipped {counted(unlabelled, 'case')} with no trigger label."))
+            self.notes.append(Remark(file, "skipped: it has no trigger labels, or its skill is for manual use."))
         for prompt, should_trigger, others in triggers:
             expect = (skill.name,) if should_trigger else ()
-            self._add(Case(file, prompt, skill.name, expect, meant_for=tuple(filter(listed.get, others))))
+            self.cases.append(Case(file, prompt, skill.name, expect, meant_for=tuple(filter(listed.get, others))))
 
 
 def _strings(entry: dict[str, Any], key: str) -> tuple[str, ...]:

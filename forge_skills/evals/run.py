@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from typing import Literal, NamedTuple
 
+from forge_skills.errors import ForgeError
 from forge_skills.evals.baseline import Entry, key_of, read_baseline, write_baseline
-from forge_skills.evals.cases import Case, Remark, Suite
+from forge_skills.evals.cases import MAX_CASES, Case, Remark, Suite
 from forge_skills.install.locked import locked_skills
 from forge_skills.places import portable
 from forge_skills.routing.block import Match
@@ -16,7 +17,7 @@ from forge_skills.routing.words.index import Progress
 from forge_skills.settings import Workspace
 from forge_skills.skills.collect import collect
 from forge_skills.skills.model import Catalog
-from forge_skills.skills.names import Names, UnknownSkill
+from forge_skills.skills.names import Names
 from forge_skills.skills.scan import merged, scan, unnamed_roots, with_packages
 from forge_skills.watchdog import TimeLimit
 
@@ -80,13 +81,11 @@ def evaluate(
     project = workspace.require_project()
     baseline = read_baseline(project)
     catalog = scan(workspace)
-    on_disk = collect([root._replace(only="all") for root in catalog.roots])
     packages = [os.path.join(project, root) for root in unnamed_roots(workspace)]
     in_packages = with_packages(workspace, catalog, packages)
-    try:  # a skill that a full run leaves out, as ignored or as a package's, can still be tested by name
-        named = list(map(Names(merged([catalog, on_disk, in_packages])).find, names))
-    except UnknownSkill as error:
-        raise UnknownSkill(f"{error} Only the project's own can be tested, not global or plugin skills.") from error
+    # A skill that a full run leaves out, as ignored or as a package's, can still be tested by name.
+    on_disk = collect([root._replace(only="all") for root in catalog.roots if names])
+    named = list(map(Names(merged([catalog, on_disk, in_packages])).find, names))
     catalog = merged([catalog, Catalog(tuple(named))]) if named else catalog
     chosen = {skill.name for skill in named}
     manual = {skill.name for skill in catalog.skills if not skill.model_invocable}
@@ -98,13 +97,17 @@ def evaluate(
         for skill in sorted(catalog.skills, key=lambda skill: skill.name):
             if not chosen or skill.name in chosen:
                 suite.add_skill_cases(skill, is_named=bool(chosen))
+    for folder in locked_skills(project) or ():
+        if not os.path.exists(folder):
+            suite.notes.append(Remark(portable(folder, project), "left out: run `forge skill restore` first."))
     if not chosen:
         suite.add_unreadable_skills(catalog)
+    if len(suite.cases) + len(suite.errors) > MAX_CASES:
+        raise ForgeError(f"There are more than {MAX_CASES:,} cases. Remove some, or name the skills to test.")
 
     outcomes = []
-    listed = Names(catalog)
     for done, case in enumerate(suite.cases, 1):
-        outcome = _outcome(workspace, listed, manual, case)
+        outcome = _outcome(workspace, catalog, manual, case)
         if not chosen or chosen & {case.skill, *case.expect, *(fault.skill for fault in outcome.faults)}:
             outcomes.append(outcome)
         if progress:
@@ -117,14 +120,14 @@ def evaluate(
         baseline = (baseline - covered) | found
         write_baseline(project, baseline)
     stale = 0 if accept or suite.errors else len(covered - found)
-    return Report(outcomes, baseline, stale, suite.errors, suite.notes + _absences(project, listed, on_disk))
+    return Report(outcomes, baseline, stale, suite.errors, suite.notes)
 
 
-def _outcome(workspace: Workspace, names: Names, manual: Collection[str], case: Case) -> Outcome:
+def _outcome(workspace: Workspace, catalog: Catalog, manual: Collection[str], case: Case) -> Outcome:
     """A judge is never asked, so every run gives the same result."""
     is_for_lead = case.skill is not None  # a trigger file holds users' own prompts
     request = Request(case.task, case.files, subagent=case.subagent, candidates=_DEEPEST_RANK, is_for_lead=is_for_lead)
-    result = hand_off(workspace, request, catalog=names.catalog)
+    result = hand_off(workspace, request, catalog=catalog)
     selected, suggested = _names(result.selected), _names(result.suggested)
     ranks = {match.skill.name: rank for rank, match in enumerate(result.candidates, 1) if match.confidence}
     confidences = {match.skill.name: match.confidence for match in (*result.candidates, *result.selected)}
@@ -132,7 +135,10 @@ def _outcome(workspace: Workspace, names: Names, manual: Collection[str], case: 
     def fault(name: str, kind: Literal["missing", "unwanted"]) -> Fault:
         return Fault(name, kind, ranks.get(name), confidences.get(name, 0.0), name in suggested, name in manual)
 
-    unasked = _unasked(case, result.selected, names)
+    welcome = {*case.expect, *case.allow}
+    for match in result.selected:
+        welcome.update(match.skill.required_sub_skills)  # their parent answers for them
+    unasked = [match for match in result.selected if match.skill.name not in welcome]
     faults = [fault(name, "missing")._replace(taken_by=_names(unasked)) for name in case.expect if name not in selected]
     for match in unasked:
         if case.skill in (None, match.skill.name):
@@ -141,31 +147,5 @@ def _outcome(workspace: Workspace, names: Names, manual: Collection[str], case: 
     return Outcome(case, selected, suggested, tuple(faults))
 
 
-def _unasked(case: Case, selected: Sequence[Match], names: Names) -> list[Match]:
-    """What the task itself loaded, less the skills that the case names and their sub-skills."""
-    welcome = {*case.expect, *case.allow}
-    for match in reversed(selected):  # a sub-skill stands before the skill that requires it
-        for name in match.skill.required_sub_skills if match.skill.name in welcome else ():
-            if skill := names.required(name, match.skill):
-                welcome.add(skill.name)
-    triggered = [match for match in selected if any(signal.kind != "sub-skill" for signal in match.signals)]
-    return [match for match in triggered if match.skill.name not in welcome]
-
-
 def _names(matches: Iterable[Match]) -> tuple[str, ...]:
     return tuple(match.skill.name for match in matches)
-
-
-def _absences(project: str, names: Names, on_disk: Catalog) -> list[Remark]:
-    """The skills that this run lacks, although the user may be counting on them."""
-    ignored = [skill.file for skill in on_disk.skills if skill.name not in names.listed]
-    unrestored = [folder for folder in locked_skills(project) or () if not os.path.exists(folder)]
-    notes = []
-    for paths, why in (
-        (ignored, "git ignores it, or it lies outside the project. Name a skill to test it anyway."),
-        (unrestored, "it is locked, but not restored. Run `forge skill restore` first."),
-    ):
-        if paths:
-            others = f", with {len(paths) - 1:,} more" if paths[1:] else ""
-            notes.append(Remark(portable(min(paths), project), f"left out{others}: {why}"))
-    return notes

@@ -2,6 +2,7 @@
 
 import json
 import re
+import textwrap
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -15,7 +16,6 @@ from forge_skills.text import clean
 _MAX_LEVELS = 50
 _MAX_EXPANSION = 10  # times the header's size, with every alias written out
 _TOO_DEEP = f"the header is nested more than {_MAX_LEVELS} levels deep"
-_KEY = re.compile(KEY)
 _SENTENCES = ("description", "when-to-use", "argument-hint")
 _COMMENT = r"(?m)(?:^|(?<=[.!?\"']) |  )# .*"  # but not the "#12" or "the # sign" of a sentence
 
@@ -92,11 +92,7 @@ def read_header(text: str) -> Header | None:
     if not parsed and re.search(r"(?m)^ *[^\s#]", header):
         parsed = _recovered(header, repairs)
     fields = {_normalized(key): value for key, value in parsed.items()}
-    for key in "name", "description":
-        if key in parsed:
-            fields[key] = parsed[key]
-        elif key in fields:
-            repairs["case"] = "the keys name and description should be lower case"
+    fields |= {key: parsed[key] for key in ("name", "description") if key in parsed}  # above a capitalised twin
     _restore_sentences(fields, header, repairs)
     return Header(fields, repairs)
 
@@ -119,21 +115,18 @@ def _restore_sentences(fields: dict[str, Any], header: str, repairs: dict[str, s
 def _recovered(header: str, repairs: dict[str, str]) -> dict[str, Any]:
     """Each key's value as YAML reads it alone, or else as text."""
     fields = {}
-    broken = {}
+    broken = []
     for key, written in _entries(clean(header).replace("\t", "  ").replace("\xa0", " ")).items():
         parsed = parse_fields(f"---\nkey: {written}\n---")
         if list(parsed) == ["key"]:
             fields[key] = parsed["key"]
             continue
-        broken[key] = written.strip()
+        broken.append(key)
         if _normalized(key) in _SENTENCES or not written.startswith("\n"):
             fields[key] = _as_meant(written)
         else:
             fields[key] = [_as_meant(item) for item in re.findall(r"(?m)^ *- +(?:name: )?(.*)", written)]
-    if broken and all(re.match(r"\w.*:(?:\s|$)", written) for written in broken.values()):
-        repairs["colon"] = f"an unquoted colon in {', '.join(broken)} makes the YAML invalid"
-    else:
-        repairs["yaml"] = f"the header is not valid YAML at {', '.join(broken)}".removesuffix(" at ")
+    repairs["yaml"] = f"the header is not valid YAML at {', '.join(broken)}".removesuffix(" at ")
     return fields
 
 
@@ -141,13 +134,9 @@ def _entries(header: str) -> dict[str, str]:
     """What is written after each top-level key."""
     entries: dict[str, list[str]] = {}
     key = ""
-    margin = 0
-    for line in header.split("\n"):
-        indent = len(line) - len(line.lstrip(" "))
-        found = _KEY.match(line, indent)
-        # Nothing nests under a name, so a key there was indented by mistake.
-        if found and (indent <= margin or key == "name" or not entries):
-            key, margin = found["key"], indent
+    for line in textwrap.dedent(header).split("\n"):
+        if found := re.match(KEY, line):
+            key = found["key"]
             entries[key] = [line[found.end() :].strip()]
         elif re.match(r"# |<{7}|={7}|>{7}|[\w ]+: *[|>'\"]|[\w-]+:\S", line):
             key = ""  # a comment, a conflict marker or an odd key

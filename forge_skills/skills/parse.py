@@ -28,14 +28,14 @@ def read_skill_file(data: bytes) -> SkillFile:
         return refusal
     fields, repairs = header or Header({}, {})
     description = text_of(fields.get("description"))
-    if not description and ("colon" in repairs or "yaml" in repairs):
+    if not description and "yaml" in repairs:
         fault = "the header is not valid YAML and has no description"
         return SkillFile(fault=fault, fix="Give it `name:` and `description:` lines.")
     digest = content_hash(data)
     details: dict[str, Any] = {"line_count": text.count("\n") + (not text.endswith("\n")), "digest": digest}
     if "${CLAUDE_" in text:
         details["placeholders"] = tuple(name for name in _PLACEHOLDERS if f"${{{name}}}" in text)
-    if fields.keys() - {"name", "description", "license"}:
+    if fields.keys() - {"name", "description"}:
         details |= {key: value for key, value in _options(fields).items() if value != Skill._field_defaults[key]}
     name = fields.get("name")
     return SkillFile(

@@ -4,14 +4,24 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from forge_skills.skills.model import Root, Skill
+from forge_skills.text import composed
 
+_MAX_NAME = 64
 REPAIR_FIXES = {  # by the fault that forge mended in a header
-    "colon": "Put the value in double quotes.",
     "cut": "Put the value in double quotes.",
-    "yaml": "Put a value that has special characters in double quotes, and use no tab or no-break space.",
+    "yaml": "Some agents drop such a skill. Quote a value that has a colon or other marks, and use no tab.",
     "fence": "Start the file with a --- line, and end the header with another.",
-    "case": "Write `name:` and `description:`.",
 }
+
+
+def name_fault(name: str) -> str | None:
+    """What makes a name invalid by the Agent Skills specification, if anything does."""
+    name = composed(name, "NFKC")
+    if not 1 <= len(name) <= _MAX_NAME:
+        return f"the name must have 1 to {_MAX_NAME} characters"
+    if name != name.lower() or not all(part.isalnum() for part in name.split("-")):
+        return "the name may have only lower-case letters, digits and single inner hyphens"
+    return None
 
 
 class SkillFile(NamedTuple):

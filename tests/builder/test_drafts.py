@@ -10,8 +10,7 @@ from markdown_it import MarkdownIt
 
 from forge_skills import ForgeError, list_skills
 from forge_skills.builder.answers import parse_answers
-from forge_skills.builder.drafts import draft, install
-from forge_skills.builder.formats import file_text
+from forge_skills.builder.drafts import draft, file_text, install
 from forge_skills.settings import open_workspace
 from forge_skills.skills.parse import read_skill_file
 from forge_skills.text import clean, one_line
@@ -157,11 +156,9 @@ def test_a_narrowed_tool_is_never_widened(project):
 @pytest.mark.parametrize(
     ("kind", "given", "cause"),
     [
-        ("skill", {"name": "sdd-apply"}, "reserved"),
-        ("skill", {"name": "site-packages"}, "cannot name"),
+        ("skill", {"name": "sdd-apply"}, "never be listed"),
         ("skill", {"name": "elsewhere"}, r"already exists, at \.forge/skills"),
         ("agent", {"name": "declared"}, r"already exists, at \.claude/agents/file"),
-        ("agent", {"name": "整理", "adapters": ["gemini"]}, "ASCII"),
     ],
 )
 def test_a_name_that_could_not_work_is_refused(project, kind, given, cause):
@@ -171,14 +168,12 @@ def test_a_name_that_could_not_work_is_refused(project, kind, given, cause):
         made(kind, **given)
 
 
-def test_warnings_name_a_rival_a_namesake_and_an_agent_that_will_not_see_it(project, home):
+def test_warnings_name_a_rival_and_an_agent_that_will_not_see_it(project):
     project.add_skill("go-testing", "Write table-driven Go tests. Use when writing Go tests.")
-    home.add_skill("helper", "Bake bread.")
     assert made("skill").warnings == []
-    namesake, unaware, rival = made("skill", name="helper", trigger="writing Go tests", adapters=["codex"]).warnings
-    assert "~/.claude/skills/helper" in namesake
+    unaware, rival = made("skill", name="helper", trigger="writing Go tests", adapters=["codex"]).warnings
     assert "Codex" in unaware
-    assert "go-testing already wins" in rival
+    assert "go-testing already loads" in rival
 
 
 def test_a_file_that_appears_after_the_preview_is_not_overwritten(project):
@@ -193,26 +188,3 @@ def test_a_file_that_appears_after_the_preview_is_not_overwritten(project):
 @pytest.mark.parametrize("given", [["claude", "codex"], ["codex", "claude"], "claude codex", "Claude Code, Codex"])
 def test_claude_followed_by_codex_names_two_adapters(given):
     assert answers(adapters=given).adapters == ("claude", "codex")
-
-
-@pytest.mark.parametrize("kind", ["skill", "agent"])
-@pytest.mark.parametrize(
-    ("tool", "advice"),
-    [
-        ("Raed", "Did you mean Read?"),
-        ("Bsah(git:*)", "Did you mean Bash?"),
-        ("ReadFile", "Did you mean Read?"),
-        ("Web-Search", "Did you mean WebSearch?"),
-        ("Teleport", "mcp__server__tool"),
-    ],
-)
-def test_a_tool_that_claude_code_lacks_gets_a_warning(project, kind, tool, advice):
-    (warning,) = made(kind, tools=["Grep", tool]).warnings
-    assert tool.partition("(")[0] in warning
-    assert advice in warning
-
-
-def test_real_tools_get_no_warning(project):
-    tools = "Bash(git:*) notebookedit Agent(worker) mcp__docs mcp__docs__find mcp__docs__* docs/find *"
-    assert made("skill", tools=tools).warnings == []
-    assert "NotebookEdit" in answers(tools=tools).tools

@@ -58,8 +58,8 @@ def test_a_dry_run_prints_exactly_what_yes_installs(project, new, forge):
 
 def test_a_task_about_a_governed_file_gets_the_new_skill(project, new, forge):
     project.write("notes/a.txt", "")
-    warnings = new("skill", "--yes", paths=["notes/**", "*.rst"]).stderr
-    assert "No file matches *.rst" in warnings and "matches notes" not in warnings
+    assert "No file matches *.rst" in new("skill", "--dry-run", paths=["*.rst"]).stderr
+    assert "No file matches" not in new("skill", "--yes").stderr
     assert str(project / SKILL) in forge("delegate", "mend it", "--file", "notes/a.txt").stdout
 
 
@@ -148,7 +148,6 @@ def test_the_interview_asks_again_previews_and_installs(project, new):
     bad = {
         "Name:": ["Tidy Up", "taken"],
         "Purpose:": [""],
-        "Trigger:": [" "],
         "Tools:": ["Bash("],
         "Adapters:": ["vim"],
     }

@@ -18,9 +18,9 @@ import pytest
 )
 def test_a_skill_is_found_wherever_a_repository_keeps_it(project, mistakes, root):
     project.add_skill("good", "Sound.", root="kit/skills")
-    project.add_skill("sdd-bad", "", root=root)
+    project.add_skill("bad", "", root=root)
     (mistake,) = mistakes("kit")
-    assert mistake.startswith(f"{root}/sdd-bad/SKILL.md: it has no description")
+    assert mistake.startswith(f"{root}/bad/SKILL.md: it has no description")
 
 
 def test_a_plugin_repositorys_other_files_are_left_alone(project, mistakes):
@@ -43,13 +43,12 @@ def test_a_repository_that_is_one_skill_may_be_cloned_under_any_name(project, mi
 
 
 def test_a_collections_names_and_requirements_must_fit_together(project, mistakes):
-    project.add_skill("a", "One.", root="kit/x", header="required-sub-skills: [b, absent]\n")
-    project.add_skill("a", "Two.", root="kit/y")
-    project.add_skill("b", "Three.", root="kit/y")
+    project.add_skill("a", "One.", root="kit/skills/x", header="required-sub-skills: [b, absent]\n")
+    project.add_skill("a", "Two.", root="kit/skills/y")
+    project.add_skill("b", "Three.", root="kit/skills/y")
     clash, missing = mistakes("kit")
     assert "hidden by" in clash and "absent" in missing
-    assert not mistakes("kit/x/a")
-    assert len(mistakes("kit/x")) == 2
+    assert not mistakes("kit/skills/x/a")
 
 
 def test_a_path_with_no_skill_does_not_pass(project, forge):

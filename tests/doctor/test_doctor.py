@@ -16,13 +16,12 @@ SOUND = "name: a\ndescription: Sound.\n"
         ("", "empty"),
         ("Only a body.", "no header"),
         ("---\nname: a\n---\n", "no description"),
-        ("---\nname: a\ndescription: Use when: odd\n---\n", "colon"),
+        ("---\nname: a\ndescription: Use when: odd\n---\n", "not valid YAML"),
         (f"---\nname: a\ndescription: {'long ' * 300}\n---\n", "over 1,024"),
         (f"\ufeff---\n{SOUND}---\n", "byte order mark"),
         (f"---\n{SOUND}---\n".encode("utf-16"), "UTF-16"),
         (f"---\n{SOUND}---\ncafé au lait".encode("latin-1"), "UTF-8"),
         (f"---\n{SOUND}user_invocable: false\n---\n", "meant to be `user-invocable`"),
-        (f"---\n{SOUND}metadata:\n  skill-typ: RIGID\n---\n", "meant to be `skill-type`"),
         (f"---\n{SOUND}description: Again.\n---\n", "given 2 times"),
         (f"---\n{SOUND}disable-model-invocation: ture\n---\n", "neither true nor false"),
         (f"---\n{SOUND}paths: ['src/[a']\n---\n", "bracket"),
@@ -55,7 +54,7 @@ def test_how_another_author_wrote_an_installed_skill_is_no_mistake(project, home
 def test_a_team_can_accept_the_findings_in_some_files(project, mistakes, forge, where, glob):
     project.add_skill("scanner", "Scan.", body="[a](gone.md)")
     project.write(".claude/skills/scanner/bad.md", "hid\u200bden")
-    project.write(".claude/skills/scans/plain.md", "# Plain")
+    project.add_skill("scans", "")
     project.add_skill("other", "")
     assert len(mistakes(*where)) == 4
     project.write(".forge/config.toml", f'[doctor]\nignore = ["{glob}"]\n')
@@ -84,10 +83,10 @@ def test_what_agents_accept_passes(project, mistakes):
 def test_two_skills_may_share_neither_description_nor_name(project, mistakes):
     project.add_skill("a", "Review the change.")
     project.add_skill("b", "review  the change")
-    project.add_skill("a", "Something else.", root=".agents/skills")
+    project.write(".claude/skills/c/SKILL.md", "---\nname: a\ndescription: Something else.\n---\n")
     assert sorted(mistakes()) == [
-        ".agents/skills/a/SKILL.md: a is hidden by .claude/skills/a/SKILL.md",
-        ".claude/skills/b/SKILL.md: it has the same description as .claude/skills/a/SKILL.md",
+        ".claude/skills/b/SKILL.md: it has the same description as a",
+        f".claude/skills/c/SKILL.md: a is hidden by {project / '.claude/skills/a/SKILL.md'}",
     ]
 
 
@@ -103,7 +102,7 @@ def test_nothing_of_this_machine_counts(project, home, mistakes, forge):
     project.link(".claude/skills/away", home.add_skill("away", "", root="elsewhere").parent)
     assert not mistakes()
     problems = json.loads(forge("doctor", "--json", code=1).stdout)["problems"]
-    assert any("[route.absent]" in problem["message"] for problem in problems)
+    assert any("absent matches no skill" in problem["message"] for problem in problems)
     assert not any(problem["mistake"] for problem in problems)
 
 
@@ -140,7 +139,7 @@ def test_the_line_for_unnamed_roots_works_as_given(project, forge):
 @pytest.mark.parametrize(
     ("settings", "words"),
     [
-        ("[route.golnag]\nalways = true", "[route.golnag] matches no skill; did you mean golang?"),
+        ("[route.golnag]\nalways = true", "golnag matches no skill"),
         ('[route.golang]\npaths = ["*.rs"]', "matches no file: *.rs"),
         ('[route.golang]\npaths = ["*.go", "!net/**"]', "matches no file"),
         ('[route.golang]\npaths = ["*.go", "src/[a"]', "bracket"),
@@ -168,34 +167,22 @@ def test_sound_rules_pass(project, mistakes, has_git):
     assert not mistakes()
 
 
-def test_a_folder_of_plain_files_is_a_mistake_until_something_leads_to_it(project, mistakes):
+def test_a_folder_of_plain_files_is_named_and_is_no_mistake(project, mistakes, forge):
     for name in "swift", "xpc", "more/jvm":
         project.write(f".claude/skills/vuln/{name}.md", "# Check this\n")
     project.write(".claude/skills/_shared/style.md", "# Style\n")
     project.add_skill("a", "Sound.")
     project.write(".claude/skills/a/steps/one.md", "# One\n")
-    (mistake,) = mistakes()
-    assert mistake.startswith(".claude/skills/vuln: no task can reach its 3 Markdown files")
-    assert mistakes(".claude/skills") == [mistake]
-    project.add_skill("a", "Sound.", body="Read `../vuln/swift.md`.")
     assert not mistakes()
-    project.add_skill("a", "Sound.")
-    project.write(".forge/config.toml", "[route.swift]\nalways = true\n")
-    assert not mistakes()
+    report = forge("doctor").stdout
+    assert ".claude/skills/vuln: no task can reach" in report and "1 problem" in report
 
 
 def test_an_ignored_skill_is_a_note(project, forge):
     project.add_skill("mine", "Mine.")
     project.write(".gitignore", "mine/\n")
     report = forge("doctor").stdout
-    assert "teammates do not get it" in report and "1 note" in report
-
-
-def test_skills_that_claude_synced_are_not_to_be_moved(home, forge):
-    home.add_skill("a", "Synced.", root=".claude/skills/synced/1234")
-    assert "Move its folder" not in forge("doctor").stdout
-    home.add_skill("b", "Nested.", root=".claude/skills/group/more")
-    assert "Move its folder" in forge("doctor").stdout
+    assert "teammates do not get it" in report and "1 problem" in report
 
 
 def test_a_packages_skills_and_the_projects_may_name_each_other(project, mistakes):

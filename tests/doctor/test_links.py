@@ -47,7 +47,7 @@ def test_these_are_no_dead_links(project, mistakes, body):
 def test_a_dead_link_is_named_with_its_line(project, forge):
     project.add_skill("a", "Has [no](link.md) in the header.", body="One.\nTwo [a](gone.md), [again](gone.md).")
     report = forge("doctor").stdout
-    assert "a/SKILL.md:7: the link to gone.md leads nowhere" in report and "1 warning" in report
+    assert "a/SKILL.md:6: the link to gone.md leads nowhere" in report and "1 problem" in report
 
 
 def test_a_skills_other_files_are_checked_but_not_a_templates_links(project, mistakes):

@@ -33,21 +33,20 @@ def test_doctor_explains_each_file_and_fails_only_for_a_skip(project, home, forg
     home.add_skill("bom", "Another.")
     problems = json.loads(forge("doctor", "--json").stdout)["problems"]
     for folder, kind, words in [
-        ("colon", "repaired", "unquoted colon"),
-        ("colon", "repaired", "dropped by Copilot"),
-        ("bom", "warning", "dropped by Codex"),
+        ("colon", "repaired", "not valid YAML"),
+        ("bom", "warning", "byte order mark"),
         ("bom", "shadowed", "hidden by"),
         ("blank", "warning", "no description"),
         ("Bad_Name", "warning", "spec"),
         ("needy", "warning", "absent"),
         ("sdd-x", "excluded", "plumbing"),
-        ("far", "excluded", "too deep"),
         ("ignored", "note", "git ignores"),
         ("away", "note", "only on this machine"),
     ]:
         assert any(
             f"/{folder}/" in p["path"] and p["kind"] == kind and words in p["message"] and p["fix"] for p in problems
         ), words
+    assert any("far" in problem["message"] and "extra-roots" in problem["fix"] for problem in problems)
     project.write("skills/empty/SKILL.md", "")
     assert "skills/empty/SKILL.md: the file is empty\n    fix:" in forge("doctor", code=1).stdout
 
@@ -56,18 +55,18 @@ def test_doctor_gives_each_cause_once_and_every_file_when_verbose(project, forge
     for number in range(30):
         project.write(f"skills/s{number}/SKILL.md", f"---\nname: s{number}\ndescription: Use when: {number}\n---\n")
     brief, verbose = forge("doctor").stdout, forge("doctor", "--verbose").stdout
-    assert brief.count("colon") == brief.count("fix:") == 1 and "(30)" in brief and "and 27 more" in brief
+    assert brief.count("fix:") == 1 and "and 27 more" in brief
     assert (brief.count("SKILL.md"), verbose.count("SKILL.md")) == (3, 30)
     assert ".kiro/skills" in verbose and ".kiro/skills" not in brief
 
 
 def test_doctor_says_whether_each_agents_hooks_are_installed(project, forge):
     project.add_skill("good", "Fine.")
-    assert "not installed for claude; `forge init`" in forge("doctor").stdout
+    assert "Claude Code: none; `forge init`" in forge("doctor").stdout
     forge("init", "--agent=claude")
     assert "installed in .claude/settings.json" in forge("doctor").stdout
     project.write(".claude/settings.json", "{}")
-    assert "missing from .claude/settings.json" in forge("doctor").stdout
+    assert "forge init --agent claude" in forge("doctor").stdout
     (claude,) = json.loads(forge("doctor", "--json").stdout)["hooks"]
     assert claude["lost"] and not claude["installed"]
     forge("doctor", "--strict")

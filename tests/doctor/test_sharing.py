@@ -13,7 +13,7 @@ def test_a_link_to_itself_is_one_mistake_unless_git_ignores_it(project, mistakes
     project.add_skill("a", "Sound.")
     project.link(f".claude/skills/{link}", target)
     assert mistakes(*where) == [f".claude/skills/{link}: a link that leads nowhere"]
-    assert "1 skipped" in forge("doctor", *where, code=1).stdout
+    assert "skipped: " in forge("doctor", *where, code=1).stdout
     project.write(".gitignore", f".claude/skills/{link}\n")
     assert not mistakes(*where)
 
@@ -24,7 +24,7 @@ def test_a_committed_link_to_an_ignored_skill_fails_in_a_clone(project, mistakes
     project.link(".claude/skills/mine", "../../private/mine")
     project.add_skill("mine", "Mine.", root="private")
     project.write(".gitignore", "private/\n")
-    assert "mine/SKILL.md: git ignores it, so teammates do not get it" in forge("doctor").stdout
+    assert "mine/SKILL.md: git ignores it" in forge("doctor").stdout
     shutil.rmtree(project / "private")
     assert mistakes(*where) == [".claude/skills/mine: a link that leads nowhere"]
 
@@ -35,18 +35,6 @@ def test_a_linked_root_may_hold_an_ignored_skill(project, mistakes):
     project.link(".claude/skills", "../kit")
     project.write(".gitignore", "mine/\n")
     assert not mistakes()
-
-
-@pytest.mark.parametrize("where", [(), (".",), (".claude/skills/a",), (".claude/skills/a/SKILL.md",)])
-def test_a_markdown_link_to_what_git_ignores_is_a_mistake(project, mistakes, where):
-    project.add_skill("a", "Sound.", body="See [the API](build/api.md).")
-    project.write(".claude/skills/a/build/api.md", "# API")
-    assert not mistakes(*where)
-    project.write(".gitignore", "build/\n")
-    (mistake,) = mistakes(*where)
-    assert "git ignores build/api.md" in mistake
-    project.git("add", "--force", ".claude/skills/a/build")
-    assert not mistakes(*where)
 
 
 def test_an_ignored_skill_may_link_to_its_own_files(project, mistakes, forge):

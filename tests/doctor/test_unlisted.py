@@ -45,7 +45,7 @@ def test_the_line_lists_committed_skills_in_any_folder_and_nothing_else(tmp_path
     project.write("kit/post.md", "---\nname: post\ndescription: No skill.\n---\n")
 
     found = findings(project.path)
-    assert not any(finding.is_mistake for finding in found)
+    assert not any(finding.mistake for finding in found)
     follow(project, found[0])
 
     assert names(project.path) == {f"s{number}" for number in range(len(places))}
@@ -81,16 +81,6 @@ def test_loose_files_count_if_they_declare_themselves_in_a_skills_folder(project
     project.write("docs/skills/guide.md", "---\ntitle: Guide\ndescription: A page.\n---\n")
     follow(project, *findings())
     assert names() == {"review"}
-
-
-def test_a_submodules_skills_are_named(project, home):
-    home.add_skill("plan", "Plan.", root="kit/skills")
-    kit = Folder(home / "kit")
-    for words in ("init", "-q"), ("add", "-A"), ("commit", "-qm", "Add"):
-        kit.git(*words)
-    project.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(kit.path), "vendor/kit")
-    follow(project, *findings())
-    assert names() == {"plan"}
 
 
 def test_what_is_listed_ignored_excluded_or_private_is_not_offered(project, home):

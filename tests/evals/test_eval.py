@@ -69,7 +69,7 @@ def test_files_and_the_subagent_reach_the_rules_from_any_folder(project, save, f
     result = forge("eval", "--json", code=1).stdout
     assert [case["passed"] for case in json.loads(result)["cases"]] == [True, False, True]
     assert forge("-C", "pkg", "eval", "--json", code=1).stdout == result
-    assert "wanted pdf: rank 1, confidence 0.60, suggested; nothing loaded" in forge("eval", code=1).stdout
+    assert "wanted pdf: rank 1, confidence 0.60, suggested" in forge("eval", code=1).stdout
 
 
 def test_the_users_own_skills_and_settings_change_nothing(home, save, forge):
@@ -90,7 +90,6 @@ def test_a_skill_that_a_clone_would_lack_is_left_out_unless_it_is_named(project,
     save(OURS, [{"task": "water the garden plants", "expect": []}])
     report = run()
     assert faults(report) == [[]]
-    assert "left out, with 1 more" in report.notes[0].message
     assert run("garden").outcomes[-1].selected == ("garden",)
     save(OURS, [{"task": "water", "expect": ["garden"]}])
     assert run().errors
@@ -113,9 +112,9 @@ def test_the_hint_for_a_repository_of_plugins_works_as_given(project, save, forg
     assert faults(run()) == [[]]
 
 
-def test_naming_a_global_skill_says_why_it_cannot_be_tested(home, forge):
+def test_naming_a_global_skill_is_refused(home, forge):
     home.add_skill("mine", "Water the garden plants.")
-    assert "not global or plugin skills" in forge("eval", "mine", code=3).stderr
+    assert "No skill named" in forge("eval", "mine", code=3).stderr
 
 
 def test_a_packages_skill_is_tested_by_name(project, save):
@@ -237,9 +236,9 @@ def test_a_file_may_be_saved_as_editors_save_it(project, encoding):
 @pytest.mark.parametrize(
     ("file", "content", "cause"),
     [
-        (PDF, '[{"query": ', "line 1, column 12"),
-        (PDF, "", "it is empty"),
-        (PDF, "```json\n[]\n```", "line 1, column 1"),
+        (PDF, '[{"query": ', "line 1 column 12"),
+        (PDF, "", "not valid JSON"),
+        (PDF, "```json\n[]\n```", "line 1 column 1"),
         (PDF, '["é"]'.encode("cp1252"), "UTF-8"),
         (PDF, "[" * 100_000, "nested too deeply"),
         (PDF, " " * (cases.MAX_FILE_BYTES + 1), "larger than 2 MiB"),
@@ -277,8 +276,8 @@ def test_what_cannot_be_tested_gets_a_note(project, save, forge):
     done = forge("eval")
     assert done.stdout.startswith("2 passed, 0 failed.")
     notes = " ".join(done.stderr.split())
-    for note in "deploy is for manual", "sheet is for manual", "no trigger labels", "1 case with no":
-        assert note in notes
+    for folder in "deploy/evals/a.json", "sheet/evals/triggers.json", "pdf/evals/evals.json":
+        assert f"{folder}: skipped" in notes
 
 
 def test_no_cases_is_no_failure_and_says_how_to_start(forge):

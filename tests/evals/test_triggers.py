@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forge_skills.evals.documents import BrokenFile
-from forge_skills.evals.triggers import parse_triggers
+from forge_skills.evals.documents import BrokenFile, parse_triggers
 
 YES, NO = {"query": "yes", "should_trigger": True}, {"query": "no", "should_trigger": False}
 
@@ -30,12 +29,12 @@ def parse(document):
     ],
 )
 def test_every_shape_gives_the_same_cases(document):
-    assert [trigger[:2] for trigger in parse(document)[0]] == [("yes", True), ("no", False)]
+    assert [trigger[:2] for trigger in parse(document)] == [("yes", True), ("no", False)]
 
 
 def test_what_tests_output_has_no_labels():
     entries = [{"prompt": "a", "expected_output": "b"}, {"prompt": "a", "expected": "No."}, {"q": "a", "expect": ["b"]}]
-    assert parse({"evals": entries}) == ([], 3)
+    assert parse({"evals": entries}) == []
 
 
 @pytest.mark.parametrize(
@@ -53,7 +52,7 @@ VALUES = st.sampled_from(["pdf", "no_fire", "", True, None, 1.5])
 @given(st.recursive(VALUES, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner), max_leaves=12))
 def test_json_of_any_shape_is_read_or_refused(document):
     try:
-        triggers = parse(document)[0]
+        triggers = parse(document)
     except BrokenFile as error:
         assert str(error).startswith("case ")
     else:

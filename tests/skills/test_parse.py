@@ -114,7 +114,6 @@ def test_a_clear_description_is_recovered_and_the_repair_is_reported(project, wr
         "\u200b---\nname: x\ndescription: Fine.\n---\n",
         "```yaml\nname: x\ndescription: Fine.\n```\nBody\n",
         "slug: y\nname: x\ndescription: Fine.\n---\n",
-        "---\nname: x\n  description: Fine.\n  version: 1\n---\n",
         "---\nname: x\nstray words\ndescription: Fine.\n---\n",
         "---\nname: x\n<<<<<<< HEAD\ndescription: Old.\n=======\ndescription: Fine.\n>>>>>>> main\n---\n",
         "---\nname: x # keep\ndescription: Fine.  # reword later\n---\n",

@@ -22,7 +22,7 @@ def command(path: str | None, strict: bool, verbose: bool, as_json: bool) -> int
     PATH is one skill, a collection or a plugin repository to check instead. --strict leaves out your own skills and
     settings, so that it answers alike on every machine. `[doctor] ignore` in the settings accepts findings.
     """
-    # The checks load YAML and more, which --help does not need.
+    # These load YAML and more, which --help does not need.
     from forge_skills.cli import doctor_report as report
     from forge_skills.doctor.diagnosis import diagnose, diagnose_path
     from forge_skills.init.status import hook_status
@@ -50,7 +50,7 @@ def command(path: str | None, strict: bool, verbose: bool, as_json: bool) -> int
     has_skipped = any(finding.kind == "skipped" for finding in diagnosis.findings)
     if not strict:
         return int(has_skipped)
-    mistakes = [finding.path for finding in diagnosis.findings if finding.is_mistake]
+    mistakes = [finding.path for finding in diagnosis.findings if finding.mistake]
     if mistakes:
         example = json.dumps(portable(mistakes[0], diagnosis.project), ensure_ascii=False)
         settings = portable(project_settings_path(diagnosis.project), os.getcwd())

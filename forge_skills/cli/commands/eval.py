@@ -1,28 +1,22 @@
 import os
 import sys
-from itertools import groupby
-from typing import TYPE_CHECKING
 
 import click
 
 from forge_skills.cli.completion import complete_skill
-from forge_skills.cli.display import ProgressBar, advise_wrapped, say_wrapped
+from forge_skills.cli.display import ProgressBar, advise_wrapped, brief, say_wrapped
 from forge_skills.cli.output import advise, say, say_json, warn_if_ignored
+from forge_skills.evals.baseline import BASELINE
+from forge_skills.evals.run import Fault, Report, evaluate
 from forge_skills.settings import open_workspace
-from forge_skills.text import counted, one_line
+from forge_skills.text import counted
 
-if TYPE_CHECKING:
-    from forge_skills.evals.cases import Case
-    from forge_skills.evals.run import Fault, Outcome, Report
-
-_INDENT = 8
-_TASK_SHOWN = 200  # characters
 _PAIRS_SHOWN = 5
 _SCOPE = "This predicts forge's routing, not which skills a model would pick."
 _HOW_TO_START = (
     'Add to .forge/evals.json: [{"task": "...", "expect": ["NAME"]}]',
     'or to a skill\'s evals/triggers.json: [{"query": "...", "should_trigger": true}]',
-    "If forge does not list your skills, `forge doctor` gives the setting that does.",
+    "`forge doctor` names skills that forge does not list.",
 )
 
 
@@ -34,12 +28,8 @@ def command(names: tuple[str, ...], accept: bool, as_json: bool) -> int:
     """Test that tasks reach the right skills.
 
     Routes the cases in .forge/evals.json and in each skill's evals folder, offline, over the project's own skills and
-    settings. It predicts forge's routing, not a model's. Exits 1 for a broken file, or for a failure that
-    .forge/evals.baseline.json does not list.
+    settings. Exits 1 for a broken file, or for a failure that .forge/evals.baseline.json does not list.
     """
-    from forge_skills.evals.baseline import BASELINE
-    from forge_skills.evals.run import evaluate
-
     workspace = open_workspace(personal=False).from_top()
     project = workspace.require_project()
     advise(*(f"warning: {warning}" for warning in workspace.settings.warnings))
@@ -62,51 +52,29 @@ def command(names: tuple[str, ...], accept: bool, as_json: bool) -> int:
     return 1 if report.errors or report.regressions else 0
 
 
-def _say_failures(report: "Report") -> None:
+def _say_failures(report: Report) -> None:
     """Those in the baseline come first, so that the ones to act on are still on the screen."""
-    accepted = list(filter(report.is_accepted, report.failures))
-    for label, outcomes in ("known", accepted), ("FAIL", report.regressions):
-        for file, group in groupby(outcomes, key=lambda outcome: outcome.case.file):
-            say(file)
-            for outcome in group:
-                say_wrapped(f"{label:<6}{_described(outcome.case)}", indent=2, hanging=_INDENT)
-                for fault in outcome.faults:
-                    say_wrapped(_explained(fault, outcome), indent=_INDENT, hanging=_INDENT + 2)
-            say("")
+    for outcome in sorted(report.failures, key=report.is_accepted, reverse=True):
+        say(outcome.case.file)
+        label = "known" if report.is_accepted(outcome) else "FAIL"
+        say_wrapped(f'{label:<6}"{brief(outcome.case.task)}"', indent=2, hanging=8)
+        for fault in outcome.faults:
+            say_wrapped(_explained(fault), indent=8, hanging=10)
     for error in report.errors:
         say_wrapped(f"error: {error.file}: {error.message}", hanging=2)
-    if report.errors:
-        say("")
 
 
-def _described(case: "Case") -> str:
-    task = one_line(case.task)
-    if len(task) > _TASK_SHOWN:
-        task = f"{task[:_TASK_SHOWN]}…"
-    text = f'"{task}"'
-    if case.files:
-        text += f" on {case.files[0]}"
-    if len(case.files) > 1:
-        text += f" and {len(case.files) - 1:,} more"
-    if case.subagent:
-        text += f" for {case.subagent}"
-    return text
-
-
-def _explained(fault: "Fault", outcome: "Outcome") -> str:
+def _explained(fault: Fault) -> str:
     rank = f"rank {fault.rank}, confidence {fault.confidence:.2f}" if fault.rank else "not ranked"
     if fault.kind == "unwanted":
         return f"{fault.skill} should not load: {rank}" + (f", by {fault.rule}" if fault.rule else "")
     if fault.manual:
         return f"{fault.skill} is for manual use, so no task loads it"
-    if fault.taken_by:
-        instead = f"taken by {', '.join(fault.taken_by)}"
-    else:
-        instead = "nothing took its place" if outcome.selected else "nothing loaded"
-    return f"wanted {fault.skill}: {rank}, {'suggested' if fault.suggested else 'not suggested'}; {instead}"
+    instead = f"; taken by {', '.join(fault.taken_by)}" if fault.taken_by else ""
+    return f"wanted {fault.skill}: {rank}, {'suggested' if fault.suggested else 'not suggested'}{instead}"
 
 
-def _say_summary(report: "Report", *, is_written: bool) -> None:
+def _say_summary(report: Report, *, is_written: bool) -> None:
     failed, new = len(report.failures), len(report.regressions)
     counts = f"{len(report.outcomes) - failed:,} passed, {failed:,} failed"
     if failed > new:
@@ -115,9 +83,9 @@ def _say_summary(report: "Report", *, is_written: bool) -> None:
         counts += f", {counted(len(report.errors), 'error')}"
     say(f"{counts}.")
     if is_written:
-        say("Wrote .forge/evals.baseline.json. Commit it.")
+        say(f"Wrote {BASELINE}. Commit it.")
     elif new and not report.errors:
-        say_wrapped("Add a [route] rule, reword a description of your own, or keep the failures with --accept.")
+        say_wrapped("Add a [route] rule, reword a description, or keep the failures with --accept.")
     elif report.stale:
         say(f"The baseline lists {counted(report.stale, 'failure')} no longer seen. Update it with --accept.")
     say(_SCOPE)
@@ -127,7 +95,7 @@ def _say_summary(report: "Report", *, is_written: bool) -> None:
         say_wrapped(f"{taken_by} took {counted(cases, 'task')} meant for {wanted}", indent=2, hanging=4)
 
 
-def _as_json(report: "Report") -> dict[str, object]:
+def _as_json(report: Report) -> dict[str, object]:
     cases = []
     for outcome in report.outcomes:
         verdict = {"passed": not outcome.faults, "accepted": report.is_accepted(outcome)}

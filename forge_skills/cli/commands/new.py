@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 
 from forge_skills.builder.answers import MAX_ANSWERS_BYTES, Answers, Kind, parse_answers
-from forge_skills.cli.display import ProgressBar
 from forge_skills.cli.output import advise, can_ask, current_workspace, read_input, say, warn_if_ignored
 from forge_skills.errors import ForgeError
 from forge_skills.files import read_bytes, reason
@@ -35,11 +34,10 @@ def command(kind: Kind, file: str | None, dry_run: bool, yes: bool) -> None:
     if file is None:
         from forge_skills.cli.interview import interview
 
-        answers = interview(kind, lambda answers: require_room(project, catalog, kind, answers))
+        answers = interview(kind, lambda answers: require_room(workspace, catalog, kind, answers))
     else:
         answers = _read_answers(file)
-    with ProgressBar("Indexing skills") as progress:
-        made = draft(workspace, catalog, kind, answers, progress=progress)
+    made = draft(workspace, catalog, kind, answers)
     _preview(made.files, project, dry_run=dry_run)
     advise("", *(f"warning: {warning}" for warning in made.warnings))
     if dry_run:
@@ -55,7 +53,6 @@ def command(kind: Kind, file: str | None, dry_run: bool, yes: bool) -> None:
             return
     install(project, made.files)
     say(*(f"Created {path}" for path in made.files))
-    sys.stdout.flush()
     warn_if_ignored(project, made.files)
     try:
         refresh(workspace)
@@ -73,10 +70,7 @@ def _read_answers(file: str) -> Answers:
 
 
 def _preview(files: dict[Path, str], project: str, *, dry_run: bool) -> None:
-    """Show each different text once, on stderr. In a dry run the first is the result, and goes to stdout."""
-    for number, text in enumerate(dict.fromkeys(files.values())):
-        paths = [portable(str(path), project) for path, other in files.items() if other == text]
-        advise("", f"==> {' and '.join(paths)} <==")
-        stream = sys.stdout if dry_run and number == 0 else sys.stderr
-        stream.write(text)
-        stream.flush()
+    """It goes to stderr. In a dry run the first file is the result, and goes to stdout."""
+    for number, (path, text) in enumerate(files.items()):
+        advise("", f"==> {portable(path, project)} <==")
+        print(text, end="", file=sys.stdout if dry_run and number == 0 else sys.stderr, flush=True)
