@@ -200,7 +200,7 @@ class Walk:
             if not self._exists(path):
                 is_in_skill = place.enclosing or any(map(is_skill_md, files))
                 may_matter = is_skill_md(name) or not (is_in_skill or name.startswith("."))
-                if may_matter and root.only == "all" and not place.is_foreign:
+                if may_matter and root.only != "ignored" and not place.is_foreign:
                     self._report_dead_link(path, root)
             elif os.path.isdir(path):
                 folders.append(name)
@@ -224,6 +224,8 @@ class Walk:
             return []
 
     def _report_dead_link(self, link: str, root: Root) -> None:
+        if root.only == "committed" and not self.checkout(root.checkout).shares_links(link):
+            return
         project = root.checkout or find_project(root.path)
         if project and is_in_dependency(real_path(link), project):
             message = "a link into a dependency that is not installed"
