@@ -43,13 +43,16 @@ class Installer(Transaction):
         source = self._as_locked(listing.source)
         there = [offer for offer in listing.named(word or "").offers if self._is_installed(source, offer)]
         offer = there[0] if there else fetch.find_offer(listing, word)
-        name = offer.name
+        name, pin = offer.name, offer.pin
+        trust.require_approved(source, pin)
         if self._is_installed(source, offer):
             self.relock(name, _with_links(self.entries[name], self._asked_links))
-            return Outcome(name, "unchanged", f"{name} is already installed. `update` brings its latest version.")
-        outcome = self._install(name, fetch.fetch_offer(self.scope, source, offer))
+            outcome = Outcome(name, "unchanged", f"{name} is already installed.")
+        else:
+            outcome = self._install(name, fetch.fetch_offer(self.scope, source, offer))
+            pin = self.entries[name].pin
         if not self.scope.is_user:
-            trust.approve(source, self.entries[name].pin)
+            trust.approve(source, pin)
         return outcome
 
     def _as_locked(self, source: Source) -> Source:

@@ -174,9 +174,9 @@ def _merge_file(base: bytes | None, ours: bytes | None, theirs: bytes | None) ->
     if ours is None:
         raise _Conflict("you deleted or replaced it, and the source changed it")
     if base is None:
-        raise _Conflict("changed on both sides, and the version that you edited is no longer to be had")
+        raise _Conflict("changed on both sides, and the version that you edited is gone")
     if b"\0" in base + ours + theirs:
-        raise _Conflict("changed on both sides, and not text that git can merge")
+        raise _Conflict("changed on both sides, and binary")
     if state.kept(sha256(_receipt(base, ours, theirs))):
         return ours
     merged = _git_merge(base, ours, theirs)

@@ -41,9 +41,8 @@ def _readings(listing: Listing, word: str) -> Iterator[list[Offer]]:
     """The offers that each way of reading `word` gives, from the most exact way to the least."""
     yield [offer for offer in listing.named(word).offers if word == offer.name]
     yield [offer for offer in listing.offers if word.casefold() == offer.skill.name.casefold()]
-    everything = [*listing.offers, *listing.copies]
     folder = word.removeprefix("./").rstrip("/")
-    yield [offer for offer in everything if offer.pin.type != "index" and folder == (offer.pin.path or ".")]
+    yield [offer for offer in (*listing.offers, *listing.copies) if folder == (offer.pin.path or ".")]
 
 
 def _choices(offers: list[Offer]) -> str:

@@ -46,7 +46,7 @@ class Transaction:
         self.relocked: dict[str, Entry | None] = {}
         self.outcomes: list[Outcome] = []
         self.warnings: list[str] = []
-        self._stage = scope.skills_folder.with_name(".staging")
+        self._stage = Path(scope.top, ".forge", ".staging")
         # It exists while a change is unfinished. A clone can supply a stage, but not this.
         self._marker = state.writable_folder("locks") / f"forge-{content_hash(os.fsencode(scope.top))}"
 

@@ -189,3 +189,14 @@ def test_installing_a_skill_in_one_project_does_not_open_it_to_a_strangers(proje
     commit(project)
 
     assert_nothing_leaks(project, run, (f"-C {project.path} skill update", 3))
+
+
+def test_adding_an_installed_skill_by_its_address_approves_it(project, home, run, refused, private):
+    run("skill", "add", private.path)
+    commit(project)
+    shutil.rmtree(home / ".local")
+    assert ASKS in refused("skill", "update")
+
+    run("skill", "add", private.path)
+
+    run("skill", "update")
