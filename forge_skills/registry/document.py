@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from forge_skills import templates
+from forge_skills.agents.table import COMMAND_SKILLS
 from forge_skills.places import portable
 from forge_skills.registry import LOCAL, REGISTRY
 from forge_skills.skills.model import Catalog
@@ -99,7 +100,8 @@ def compare(text: str, rows: list[Row]) -> tuple[list[Row], list[Row]]:
     absent = Counter(row for line, row in wanted.items() if line not in lines)
     # Only lines that differ are parsed: a Markdown reader is slow on thousands of rows.
     others = [line for line in (lines - Counter(wanted.keys())).elements() if not _HEADING.match(line)]
-    present = Counter(_parsed("\n".join(others)) if others else [])
+    parsed = _parsed("\n".join(others)) if others else []
+    present = Counter(row for row in parsed if row.name not in COMMAND_SKILLS or not row.scope)  # 0.1.0 listed them
     return list((absent - present).elements()), list((present - absent).elements())
 
 

@@ -316,3 +316,10 @@ def test_a_costly_registry_is_refused_with_the_next_step(project, monkeypatch):
     project.write(REGISTRY, f"| a | project | d | {'x/' * 200_000} |")
     with pytest.raises(watchdog.TooCostly, match="Delete it"):
         forge_skills.refresh()
+
+
+def test_an_earlier_releases_rows_for_forges_commands_fail_no_check(project):
+    forge_skills.refresh()
+    row = "| forge-tune | project | Tunes. | .codex/skills/forge-tune/SKILL.md |\n"
+    project.write(REGISTRY, (project / REGISTRY).read_text() + row)
+    assert not forge_skills.check() and not refresh(open_workspace(), unasked=True).changed
