@@ -5,10 +5,6 @@ class ForgeError(Exception):
     """The job could not be done. The message names the cause and the next step."""
 
 
-class OutOfTime(ForgeError):
-    """A deadline came before the caches were filled. What was done is kept, so the next run carries on."""
-
-
 class WriteRefused(ForgeError):
     """A file could not be written, or lies where forge must not write."""
 

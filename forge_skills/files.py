@@ -138,13 +138,9 @@ def is_inside(path: AnyPath, folder: AnyPath) -> bool:
 
 
 def is_own(path: AnyPath, project: AnyPath) -> bool:
-    """Whether a path still lies among the project's own files once links are resolved."""
-    return holds(real_path(project), real_path(path))
-
-
-def holds(project: str, real: str) -> bool:
-    """Whether a real path is among a project's own files, which those in a git folder are not."""
-    return real != NOWHERE and is_below(real, project) and ".git" not in real[len(project) :].lower().split(os.sep)
+    """Whether a path still lies among the project's own files once links are resolved. Those in `.git` are not."""
+    real, top = real_path(path), real_path(project)
+    return real != NOWHERE and is_below(real, top) and ".git" not in real[len(top) :].lower().split(os.sep)
 
 
 def forge_path(project: AnyPath, *names: str) -> str:

@@ -134,7 +134,7 @@ class Settings(NamedTuple):
     mcp: Mapping[str, Table]
     warnings: tuple[str, ...]
     rules: Mapping[str, RouteRule]  # by the skill's name as it was typed
-    read_only_subagents: Sequence[str] | None  # None for the hosts' own look-up types
+    read_only_subagents: Sequence[str] | None  # None for the agents' own look-up types
     suggest: bool  # in hooks
     history: bool
     file_hook: bool

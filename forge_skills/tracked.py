@@ -116,8 +116,6 @@ class Checkout:
             path = real_path(path)
         return self.would_commit(path) or path in self.locked_files
 
-    is_committed = is_shared
-
     def is_ignored(self, path: str) -> bool:
         """Whether git leaves out a file, or if it lies outside the project, one of the project's links to it."""
         if is_own(path, self.project):

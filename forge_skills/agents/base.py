@@ -124,6 +124,7 @@ class Agent:
     lists_folders_of: tuple[str, ...] = ()  # the other agents whose skills folders it reads, by key
     prefers_personal_skills: bool = False  # a name stands for the user's skill rather than the project's
     lists_scoped_skills: bool = True  # else a skill with `paths` shows only once a file that they cover is open
+    lists_nested_skills: bool = True  # else only those whose folder lies directly in a root
     listing_characters: int = sys.maxsize  # past this, its own list of skills leaves descriptions out
 
     def __init__(self) -> None:
@@ -257,7 +258,7 @@ class Agent:
             root = skill.root or ""
             if skill.plugin:
                 is_found = root.startswith(user_folder) or (skill.is_in_root and self.key == "claude")
-            elif "nested" in self.profile.drops and skill.file.count(os.sep, len(root)) != 2:
+            elif not self.lists_nested_skills and skill.file.count(os.sep, len(root)) != 2:
                 is_found = False
             else:
                 is_found = root in user_roots or (skill.scope == "project" and root.endswith(roots))

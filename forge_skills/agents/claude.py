@@ -86,6 +86,7 @@ class ClaudeCode(Agent):
     managed_hooks_only = "allowManagedHooksOnly"
     prefers_personal_skills = True
     lists_scoped_skills = False
+    lists_nested_skills = False
 
     def caller(self, payload: Json) -> Agent:
         """Cursor runs these hooks too, and takes only its own form of reply."""

@@ -48,6 +48,7 @@ class Gemini(Agent):
     )
     project_variable = "GEMINI_PROJECT_DIR"
     marks_subagents = False
+    lists_nested_skills = False
     lists_folders_of = ("agents",)
     settings_file = "settings.json"
     disabled_skills = "skills.disabled"

@@ -37,9 +37,7 @@ class OpenCode(Agent):
             "start": Hook("session.created"),
             "delegate": Hook("tool.execute.before"),
             "prompt": Hook("chat.message"),
-            "tool": Hook(
-                "tool.execute.after",
-            ),
+            "tool": Hook("tool.execute.after"),
         },
         protocol=Exchange(rewrite="updatedInput", tools=("task", "subagent")),
         command_form="md",

@@ -5,7 +5,7 @@ import os
 from forge_skills.agents.base import all_agents
 from forge_skills.agents.plugins import enabled_plugins, plugin_of, present
 from forge_skills.agents.settings import Owner, setting, texts
-from forge_skills.agents.table import CLAUDE, absolute_path, folder_in_root
+from forge_skills.agents.table import absolute_path, folder_in_root
 from forge_skills.files import is_below, is_inside
 from forge_skills.settings import Workspace
 from forge_skills.skills.model import Root, Skill
@@ -40,12 +40,6 @@ def _folder(entry: str, owner: Owner, project: str | None) -> str | None:
     if is_below(path, project) and os.path.exists(path) and is_inside(path, project):
         return path
     return None
-
-
-def is_synced(folder: str) -> bool:
-    """Whether a skill's folder is `~/.claude/skills/synced/<id>/NAME`, which Claude Code fills and loads itself."""
-    synced = os.path.join(CLAUDE.user_folder.path(), "skills", "synced")
-    return os.path.normcase(os.path.dirname(os.path.dirname(folder))) == os.path.normcase(synced)
 
 
 def plugin_roots(workspace: Workspace, main_checkout: str | None = None) -> list[Root]:

@@ -37,8 +37,6 @@ class Profile(NamedTuple):
     project_folder: str | None  # skills are in `skills` under this folder, and under the user folder
     user_folder: UserFolder
     agent_files: AgentFiles | None = None
-    drops: tuple[str, ...] = ()  # the faults, as doctor.header names them, that make it ignore a skill
-    reads_ignored_files: bool = True  # those that git ignores
     look_up_subagents: tuple[str, ...] = ()  # its built-in types of subagent that only look things up
 
     def project_skills(self, project: str) -> str:
@@ -54,7 +52,6 @@ _TABLE = (  # in order of precedence
         ".claude",
         UserFolder(".claude", "CLAUDE_CONFIG_DIR"),
         agent_files=AgentFiles(".claude/agents"),
-        drops=("nested",),
         look_up_subagents=("Explore", "claude-code-guide"),
     ),
     Profile("agents", "the shared .agents folder", ".agents", UserFolder(".agents")),
@@ -64,7 +61,6 @@ _TABLE = (  # in order of precedence
         ".codex",
         UserFolder(".codex", "CODEX_HOME"),
         agent_files=AgentFiles(".codex/agents", ".toml"),
-        drops=("bom", "no-header"),
         look_up_subagents=("explorer",),
     ),
     Profile(
@@ -73,9 +69,7 @@ _TABLE = (  # in order of precedence
         ".gemini",
         UserFolder("", "GEMINI_CLI_HOME", below=".gemini"),
         agent_files=AgentFiles(".gemini/agents"),
-        drops=("no-name", "nested", "no-header"),
         look_up_subagents=("codebase_investigator", "cli_help"),
-        reads_ignored_files=False,
     ),
     Profile(
         "opencode",
@@ -83,7 +77,6 @@ _TABLE = (  # in order of precedence
         ".opencode",
         _in_config("opencode"),
         agent_files=AgentFiles(".opencode/agents"),
-        drops=("yaml", "no-name", "no-header"),
         look_up_subagents=("explore",),
     ),
     Profile(
@@ -92,7 +85,6 @@ _TABLE = (  # in order of precedence
         ".github",
         UserFolder(".copilot", "COPILOT_HOME"),
         agent_files=AgentFiles(".github/agents", ".agent.md"),
-        drops=("colon", "yaml", "no-header"),
         look_up_subagents=("explore",),
     ),
     Profile(

@@ -10,12 +10,14 @@ from forge_skills.agents.base import Agent, agent_for, all_agents
 from forge_skills.agents.hook_files import agents_to_wire, forge_actions, hook_paths, hooks_in
 from forge_skills.agents.plugins import enabled_plugins
 from forge_skills.agents.settings import load
+from forge_skills.agents.subagents import preloaded
 from forge_skills.files import is_inside, real_path
 from forge_skills.init.hook_entries import PROGRAM, is_unedited
 from forge_skills.init.own_files import installed_commands
 from forge_skills.init.read_rules import read_problems
 from forge_skills.settings import Workspace
 from forge_skills.skills.model import Catalog, Problem
+from forge_skills.skills.names import Names
 from forge_skills.text import one_line
 
 
@@ -62,6 +64,7 @@ def _status(agent: Agent, workspace: Workspace) -> HookStatus:
 
 def agent_problems(workspace: Workspace, catalog: Catalog) -> Iterator[Problem]:
     """What `forge doctor` has to say about the agents. A strict check sees only committed files."""
+    yield from _missing_preloads(workspace, catalog)
     if not workspace.personal:
         for agent in all_agents():
             if hooks_in(agent, path := agent.path(workspace.project, agent.wiring.hook_file)):
@@ -90,6 +93,15 @@ def agent_problems(workspace: Workspace, catalog: Catalog) -> Iterator[Problem]:
                 needs_path.append(file.path)
     if needs_path and (problem := path_problem(workspace)):
         yield problem._replace(path=needs_path[0])
+
+
+def _missing_preloads(workspace: Workspace, catalog: Catalog) -> Iterator[Problem]:
+    names = Names(catalog)
+    for subagent in catalog.agents:
+        for name in preloaded(workspace, catalog, None, subagent.name):
+            if names.get(name) is None:
+                message = f"the subagent {subagent.name} preloads {name}, which is not among the skills here"
+                yield Problem(subagent.path, "note", message, "Correct the name under `skills:`, or add that skill.")
 
 
 def _blockers(agent: Agent, workspace: Workspace, hook_files: list[str]) -> Iterator[Problem]:

@@ -117,7 +117,7 @@ def _decisions(project: str, skills: list[Skill], files: list[str]) -> Iterator[
     for file in sorted(files, key=lambda file: file.count("/")):
         path = Path(project, file)
         is_guide, is_rule_file = path.name in ("AGENTS.md", "CLAUDE.md"), re.search(_RULE_FILE, file)
-        if not (is_guide or is_rule_file or path.name == "skill-rules.json") or not checkout.is_committed(str(path)):
+        if not (is_guide or is_rule_file or path.name == "skill-rules.json") or not checkout.is_shared(str(path)):
             continue
         text = decode(content(path))
         if is_guide:

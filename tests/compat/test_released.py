@@ -41,7 +41,8 @@ def delegate_by_installed_hook(release, project, task):
 @every_release
 def test_the_registry_keeps_its_rows_and_nothing_personal_is_left_for_git(release, top, project, forge):
     def rows(text):
-        return [line for line in text.splitlines() if line.startswith("|")]
+        """The first releases listed forge's own commands."""
+        return [line for line in text.splitlines() if line.startswith("|") and not line.startswith("| forge-")]
 
     forge("skill-registry", "refresh", "--check")
     forge("skill-registry", "refresh")
