@@ -2,6 +2,7 @@
 
 import os
 import sys
+from typing import Any
 
 from forge_skills.agents.table import PROFILES
 from forge_skills.cli.display import ProgressBar
@@ -14,30 +15,19 @@ from forge_skills.skills.scan import scan
 def run_delegate(
     task: str,
     *,
-    files: tuple[str, ...] = (),
-    command: str | None = None,
-    skills: tuple[str, ...] = (),
-    limit: int | None = None,
     agent: str | None = None,
-    subagent: str | None = None,
     judge: bool = False,
     suggest: bool = False,
     with_task: bool = False,
     explain: bool = False,
     as_json: bool = False,
+    **options: Any,
 ) -> int:
+    """The other `options` are those of a Request."""
     task = read_input(MAX_TASK_BYTES, "task") if task == "-" else os.fsencode(task).decode(errors="replace")
     workspace = current_workspace()
     catalog = scan(workspace)
-    request = Request(
-        task,
-        files=files,
-        command=command,
-        skills=tuple(skills),
-        limit=limit,
-        agent=PROFILES[agent] if agent else None,
-        subagent=subagent,
-    )
+    request = Request(task, agent=PROFILES[agent] if agent else None, **options)
     with ProgressBar("Indexing skills") as progress:
         result = hand_off(
             workspace,
@@ -50,7 +40,7 @@ def run_delegate(
     if agent and not (explain or as_json):  # this is the command that hooks tell agents to run
         from forge_skills.hooks.history import Origin, record
 
-        record(workspace, result, Origin(agent, "delegate", subagent or ""))
+        record(workspace, result, Origin(agent, "delegate", request.subagent or ""))
     prompt = result.block_with_suggestions if suggest else result.block
     if with_task:
         prompt = "\n".join(filter(None, (prompt, task.rstrip("\n") + "\n")))

@@ -5,15 +5,14 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from forge_skills.files import read_own, real_path, reason
-from forge_skills.routing.paths import is_in_project
+from forge_skills.files import read_own, real_path
+from forge_skills.routing.paths import DOCUMENTS, TEXTS, is_in_project
+from forge_skills.routing.prompt import split_sections, split_skills_line
 from forge_skills.routing.quotes import blank_fences
 from forge_skills.routing.words.terms import with_digits
 from forge_skills.text import decode
 
-_MAX_BYTES = 2**20
 _SHORT_TASK = 400  # characters: such a task has little else to say
-_READABLE = (".md", ".markdown", ".mdx", ".txt", ".rst", ".adoc")
 _NO_BRIEFS = frozenset({"readme", "changelog", "contributing", "agents", "claude", "gemini", "skill", "cmakelists"})
 
 _JOB = r"(?<![a-z])(?:brief|ticket|plan|task|assignment)s?(?![a-z])"
@@ -56,11 +55,11 @@ class _Part(NamedTuple):
 def is_brief(task: str, file: str) -> bool:
     """Whether a task says to carry out one of its files, unlike to edit it or to sum it up."""
     task, file = task.lower(), file.lower()
-    name = Path(file).name
-    is_document = file.endswith(_READABLE) or (re.search(_KIND, name) and file.endswith((".pdf", ".docx", ".html")))
-    if not is_document or Path(file).stem in _NO_BRIEFS:
+    if not file.endswith(DOCUMENTS) or Path(file).stem in _NO_BRIEFS:
         return False
-    for before, after in _contexts(task, file):
+    for before, after in pairwise(task.split(Path(file).name, 5)):
+        before = before[-200:].rpartition(" ")[0] + " "  # less the rest of the path
+        before, after = re.split(r"[.!?]\s|(?<![:\n])\n", before)[-1], after[:160]
         *earlier, since_order = re.split(_ORDER, before)
         if re.search(_OTHER_USE, since_order):
             continue
@@ -74,25 +73,21 @@ def is_brief(task: str, file: str) -> bool:
 
 
 def read_brief(file: str, project: str | None) -> str:
-    """Raises ValueError with the reason why it cannot be read."""
+    """Without a `Skills:` line or forge's sections, which count in the prompt alone. Raises OSError."""
     if project is None or not is_in_project(file):
-        raise ValueError("it is outside the project")
+        raise OSError("it is outside the project")
     path = Path(project, file)
-    if not real_path(path).lower().endswith(_READABLE):  # a link may lead to any of the project's files
-        raise ValueError("it is not a Markdown or text file")
-    try:
-        return "\n".join(decode(read_own(path, project, _MAX_BYTES)).splitlines())
-    except OSError as error:
-        raise ValueError(reason(error)) from error
+    if not real_path(path).lower().endswith(TEXTS):  # a link may lead to any of the project's files
+        raise OSError("it is not a Markdown or text file")
+    text, _, _ = split_sections("\n".join(decode(read_own(path, project, 2**20)).splitlines()))
+    return split_skills_line(text, bool)[0]
 
 
 def mentioned_parts(task: str, file: str, plan: str) -> tuple[str, list[str]]:
     """The text of the numbered parts that a task mentions, or else of the whole plan, and those that it lacks."""
     said = with_digits(task.lower())
     mentions = _mentions(said)
-    is_one_job = any(
-        re.search(_ONE_JOB, f"{before[-30:]} {Path(file).name.lower()}") for before, _ in _contexts(task, file)
-    )
+    is_one_job = re.search(_ONE_JOB, Path(file).name.lower())
     if not mentions or is_one_job or re.search(_OPEN_ENDED, said):
         return plan, []
     lines = plan.split("\n")
@@ -109,16 +104,6 @@ def mentioned_parts(task: str, file: str, plan: str) -> tuple[str, list[str]]:
         taken.update(*(inner or spans))
     missing = [f"{label} {number}" for (label, number), spans in found.items() if not spans]
     return "\n".join(lines[place] for place in sorted(taken)), missing
-
-
-def _contexts(task: str, file: str) -> list[tuple[str, str]]:
-    """For the first few places where a task has a file's name: the sentence up to its path, and what follows."""
-    pieces = task.lower().split(Path(file).name.lower(), 5)
-    contexts = []
-    for before, after in pairwise(pieces):
-        before = before[-600:].rpartition(" ")[0] + " "  # less the rest of the path
-        contexts.append((re.split(r"[.!?]\s|(?<![:\n])\n", before)[-1][-160:], after[:160]))
-    return contexts
 
 
 def _mentions(said: str) -> list[tuple[str, str]]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from pathlib import Path
+from collections.abc import Collection
 
 from forge_skills.files import is_below, real_path
 from forge_skills.places import portable
@@ -10,7 +10,9 @@ from forge_skills.routing.globs import expand_braces
 from forge_skills.routing.words.stacks import ENDINGS, stack_of_marker
 from forge_skills.settings import Workspace
 
-WORD = r"""(?:[^\s`"'<>,;=|{]|\{(?:[\w./*{}-]|, ?){1,400}\}|\{)+"""  # a comma ends one, except within braces
+TEXTS = (".md", ".markdown", ".mdx", ".txt", ".rst", ".adoc")
+DOCUMENTS = (*TEXTS, ".pdf", ".docx")  # what a brief may be
+_WORD = r"""(?:[^\s`"'<>,;=|{]|\{(?:[\w./*{}-]|, ?){1,400}\}|\{)+"""  # a comma ends one, except within braces
 _MAX_LENGTH = 1024
 _TOP = "/\x01/"  # stands for the project's top in a task's text
 _SPACE = "\0"  # stands for a space in a path
@@ -31,15 +33,28 @@ _GLUED_PATH = r"[^!-~]*+([!-~][^.]*+(?:\.[!-~]+))[^!-~]*"  # Chinese and Japanes
 def named_files(text: str, workspace: Workspace | None = None, *, in_code: bool = False) -> list[str]:
     """The files that a text names, from the project's top. Without a workspace, they stay as they are written."""
     written = []
-    for word in dict.fromkeys(re.findall(WORD, join_paths(text, workspace))):
-        word = trimmed(word)
+    for word in dict.fromkeys(re.findall(_WORD, _join_paths(text, workspace))):
+        word = _trimmed(word)
         # In code, a word is most often an attribute or an import, unless it has a folder or a line number.
         has_folder = ("/" in word or "\\" in word) and not word.startswith(".")
         if not in_code or ("." in word and (has_folder or ":" in word)):
-            written += paths_in(word, workspace)
+            written += _paths_in(word, workspace)
     if workspace:
         written = [_named_file(workspace, path) for path in written]
     return list(filter(None, dict.fromkeys(written)))
+
+
+def without_paths(prose: str, workspace: Workspace, commands: Collection[str]) -> str:
+    """A text without its paths, web addresses, routes and variables. /review stays if it is a command."""
+
+    def take_out(found: re.Match[str]) -> str:
+        word = _trimmed(found[0])
+        is_route = word.startswith(("/", "$")) and word[1:].lower() not in commands
+        if not word.isalpha() and (is_route or _is_address(word) or _paths_in(word, workspace)):
+            return found[0].replace(word, " ")
+        return found[0]
+
+    return re.sub(_WORD, take_out, _join_paths(prose, workspace))
 
 
 def given_file(workspace: Workspace, file: str) -> str:
@@ -48,7 +63,7 @@ def given_file(workspace: Workspace, file: str) -> str:
     return _marked_if_folder(workspace, _from_top(workspace, path), path)
 
 
-def join_paths(text: str, workspace: Workspace | None) -> str:
+def _join_paths(text: str, workspace: Workspace | None) -> str:
     """Make one word of each path that starts with the project's, and of each quoted one with a space that exists."""
     if workspace and (top := workspace.project):  # its own path may hold any mark
         text = text.replace(f"{top}/", _TOP).replace(f"{top}\\", _TOP)
@@ -61,7 +76,7 @@ def join_paths(text: str, workspace: Workspace | None) -> str:
     return text
 
 
-def trimmed(word: str) -> str:
+def _trimmed(word: str) -> str:
     """A word without the punctuation and emphasis around it. The brackets of [id]/page.tsx and {a,b}.c stay."""
     if word.isascii() and word.isalnum():
         return word
@@ -80,7 +95,7 @@ def trimmed(word: str) -> str:
     return word
 
 
-def is_address(word: str) -> bool:
+def _is_address(word: str) -> bool:
     """Whether a word is a web or mail address, with or without its scheme."""
     if "://" in word:
         return ":///" not in word and not word.startswith("file://")
@@ -89,9 +104,9 @@ def is_address(word: str) -> bool:
     return host.startswith(("www.", "localhost:")) or (bool(name) and domain in _DOMAINS and bool(slash or "@" in name))
 
 
-def paths_in(word: str, workspace: Workspace | None) -> list[str]:
+def _paths_in(word: str, workspace: Workspace | None) -> list[str]:
     """The paths that a trimmed word spells, with forward slashes. Such words as and/or and Node.js spell none."""
-    if len(word) > _MAX_LENGTH or not any(mark in word for mark in (".", "/", "\\", "file")) or is_address(word):
+    if len(word) > _MAX_LENGTH or not any(mark in word for mark in (".", "/", "\\", "file")) or _is_address(word):
         return []
     path = word.replace("\\\\", "/").replace("\\", "/").replace(_SPACE, " ")
     path = re.sub(_POSITION, "", re.sub(_PREFIX, "", path))
@@ -131,13 +146,13 @@ def _named_file(workspace: Workspace, path: str) -> str:
         found = _from_top(top, path.rpartition(_TOP)[2].lstrip("/"))
     elif not is_in_project(path):
         path = os.path.expanduser(path)
-        found = _from_top(top, path) if Path(path).is_absolute() else path
+        found = _from_top(top, path) if os.path.isabs(path) else path
         if not is_in_project(found):  # a stack trace from another machine ends in a path of this project
             tails = ("/".join(parts[start:]) for start in range(max(0, len(parts) - 8), len(parts) - 1))
             found = next((tail for tail in tails if _exists(top, tail)), found)
     elif parts[0] in ("a", "b") and parts[1:] and not _exists(workspace, parts[0]) and _exists(workspace, parts[1]):
         found = "/".join(parts[1:])  # from a diff
-    elif workspace.start != top.start and _depth(top.start, parts) > _depth(workspace.start, parts):
+    elif _exists(top, parts[0]) and not os.path.lexists(os.path.join(workspace.start, os.path.dirname(path) or path)):
         found = _from_top(top, path)
     else:
         found = _from_top(workspace, path)
@@ -150,7 +165,7 @@ def is_in_project(file: str) -> bool:
 
 def _marked_if_folder(workspace: Workspace, found: str, written: str) -> str:
     """Only the project's own paths are looked at: on Windows, a look at //host/share would use the network."""
-    is_folder = is_in_project(found) and os.path.isdir(Path(workspace.from_top().start, found))
+    is_folder = is_in_project(found) and os.path.isdir(os.path.join(workspace.from_top().start, found))
     if found and (is_folder or written.endswith("/")):
         return f"{found.rstrip('/')}/"
     return found
@@ -158,25 +173,17 @@ def _marked_if_folder(workspace: Workspace, found: str, written: str) -> str:
 
 def _from_top(workspace: Workspace, file: str) -> str:
     top = workspace.project or workspace.start
-    written = Path(workspace.start, file)
-    path = os.path.normpath(written)
+    path = os.path.normpath(os.path.join(workspace.start, file))
     if not is_below(path, top) and workspace.personal and not path.startswith("\\\\"):
-        real = Path(real_path(written.parent), written.name)  # the project may have been named through a link
+        # The project may have been named through a link.
+        real = os.path.join(real_path(os.path.dirname(path)), os.path.basename(path))
         if is_below(real, top):
-            path = os.path.normpath(real)
+            path = real
     return portable(path, top)
-
-
-def _depth(folder: str, parts: list[str]) -> int:
-    """How many of a path's first parts exist in a folder."""
-    depth = 0
-    while depth < len(parts) and os.path.lexists(Path(folder, *parts[: depth + 1])):
-        depth += 1
-    return depth
 
 
 def _exists(workspace: Workspace | None, path: str) -> bool:
     if workspace is None or len(path) > _MAX_LENGTH or path.startswith(("/", "\\")) or ":" in path:
         return False
     bases = {workspace.start, workspace.project or workspace.start}
-    return ".." not in Path(path).parts and any(os.path.lexists(Path(base, path)) for base in bases)
+    return ".." not in re.split(r"[/\\]", path) and any(os.path.lexists(os.path.join(base, path)) for base in bases)

@@ -51,23 +51,15 @@ def scopes(settings: Settings, catalog: Catalog) -> list[Scope]:
 
 def shared_globs(catalog: Catalog) -> set[str]:
     """Where a whole collection's headers say **/*.go, the glob cannot choose among its skills, so it only suggests."""
-    sharers: Counter[str] = Counter()
-    for skill in catalog.skills:
-        if skill.paths:
-            sharers.update(set(skill.paths))
+    sharers = Counter(chain.from_iterable(set(skill.paths) for skill in catalog.skills if skill.paths))
     return {glob for glob, count in sharers.items() if count > _MOST_SHARING_A_GLOB and not glob.startswith("!")}
 
 
 def always_skills(settings: Settings, catalog: Catalog) -> list[Skill]:
     """The skills that a rule loads for every task."""
-    names = Names(catalog)
     manual = ruled_out(settings, catalog)
-    found = []
-    for name, rule in settings.rules.items():
-        skill = names.get(name) if rule.always else None
-        if skill and skill.model_invocable and skill.name not in manual and skill not in found:
-            found.append(skill)
-    return found
+    skills = dict.fromkeys(match.skill for match in matches_by_task(settings, catalog, "", ""))
+    return [skill for skill in skills if skill.model_invocable and skill.name not in manual]
 
 
 def ruled_out(settings: Settings, catalog: Catalog, task: str = "") -> set[str]:

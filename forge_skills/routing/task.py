@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from functools import cache, partial
-from pathlib import Path
 from typing import NamedTuple
 
+from forge_skills.files import reason
 from forge_skills.routing import kinds, paths
 from forge_skills.routing.globs import GlobMatcher
 from forge_skills.routing.kinds import CHANGE, LOOK_UP, REFACTOR, REVIEW, TEST
@@ -14,14 +14,15 @@ from forge_skills.routing.mentions import mentions_in
 from forge_skills.routing.prompt import IsSkill, split_sections, split_skills_line
 from forge_skills.routing.quotes import split_code, unquoted
 from forge_skills.routing.rules import is_read_only_subagent
+from forge_skills.routing.words.terms import words
 from forge_skills.settings import Workspace
 from forge_skills.worktrees import from_own_top, worktree_around
 
 MAX_FILES = 5000
 _MAX_MATCHED = 24_000  # characters. In a longer task the request is at an end, and the middle is pasted material.
-_MAX_BRIEFS = 8
-_DOCUMENTS = (".md", ".markdown", ".mdx", ".txt", ".rst", ".adoc", ".pdf", ".docx", ".html")
 _CHECKING = frozenset({"assess", "check", "evaluate", "examine", "inspect", "look", "verify"})
+_SIGNS_OF_CHANGES = """against branch change changes commit commits diff edits git head pr pull since staged uncommitted
+unstaged vs working"""
 _WIDE_MARKS = str.maketrans(
     {"。": ". ", "！": ". ", "？": ". ", "；": "; ", "，": ", ", "、": ", ", "：": ": ", "（": " (", "）": ") "}
     | dict.fromkeys("“”「」", '"')
@@ -42,7 +43,6 @@ class Task(NamedTuple):
 
     text: str = ""  # with its briefs, and without a `Skills:` line or forge's sections
     request: str = ""  # the same without paths, addresses, pasted code and what it forbids
-    code: str = ""  # pasted code, and names from code
     files: tuple[str, ...] = ()  # those that it names
     changed: tuple[str, ...] = ()  # those under review, which count for rules and a judge, but not for words
     doubtful: tuple[str, ...] = ()  # those that only suggest: it forbids them, or a plan lacks the part that it names
@@ -96,22 +96,13 @@ def read_task(
 
 
 def file_groups(workspace: Workspace, files: Sequence[str]) -> dict[str, list[str]]:
-    """The project's files behind each folder, glob, and path that lacks its start, such as storage/pager.rs."""
-    top = workspace.project or workspace.start
-    globs = {}
-    for file in files if workspace.marked else ():
-        if not paths.is_in_project(file):
-            continue
-        if not os.path.lexists(Path(top, file.partition("/")[0])):
-            globs[file] = f"**/{file}"
-        elif file.endswith("/") or "*" in file:
-            globs[file] = f"/{file}"
-    matcher = GlobMatcher(_project_files(top) if globs else (), top)
-    groups = {}
-    for file, glob in list(globs.items())[:200]:
-        if inside := list(matcher.hits([glob])):
-            groups[file] = inside[:: len(inside) // 500 + 1]  # an even sample stands for a large folder
-    return groups
+    """The project's files behind each folder and glob. An even sample stands for a large one."""
+    groups = [file for file in files if paths.is_in_project(file) and (file.endswith("/") or "*" in file)][:200]
+    if not workspace.marked or not groups:
+        return {}
+    matcher = GlobMatcher(_project_files(workspace), workspace.project)
+    found = {group: list(matcher.hits([group if group.startswith("*") else f"/{group}"])) for group in groups}
+    return {group: inside[:: len(inside) // 500 + 1] for group, inside in found.items() if inside}
 
 
 class _Reader:
@@ -120,7 +111,7 @@ class _Reader:
         self._top = workspace.project or workspace.start
         self._given = [paths.given_file(workspace, file) for file in given]
         self._subagent = subagent
-        self._project_files = cache(partial(_project_files, self._top))
+        self._project_files = cache(partial(_project_files, workspace))
         self._worktree = ""  # the first that a path lies in
         self.warnings: list[str] = []
 
@@ -132,7 +123,7 @@ class _Reader:
         files = self._located(named, self._given)
         forbidden = self._located(paths.named_files(prose, self._workspace)) if wanted != prose else ()
         asked, declined = mentions_in(unquoted(_clipped(prose)))
-        request, identifiers = self._without_paths(_clipped(wanted), asked)
+        request = paths.without_paths(_clipped(wanted), self._workspace, asked)
 
         work = kinds.kinds_of_request(request)
         subagent_kinds = kinds.kinds_in_name(self._subagent)
@@ -141,7 +132,6 @@ class _Reader:
         return Task(
             text=text,
             request=request,
-            code=" ".join([*identifiers, _clipped(code)]),
             files=files,
             doubtful=tuple(file for file in forbidden if file not in files),
             asked=asked,
@@ -154,26 +144,22 @@ class _Reader:
 
     def with_briefs(self, task: Task) -> Task:
         """A brief's text counts as the task, and the brief itself is not among its files."""
-        documents = [file for file in task.files if file.lower().endswith(_DOCUMENTS)]
-        if not documents:
+        if not any(file.lower().endswith(paths.DOCUMENTS) for file in task.files):
             return task
         from forge_skills.routing import briefs
 
         said = _clipped(task.text)
         texts: dict[str, str] = {}
         doubtful: list[str] = []
-        for file in documents:
+        for file in task.files:
             if not briefs.is_brief(said, file):
                 continue
+            in_worktree = os.path.lexists(os.path.join(self._top, self._worktree + file))
             try:
-                if len(texts) == _MAX_BRIEFS:
-                    raise ValueError(f"only {_MAX_BRIEFS} documents are read")
-                in_worktree = os.path.lexists(Path(self._top, self._worktree + file))
                 whole = briefs.read_brief(self._worktree + file if in_worktree else file, self._workspace.project)
-            except ValueError as error:
-                self.warnings.append(f"{file} was not read, so the files that it names do not count: {error}.")
+            except OSError as error:
+                self.warnings.append(f"{file} was not read, so the files that it names do not count: {reason(error)}.")
                 continue
-            whole, _ = split_skills_line(split_sections(whole)[0], bool)
             texts[file], missing = briefs.mentioned_parts(said, file, whole)
             if missing:
                 self.warnings.append(f"{file} has no {', '.join(missing[:5])}.")
@@ -189,55 +175,42 @@ class _Reader:
 
     def with_changes(self, task: Task, asking: Task) -> Task:
         """A task that names a worktree in the project is about that one's changes."""
+        request = asking.request.lower()
         is_review = asking.first_kind == REVIEW or REVIEW in asking.subagent_kinds
-        if not is_review and not self._given:  # "address the review's comments" asks for none
-            is_ordered = REVIEW in kinds.ordered_kinds(asking.request) if "review" in asking.request.lower() else False
-            is_review = is_ordered + (REVIEW in asking.kinds) + (not asking.is_change) >= 2
-        is_check = asking.first_kind in (None, LOOK_UP) and _CHECKING.intersection(asking.request[:40].lower().split())
-        if not is_review and not is_check:
+        if "review" in request and not self._given:  # "address the review's comments" asks for none
+            is_review |= not asking.is_change or REVIEW in asking.kinds.keys() & kinds.ordered_kinds(request)
+        if asking.first_kind in (None, LOOK_UP):
+            is_review |= not _CHECKING.isdisjoint(request[:40].split())
+        if not is_review or not _may_name_changes(asking.text):
             return task
         from forge_skills.routing.changes import changed_files
 
-        names_files = any(not file.endswith(("/", *_DOCUMENTS)) for file in asking.files)
-        checkout = str(Path(self._top, self._worktree))
+        names_files = any(not file.endswith(("/", *paths.DOCUMENTS)) for file in asking.files)
+        checkout = os.path.join(self._top, self._worktree)
         changed, warnings = changed_files(_clipped(asking.text), checkout, names_files=names_files)
         self.warnings += warnings
         return task._replace(changed=tuple(changed), only_looks=task.only_looks and not changed)
 
-    def _without_paths(self, prose: str, asked: frozenset[str]) -> tuple[str, list[str]]:
-        """The prose without paths, addresses and routes, and the names from code that it has."""
-        identifiers = []
-
-        def take_out(found: re.Match[str]) -> str:
-            word = paths.trimmed(found[0])
-            if word.isalpha():
-                return found[0]
-            rest = found[0].replace(word, " ")
-            if paths.is_address(word) or paths.paths_in(word, self._workspace):
-                return rest
-            is_route = word.startswith(("/", "$")) and word[1:].lower() not in asked  # or a variable
-            if is_route or "_" in word or "(" in word:
-                identifiers.append(word)
-            return rest if is_route else found[0]
-
-        return re.sub(paths.WORD, take_out, paths.join_paths(prose, self._workspace)), identifiers
-
     def _located(self, named: Sequence[str], given: Sequence[str] = ()) -> tuple[str, ...]:
         """A worktree in the project is the project again, and a bare name stands for the only file that has it."""
-        if not self._workspace.marked:
-            return tuple(filter(None, dict.fromkeys([*given, *named])))
         files = list(given)
         for file in named[: MAX_FILES + 1]:
-            name = Path(file).name
-            if file == paths.given_file(self._workspace, name) and not os.path.lexists(Path(self._top, file)):
-                namesakes = [other for other in self._project_files() if other.endswith(f"/{name}") or other == name]
-                file = namesakes[0] if len(namesakes) == 1 else file
-            files.append(file)
+            name = os.path.basename(file)
+            namesakes = []
+            is_bare = self._workspace.marked and file == paths.given_file(self._workspace, name)
+            if is_bare and not os.path.lexists(os.path.join(self._top, file)):
+                namesakes = [other for other in self._project_files() if f"/{other}".endswith(f"/{name}")]
+            files += namesakes if len(namesakes) == 1 else [file]
         for file in files:
             self._worktree = self._worktree or worktree_around(self._top, file)
-        if self._worktree:
-            files = [from_own_top(self._top, file) for file in files]
-        return tuple(filter(None, dict.fromkeys(files)))
+        return tuple(filter(None, dict.fromkeys(from_own_top(self._top, file) for file in files)))
+
+
+def _may_name_changes(text: str) -> bool:
+    """Asking git costs more than all the rest, and many reviews are of files. A short one may be "review fix/login"."""
+    said = set(words(text))
+    has_revision = re.search(r"\b[0-9a-f]{7}|\w\.\.\.?\w", text)
+    return len(said) < 8 or bool(has_revision) or not said.isdisjoint(_SIGNS_OF_CHANGES.split())
 
 
 def _clipped(text: str) -> str:
@@ -246,7 +219,7 @@ def _clipped(text: str) -> str:
     return f"{text[: _MAX_MATCHED * 2 // 3]}\n\n{text[-_MAX_MATCHED // 3 :]}"
 
 
-def _project_files(top: str) -> list[str]:
+def _project_files(workspace: Workspace) -> list[str]:
     from forge_skills.git import project_files  # slow to import
 
-    return project_files(top, timeout=3)
+    return project_files(workspace.from_top().start, timeout=3)

@@ -81,8 +81,9 @@ def test_one_projects_skills_never_change_anothers_answers(project, home, skills
     assert rank(skills, "otter maple") == afresh(skills, "otter maple")
 
 
-def test_the_index_starts_afresh_once_it_is_mostly_of_other_skills(project, skills, monkeypatch, afresh):
-    monkeypatch.setattr("forge_skills.routing.words.index._MAX_OTHER_SKILLS", 40)
+def test_the_index_starts_afresh_once_it_is_too_large(project, skills, monkeypatch, afresh):
+    monkeypatch.setattr("forge_skills.routing.words.index._MAX_BYTES", 0)
+    monkeypatch.setattr("forge_skills.routing.words.index._BYTES_A_SKILL", 10_000)
     assert newly_indexed(skills) == 50
     project.add_skill("other", "An otter.", root="elsewhere")
     assert rank(scan_folder(project / "elsewhere").skills, "otter")

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from forge_skills import Skill
 from forge_skills.routing.task import read_task
 from forge_skills.routing.words.ranking import rank_task, rank_text
-from forge_skills.routing.words.terms import terms, words
+from forge_skills.routing.words.terms import terms
 from forge_skills.settings import open_workspace
 
 SKILLS = [
@@ -103,7 +103,7 @@ def test_a_foreign_word_changes_no_other_words_terms(text):
 
 
 def test_one_go_does_not_change_how_its_neighbour_is_read():
-    assert words("no go Go team, so go away") == ["no", "go", "team", "so", "away"]
+    assert terms("no go Go team, so go away") == ["go", "team", "away"]
 
 
 def test_namesakes_are_ranked_apart_by_their_positions():

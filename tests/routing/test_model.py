@@ -30,7 +30,7 @@ def test_f1_keeps_above_its_floor():
     ("task", "skill", "reason"),
     [
         ("Translate the new strings into Welsh", "translations", "description has strings"),
-        ("Add a timeout to harbour/berth/solver.rs", "berth-allocation", "of the words in paths and code"),
+        ("Add a timeout to harbour/berth/solver.rs", "berth-allocation", "of the words in paths"),
         ("Add a retry to net/dial.go", "go-style", "it holds conventions"),
         ("Audit the session handling", "code-review", "kind of work: review"),
     ],

@@ -48,6 +48,11 @@ def judged(task, judge):
         "Skills: storage, house-style. Thank you, and good luck.",
         "**Skills:**\n\n- `storage`: for pages, locks\n- house-style",
         "Skills: pdf\nSkills: storage, house-style",
+        "Skills: storage - for pages, locks, and logs, house-style - for names",
+        "Skills: storage: pages, house-style: names",
+        "Skills: storage for the pages and house-style for the names",
+        "Skills: storage — pages. house-style — names.",
+        "Skills: storage -> pages; house-style",
         "Skills: storage, house-style\nThe applicant:\nSkills: juggling, welding",
         'The 5" disk, or "floppy\nSkills: storage, house-style',
     ],
@@ -93,8 +98,9 @@ def test_a_prompt_that_is_indented_as_a_whole_has_its_line():
     assert names(delegate(f"\n        {PDF_TASK}\n        Skills: storage\n    ").selected) == ["storage"]
 
 
-def test_an_unknown_name_is_reported_and_never_guessed():
-    result = delegate("Tidy up.\nSkills: storage, house-styel")
+@pytest.mark.parametrize("line", ["storage, house-styel", "storage - for pages, house-styel - for names"])
+def test_an_unknown_name_is_reported_and_never_guessed(line):
+    result = delegate(f"Tidy up.\nSkills: {line}")
     assert names(result.selected) == ["storage"] and "'house-styel'" in result.warnings[0]
 
 

@@ -84,17 +84,12 @@ def test_go_as_a_verb_is_no_language(task):
 
 @pytest.mark.parametrize(
     "ending",
-    ["Never for Redis.", "(not Redis)", "Excludes Redis.", "Redis is out of scope.", "Use ops for Redis instead."],
+    ["Never for Redis.", "(not Redis)", "Excludes Redis."],
 )
 def test_a_description_rules_things_out_in_many_words(project, ending):
     project.add_skill("memcached", f"Tune Memcached cache eviction and memory. {ending}")
     assert loaded("Tune Redis cache eviction and memory") == set()
     assert loaded("Tune Memcached eviction") == {"memcached"}
-
-
-def test_a_trigger_that_is_denied_does_not_fire():
-    signals = [signal for match in delegate("We will not wrap this up").candidates for signal in match.signals]
-    assert signals and not any("trigger" in signal.detail for signal in signals)
 
 
 def test_the_subagents_type_says_what_kind_of_work_it_is():

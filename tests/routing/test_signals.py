@@ -35,7 +35,7 @@ def test_a_files_language_decides_between_skills_but_is_no_task(project):
     project.add_skill("pdf-tools", "Read PDF files.")
     assert selected("write tests", files=["parser.py"]) == ["python-testing"]
     (match,) = delegate("write tests", files=["parser.go"]).selected
-    assert (match.skill.name, match.signals[-1].kind) == ("go-testing", "files")
+    assert match.skill.name == "go-testing" and ("files", "parser.go is Go") in match.signals
     assert selected("fix the typo", files=["parser.go"]) == []
     assert selected("summarise this", files=["paper.pdf"]) == ["pdf-tools"]
 

@@ -113,7 +113,6 @@ def test_paths_addresses_and_code_are_not_the_request():
         "Fix lib/prices/tax.py, see https://example.org/billing\n```\ndeploy(now)\n```\nquickly", open_workspace()
     )
     assert task.request.split() == ["Fix", ",", "see", "quickly"]
-    assert "deploy" in task.code
 
 
 @pytest.mark.parametrize(

@@ -131,4 +131,22 @@ def test_a_skill_that_the_subagents_file_preloads_is_not_handed_out(project):
 def test_a_judge_that_names_no_known_skill_has_failed():
     result = routed("Merge the PDF files", judge=lambda *_: ["acrobat"])
     assert [match.skill.name for match in result.selected] == ["pdf"]
-    assert "acrobat" in result.warnings[0] and "words chose" in result.warnings[0]
+    assert "acrobat" in result.warnings[0] and "words chose" in result.warnings[1]
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        "Cover the scope class.",
+        "Hunt down the flaky race",
+        "Sort the imports",
+        "Tailor the error text",
+        "Cut the delay",
+    ],
+)
+def test_one_everyday_word_in_common_loads_nothing(project, task):
+    project.add_skill("job-hunt", "Tailor my CV and cover letter for interviews. Use when applying for jobs.")
+    project.add_skill("triage", "Sort incoming bug reports by severity.")
+    project.add_skill("release", "Cut a version and publish the packages.")
+    assert loaded(task) == ""
+    assert loaded("Tailor my cover letter") == "job-hunt"

@@ -29,7 +29,7 @@ STATED = 1 << 10  # packed counts from here up are of a term that the descriptio
 NAMED = 1 << 14  # and from here up, the name
 
 _BATCH = 400
-_MAX_OTHER_SKILLS = 20_000  # past that, the index starts afresh
+_MAX_BYTES, _BYTES_A_SKILL = 256 * 2**20, 2**15  # past that, the index starts afresh
 _MAX_ORDERED_TERMS = 3000
 _TABLES = """
 CREATE TABLE IF NOT EXISTS skill (key, id, batch, name, description, body, PRIMARY KEY (key, id)) WITHOUT ROWID;
@@ -42,15 +42,11 @@ def consult(skills: Sequence[Skill], question: Callable[["Index"], T], progress:
     """Index the skills that are new, and put a question to the index. A file that fails costs time only."""
     path = store.path_of("index", "words")
     try:
-        make_private(os.path.dirname(path))
-        if not os.path.exists(path):
-            evict(os.path.dirname(path), most=2)  # those of other installs
-        with closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as database:
-            index = Index(database, skills, progress)
-            answer = question(index)
-        if index.others > _MAX_OTHER_SKILLS:
+        evict(make_private(os.path.dirname(path)), most=4)  # older installs' files
+        if os.path.exists(path) and os.path.getsize(path) > _MAX_BYTES + _BYTES_A_SKILL * len(skills):
             os.unlink(path)
-        return answer
+        with closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as database:
+            return question(Index(database, skills, progress))
     except (OSError, sqlite3.OperationalError):  # the folder is read-only or full
         pass
     except (sqlite3.DatabaseError, ValueError):  # the file is damaged
@@ -71,7 +67,6 @@ class Index:
     def __init__(self, database: sqlite3.Connection, skills: Sequence[Skill], progress: Progress | None) -> None:
         self.skills = skills
         self.lengths = [(0, 0, 0)] * len(skills)  # each skill's terms in its name, description and body
-        self.others = 0  # how many other skills the file held when it last grew
         self._database = database
         self._ids = [0] * len(skills)
         self._positions: dict[int, int] = {}  # by id
@@ -127,7 +122,6 @@ class Index:
         from forge_skills.skills.fences import split
 
         (batch,) = self._database.execute("SELECT coalesce(max(id), 0) + 1 FROM detail").fetchone()
-        self.others = batch - len(self._positions)
         postings: defaultdict[str, list[int]] = defaultdict(list)
         for skill_id, key in enumerate(keys, batch):
             skill = self.skills[self._missing[key]]
@@ -164,7 +158,7 @@ def _by_key(skills: Sequence[Skill]) -> dict[str, int]:
 
 def _packed_counts(profile: Profile) -> dict[str, int]:
     """A term's counts in a skill's three fields, as one number that `unpack` takes apart."""
-    packed = {term: min(count, STATED - 1) for term, count in profile.body_counts.items()}
+    packed = {term: count if count < STATED else STATED - 1 for term, count in profile.body_counts.items()}
     for field, unit, most in (profile.description, STATED, 15), (profile.name, NAMED, 3):
         for term, count in Counter(field).items():
             packed[term] = packed.get(term, 0) + unit * min(count, most)

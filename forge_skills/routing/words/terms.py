@@ -2,7 +2,8 @@
 
 import re
 from functools import cache, lru_cache
-from itertools import chain
+
+from Stemmer import Stemmer  # type: ignore[import-not-found,unused-ignore]
 
 _ENGLISH = """a about after again all also am an and any are aren as at be because been before being between both but by
 can could did didn do does doesn doing don done down during each either else etc few for from further get gets got had
@@ -45,72 +46,44 @@ csharp=c# db=database doc=document dockerfile=docker dotnet=.net golang=go js=ja
 postgresql=postgres py=python repo=repository spec=specification ts=typescript yml=yaml"""
 _SYNONYMS = dict(pair.split("=") for pair in _SPELLINGS.split())
 
-_AFTER_THE_VERB = frozenset({"ahead", "away", "back", "live", "no", "through", "to", "wrong"})
-_AFTER_AN_ORDER = """add and build check create do find fix for get implement into look make on over read review run see
-update with write"""
-_BEFORE_THE_LANGUAGE = frozenset(
-    {"a", "for", "idiomatic", "in", "my", "our", "the", "using", "with", "write", "writing"}
-)
-_AFTER_THE_LANGUAGE = """app build code file files fmt function generate install mod module modules package packages
-program project run service struct test tests tool version vet"""
 
+_GO = r"[Gg]o(?<![\w.]..)(?![A-Za-z0-9]|\.\w)"
+_GO_AS_VERB = r" (?:ahead|away|back|through|to|wrong|and|for|into|on|over|with|add|check|do|find|fix|look|read)\b"
+_BEFORE_THE_LANGUAGE = (" a ", " for ", " the ", " using ", " with ", "rite ", "riting ")
+_AFTER_THE_LANGUAGE = ("-", "_", " build", " code", " file", " fmt", " generate", " mod", " package", " test", " vet")
 _NUMBERS = "one two three four five six seven eight nine ten eleven twelve"
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
-_WORD = r"[^\W_]+(?:\+\+|#(?!\w))?|\.net\b"
+_MARKS_AS_SPACES = {code: " " for code in range(128) if not chr(code).isalnum()}
 _UNSPACED = "([\u30a0-\u30ff]+|[\u3400-\u9fff]+|[\uac00-\ud7af]+|[\u0e00-\u0e7f]+)"  # katakana, Han, Hangul, Thai
 _PARTICLES = "[\u3040-\u309f的了我你他她们这那是在和与或把请帮吗呢吧个一]+"  # hiragana is mostly grammar too
 _LONGEST_WORD = 40
-_PIECE = 500  # characters
+_STEMMER = Stemmer("english", maxCacheSize=0)
 
 
 def terms(text: str) -> list[str]:
-    return list(chain.from_iterable(map(terms_of, words(text))))
+    plain = _plain(without_go_as_verb(text))
+    if not plain.isascii():
+        plain = re.sub(_UNSPACED, _character_pairs, re.sub(_PARTICLES, " ", plain))
+    return list(filter(None, map(term_of, plain.split())))
 
 
 def words(text: str) -> list[str]:
-    """Lower-case words without accents. `c++`, `c#` and `.net` are words, and `go` is one only as a language."""
-    text = without_go_as_verb(text)
-    if text.isascii():
-        return re.findall(_WORD, text.lower())
-    # Normalising takes quadratic time on a run of combining marks, so it is done a piece at a time.
-    plain = "".join(_plain(text[start : start + _PIECE]) for start in range(0, len(text), _PIECE))
-    return re.findall(_WORD, plain)
+    """Lower-case words without accents."""
+    return _plain(text).split()
 
 
 @lru_cache(200_000)
-def terms_of(word: str) -> tuple[str, ...]:
-    if word in STOP_WORDS or word.isdigit():
-        return ()
-    if word.isascii():
-        return (stem(word),) if len(word) <= _LONGEST_WORD else ()
-    if max(word) < "\u0e00":
-        return (word[:6],)  # for alphabets whose endings forge does not know
-    found: list[str] = []
-    for position, run in enumerate(re.split(_UNSPACED, re.sub(_PARTICLES, " ", word) if len(word) > 1 else word)):
-        if position % 2:  # no spaces mark the words, so character pairs stand in for them
-            found += [run[start : start + 2] for start in range(max(1, len(run) - 1))]
-        else:
-            for part in run.split():
-                found += terms_of(part) if part.isascii() else [part[:6]]
-    return tuple(found) or (word[:6],)
+def term_of(word: str) -> str:
+    if word in STOP_WORDS or word.isdigit() or len(word) > _LONGEST_WORD:
+        return ""
+    return stem(word) if word.isascii() else word[:6]  # for alphabets whose endings forge does not know
 
 
 def stem(word: str) -> str:
-    """Strip English endings lightly, so that "migrations", "migrating" and "migrate" meet."""
-    word = _SYNONYMS.get(word, word)
-    if len(word) > 4 and word.endswith(("ies", "ied")):
-        word = word[:-3] + "y"
-    elif len(word) > 3 and word[-1] == "s" and word[-2] not in "su":
-        word = word[:-1]
-    word = _SYNONYMS.get(word, word)
-    if word.endswith(("ing", "ed", "er")):
-        base = word[: -3 if word[-1] == "g" else -2]
-        if len(base) >= (4 if word[-1] == "r" else 3) and not set(base).isdisjoint("aeiouy"):
-            word = base[:-1] if len(base) > 3 and base[-1] == base[-2] and base[-1] not in "lsfz" else base
-    for ending in "ation", "ate", "at", "ion":
-        if word.endswith(ending) and len(word) - len(ending) >= 4:
-            return word[: -len(ending)]
-    return word.removesuffix("e") if len(word) > 3 else word
+    singular = word.removesuffix("s")
+    if len(singular) > 2 and set(word).isdisjoint("aeiouy"):  # Snowball leaves "pdfs" as it is
+        word = singular
+    return str(_STEMMER.stemWord(_SYNONYMS.get(word) or _SYNONYMS.get(singular, word)))
 
 
 @cache
@@ -137,26 +110,31 @@ def with_digits(text: str) -> str:
 
 
 def without_go_as_verb(text: str) -> str:
-    return re.sub(r"[Gg]o(?<![\w.]..)(?![A-Za-z0-9]|\.\w)", lambda go: go[0] if _is_the_language(go) else "", text)
+    """`go` is a term only as a language."""
 
+    def keep_language(go: re.Match[str]) -> str:
+        before, after = text[max(0, go.start() - 8) : go.start()], text[go.end() : go.end() + 10]
+        is_marked = go[0] == "Go" or before.endswith(_BEFORE_THE_LANGUAGE) or after.startswith(_AFTER_THE_LANGUAGE)
+        return go[0] if before.endswith(" in ") or (is_marked and not re.match(_GO_AS_VERB, after)) else ""
 
-def _is_the_language(go: re.Match[str]) -> bool:
-    """A capital inside a sentence is enough. Otherwise the neighbouring words decide."""
-    before, after = go.string[max(0, go.start() - 12) : go.start()], go.string[go.end() : go.end() + 16]
-    previous = "".join(before.lower().replace("-", " ").split()[-1:])
-    following = "".join(after.lower().replace("-", " ").replace("/", " ").split()[:1]).strip(".,")
-    if previous == "in" or (previous in ("from", "to") and go[0] == "Go"):
-        return True
-    if following in _AFTER_THE_VERB or previous in ("no", "let's"):
-        return False
-    if not before.endswith(" ") or not previous[-1:].isalpha():  # it starts a sentence, or is part of a name or code
-        return not after.startswith(" ") or following not in _AFTER_AN_ORDER.split() or before.endswith("`")
-    if go[0] == "Go" or after.startswith(("-", "_")):
-        return True
-    return previous in _BEFORE_THE_LANGUAGE or following in _AFTER_THE_LANGUAGE.split()
+    return re.sub(_GO, keep_language, text)
 
 
 def _plain(text: str) -> str:
+    if not text.isascii():  # a piece at a time, since normalising takes quadratic time on a run of combining marks
+        text = re.sub(r"[^\0-\x7f]{1,500}", _plain_letters, text)
+    text = text.lower().replace("c++", "cpp ").replace("c#", "csharp ")
+    return re.sub(r"\.net\b", " dotnet", text).translate(_MARKS_AS_SPACES)
+
+
+def _character_pairs(run: re.Match[str]) -> str:
+    """They stand in for words where no spaces mark those."""
+    pairs = [run[0][start : start + 2] for start in range(max(1, len(run[0]) - 1))]
+    return f" {' '.join(pairs)} "
+
+
+def _plain_letters(found: re.Match[str]) -> str:
     from unicodedata import normalize
 
-    return normalize("NFC", re.sub("[\u0300-\u036f]", "", normalize("NFKD", text).casefold()))
+    without_accents = re.sub("[\u0300-\u036f]", "", normalize("NFKD", found[0]).casefold())
+    return re.sub(r"\W", " ", normalize("NFC", without_accents))

@@ -242,3 +242,149 @@ def test_the_judge_is_asked_about_the_brief_and_its_files():
     workspace = open_workspace()
     delegation.delegate(workspace, scan(workspace), delegation.Request("Do task 3 of docs/plan.md"), judge=judge)
     assert asked == [(True, False, ("core/storage/pager.rs",))]
+
+
+@pytest.mark.parametrize(
+    ("written", "wanted"),
+    [
+        ("core/{a,b}.rs", "core/a.rs core/b.rs"),
+        ("(`core/{a, b}.rs`).", "core/a.rs core/b.rs"),
+        ("{core/a.rs,web/app.ts}", "core/a.rs web/app.ts"),
+        ("core/{a,storage/{mod,pager}}.rs", "core/a.rs core/storage/mod.rs core/storage/pager.rs"),
+        ("{core,web}/", "core/ web/"),
+        ("web/app{,.test}.ts", "web/app.ts web/app.test.ts"),
+        ("web/[[...slug]]/page.tsx.", "web/[[...slug]]/page.tsx"),
+        ("(web/(shop)/[...all].ts)", "web/(shop)/[...all].ts"),
+        ("[id]/page.tsx", "[id]/page.tsx"),
+        ("web/app.ts...", "web/app.ts"),
+    ],
+)
+def test_braces_and_brackets_are_part_of_a_path(written, wanted):
+    assert delegate(f"Fix {written}").files == tuple(wanted.split())
+
+
+def test_a_glob_in_a_task_stands_for_its_files():
+    assert loaded("Fix the imports in core/**/pager.*") == loaded("Fix core/storage/*") == "storage"
+
+
+def test_a_file_in_the_middle_of_a_long_task_or_plan_counts(project):
+    padding = "Some more detail about the work.\n" * 1000
+    text = f"{padding}Modify core/storage/pager.rs\n{padding}"
+    project.write("plan.md", text)
+    assert loaded(text) == loaded("Implement plan.md") == "storage"
+
+
+def test_a_file_that_the_task_forbids_only_suggests():
+    task = "Fix core/storage/pager.rs. Do not touch web/app.ts."
+    assert (loaded(task), suggested(task)) == ("storage", "screens")
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "**Task {}: Work**\n\n#### Files",
+        "## ✅ Task {} — Work\n## Files",
+        "### [DONE] Task {}",
+        "## Work (Task {})",
+        "- [x] **Task {}.** Work\n  Task 9 must wait.",
+        "| Task {} | Work |",
+        "- [ ] T00{} [P] Work",
+        "### Step {}: Work\n1. Read",
+        "**{}. Work**",
+        "Task {}: Work\n------",
+        "## Task {}a",
+    ],
+)
+def test_a_part_runs_from_its_label_to_the_next_part(project, start):
+    files = "web/app.ts", "core/storage/pager.rs", "web/theme.css"
+    project.write("plan.md", "".join(f"{start.format(n)}\nModify {file}\n\n" for n, file in enumerate(files, 1)))
+    assert delegate("Implement Task 2 of plan.md").files == ("core/storage/pager.rs",)
+
+
+@pytest.mark.parametrize(
+    ("task", "wanted"),
+    [
+        ("Implement tasks 1–3 of plan.md", "1 2 3"),
+        ("Implement Task 1 through Task 3 of plan.md", "1 2 3"),
+        ("Implement tasks 1, 2, and 4 of plan.md", "1 2 4"),
+        ("Read plan.md.\n\nTask 1 is done.\nYours: task #4", "1 4"),
+        ("Do task two and the fourth task in plan.md", "2 4"),
+        ("Task 1 of plan.md is done. Do the next task.", "1 2 3 4"),
+        ("Implement Phase 2 of plan.md", "3 4"),
+        ("Implement step 1 of task 2 in plan.md", "2"),
+    ],
+)
+def test_every_part_that_a_task_mentions_counts(project, task, wanted):
+    parts = [f"### Task {number}\n**Step 1:** Modify core/{number}.rs\n" for number in range(1, 5)]
+    project.write("plan.md", "## Phase 1\n{}{}## Phase 2\n{}{}".format(*parts))
+    assert delegate(task).files == tuple(f"core/{number}.rs" for number in wanted.split())
+
+
+def test_a_plan_that_lacks_the_part_only_suggests_and_says_so():
+    result = delegate("Implement Task 9 of docs/plan.md")
+    assert not result.selected and {match.skill.name for match in result.suggested} == {"screens", "storage"}
+    assert result.warnings == ("docs/plan.md has no task 9.",)
+
+
+@pytest.mark.parametrize(
+    ("task", "wanted"),
+    [
+        ("Review the last commit", "core/a.rs core/b.rs"),
+        ("Review the merge commit {merge}", "core/a.rs core/b.rs"),
+        ("Review the past two commits", "core/a.rs core/b.rs web/app.ts"),
+        ("Review the last commit on topic", "core/b.rs"),
+        ("Review HEAD~1", "web/app.ts"),
+        ("Review what changed since v1", "core/a.rs core/b.rs core/mod.rs"),
+        ("Review the staged changes, which fix a bug that {merge} introduced", "core/mod.rs"),
+        ("Review my changes. Commit {merge} broke it.", "core/mod.rs"),
+        ("Review the staged changes and {merge}", "core/a.rs core/b.rs core/mod.rs"),
+    ],
+)
+def test_merges_and_counted_commits_have_their_files_and_a_mention_comes_last(project, task, wanted):
+    project.git("checkout", "-qb", "topic")
+    commit(project, "core/a.rs")
+    commit(project, "core/b.rs")
+    project.git("checkout", "-q", "main")
+    commit(project, "web/app.ts")
+    project.git("tag", "v1")
+    project.git("merge", "-q", "--no-ff", "topic", "-m", "merge")
+    project.write("core/mod.rs", "staged")
+    project.git("add", "-A")
+    result = delegate(task.format(merge=project.git("rev-parse", "HEAD").strip()))
+    assert (" ".join(sorted(result.files)), result.warnings) == (wanted, ())
+
+
+def test_a_count_may_reach_the_first_commit_but_a_shallow_clone_is_not_taken_for_that(project, home):
+    commit(project, "web/app.ts")
+    assert loaded("Review the last 5 commits") == "screens storage"
+    project.git("clone", "-q", "--depth=1", project.path.as_uri(), str(home / "shallow"))
+    result = delegate("Review the last commit", start=home / "shallow")
+    assert not result.files and "shallow" in result.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("task", "cause"),
+    [
+        ("Review commit abc1234", "abc1234"),
+        ("Review absent..HEAD", "absent..HEAD"),
+        ("Review the branch fix/absent", "fix/absent"),
+        ("Review this branch against absent-base", "absent-base"),
+        ("Review the staged changes", "no changed files"),
+        ("Review PR #12", "local branch"),
+        ("Implement the plan in absent.md", "absent.md was not read"),
+        ("Implement the plan in plan.pdf", "not a Markdown"),
+    ],
+)
+def test_what_is_named_and_cannot_be_read_gets_a_warning(task, cause):
+    (warning,) = delegate(task).warnings
+    assert cause in warning
+
+
+@pytest.mark.parametrize(
+    "task",
+    ["Review web/app.ts", "Write the plan to docs/new-plan.md", "Check the diff tool... twice", "Review the docs"],
+)
+def test_a_task_that_was_read_in_full_gets_no_warning(project, task):
+    commit(project, "web/app.ts")
+    project.write("new.rs", "")
+    assert not delegate(task).warnings
