@@ -6,30 +6,25 @@ import os
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
 
 import anyio
 import httpx2
-from mcp import Client, ConnectionClosedError, MCPError, types
+from mcp import Client, MCPError, types
 from mcp.client.session import MessageHandlerFnT
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from pydantic import ValidationError
 
 from forge_skills import __version__, places
-from forge_skills.errors import ForgeError, WriteRefused
-from forge_skills.files import reason_with_path
+from forge_skills.errors import ForgeError
 from forge_skills.settings import Table
 from forge_skills.text import one_line
 
 T = TypeVar("T")
-MAX_MESSAGE_BYTES = 64 * 2**20  # over HTTP
 MAX_PAGES = 2_000
-_STDERR_BYTES = 2048
 
 # Without a handler, Python prints the traceback that the SDK logs for each stray line of a noisy server.
 for _logger in "mcp", "client":
@@ -39,30 +34,17 @@ for _logger in "mcp", "client":
 class ServerFault(ForgeError):
     """What a server did wrong, worded to follow its name."""
 
-    def of(self, server: str, advice: str = "Check the server and its grant, then try again.") -> str:
+    def of(self, server: str, advice: str) -> str:
         return f"The MCP server {server} {self}. {advice}"
-
-
-@dataclass
-class _Clues:
-    """What forge saw of a server besides its answers, for explaining a failure."""
-
-    last_words: str = ""  # on stderr
-    http_status: int = 0
 
 
 def ask_all(ask: Callable[[str, Table], Awaitable[T]], grants: Mapping[str, Table]) -> list[T]:
     """Ask every server at once, so that the slowest sets the wait."""
 
-    async def gather() -> list[T | BaseException]:
-        return await asyncio.gather(*map(ask, grants, grants.values()), return_exceptions=True)
+    async def gather() -> list[T]:
+        return await asyncio.gather(*map(ask, grants, grants.values()))
 
-    answers = []
-    for answer in asyncio.run(gather()):  # an error waits, or it would cut the others off as they stop their servers
-        if isinstance(answer, BaseException):
-            raise answer
-        answers.append(answer)
-    return answers
+    return asyncio.run(gather())
 
 
 @asynccontextmanager
@@ -70,7 +52,8 @@ async def connect(grant: Table, timeout: float, on_message: MessageHandlerFnT | 
     """Connect in whichever protocol generation the server speaks. `timeout` covers the whole block."""
     if bool(grant.get("command")) == bool(grant.get("url")):
         raise ServerFault("needs either a command or a url in its grant")
-    clues, finished = _Clues(), False
+    clues: list[str] = []  # what was seen besides its answers
+    finished = False
     transport = (_over_stdio if grant.get("command") else _over_http)(_expanded(grant), clues)
     identity = types.Implementation(name="forge", version=__version__)
     try:
@@ -120,7 +103,7 @@ def _expanded(value: Any) -> Any:
 
 
 @asynccontextmanager
-async def _over_stdio(grant: Table, clues: _Clues) -> AsyncIterator[Any]:
+async def _over_stdio(grant: Table, clues: list[str]) -> AsyncIterator[Any]:
     # Never the current folder: a repository could plant the module or the package that the command looks for.
     folder = Path(places.home(), os.path.expanduser(grant.get("cwd", "")))
     program = os.path.expanduser(grant["command"])
@@ -131,73 +114,37 @@ async def _over_stdio(grant: Table, clues: _Clues) -> AsyncIterator[Any]:
         try:
             async with stdio_client(server, log) as streams:
                 yield streams
-        except OSError as error:
-            raise ServerFault(f"could not be started ({reason_with_path(error)})") from error
         finally:
-            stderr.seek(max(stderr.seek(0, os.SEEK_END) - _STDERR_BYTES, 0))
-            clues.last_words = stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
-
-
-class _BoundedBody(httpx2.AsyncByteStream):
-    def __init__(self, stream: Any) -> None:
-        self._stream = stream
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        length = 0
-        async for chunk in self._stream:
-            length += len(chunk)
-            if length > MAX_MESSAGE_BYTES:
-                raise ServerFault(f"sent a message of over {MAX_MESSAGE_BYTES // 2**20} MiB")
-            yield chunk
-
-    async def aclose(self) -> None:
-        await self._stream.aclose()
+            stderr.seek(max(stderr.seek(0, os.SEEK_END) - 300, 0))
+            clues += stderr.read().decode(errors="replace").strip().splitlines()
 
 
 @asynccontextmanager
-async def _over_http(grant: Table, clues: _Clues) -> AsyncIterator[Any]:
-    async def inspect(response: httpx2.Response) -> None:
+async def _over_http(grant: Table, clues: list[str]) -> AsyncIterator[Any]:
+    async def note_status(response: httpx2.Response) -> None:
         if response.request.method == "POST":
-            clues.http_status = response.status_code
-        if not response.headers.get("content-type", "").startswith("text/event-stream"):  # the SDK bounds each event
-            response.stream = _BoundedBody(response.stream)
+            clues[:] = [f"HTTP {response.status_code}"] if response.is_error else []
 
-    address = urlsplit(grant["url"])
-    if address.scheme not in ("http", "https") or not address.hostname:
-        raise ServerFault("needs a url that starts with http:// or https://")
     async with (
         httpx2.AsyncClient(
-            headers={"Accept-Encoding": "identity", **grant.get("headers", {})},
-            timeout=None,  # the caller's deadline covers a whole exchange, and a subscription may be silent for hours
-            trust_env=address.hostname not in ("127.0.0.1", "localhost", "::1"),  # a proxy has another loopback
-            event_hooks={"response": [inspect]},
+            headers=grant.get("headers"),
+            timeout=None,  # the caller's covers a whole exchange, and a subscription may be silent for hours
+            trust_env=httpx2.URL(grant["url"]).host not in ("127.0.0.1", "localhost", "::1"),  # no proxy has these
+            event_hooks={"response": [note_status]},
         ) as http,
-        streamable_http_client(grant["url"], http_client=http, max_sse_event_size=MAX_MESSAGE_BYTES) as streams,
+        streamable_http_client(grant["url"], http_client=http, max_sse_event_size=2**26) as streams,
     ):
         yield streams
 
 
-def _explained(error: Exception, clues: _Clues) -> ForgeError:
+def _explained(error: Exception, clues: list[str]) -> ServerFault:
     while isinstance(error, ExceptionGroup):
-        error = (error.subgroup(ForgeError) or error).exceptions[0]
-    if isinstance(error, ServerFault | WriteRefused):
+        error = (error.subgroup(ServerFault) or error).exceptions[0]
+    if isinstance(error, ServerFault):
         return error
-    if clues.http_status in (401, 403):
-        return ServerFault(f"refused the grant's credentials (HTTP {clues.http_status})")
-    if isinstance(error, ConnectionClosedError | anyio.BrokenResourceError):
-        if clues.last_words:
-            return ServerFault(f"closed the connection after printing: {_short(clues.last_words)}")
-        return ServerFault("closed the connection")
-    if isinstance(error, MCPError):
-        status = f" (HTTP {clues.http_status})" if clues.http_status >= 300 else ""
-        return ServerFault(f"answered with an error{status}: {_short(error.message)}")
     if isinstance(error, ValidationError):
         return ServerFault("sent an answer that is not valid MCP")
     if isinstance(error, httpx2.LocalProtocolError):  # its message would quote the header, which may be a key
         return ServerFault("has a header in its grant that HTTP does not allow")
-    verb = "could not be reached" if isinstance(error, httpx2.TransportError) else "failed"
-    return ServerFault(f"{verb}: {_short(str(error)) or type(error).__name__}")
-
-
-def _short(text: str) -> str:
-    return one_line(text[:300]).rstrip(".")
+    cause = str(error)[:300].rstrip(".") or type(error).__name__
+    return ServerFault(one_line(f"failed: {cause} ({clues[-1]})" if clues else f"failed: {cause}"))

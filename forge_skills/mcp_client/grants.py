@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from forge_skills.errors import ForgeError
-from forge_skills.files import read_json, reason
+from forge_skills.files import read_json
 from forge_skills.settings import Settings, Table, Workspace, user_settings_path
 from forge_skills.tracked import Checkout
 
@@ -16,23 +16,20 @@ from forge_skills.tracked import Checkout
 TIMEOUT_SECONDS = 20.0
 MAX_DESCRIPTION = 4_096  # characters
 MAX_RESOURCES = 200
-_SHAPE_NAMES: dict[type, str] = {str: "a string", list: "a list of strings", dict: "an object of strings"}
+_STDIO: dict[str, type] = {"command": str, "args": list, "env": dict, "cwd": str}
+_HTTP: dict[str, type] = {"url": str, "headers": dict}
 
 
 def require_extra() -> None:
     if not all(map(find_spec, ("mcp", "mcp_types", "starlette", "uvicorn"))):
-        raise ForgeError(
-            "This needs the MCP libraries. Install forge again with the extra [mcp]: run `pip install '.[mcp]'` in its "
-            "checkout, or `pip install 'forge-skill-registry[mcp] @ git+URL'` with the URL that you installed it from."
-        )
+        raise ForgeError("This needs the extra [mcp]. Install forge again with it, as in `pip install '.[mcp]'`.")
 
 
 def granted(settings: Settings, servers: Sequence[str] = ()) -> dict[str, Table]:
     """The grants of the named servers, or all of them."""
     for server in servers:
         if server not in settings.mcp:
-            others = f" Granted: {', '.join(sorted(settings.mcp))}." if settings.mcp else ""
-            raise ForgeError(f"No MCP server named {server!r} is granted.{others} See `forge mcp grant --help`.")
+            raise ForgeError(f"The MCP server {server!r} has no grant. Granted: {', '.join(settings.mcp) or 'none'}.")
     return {server: settings.mcp[server] for server in servers or sorted(settings.mcp)}
 
 
@@ -42,43 +39,28 @@ def offered(workspace: Workspace, server: str) -> Table:
     path = os.path.join(folder, ".mcp.json")
     by_hand = f"You can also write [mcp.{server}] in {user_settings_path()} yourself."
     if Checkout(folder).is_foreign(path):  # a clone must not pass off a private file's servers as its own
-        raise ForgeError(f"{path} is a link that came with the project, and it leads out of the project. {by_hand}")
+        raise ForgeError(f"{path} is a link that leads out of the project. {by_hand}")
     try:
-        document = read_json(path, 2**20)
-    except OSError as error:
-        raise ForgeError(f"Cannot read {path}: {reason(error)}. {by_hand}") from error
-    except ValueError as error:
-        raise ForgeError(f"{path} is not valid JSON: {error}. {by_hand}") from error
-    entries = document.get("mcpServers") if isinstance(document, dict) else None
-    if not isinstance(entries, dict):
-        entries = {}
-    if server not in entries:
-        others = f"only {', '.join(sorted(entries))}" if entries else "nor any other"
-        raise ForgeError(f"{path} has no server named {server!r}, {others}. {by_hand}")
-    try:
-        return _as_grant(entries[server], folder)
-    except ValueError as error:
-        raise ForgeError(f"{path}: the server {server!r} {error}. {by_hand}") from error
+        return _as_grant(read_json(path)["mcpServers"][server], folder)
+    except (LookupError, TypeError, AttributeError) as error:
+        raise ForgeError(f"{path} has no server named {server!r}. {by_hand}") from error
+    except (OSError, ValueError) as error:
+        raise ForgeError(f"Cannot take {server} from {path}: {error}. {by_hand}") from error
 
 
 def _as_grant(entry: Any, folder: str) -> Table:
-    if not isinstance(entry, dict):
-        raise ValueError("must be an object")
-    kind = entry.get("type") or ("stdio" if "command" in entry else "http")
-    if kind not in ("stdio", "http", "streamable-http"):
-        raise ValueError(f"uses the transport {kind!r}, but forge speaks only stdio and streamable HTTP")
-    shapes: dict[str, type] = {"url": str, "headers": dict}
-    if kind == "stdio":
-        shapes = {"command": str, "args": list, "env": dict, "cwd": str}
+    if entry.get("type") not in (None, "stdio", "http", "streamable-http"):
+        raise ValueError("forge speaks only the transports stdio and streamable HTTP")
+    shapes = _STDIO if entry.get("command") else _HTTP
     grant = {key: entry[key] for key in shapes if entry.get(key)}
-    if "command" not in grant and "url" not in grant:
-        raise ValueError("needs a command or a url")
     for key, value in grant.items():
         if not isinstance(value, shapes[key]) or not _is_text(value):
-            raise ValueError(f"must have {_SHAPE_NAMES[shapes[key]]} as its {key}")
-    if kind == "stdio":
+            raise ValueError(f"its {key} is malformed")
+    if "command" in grant:
         # Otherwise `node server.js` or `npx docs` would run the code of whichever repository forge is next used in.
         grant["cwd"] = os.path.normpath(os.path.join(folder, grant.get("cwd", "")))
+    elif "url" not in grant:
+        raise ValueError("it needs a command or a url")
     return grant
 
 

@@ -4,20 +4,18 @@ import json
 import os
 import re
 from binascii import crc32
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from forge_skills import places
 from forge_skills.checksums import content_hash, digest
-from forge_skills.errors import WriteRefused
-from forge_skills.files import list_names, read_json, reason, remove_quietly
+from forge_skills.files import read_json
 from forge_skills.settings import Settings
 from forge_skills.skills.collect import exclusion
 from forge_skills.skills.model import Catalog, Problem, Skill
 from forge_skills.storage import write_private
 from forge_skills.text import clean, one_line
 
-_FORMAT = 1
 _MAX_NAME = 100
 
 
@@ -50,37 +48,17 @@ def grant_digest(grant: Mapping[str, Any]) -> str:
 
 
 def read_snapshot(server: str) -> Snapshot:
-    """An empty one if it is absent, damaged or of another format."""
+    """An empty one if it is absent or damaged."""
     try:
         stored = read_json(snapshot_path(server))
-        prompts = []
-        for name, description, arguments in stored["prompts"]:
-            checked = tuple((str(key), bool(is_required), str(about)) for key, is_required, about in arguments)
-            prompts.append(Prompt(str(name), str(description), checked))
-        if stored["format"] == _FORMAT:
-            return Snapshot(str(stored["grant"]), tuple(prompts), str(stored["failure"]))
+        prompts = [Prompt(name, about, tuple(map(tuple, arguments))) for name, about, arguments in stored["prompts"]]
+        return Snapshot(stored["grant"], tuple(prompts), stored["failure"])
     except (OSError, ValueError, TypeError, KeyError):
-        pass
-    return Snapshot()
+        return Snapshot()
 
 
 def save_snapshot(server: str, snapshot: Snapshot) -> None:
-    if snapshot == read_snapshot(server):
-        return
-    path = snapshot_path(server)
-    try:
-        write_private(path, json.dumps({"format": _FORMAT, "server": server, **snapshot._asdict()}).encode())
-    except OSError as error:
-        advice = "Make its folder writable, or set XDG_CACHE_HOME."
-        raise WriteRefused(f"Cannot keep the prompts of {server} in {path}: {reason(error)}. {advice}") from error
-
-
-def forget_all_but(servers: Collection[str]) -> None:
-    folder = os.path.dirname(snapshot_path(""))
-    for name in list_names(folder):
-        path = os.path.join(folder, name)
-        if name.endswith(".json") and path not in map(snapshot_path, servers):
-            remove_quietly(path)
+    write_private(snapshot_path(server), json.dumps(snapshot._asdict()).encode())
 
 
 def by_skill_name(server: str, prompts: tuple[Prompt, ...]) -> dict[str, Prompt]:
@@ -114,10 +92,7 @@ def prompt_catalog(settings: Settings) -> Catalog:
             if why := exclusion(name, settings.global_search.exclude):
                 problems.append(Problem(path, "excluded", why, "Change `exclude` under [registry] in config.toml."))
             else:
-                skills.append(_as_skill(name, server, prompt)._replace(stale=bool(cause)))
+                skill = Skill(name, "global", clean(prompt.description).strip(), None, server=server, stale=bool(cause))
+                text_hash = content_hash(ascii((server, *prompt)).encode())
+                skills.append(skill._replace(argument_hint=prompt.hint, digest=text_hash))
     return Catalog(tuple(skills), tuple(problems))
-
-
-def _as_skill(name: str, server: str, prompt: Prompt) -> Skill:
-    description, text_hash = clean(prompt.description).strip(), content_hash(ascii((server, *prompt)).encode())
-    return Skill(name, "global", description, None, server=server, argument_hint=prompt.hint, digest=text_hash)

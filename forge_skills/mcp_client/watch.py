@@ -1,64 +1,58 @@
 """Keeping the granted servers' prompts and resource lists current: by their notices, and by a poll regardless."""
 
 import asyncio
-import itertools
 import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 import anyio
 from mcp import Client, MCPError, types
-from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
+from mcp.client.subscriptions import ListenNotSupportedError
 
 from forge_skills.errors import ForgeError
 from forge_skills.mcp_client.connection import ServerFault, connect
 from forge_skills.mcp_client.grants import MAX_RESOURCES, TIMEOUT_SECONDS
-from forge_skills.mcp_client.prompts import forget_all_but
-from forge_skills.mcp_client.resources import Resource, ResourceList, collect_resources
+from forge_skills.mcp_client.resources import ResourceList, collect_resources
 from forge_skills.mcp_client.sync import mark_stale, save_prompts
 from forge_skills.settings import Table, load_settings
 
 _REST_SECONDS = 0.2  # between two readings, however many notices come
-_LONGEST_RETRY_SECONDS = 30
-_RESOURCES_SECONDS = 5  # they must not hold up the prompts
+_RETRY_SECONDS = 5
 
 
 class Watcher:
     def __init__(self, poll: float, warn: Callable[[str], None]) -> None:
         self.resources: dict[str, ResourceList] = {}
         self._poll, self._warn = poll, warn
-        self._failures: dict[str, int] = {}  # in a row; only the first is worth a warning
 
     async def run(self) -> None:
         """Follow each granted server until cancelled. A change in the grants starts them all again."""
-        grants = _grants_now({})
+        grants: Mapping[str, Table] = {}
         while True:
             followed = grants
+            self.resources.clear()
             async with anyio.create_task_group() as tasks:
                 for server, grant in followed.items():
                     tasks.start_soon(self._keep_following, server, grant)
-                while (grants := _grants_now(followed)) == followed:
-                    await anyio.sleep(1)
+                while grants == followed:
+                    await anyio.sleep(0.5)
+                    with suppress(ForgeError):  # they are being edited, and requests report it
+                        grants = load_settings(None).mcp
                 tasks.cancel_scope.cancel()
-            self.resources.clear()
-            forget_all_but(grants)
 
     async def _keep_following(self, server: str, grant: Table) -> None:
-        self._failures[server] = 0
         while True:
             try:
                 await self._follow(server, grant)
-            except ForgeError as error:
-                warning = str(error)
-                if isinstance(error, ServerFault):
-                    warning = error.of(server)
-                    with suppress(ForgeError):  # the cache cannot be written
-                        warning = mark_stale(server, error, "Forge keeps trying.")
-                self.resources[server] = self.resources.get(server, ResourceList([]))._replace(warning=warning)
-                if not self._failures[server]:
+            except ServerFault as fault:
+                with suppress(OSError):  # the cache cannot be written
+                    mark_stale(server, fault)
+                warning = fault.of(server, "Forge keeps trying.")
+                last = self.resources.get(server, ResourceList([]))
+                if warning != last.warning:
                     self._warn(warning)
-            await anyio.sleep(min(2 ** self._failures[server], self._poll, _LONGEST_RETRY_SECONDS))
-            self._failures[server] += 1
+                self.resources[server] = last._replace(warning=warning)
+            await anyio.sleep(min(_RETRY_SECONDS, self._poll))
 
     async def _follow(self, server: str, grant: Table) -> None:
         changed = asyncio.Event()
@@ -69,43 +63,23 @@ class Watcher:
 
         with anyio.move_on_after(TIMEOUT_SECONDS) as limit:
             async with connect(grant, math.inf, on_message) as client, anyio.create_task_group() as tasks:
-                tasks.start_soon(self._subscribe, client, changed)
-                for reading in itertools.count():
+                tasks.start_soon(_subscribe, client, changed)
+                while True:
                     changed.clear()
-                    limit.deadline = anyio.current_time() + TIMEOUT_SECONDS
                     await save_prompts(server, grant, client)
-                    limit.deadline = math.inf
-                    if reading:  # one answer does not end an outage: the server may fail soon after every start
-                        self._failures[server] = 0
-                    self.resources[server] = await _resources(server, client)
+                    with suppress(MCPError, ValueError):  # the prompts count without them
+                        self.resources[server] = await collect_resources(server, client, [], MAX_RESOURCES)
+                    limit.deadline = anyio.current_time() + self._poll + TIMEOUT_SECONDS
                     await anyio.sleep(_REST_SECONDS)
                     with anyio.move_on_after(self._poll - _REST_SECONDS):
                         await changed.wait()
-        raise ServerFault(f"did not finish answering within {TIMEOUT_SECONDS:g} s")
-
-    async def _subscribe(self, client: Client, changed: asyncio.Event) -> None:
-        """Servers of the older generation send notices unasked; the newer send them only on a subscription."""
-        with suppress(ListenNotSupportedError, MCPError):
-            while True:
-                with suppress(SubscriptionLost):
-                    async with client.listen(prompts_list_changed=True, resources_list_changed=True) as notices:
-                        changed.set()  # so that no change falls between the first reading and now
-                        async for _ in notices:
-                            changed.set()
-                changed.set()  # the reading shows whether the server has gone too
-                await anyio.sleep(self._poll)
+        raise ServerFault("did not answer in time")
 
 
-def _grants_now(last: Mapping[str, Table]) -> Mapping[str, Table]:
-    try:
-        return load_settings(None).mcp
-    except ForgeError:  # being edited; requests report it
-        return last
-
-
-async def _resources(server: str, client: Client) -> ResourceList:
-    found: list[Resource] = []
-    with suppress(MCPError, ServerFault, ValueError), anyio.move_on_after(_RESOURCES_SECONDS):
-        if await collect_resources(server, client, found, MAX_RESOURCES):
-            return ResourceList(found)
-    return ResourceList(found, f"The list of {server} was cut at {len(found):,}. See `forge mcp resources`.")
+async def _subscribe(client: Client, changed: asyncio.Event) -> None:
+    """Servers of the older generation send notices unasked; the newer send them only on a subscription."""
+    with suppress(ListenNotSupportedError, MCPError):
+        async with client.listen(prompts_list_changed=True, resources_list_changed=True) as notices:
+            changed.set()  # so that no change falls between the first reading and now
+            async for _ in notices:
+                changed.set()

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated
 
-from anyio import from_thread
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
@@ -14,8 +13,8 @@ from pydantic import Field
 
 from forge_skills import __version__, places
 from forge_skills.errors import ForgeError
-from forge_skills.files import is_inside, read_bytes, real_path, reason
-from forge_skills.mcp_client.sync import fetch_prompt
+from forge_skills.files import is_inside, is_own, list_names, read_bytes, reason
+from forge_skills.mcp_client.sync import prompt_text
 from forge_skills.routing.delegate import CANDIDATES, Request, delegate
 from forge_skills.settings import Workspace, open_workspace
 from forge_skills.skills.load import skill_text
@@ -25,7 +24,6 @@ from forge_skills.skills.scan import scan, with_packages
 from forge_skills.text import clean, decode
 
 _MAX_FILE_BYTES = 2**20
-_MAX_NAMES = 200
 _INSTRUCTIONS = (
     "Before starting a task, pass it to skill_search, then skill_load each skill that comes back as selected and "
     "follow it. skill_load also reads a skill's path or files when you may not read outside the project."
@@ -72,9 +70,9 @@ def tool_server(start: str) -> MCPServer:
             catalog = with_packages(workspace, scan(workspace), [name])._replace(roots=())
             skill = next((skill for skill in catalog.skills if skill.path == name), None) or Names(catalog).find(name)
             if file:
-                return _read_skill_file(skill, workspace.project, file)
+                return _read_skill_file(skill, file)
             if skill.server:
-                return from_thread.run(fetch_prompt, workspace.settings, skill, arguments or {})
+                return prompt_text(workspace.settings, skill, arguments or {})
             return skill_text(skill, arguments or {}, workspace)
 
     return server
@@ -102,43 +100,22 @@ def _row(skill: Skill) -> dict[str, object]:
     return {key: getattr(skill, key) for key in ("name", "scope", "description", "path", "argument_hint")}
 
 
-def _own_folder(skill: Skill, project: str | None) -> str | None:
-    """The real folder whose files are this skill's, or None if the skill is one file in a folder that it shares."""
-    if skill.path is None:
-        return None
-    folder, file = os.path.split(skill.path)
-    real = real_path(folder)
-    if is_inside(places.home(), real):
-        return None
-    if skill.is_skill_md:
-        return None if folder == skill.root and os.path.basename(folder) == "skills" else real
-    # A repository chooses the name of a link, so it could make any folder with a Markdown file pass for a skill.
-    leaves_project = skill.in_repository and not (project and is_inside(real, project))
-    is_entry = folder != skill.root and file.lower() in ("index.md", f"{os.path.basename(folder).lower()}.md")
-    return real if is_entry and not leaves_project else None
-
-
-def _read_skill_file(skill: Skill, project: str | None, file: str) -> str:
+def _read_skill_file(skill: Skill, file: str) -> str:
     """The text of `file`, which is relative to the skill's folder, or absolute and inside it."""
-    folder = _own_folder(skill, project)
-    if folder is None:
-        raise ForgeError(f"{skill.name} has no folder of its own. Load it without a file.")
-    path = "" if "\0" in file else real_path(os.path.join(folder, file))
-    if not path or not is_inside(path, folder) or ".git" in path[len(folder) :].lower().split(os.sep):
+    folder = os.path.dirname(skill.file)
+    # Only a SKILL.md marks a folder as one skill's. A repository's link could make any other folder pass for one.
+    if not skill.is_skill_md or os.path.basename(folder) == "skills" or is_inside(places.home(), folder):
+        raise ForgeError(f"{skill.name} has no folder of its own with a SKILL.md. Load it without a file.")
+    path = os.path.join(folder, file)
+    if not is_own(path, folder):
         raise ForgeError(f"{file!r} is not among the files of {skill.name}. Give a path inside its folder.")
     try:
         if os.path.isdir(path):
-            return _listing(path)
+            names = [name + "/" * os.path.isdir(os.path.join(path, name)) for name in list_names(path)]
+            return "".join(f"{name}\n" for name in names if name.isprintable() and name != ".git/")
         text = decode(read_bytes(path, _MAX_FILE_BYTES))
     except OSError as error:
         raise ForgeError(f"Cannot read {file!r} of {skill.name}: {reason(error)}. The file '.' lists them.") from error
     if "\0" in text:
         raise ForgeError(f"{file!r} of {skill.name} is binary. Only text can be loaded.")
     return text
-
-
-def _listing(folder: str) -> str:
-    names = sorted(name + "/" * os.path.isdir(os.path.join(folder, name)) for name in os.listdir(folder))
-    shown = [name for name in names if name.isprintable() and name != ".git/"]
-    cut = f"[Cut at {_MAX_NAMES} of {len(shown):,}.]\n" if len(shown) > _MAX_NAMES else ""
-    return "".join(f"{name}\n" for name in shown[:_MAX_NAMES]) + cut

@@ -1,4 +1,4 @@
-"""A skill that comes as a tar.gz or zip archive. Nothing in it touches the disk until all of it has passed."""
+"""A skill that comes as a tar.gz or zip archive. It is unpacked in memory, so nothing in it touches the disk."""
 
 import gzip
 import io
@@ -7,60 +7,37 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import IO, NamedTuple
+from typing import IO
 
-from forge_skills.sources.paths import check_path, check_paths
+from forge_skills.sources.paths import check_paths
 from forge_skills.sources.records import Refused
-from forge_skills.sources.tree import MAX_BYTES, MAX_FILES, Tree, check_size, read_tree
+from forge_skills.sources.tree import MAX_BYTES, MAX_FILES, Executable, Tree, check_size
 
 _MAX_TAR_BYTES = MAX_BYTES + MAX_FILES * 4096  # the files, with room for their headers and padding
-_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError)
-
-
-class _Member(NamedTuple):
-    name: str
-    size: int
-    mode: int
-    content: IO[bytes]  # of a link, its target
+_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError, KeyError)
 
 
 def unpack(archive: bytes) -> Tree:
-    files: dict[str, tuple[int, bytes]] = {}
+    tree: Tree = {}
     size = 0
     try:
-        members = _zip_members(archive) if archive.startswith(b"PK") else _tar_members(archive)
-        for count, member in enumerate(members, 1):
-            size += max(member.size, 0)
+        files = _zip_files(archive) if archive.startswith(b"PK") else _tar_files(archive)
+        for count, (name, mode, file) in enumerate(files, 1):
+            data = file.read(MAX_BYTES + 1 - size)
+            size += len(data)
             check_size(count, size)
-            files[member.name.removeprefix("./")] = member.mode, member.content.read(member.size)
-        check_paths(files)  # so no path leaves the folder, and nothing is written through a link
-        return _extracted(files)
+            if not name.startswith("__MACOSX/"):
+                tree[name.removeprefix("./")] = Executable(data) if mode & 0o100 else data
     except _DAMAGE as error:
-        raise Refused("the archive is not a sound tar.gz or zip file") from error
+        raise Refused("the archive is not a sound tar.gz or zip file, or a link leads outside it") from error
+    check_paths(tree)
+    tops = {path.partition("/")[0] for path in tree}
+    if len(tops) == 1 and not tops & tree.keys():  # packed with its folder, as `tar czf a.tgz a` does
+        return {path.partition("/")[2]: data for path, data in tree.items()}
+    return tree
 
 
-def _extracted(files: dict[str, tuple[int, bytes]]) -> Tree:
-    with TemporaryDirectory(prefix="forge-") as temporary:
-        top = Path(temporary).resolve()
-        for name, (mode, data) in files.items():
-            if name.startswith("__MACOSX/"):
-                continue
-            path = top / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            if stat.S_ISLNK(mode):
-                path.symlink_to(data.decode())
-            else:
-                path.write_bytes(data)
-                path.chmod(0o600 | mode & 0o100)
-        children = list(top.iterdir())
-        if len(children) == 1 and children[0].is_dir() and not children[0].is_symlink():
-            top = children[0]  # packed with its folder, as `tar czf a.tgz a` does
-        return read_tree(top, top)
-
-
-def _tar_members(data: bytes) -> Iterator[_Member]:
+def _tar_files(data: bytes) -> Iterator[tuple[str, int, IO[bytes]]]:
     if data.startswith(b"\x1f\x8b"):
         # tarfile reads long names and other headers whole, so the limit has to come before it.
         data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(_MAX_TAR_BYTES + 1)
@@ -68,21 +45,18 @@ def _tar_members(data: bytes) -> Iterator[_Member]:
         check_size(1, len(data))
     with tarfile.open(fileobj=io.BytesIO(data), mode="r:", encoding="utf-8") as archive:
         for entry in archive:
-            target = entry.linkname
-            if entry.islnk():  # a hard link's target is spelled from the archive's top
-                target = "../" * entry.name.removeprefix("./").count("/") + check_path(target.removeprefix("./"))
-            if entry.issym() or entry.islnk():
-                yield _Member(entry.name, len(target.encode()), stat.S_IFLNK, io.BytesIO(target.encode()))
-            elif entry.isreg() and (file := archive.extractfile(entry)):
-                yield _Member(entry.name, entry.size, entry.mode & 0o777, file)
+            if file := archive.extractfile(entry):  # for a link, the member that it leads to
+                yield entry.name, 0 if entry.issym() else entry.mode, file
             elif not entry.isdir():
                 raise Refused(f"the archive entry {entry.name!r} is not a regular file")
 
 
-def _zip_members(data: bytes) -> Iterator[_Member]:
+def _zip_files(data: bytes) -> Iterator[tuple[str, int, IO[bytes]]]:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         for entry in archive.infolist():
-            if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # the others unpack unbounded
-                raise Refused(f"the archive entry {entry.filename!r} is compressed by a method other than deflate")
+            mode = entry.external_attr >> 16
+            # The other methods unpack without a bound.
+            if stat.S_ISLNK(mode) or entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise Refused(f"the archive entry {entry.filename!r} is a link, or is not compressed by deflate")
             if not entry.filename.endswith("/"):
-                yield _Member(entry.filename, entry.file_size, entry.external_attr >> 16, archive.open(entry))
+                yield entry.filename, mode, archive.open(entry)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from functools import cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from forge_skills.files import is_inside, real_path, reason_with_path
 from forge_skills.git import ask_for_paths
@@ -19,7 +19,7 @@ _SECRETS = (".env", ".env.local")  # left behind where no repository says what b
 def fetch_skill(source: Source, pin: Pin) -> Tree:
     """The files of a skill that a listing offers."""
     require_approved(source, pin)
-    return fetch_files(source, pin)
+    return fetch_locked_files(source, pin, ())
 
 
 def fetch_locked_files(source: Source, pin: Pin, files: Collection[str]) -> Tree:
@@ -27,7 +27,16 @@ def fetch_locked_files(source: Source, pin: Pin, files: Collection[str]) -> Tree
 
     The caller checks their hashes. Whoever wrote those knew the bytes, so the source needs no approval.
     """
-    return fetch_files(source, pin, files)
+    try:
+        if pin.type == "index":
+            from forge_skills.sources.well_known import download  # slow to import
+
+            return download(source, pin)
+        if pin.type == "git":
+            return _from_commit(plugin_repository(source, pin.url) if pin.url else source, pin)
+        return _from_folder(Path(real_path(source.location)), pin.path, files)
+    except OSError as error:
+        raise Refused(f"it cannot be read: {reason_with_path(error)}") from error
 
 
 def plugin_repository(marketplace: Source, url: str) -> Source:
@@ -44,19 +53,6 @@ def look_again() -> None:
     _ignored_in.cache_clear()
 
 
-def fetch_files(source: Source, pin: Pin, locked: Collection[str] | None = None) -> Tree:
-    try:
-        if pin.type == "index":
-            from forge_skills.sources.well_known import download  # slow to import
-
-            return download(source, pin)
-        if pin.type == "git":
-            return _from_commit(plugin_repository(source, pin.url) if pin.url else source, pin)
-        return _from_folder(Path(real_path(source.location)), pin.path, locked)
-    except OSError as error:
-        raise Refused(f"it cannot be read: {reason_with_path(error)}") from error
-
-
 def _from_commit(source: Source, pin: Pin) -> Tree:
     top, unusable = check_out(source.location, pin.commit, source.timeout)
 
@@ -68,19 +64,14 @@ def _from_commit(source: Source, pin: Pin) -> Tree:
     return read_tree(_skill_at(top, pin.path), top, keeps)
 
 
-def _from_folder(source: Path, place: str, locked: Collection[str] | None) -> Tree:
+def _from_folder(source: Path, place: str, locked: Collection[str]) -> Tree:
     skill = _skill_at(source, place)
     # A clone can name any folder as a source, so its links must not leave the clone.
     top = next(folder for folder in (skill, *skill.parents) if folder == source or is_marked(str(folder)))
-    wanted = set(locked or ())
-    for file in locked or ():
-        wanted.update(map(str, PurePosixPath(file).parents))
 
     def keeps(name: str, path: Path) -> bool:
-        if locked is None:
-            is_kept = not is_litter(name) and not _is_ignored(path, skill)
-        else:  # a file that is named after its folder is locked as SKILL.md
-            is_kept = name in wanted or (path.parent == skill and path.suffix.lower() == ".md")
+        is_kept = not is_litter(name) and not _is_ignored(path, skill)
+        is_kept = is_kept or any(f"{file}/".startswith(f"{name}/") for file in locked)
         if is_kept and path.name.startswith(".") and not path.is_relative_to(skill):
             raise Refused(f"the link {name!r} leads outside the skill's folder to a hidden file")
         return is_kept
@@ -89,10 +80,8 @@ def _from_folder(source: Path, place: str, locked: Collection[str] | None) -> Tr
 
 
 def _skill_at(top: Path, place: str) -> Path:
-    if not is_inside(top / place, top):
-        raise Refused("a link leads outside the source")
-    if not (top / place).exists():
-        raise Refused(f"the source has nothing at {place or '.'}")
+    if not is_inside(top / place, top) or not (top / place).exists():
+        raise Refused(f"the source has nothing at {place or '.'}, or a link there leads outside it")
     return Path(real_path(top / place))
 
 

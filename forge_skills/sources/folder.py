@@ -1,19 +1,30 @@
 """Finding the skills in a source's folder, by the catalog's rules and in the places that collections use."""
 
+import os
 from pathlib import Path
+from typing import NamedTuple
 
+from forge_skills.agents.plugins import MarketplaceEntry, marketplace_entries
+from forge_skills.agents.settings import load, table, tables, text, texts
 from forge_skills.files import is_inside, is_skill_md, list_names, real_path
 from forge_skills.skills.collect import Collection
 from forge_skills.skills.model import Root, Skill
 from forge_skills.skills.reading import Reader
 from forge_skills.skills.walk import NOT_SKILLS, entry_point
-from forge_skills.sources.marketplace import Plugin, read_marketplace, skill_folders
-from forge_skills.sources.paths import folder_name, is_git_folder
+from forge_skills.sources.paths import folder_name
 from forge_skills.sources.records import Found, Offer, Pin, Refused
+from forge_skills.text import one_line
 
 _DEPTH = 6  # plugins/<plugin>/skills/<group>/<skill>, and one to spare
 _HIDDEN_GROUPS = (".curated", ".experimental", ".system")
 _LEADS_OUT = "a link leads outside the source"
+
+
+class Plugin(NamedTuple):
+    name: str
+    entry: MarketplaceEntry  # its folder and the skills that it declares, in its repository
+    url: str = ""  # set if that is another repository
+    ref: str = ""
 
 
 def find_skills(top: Path, place: str = "", plugin: Plugin | None = None) -> tuple[Found, list[Plugin]]:
@@ -21,10 +32,10 @@ def find_skills(top: Path, place: str = "", plugin: Plugin | None = None) -> tup
     if place:
         return _at_place(top, top / place), []
     search = _Search(top)
-    plugins = [plugin] if plugin else read_marketplace(top, search.refused)
+    plugins = [plugin] if plugin else _read_marketplace(top, search.refused)
     for each in plugins:
         try:
-            for folder in [] if each.url else skill_folders(top, each):
+            for folder in [] if each.url else _skill_folders(top, each.entry):
                 search.add(folder, plugin=each.name)
         except Refused as error:
             search.refused[each.name] = str(error)
@@ -33,10 +44,44 @@ def find_skills(top: Path, place: str = "", plugin: Plugin | None = None) -> tup
     return search.found(), [each for each in plugins if each.url]
 
 
+def _read_marketplace(top: Path, refused: dict[str, str]) -> list[Plugin]:
+    """The plugins, if the folder is a marketplace. Those that cannot be used are added to `refused`."""
+    path = top / ".claude-plugin/marketplace.json"
+    manifest = load(str(path)) if is_inside(path, top) else {}
+    listed = {text(entry.get("name")): entry for entry in tables(manifest.get("plugins"))}
+    plugins = []
+    for name, entry in marketplace_entries(manifest).items():
+        where = table(listed[name], "source")
+        url = text(where.get("url") or where.get("repo"))
+        if url.count("/") == 1 and url[0].isalnum() and ":" not in url:
+            url = f"https://github.com/{url.removesuffix('.git')}.git"
+        if entry.source:
+            plugins.append(Plugin(one_line(name), entry))
+        elif url and where.get("source") in ("github", "url", "git", "git-subdir"):
+            entry = entry._replace(source=text(where.get("path")))
+            plugins.append(Plugin(one_line(name), entry, url, text(where.get("sha") or where.get("ref"))))
+        else:
+            refused[one_line(name)] = "it is not kept in git"
+    return plugins
+
+
+def _skill_folders(top: Path, entry: MarketplaceEntry) -> list[Path]:
+    folder = Path(os.path.normpath(top / entry.source))
+    if not is_inside(folder, top) or not folder.exists():
+        raise Refused("its folder is missing, or leads outside the source")
+    paths = list(entry.skills)
+    # Plugins that share the marketplace's top folder are told apart only by the skills that they declare.
+    if not (paths and entry.is_at_top):
+        paths += [*texts(load(str(folder / ".claude-plugin/plugin.json")).get("skills")), "skills"]
+        if (folder / "SKILL.md").exists():
+            paths.append(".")
+    return [Path(os.path.normpath(folder / path.removesuffix("/SKILL.md"))) for path in paths]
+
+
 def _at_place(top: Path, path: Path) -> Found:
     """The one skill that a folder or a file is, else the skills below it, else the skill that it is part of."""
     search = _Search(top)
-    if not is_inside(path, top) or not path.exists():
+    if not path.exists():
         return search.found()
     if path.is_file() or any(map(is_skill_md, list_names(path))):
         search.add(path.parent if path.is_file() else path, depth=0)
@@ -60,7 +105,7 @@ class _Search:
 
     def add(self, folder: Path, depth: int = _DEPTH, plugin: str = "") -> None:
         """A file is found once, in the first folder that has it."""
-        if is_inside(folder, self._top):
+        if folder.is_relative_to(self._top) and is_inside(folder, self._top):
             self._plugins.setdefault(str(folder), plugin)
             self._collection.walk.through([Root(str(folder), "global", depth)])
         else:
@@ -71,8 +116,7 @@ class _Search:
         self.add(folder)
         for path, why in sorted(self._collection.walk.passed_over.items()):
             hidden = Path(path)
-            is_ours = why == "hidden" and hidden.is_relative_to(folder) and is_inside(hidden, self._top)
-            if is_ours and not is_git_folder(hidden.name):
+            if why == "hidden" and hidden.name != ".git" and is_inside(hidden, folder):
                 self.add(hidden if hidden.name in _HIDDEN_GROUPS else hidden / "skills")
 
     def found(self) -> Found:
@@ -85,7 +129,7 @@ class _Search:
                 offers.append(offer)
         for problem in catalog.problems:
             if problem.kind == "skipped" and self._is_inside(problem.path):
-                self.refused[_called(Path(problem.path))] = problem.message
+                self.refused[Path(problem.path.removesuffix("SKILL.md")).name] = problem.message
         return Found(offers, self.refused)
 
     def _offer(self, skill: Skill) -> Offer | None:
@@ -114,10 +158,6 @@ class _Search:
         """If not, refuse only the link that leads out of the source, since what lies beyond it may be private."""
         for step in *reversed(Path(path).parents), Path(path):
             if self._top in step.parents and not is_inside(step, self._top):
-                self.refused[_called(step)] = _LEADS_OUT
+                self.refused[step.name] = _LEADS_OUT
                 return False
         return True
-
-
-def _called(path: Path) -> str:
-    return path.parent.name if path.suffix.lower() == ".md" else path.name

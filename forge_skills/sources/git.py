@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from forge_skills import store
-from forge_skills.files import content, is_inside, remove_tree
+from forge_skills.files import content, remove_tree
 from forge_skills.git import run_git
 from forge_skills.programs import Stopped
 from forge_skills.sources.addresses import GIT_SCHEMES, check_git, is_commit, scrub, without_secrets
@@ -47,25 +47,17 @@ def resolve(source: Source) -> tuple[Source, str]:
     check_git(source.location, source.ref)
     if is_commit(source.ref):
         return source, source.ref
-    if not source.ref and not source.page:
-        patterns = ["HEAD"]
-    else:
-        patterns = ["HEAD", "refs/heads/*", "refs/tags/*", source.ref or "HEAD"]
     nowhere = Path(store.folder("git", ""), "none")  # listing refs needs no repository
-    output = _git(
-        nowhere, "ls-remote", "--", source.location, *patterns, address=source.location, timeout=source.timeout
-    )
+    command = ("ls-remote", "--", source.location, "HEAD", "refs/heads/*", "refs/tags/*", source.ref or "HEAD")
+    output = _git(nowhere, *command, address=source.location, timeout=source.timeout)
     refs = {name: commit for commit, name in re.findall(r"(?m)^([0-9a-f]+)\t(.+)", output)}
     if source.page:
         source = _split_page(source, refs)
     if commit := _commit_of(source.ref or "HEAD", refs):
         return source, commit
-    if not source.ref:
-        raise Refused("it has no default branch; set `ref`")
-    if not source.setting and "HEAD" in refs and _is_heading(source, refs["HEAD"]):
+    if not source.named_in and "#" in source.name and "HEAD" in refs and _is_heading(source, refs["HEAD"]):
         return source._replace(ref="", name=source.name.partition("#")[0]), refs["HEAD"]
-    advice = "; a commit must be given in full" if re.fullmatch("[0-9a-f]{6,}", source.ref) else ""
-    raise Refused(f"it has no branch or tag {source.ref}{advice}")
+    raise Refused(f"it has no branch or tag {source.ref or 'HEAD'}; a commit must be given in full")
 
 
 def _commit_of(ref: str, refs: dict[str, str]) -> str | None:
@@ -89,14 +81,9 @@ def _split_page(source: Source, refs: dict[str, str]) -> Source:
 
 def _is_heading(source: Source, head: str) -> bool:
     """Whether what follows the # of a browser's address is a heading of the README, rather than a mistyped ref."""
-    if "#" not in source.name or source.named_in:
-        return False
-    wanted = re.sub(r"[\W_]", "", source.ref).lower()
-    for readme in check_out(source.location, head, source.timeout).top.glob("[Rr][Ee][Aa][Dd][Mm][Ee]*.md"):
-        for line in decode(content(readme)).split("\n"):
-            if line.startswith("#") and re.sub(r"[\W_]", "", line).lower() == wanted:
-                return True
-    return False
+    readme = decode(content(check_out(source.location, head, source.timeout).top / "README.md"))
+    headings = re.findall(r"(?m)^#(.*)", re.sub(r"[^\w\n#]", "", readme).lower())
+    return source.ref.replace("-", "").lower() in [heading.strip("#") for heading in headings]
 
 
 @cache
@@ -118,7 +105,7 @@ def check_out(address: str, commit: str, timeout: float) -> Checkout:
         repository = Path(draft, "new", "checkout.git")
         (repository.parent / name).mkdir(parents=True)
         _fetch(address, commit, repository, timeout * _FETCH_TIMEOUTS)
-        _modes(repository, commit)  # refuses what is too large to check out
+        _modes(repository, commit)  # refuses what is too large to check out, or is no longer there
         _git(repository, f"--work-tree={name}", "read-tree", "--reset", "-u", "--no-sparse-checkout", commit)
         with suppress(OSError):  # another run got there first
             repository.parent.rename(folder)
@@ -137,19 +124,14 @@ def _fetch(address: str, commit: str, repository: Path, timeout: float) -> None:
             if sum(path.stat().st_size for path in (repository / "objects").rglob("*")) > _MAX_BYTES:
                 raise Refused(_TOO_LARGE)
 
-    def fetch(*arguments: str) -> None:
-        command = ("-c", "fetch.unpackLimit=1", "fetch", "--quiet", "--no-tags", *arguments)
+    def fetch(*arguments: str) -> None:  # FETCH_HEAD would hold the address
+        command = ("-c", "fetch.unpackLimit=1", "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", *arguments)
         run_until(lambda: _git(repository, *command, address=address, timeout=timeout), progress=check_size)
 
     try:
         fetch("--depth=1", "--", address, commit)
     except GitFailed:  # a plain file server hands out only whole histories, and some servers only the tips of refs
         fetch("--", address, "HEAD", "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
-    (repository / "FETCH_HEAD").unlink(missing_ok=True)  # it holds the address
-    try:
-        _git(repository, "cat-file", "-e", f"{commit}^{{commit}}")
-    except GitFailed as error:
-        raise Refused(f"the repository no longer has commit {commit[:12]}") from error
 
 
 def _modes(repository: Path, commit: str) -> dict[str, str]:
@@ -173,17 +155,13 @@ def _verified(folder: Path, name: str, commit: str) -> Checkout:
     for path, mode in _modes(repository, commit).items():
         if mode == _SUBMODULE:
             unusable[path] = "a submodule is not read; use its own repository as a source"
-        elif mode == _LINK and not ((top / path).is_symlink() and is_inside(top / path, top)):
-            unusable[path] = "the link leads outside the source, or this system cannot make it"
+        elif mode == _LINK and not (top / path).is_symlink():
+            unusable[path] = "git cannot make links here"
         elif (other := spellings.setdefault(folded(path), path)) != path:
             unusable[path] = unusable[other] = "two paths are one file on macOS and Windows"
     changed = _git(repository, f"--work-tree={name}", "ls-files", "-z", "--modified", "--others").split("\0")[:-1]
     if not unusable.keys() >= set(changed):
         raise GitFailed("its copy in the cache differs from the commit")
-    for path in unusable:
-        if (top / path).is_symlink() and is_inside((top / path).parent, top):  # so that no walk follows it
-            (top / path).unlink(missing_ok=True)
-            (top / path).touch()
     return Checkout(top, unusable)
 
 
@@ -199,8 +177,5 @@ def _git(repository: Path, *arguments: str, address: str = "", timeout: float = 
         raise Refused(str(error)) from error
     if done.returncode == 0:
         return os.fsdecode(done.stdout)
-    for line in decode(done.stderr).split("\n"):
-        if line.strip() and not line.lower().startswith(("warning", "hint")):
-            cause = one_line(scrub(line, address)).removeprefix("fatal: ")[:300]
-            raise GitFailed(f"git failed: {cause.rstrip('.')}")
-    raise GitFailed("git failed: no reason given")
+    cause = re.search(r"(?im)^(?!warning|hint)(?:fatal: )?(\S.*)", scrub(decode(done.stderr), address))
+    raise GitFailed(f"git failed: {one_line(cause[1])[:300].rstrip('.') if cause else 'no reason given'}")

@@ -1,31 +1,25 @@
 """Listing what any type of source offers."""
 
-import re
+import posixpath
+from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
 from forge_skills.errors import ForgeError
-from forge_skills.files import content, is_inside, list_names, real_path
+from forge_skills.files import real_path
 from forge_skills.sources import git, trust
-from forge_skills.sources.addresses import scheme_of, without_secrets
-from forge_skills.sources.fetch import look_again, plugin_repository
-from forge_skills.sources.folder import find_skills
-from forge_skills.sources.marketplace import Plugin
-from forge_skills.sources.namesakes import tell_apart
-from forge_skills.sources.parallel import parallel_map, run_until
-from forge_skills.sources.paths import path_fault
+from forge_skills.sources.addresses import is_index, without_secrets
+from forge_skills.sources.fetch import fetch_locked_files, look_again, plugin_repository
+from forge_skills.sources.folder import Plugin, find_skills
+from forge_skills.sources.parallel import parallel_map
 from forge_skills.sources.records import Found, Listing, Offer, Pin, Refused, Source
-from forge_skills.text import decode
 
-_FOLDER_TIMEOUTS = 6  # a first scan reads every skill
 _PLUGINS_TIMEOUTS = 3  # for all of a marketplace's outside plugins together
 
 
 def list_source(source: Source) -> Listing:
     """What the source offers now."""
-    if not source.location:
-        raise Refused("it has neither `url` nor `path`")
     try:
         trust.require_approved(source)
     except Refused:
@@ -40,24 +34,25 @@ def list_source(source: Source) -> Listing:
         found = [offer for offer in found if offer.name.casefold() == source.skill.casefold()]
         if not found:
             raise Refused(refused.get(source.skill, f"it has no skill named {source.skill!r}"))
-    offers, copies = tell_apart(source, found)
-    by_name = {offer.name.casefold(): Listing(source, [], [], refused, {}) for offer in found}
-    for offer in offers:
-        by_name[offer.name.casefold()].offers.append(offer)
-    for offer in copies:
-        by_name[offer.name.casefold()].copies.append(offer)
-    return Listing(source, offers, copies, refused, by_name)
+    groups: dict[str, list[Offer]] = {}
+    for offer in found:
+        groups.setdefault(offer.name.casefold(), []).append(offer)
+    listing = Listing(source, [], [], refused, {})
+    for name, group in groups.items():
+        offers, copies = _tell_apart(source, group)
+        listing.by_name[name] = Listing(source, offers, copies, refused, {})
+        listing.offers.extend(offers)
+        listing.copies.extend(copies)
+    return listing
 
 
 def added_since(listing: Listing, pins: Collection[Pin]) -> list[Offer]:
-    """The skills that came after the locked ones. Without a history to compare with, all the others count."""
-    places = set(map(place_of, pins))
-    offers = [offer for offer in listing.offers if not offer.skill.internal and place_of(offer.pin) not in places]
+    """The skills that came after the locked ones. Without a history to compare with, they all count."""
+    offers = [offer for offer in listing.offers if not offer.skill.internal]
     for commit in {pin.commit for pin in pins if pin.commit and not pin.url}:
         with suppress(Refused):  # the history was rewritten
             if offers:
-                _, earlier = _list_git(listing.source._replace(ref=commit))
-                names = {offer.name for offer in earlier.offers}
+                names = {offer.name for offer in _list_git(listing.source._replace(ref=commit))[1].offers}
                 offers = [offer for offer in offers if offer.name not in names]
     return offers
 
@@ -71,8 +66,7 @@ def place_of(pin: Pin) -> str:
 
 
 def _list_web(source: Source) -> tuple[Source, Found]:
-    from forge_skills.sources.web import Absent, NotThere  # slow to import
-    from forge_skills.sources.well_known import list_index
+    from forge_skills.sources.well_known import Absent, NotThere, list_index  # slow to import
 
     try:
         return source, list_index(source)
@@ -83,7 +77,7 @@ def _list_web(source: Source) -> tuple[Source, Found]:
                 return _list_git(source)
             except Refused as no_repository:
                 cause = f"{no_index}, and {no_repository}"
-        if isinstance(no_index, Absent):  # last, since what the address itself holds is what was asked for
+        if isinstance(no_index, Absent) and not is_index(source.location):  # last: the address itself was asked for
             with suppress(Absent):
                 return source, list_index(source, at_root=True)
         raise Refused(cause) from no_index
@@ -91,22 +85,16 @@ def _list_web(source: Source) -> tuple[Source, Found]:
 
 def _list_folder(source: Source) -> Found:
     top = Path(real_path(source.location))
-    if scheme_of(source.location) or not top.is_dir():
-        raise Refused(f"{source.shown} is not a folder")
-    # A network disk can hang too.
-    found, plugins = run_until(lambda: find_skills(top, source.folder), source.timeout * _FOLDER_TIMEOUTS)
-    if not source.folder and is_inside(top / ".gitmodules", top):
-        for path in re.findall(r'(?m)^\s*path\s*=\s*"?([^"\n]*[^"\s])', decode(content(top / ".gitmodules"))):
-            if not path_fault(path) and not list_names(top / path):
-                found.refused[path] = "the submodule is empty; run `git submodule update --init` in the source"
-    return _with_plugins(source, found, plugins)
+    if not Path(source.location).is_absolute() or not top.is_dir():
+        raise Refused(f"{source.shown or 'an empty address'} is not a folder")
+    return _with_plugins(source, *find_skills(top, source.folder))
 
 
 def _list_git(source: Source, plugin: Plugin | None = None) -> tuple[Source, Found]:
     source, commit = git.resolve(source)
     top, unusable = git.check_out(source.location, commit, source.timeout)
     (offers, refused), plugins = find_skills(top, source.folder, plugin)
-    within = Path(plugin.path if plugin else source.folder)
+    within = Path(plugin.entry.source if plugin else source.folder)
     for path, cause in unusable.items():
         if Path(path).is_relative_to(within) or within.is_relative_to(path):
             refused[path] = cause
@@ -132,3 +120,43 @@ def _with_plugins(source: Source, found: Found, plugins: list[Plugin]) -> Found:
             found.offers.extend(result.offers)
             found.refused.update(result.refused)
     return found
+
+
+def _tell_apart(source: Source, namesakes: list[Offer]) -> tuple[list[Offer], list[Offer]]:
+    """The offers, each with a name of its own, and the copies that they stand for."""
+    texts = Counter(offer.skill.digest for offer in namesakes)
+    different: dict[object, Offer] = {}
+    copies = []
+    for offer in namesakes:
+        identity: object = offer.pin.digest or offer.pin
+        if offer.pin.path and texts[offer.skill.digest] > 1:
+            with suppress(Refused):
+                identity = hash(frozenset(fetch_locked_files(source, offer.pin, ()).items()))
+        if identity in different or _is_wrapper(offer, namesakes):
+            copies.append(offer)
+        else:
+            different[identity] = offer
+    public = [offer for offer in different.values() if not offer.skill.internal] or list(different.values())
+    return _qualified(public) if len(public) > 1 else public, copies
+
+
+def _is_wrapper(offer: Offer, group: list[Offer]) -> bool:
+    """A repository or a plugin often repeats its skill's SKILL.md at its top, where it stands for far more files."""
+    below = f"{offer.pin.path}/" if offer.pin.path else ""
+    for other in group:
+        is_below = other.pin.path.startswith(below) and other.pin.path != offer.pin.path
+        is_repeated = other.skill.digest == offer.skill.digest or posixpath.dirname(other.pin.path) == f"{below}skills"
+        if is_below and is_repeated and other.pin.url == offer.pin.url and not other.skill.internal:
+            return True
+    return False
+
+
+def _qualified(group: list[Offer]) -> list[Offer]:
+    """Put before each name its plugin, else the first part of its path that the others lack, else its number."""
+    words = [[offer.plugin, *(offer.pin.path or without_secrets(offer.pin.url)).split("/")] for offer in group]
+    holders = Counter(word for some in words for word in set(some))
+    offers = []
+    for number, (offer, some) in enumerate(zip(group, words, strict=True), 1):
+        qualifier = next((word for word in some if word and holders[word] == 1), str(number))
+        offers.append(offer._replace(skill=offer.skill._replace(name=f"{qualifier}:{offer.name}", plugin=qualifier)))
+    return offers

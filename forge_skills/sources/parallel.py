@@ -27,8 +27,6 @@ def parallel_map(
 
     def serve() -> None:
         for item, future in waiting:
-            if time.monotonic() > deadline:
-                return
             try:
                 future.set_result(work(item))
             except OSError as error:

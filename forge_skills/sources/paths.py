@@ -16,32 +16,26 @@ _MAX_PART_BYTES = 255
 _MAX_DEPTH = 50
 
 
-def path_fault(path: str) -> str | None:
-    """Say why `path` is not a plain relative path that stays in its folder on every system, if it is not."""
+def check_path(path: str) -> str:
+    """Refuse all but a plain relative path that stays in its folder on every system."""
     parts = path.split("/")
     if ".." in parts or "\\" in path or re.match("/|[A-Za-z]:", path):
-        return "leads outside its folder"
-    if "" in parts or "." in parts or not is_printable_path(path):
-        return "is not a plain file name"
-    if len(parts) > _MAX_DEPTH or any(len(os.fsencode(part)) > _MAX_PART_BYTES for part in parts):
-        return "is too long"
+        raise Refused(f"the path {path!r} leads outside its folder")
     if any(map(is_git_folder, parts)):
-        return "is one of git's own files"
-    if os.name == "nt" and any(re.search(NOT_ON_WINDOWS, part) or re.match(_DEVICE, part) for part in parts):
-        return "is not allowed on Windows"
-    return None
+        raise Refused(f"the path {path!r} is one of git's own files")
+    if not is_printable_path(path):
+        raise Refused(f"the path {path!r} is not a plain file name")
+    is_long = len(parts) > _MAX_DEPTH or any(len(os.fsencode(part)) > _MAX_PART_BYTES for part in parts)
+    is_reserved = os.name == "nt" and any(re.search(NOT_ON_WINDOWS, part) or re.match(_DEVICE, part) for part in parts)
+    if "" in parts or "." in parts or is_long or is_reserved:
+        raise Refused(f"the path {path!r} is too long, or not allowed here")
+    return path
 
 
 def is_git_folder(name: str) -> bool:
     # macOS ignores format characters in names; Windows ignores trailing dots and has short names.
     plain = name if name.isascii() else "".join(c for c in name if unicodedata.category(c) != "Cf")
     return plain.lower().rstrip(". ") in (".git", "git~1")
-
-
-def check_path(path: str) -> str:
-    if fault := path_fault(path):
-        raise Refused(f"the path {path!r} {fault}")
-    return path
 
 
 def check_paths(paths: Iterable[str]) -> None:
@@ -68,10 +62,7 @@ def folder_key(name: str) -> str:
 
 def folder_name(name: str) -> str:
     """The folder for a skill, if its name can have one."""
-    if "\\" in name or name == ".." or ("/" in name and path_fault(name)):
-        raise Refused(f"the name {name!r} is a path, which could lead outside .forge/skills")
-    folder = folder_for(name)
-    is_passed_over = name.startswith(".") or (folder.lower() in DEPENDENCY_FOLDERS and folder != "venv")
-    if is_passed_over or path_fault(folder):
+    folder = folder_for(check_path(name) if re.search(r"[/\\]", name) else name)
+    if name.startswith(".") or (folder.lower() in DEPENDENCY_FOLDERS and folder != "venv"):
         raise Refused(f"the name {name!r} cannot name a skill's folder")
-    return folder
+    return check_path(folder)

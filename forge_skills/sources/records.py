@@ -6,7 +6,7 @@ from forge_skills.errors import ForgeError
 from forge_skills.skills.model import Skill
 
 TIMEOUT = 10.0
-_MOST_NAMED = 30
+_MOST_NAMED = 10
 
 
 class Refused(ForgeError):
@@ -71,10 +71,7 @@ class Listing(NamedTuple):
 
     def left_out(self) -> str:
         """One line on what is not offered, or none."""
-        by_cause: dict[str, list[str]] = {}
-        for name, cause in list(self.refused.items())[:_MOST_NAMED]:
-            by_cause.setdefault(cause[:500], []).append(name[:80])
-        parts = [f"{', '.join(names)}: {cause}" for cause, names in by_cause.items()]
-        if len(self.refused) > _MOST_NAMED:
-            parts.append(f"and {len(self.refused) - _MOST_NAMED:,} more")
+        parts = [f"{name[:80]}: {cause[:500]}" for name, cause in self.refused.items()]
+        if len(parts) > _MOST_NAMED:
+            parts[_MOST_NAMED:] = [f"and {len(parts) - _MOST_NAMED:,} more"]
         return f"left out {'; '.join(parts)}" if parts else ""

@@ -2,24 +2,19 @@
 
 import os
 import posixpath
-import re
-import shlex
 from collections.abc import Sequence
 from urllib.parse import quote
 
 from forge_skills import places
 from forge_skills.errors import ForgeError
 from forge_skills.settings import Workspace, project_settings_path
-from forge_skills.sources.addresses import is_local, is_web, local_path, scheme_of, without_secrets
-from forge_skills.sources.pages import GIT_HOSTS, expand_shorthand, expand_typed, split_page, split_skill
+from forge_skills.sources import addresses
+from forge_skills.sources.addresses import GIT_HOSTS, expand_shorthand, is_index, scheme_of, split_page, without_secrets
 from forge_skills.sources.records import Offer, Source
 
 HOW_TO_ADD = (
-    "Pass --source with a folder, a git repository or a skill server. This searches one public collection:",
+    "Name a folder, a git repository or a skill server under [sources.NAME] in .forge/config.toml, or with --source:",
     "  forge skill-discover --source anthropics/skills",
-    "To search a source every time, add it to .forge/config.toml:",
-    "  [sources.team]",
-    '  url = "https://github.com/anthropics/skills"',
 )
 
 
@@ -37,12 +32,6 @@ def configured_sources(workspace: Workspace) -> dict[str, Source]:
     return sources
 
 
-def chosen_sources(workspace: Workspace, words: Sequence[str]) -> list[Source]:
-    """The sources that `words` name, or all that are configured."""
-    sources = [source_named(workspace, word) for word in words] or configured_sources(workspace).values()
-    return list({source.name: source for source in sources}.values())
-
-
 def source_named(workspace: Workspace, word: str) -> Source:
     """A configured source, a path, a URL or its shorthand. A git address may end in #REF."""
     known = configured_sources(workspace)
@@ -54,8 +43,8 @@ def source_named(workspace: Workspace, word: str) -> Source:
         raise ForgeError(f"No source named {word!r}. " + "\n".join(advice))
     skill = ""
     if not os.path.isdir(os.path.join(workspace.start, word.partition("/")[0])):  # else it is a path, perhaps mistyped
-        word, skill = split_skill(word)
-        word = expand_typed(word)
+        word, skill = addresses.split_skill(word)
+        word = addresses.expand_typed(word)
     address, _, ref = word.partition("#")
     is_short = expand_shorthand(address) and not os.path.isdir(os.path.join(workspace.start, word))
     if not scheme_of(word) and not is_short:
@@ -71,35 +60,21 @@ def refuse_skill_id(workspace: Workspace, word: str) -> None:
     known = configured_sources(workspace)
     source, _, name = word.partition("/")
     if source in known and name and word not in known and not os.path.isdir(os.path.join(workspace.start, word)):
-        other = f"For a repository on GitHub, give its address: https://github.com/{word}"
-        raise ForgeError(f"{_apart(source, name)}\n{other}")
-
-
-def given_apart(word: str) -> str:
-    """Advice for a word that may be OWNER/REPO/NAME, or none."""
-    found = re.fullmatch(r"(\w[\w-]*/[\w.-]+)/([^#]+)", word)
-    return _apart(found[1], found[2]) if found and not expand_shorthand(word) else ""
-
-
-def _apart(source: str, name: str) -> str:
-    command = shlex.join(["forge", "skill", "add", source, name])
-    return f"If {name} is a skill of {source}, give the two apart:\n  {command}"
+        command = f"forge skill add {source} {name}"
+        raise ForgeError(f"{source} is a source, so run `{command}`, or give the address https://github.com/{word}")
 
 
 def _as_pasted(workspace: Workspace, address: str, base: str, name: str = "", kind: str = "", ref: str = "") -> Source:
     """Like `make_source`, for an address that may be a shorthand or come from a browser."""
-    if kind not in ("", "git"):
-        return make_source(workspace, address, base, name, kind, ref)
     url = expand_shorthand(address)
-    if url is None or os.path.isdir(os.path.join(base, address)):
+    if url is None or kind not in ("", "git") or os.path.isdir(os.path.join(base, address)):
         url = address
-    elif not _is_index(url):
+    elif not is_index(url):
         kind = "git"
-    if not _is_index(url) and (page := split_page(url)):  # what follows its # is a line or a heading, not a ref
+    if kind in ("", "git") and not is_index(url) and (page := split_page(url)):  # its # gives a line, and no ref
         source = make_source(workspace, page[0], base, name, "git")
-        return source._replace(name=name or without_secrets(url).rstrip("/"), page=page[1])
-    source = make_source(workspace, url, base, name, kind, ref)
-    return source._replace(name=name or _typed(address, ref))
+        return source._replace(name=name or _typed(url, ""), page=page[1])
+    return make_source(workspace, url, base, name, kind, ref)._replace(name=name or _typed(address, ref))
 
 
 def id_of(source: Source, offer: Offer) -> str:
@@ -124,23 +99,16 @@ def split_id(workspace: Workspace, skill_id: str, words: Sequence[str]) -> tuple
     for source in sorted((*given, *configured_sources(workspace).values()), key=lambda source: -len(source.name)):
         if skill_id.startswith(f"{source.name}/") and (source.setting or not is_page):
             return source, skill_id[len(source.name) + 1 :]
-    if is_page or split_skill(skill_id)[1]:
+    if is_page or addresses.split_skill(skill_id)[1]:
         source = source_named(workspace, skill_id)
         if source.page or source.skill:
             return source, None
     word, _, name = skill_id.rpartition("/")
     if len(given) == 1 and not word:
         return given[0], name
-    if not word or not name or word.endswith(":/"):
+    if word in ("", "local") or not name or word.endswith(":/"):
         raise ForgeError(f"{without_secrets(skill_id)!r} is not SOURCE/NAME. Copy an id from `forge skill-discover`.")
-    if word == "local":
-        raise ForgeError(f"{skill_id} is the id of a skill that you already have. `forge list` shows it.")
-    try:
-        return source_named(workspace, word), name
-    except ForgeError as error:
-        if not expand_shorthand(skill_id):
-            raise
-        raise ForgeError(f"{error}\nIf {skill_id} is a repository, run `forge skill add {skill_id}`.") from error
+    return source_named(workspace, word), name
 
 
 def make_source(workspace: Workspace, address: str, base: str, name: str = "", kind: str = "", ref: str = "") -> Source:
@@ -150,7 +118,7 @@ def make_source(workspace: Workspace, address: str, base: str, name: str = "", k
         shown = _spelled(location, address, workspace.project if base != places.home() else None)
     kind = kind or _type_of(location, ref)
     if kind == "path" and scheme_of(location) == "file":
-        location = os.path.normpath(local_path(location))
+        location = os.path.normpath(addresses.local_path(location))
     return Source(name or _typed(address, ref), kind, location, shown, ref, name, project=workspace.project or "")
 
 
@@ -168,21 +136,16 @@ def _spelled(path: str, address: str, project: str | None) -> str:
     return spelled if is_marked else f"./{spelled}"
 
 
-def _is_index(url: str) -> bool:
-    plain = without_secrets(url).rstrip("/")
-    return plain.endswith(".json") or "/.well-known/" in plain
-
-
 def _type_of(location: str, ref: str) -> str:
     plain = without_secrets(location).rstrip("/")
     if ref or location.startswith("-") or plain.endswith(".git"):
         return "git"
-    if is_web(location):
-        if _is_index(location):
-            return "index"
-        return "git" if plain.startswith(GIT_HOSTS) else ""  # they serve no index
-    if not is_local(location):
+    if addresses.is_web(location) and is_index(location):
+        return "index"
+    if addresses.is_web(location) and not plain.startswith(GIT_HOSTS):  # those serve no index
+        return ""
+    if not addresses.is_local(location):
         return "git"
-    path = local_path(location) if scheme_of(location) else location
+    path = addresses.local_path(location) if scheme_of(location) else location
     is_bare = os.path.isfile(os.path.join(path, "HEAD")) and os.path.isdir(os.path.join(path, "objects"))
     return "git" if is_bare or (scheme_of(location) and os.path.exists(os.path.join(path, ".git"))) else "path"

@@ -4,14 +4,13 @@ import hashlib
 from collections.abc import Callable
 from pathlib import Path
 
-from forge_skills.files import NOWHERE, TOO_MANY_LINKS, read_bytes, real_path
+from forge_skills.files import read_bytes, real_path
 from forge_skills.sources.paths import check_path, check_paths, is_git_folder
 from forge_skills.sources.records import Refused
 
 Tree = dict[str, bytes]  # by relative path, with forward slashes
 MAX_BYTES = 50 * 2**20
 MAX_FILES = 5000
-MAX_ENTRIES = 3 * MAX_FILES  # folders included
 
 
 class Executable(bytes):
@@ -35,7 +34,7 @@ def is_litter(path: str) -> bool:
     return name in (".DS_Store", "Thumbs.db") or (name.endswith(".pyc") and folder.endswith("__pycache__"))
 
 
-def read_tree(skill: Path, top: Path, keeps: Callable[[str, Path], bool] = lambda _name, _path: True) -> Tree:
+def read_tree(skill: Path, top: Path, keeps: Callable[[str, Path], bool]) -> Tree:
     """The files of a skill's folder, or a lone file as SKILL.md. Both paths are real.
 
     A link becomes a copy, since links do not survive every checkout, and must stay in `top`. `keeps` is asked about
@@ -58,20 +57,17 @@ def read_tree(skill: Path, top: Path, keeps: Callable[[str, Path], bool] = lambd
             check_size(len(tree) + 1, size)
             data = read_bytes(path, MAX_BYTES)
             tree[name] = Executable(data) if status.st_mode & 0o100 else data
-        if len(pending) > MAX_ENTRIES:
-            raise Refused(f"it has more than {MAX_FILES:,} files")
+        check_size(len(pending) // 3, size)  # links can multiply folders that hold no file
     check_paths(tree)
     return tree
 
 
 def _target(name: str, link: Path, skill: Path, top: Path) -> Path:
     target = Path(real_path(link))
-    if str(target) == NOWHERE:
-        raise Refused(f"the link {name!r} leads nowhere: {TOO_MANY_LINKS}")
-    if not target.is_relative_to(top) or any(map(is_git_folder, target.relative_to(top).parts)):
-        raise Refused(f"the link {name!r} leads outside the source")
     if not link.exists():
         raise Refused(f"the link {name!r} leads nowhere")
+    if not target.is_relative_to(top) or any(map(is_git_folder, target.relative_to(top).parts)):
+        raise Refused(f"the link {name!r} leads outside the source")
     if link.is_relative_to(target) or skill.is_relative_to(target):
         raise Refused(f"the link {name!r} leads to a folder that holds it")
     return target

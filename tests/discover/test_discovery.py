@@ -119,7 +119,7 @@ def test_without_sources_it_shows_local_skills_and_how_to_add_one(project, run):
     said = run("skill-discover")
 
     assert "local/knitting" in said.stdout
-    assert "[sources.team]" in said.stderr
+    assert "[sources.NAME]" in said.stderr
 
 
 def test_each_bad_source_gets_one_line_and_spoils_nothing(project, run, team, server, tmp_path):

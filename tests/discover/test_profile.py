@@ -5,9 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forge_skills.discover.change import keywords
-from forge_skills.discover.dependencies import dependencies
-from forge_skills.discover.profile import read_profile
+from forge_skills.discover.profile import dependencies, read_profile
 from forge_skills.settings import open_workspace
 
 MARKERS = {
@@ -56,12 +54,6 @@ def test_the_current_change_is_the_branchs_else_the_newest(project, home_of_chan
     project.git("switch", "-qc", "feature/pay")
 
     assert read_profile(open_workspace()).keywords == ["stripe"]
-
-
-def test_headings_count_most_and_finished_tasks_least():
-    text = "- [x] Oracle\n- [ ] Kafka\n\n## Stripe\n"
-
-    assert keywords([text]) == ["stripe", "kafka", "oracle"]
 
 
 def test_spec_names_the_file_to_read(project, run):

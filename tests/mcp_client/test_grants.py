@@ -89,15 +89,15 @@ def test_a_grant_without_a_folder_never_runs_in_the_current_repository(home, run
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("{", "not valid JSON"),
+        ("{", "Cannot take docs"),
         ("[]", "no server named"),
-        ('{"mcpServers": {"other": {}}}', "only other"),
-        ('{"mcpServers": {"docs": 1}}', "must be an object"),
+        ('{"mcpServers": {"other": {}}}', "no server named"),
+        ('{"mcpServers": {"docs": 1}}', "no server named"),
         ('{"mcpServers": {"docs": {}}}', "needs a command or a url"),
         ('{"mcpServers": {"docs": {"type": "sse", "url": "x"}}}', "transport"),
-        ('{"mcpServers": {"docs": {"command": "a", "args": "b"}}}', "a list of strings"),
-        ('{"mcpServers": {"docs": {"command": "a", "env": {"A": 1}}}}', "an object of strings"),
-        ('{"mcpServers": {"docs": {"command": "a\\u0000"}}}', "a string"),
+        ('{"mcpServers": {"docs": {"command": "a", "args": "b"}}}', "args is malformed"),
+        ('{"mcpServers": {"docs": {"command": "a", "env": {"A": 1}}}}', "env is malformed"),
+        ('{"mcpServers": {"docs": {"command": "a\\u0000"}}}', "command is malformed"),
     ],
 )
 def test_a_bad_entry_is_explained(project, home, run, text, message):

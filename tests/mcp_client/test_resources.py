@@ -69,7 +69,7 @@ def test_binary_content_is_given_only_as_json(home, run):
 
     assert run("mcp", "read", "doc://a").stdout == ""
     assert base64.b64decode(run("mcp", "read", "doc://a", "--json").json()["contents"][0]["blob"]) == b"\x1b[2J"
-    assert "not base64" in run("mcp", "read", "doc://bad", code=3).stderr
+    assert "base64" in run("mcp", "read", "doc://bad", code=3).stderr
 
 
 def test_reading_needs_one_server_and_a_resource_that_it_has(home, run):

@@ -27,7 +27,7 @@ def test_a_newer_stdio_server_is_synced_and_loaded_and_may_die_mid_call(home, ru
     assert run("mcp", "sync", "--json").json()["servers"][0]["prompts"] == ["mcp__docs__fatal", *NAMES]
     assert remote.file.with_suffix(".protocol").read_text() == "2026-07-28"
     assert run("load", "mcp__docs__review", "plan=é=1").stdout == 'review with {"plan": "é=1"}\n'
-    assert "docs closed the connection" in run("load", "mcp__docs__fatal", code=3).stderr
+    assert "docs failed: Connection closed" in run("load", "mcp__docs__fatal", code=3).stderr
 
 
 @pytest.mark.parametrize(("generation", "protocol"), [("new", "2026-07-28"), ("old", "2025-11-25")])
@@ -43,11 +43,8 @@ def test_http_servers_of_both_generations(home, run, listed, monkeypatch, genera
         assert remote.file.with_suffix(".protocol").read_text() == protocol
         assert run("load", "mcp__docs__p0").stdout == "p0 with {}\n"
 
-        remote.change(prompts=[{"name": "fatal"}, {"name": "big", "description": "x" * 5000}])
+        remote.change(prompts=[{"name": "fatal"}])
         assert "Unknown prompt" in run("load", "mcp__docs__p0", code=3).stderr
-        with monkeypatch.context() as patch:
-            patch.setattr(connection, "MAX_MESSAGE_BYTES", 4000)
-            assert run("mcp", "sync").stdout == "docs: 6 prompts (stale)\n"
         assert "The MCP server docs" in run("load", "mcp__docs__fatal", code=3).stderr
 
 
@@ -134,13 +131,12 @@ def test_a_renamed_prompt_is_fetched_by_the_servers_own_name(home, run):
     assert json.loads(run("load", "mcp__docs__fix_it____now_").stdout)["name"] == "fix it; $(now)"
 
 
-def test_every_kind_of_message_becomes_safe_bounded_text(home, run):
+def test_every_kind_of_message_becomes_safe_text(home, run):
     contents = [
         {"type": "text", "text": "Look\x1b[2J here"},
         {"type": "image", "data": "AAAA", "mimeType": "image/png"},
         {"type": "resource", "resource": {"uri": "doc://a", "text": "Inside."}},
         {"type": "resource_link", "uri": "doc://b", "name": "b"},
-        {"type": "text", "text": "x" * 2**21},
     ]
     messages = [{"role": "assistant", "content": content} for content in contents]
     Remote(home, prompts=[{"name": "all"}], messages=messages).grant()
@@ -148,9 +144,8 @@ def test_every_kind_of_message_becomes_safe_bounded_text(home, run):
 
     text = run("load", "mcp__docs__all").stdout
 
-    for part in "[assistant]\nLook [2J here", "image/png", "Inside.", "forge mcp read docs doc://b", "[Cut at ":
-        assert part in text[:300] + text[-100:]
-    assert len(text) < 2**20 + 100
+    for part in "[assistant]\nLook [2J here", "image/png", "Inside.", "forge mcp read docs doc://b":
+        assert part in text
 
 
 def test_half_a_surrogate_pair_is_a_failure_that_names_the_cause(home, run):

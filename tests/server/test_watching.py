@@ -71,7 +71,6 @@ def test_the_poll_repairs_a_lost_notice_and_an_outage_and_grants_are_live(projec
         run("mcp", "revoke", "docs")
         assert list(daemon.skills()) == ["local"]
         eventually(lambda: not remote.is_running)
-        assert os.listdir(home / ".cache/forge-skills/mcp") == []
 
 
 def test_a_server_that_dies_soon_after_every_start_costs_one_warning(home):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from skill_sources import skill_md, tar, zipped
 
 from forge_skills.sources.archive import unpack
-from forge_skills.sources.paths import path_fault
+from forge_skills.sources.paths import check_path
 from forge_skills.sources.records import Refused
 
 SKILL = {"SKILL.md": skill_md("tidy")}
@@ -21,8 +21,8 @@ ARCHIVES = {
     "backslash": (lambda: zipped(SKILL | {"..\\x": b""}), "leads outside"),
     "link": (lambda: tar(SKILL | {"x": (tarfile.SYMTYPE, "../y")}), "leads outside"),
     "hard link": (lambda: tar(SKILL | {"x": (tarfile.LNKTYPE, "../y")}), "leads outside"),
-    "loop": (lambda: tar(SKILL | {"a/x": (tarfile.SYMTYPE, "../b"), "b/x": (tarfile.SYMTYPE, "../a")}), "too long"),
-    "through a link": (lambda: tar(SKILL | {"a": (tarfile.SYMTYPE, "b"), "a/x": b""}), "lies below"),
+    "loop": (lambda: tar(SKILL | {"a/x": (tarfile.SYMTYPE, "../b"), "b/x": (tarfile.SYMTYPE, "../a")}), "not a sound"),
+    "through a link": (lambda: tar(SKILL | {"a": (tarfile.SYMTYPE, "b"), "a/x": b""}), "leads outside"),
     "fifo": (lambda: tar(SKILL | {"x": (tarfile.FIFOTYPE, "")}), "not a regular file"),
     "git": (lambda: tar(SKILL | {".GIT/config": b""}), "git's own"),
     "case": (lambda: tar(SKILL | {"skill.md": b"x"}), "one file"),
@@ -54,7 +54,7 @@ def test_whatever_unpacks_stays_in_its_folder(files):
         tree = unpack(tar(SKILL | files))
     except Refused:
         return
-    assert all(posixpath.normpath(f"/top/{path}") == f"/top/{path}" and not path_fault(path) for path in tree)
+    assert all(posixpath.normpath(f"/top/{path}") == f"/top/{path}" and check_path(path) for path in tree)
 
 
 @given(st.sampled_from([tar(SKILL), gzip.decompress(tar(SKILL))[:1024], zipped(SKILL)]), st.data())
@@ -64,4 +64,4 @@ def test_a_damaged_archive_unpacks_or_is_refused(archive, data):
         tree = unpack(archive[:position] + data.draw(st.binary(max_size=4)) + archive[position + 2 :])
     except Refused:
         return
-    assert not any(map(path_fault, tree))
+    assert all(map(check_path, tree))

@@ -97,18 +97,18 @@ def test_a_clone_cannot_widen_its_source_to_reach_private_files(project, refused
     assert "leads outside" in refused("skill", "add", "..", "tidy")
 
 
-def test_every_submodule_is_named(run, repository, source, tmp_path):
+def test_every_submodule_is_named(run, repository, tmp_path):
     part = Repository(tmp_path / "part")
     part.write("SKILL.md", skill_md("part"))
     part.commit()
     repository.write("skills/own/SKILL.md", skill_md("own"))
     for path in "skills/ops", "vendor/more":
         repository.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", part.url, path)
-    address = source()
-    repository.git("submodule", "deinit", "-q", "-f", "--all")
+    repository.commit()
+    address = repository.url
 
     for said in run("skill-discover", "--source", address), run("skill", "add", address, "--all"):
-        assert "skills/ops, vendor/more" in said.stderr and "submodule" in said.stderr
+        assert "skills/ops: a submodule" in said.stderr and "vendor/more" in said.stderr
 
 
 def test_an_unusual_space_in_an_address_needs_the_new_lock_format(project, run, tmp_path):

@@ -3,11 +3,9 @@ import gzip
 import shutil
 import ssl
 import subprocess
-import time
-from email.utils import formatdate
 
 import pytest
-from skill_sources import INDEX, Server, contents, locked, skill_md
+from skill_sources import INDEX, Server, contents, skill_md
 
 
 def endless(reply):
@@ -65,27 +63,10 @@ def test_credentials_reach_their_own_server_and_are_kept_nowhere(project, home, 
     assert not any(b"s3cret" in data for data in contents(tmp_path).values() if data)
 
 
-def busy_once(route, **headers):
-    replies = iter([429])
-    return lambda reply: reply.answer(next(replies, 200), route, **headers)
-
-
-@pytest.mark.parametrize("wait", [lambda: "1", lambda: formatdate(time.time() + 1, usegmt=True), lambda: "soon"])
-def test_too_many_requests_is_waited_out(project, run, server, wait):
-    server.publish("tidy", skill_md("tidy"))
-    server.routes = {path: busy_once(route, Retry_After=wait()) for path, route in server.routes.items()}
-
-    run("skill", "add", server.url)
-
-    assert list(locked(project)) == ["tidy"]
-    assert len(server.requests) == 4
-
-
-def test_a_wait_past_the_timeout_is_not_begun(refused, server):
+def test_too_many_requests_is_named(refused, server):
     server.routes[INDEX] = lambda reply: reply.answer(429, Retry_After="3600")
 
-    assert "429" in refused("skill", "add", server.url, "--timeout", 3000)
-    assert len(server.requests) == 1
+    assert "429" in refused("skill", "add", server.url + INDEX)
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")

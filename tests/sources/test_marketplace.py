@@ -39,7 +39,7 @@ def test_plugins_are_read_as_claude_code_reads_them(run, repository, tmp_path):
         outside.write(f"{path}/SKILL.md", skill_md(path.split("/")[-1]))
     outside.commit()
     paths = ["plugins/bare/skills/a", "tools/top/skills/b", "plugins/loose/extra/c", "plugins/loose/skills/d"]
-    for path in *paths, "plugins/e", "skills/f", "skills/unlisted", "plugins/dotted/skills/g":
+    for path in *paths, "plugins/e", "skills/f", "skills/unlisted":
         repository.write(f"{path}/SKILL.md", skill_md(path.split("/")[-1]))
     plugins = [
         {"name": "bare", "source": "bare"},
@@ -47,7 +47,6 @@ def test_plugins_are_read_as_claude_code_reads_them(run, repository, tmp_path):
         {"name": "loose", "source": "./plugins/loose", "strict": False, "skills": ["./extra/c"]},
         {"name": "single", "source": "./plugins/e"},
         {"name": "root", "source": "./", "skills": ["./skills/f"]},
-        {"name": "dotted", "source": "./dotted"},
         {"name": "outside", "source": {"source": "url", "url": outside.url}, "skills": ["./extra"]},
         {"name": "vanished", "source": "./nowhere"},
     ]
@@ -58,5 +57,5 @@ def test_plugins_are_read_as_claude_code_reads_them(run, repository, tmp_path):
     for source in repository.path, repository.url:
         said = run("skill-discover", "--json", "--source", source)
         names = {row["name"] for row in json.loads(said.stdout)["candidates"]}
-        assert names == {*"abcdefg", "far", "further", "unlisted"}
+        assert names == {*"abcdef", "far", "further", "unlisted"}
         assert "vanished" in said.stderr

@@ -60,7 +60,6 @@ def kit(home, tmp_path, monkeypatch):
         ("https://github.com/acme/kit#quick-start-npm", "On main"),
         ("https://github.com/acme/kit/commit/MAIN#diff-1", "On main"),
         ("https://github.com/acme/kit/commits/feature/new/one/other", "A stranger"),
-        ("https://github.com/acme/kit/releases", "On main"),
         ("https://github.com/acme/kit/archive/refs/heads/main.zip", "On main"),
         ("https://codeberg.org/acme/kit/archive/v1.tar.gz", "On main"),
         ("https://gitlab.com/group/acme/kit/-/archive/v1/kit-v1.zip", "On main"),
@@ -151,10 +150,6 @@ def test_a_mistyped_path_is_not_looked_for_on_github(project, refused, kit):
     project.write("acme/notes.txt", "")
 
     assert "not a folder" in refused("skill", "add", "acme/kit/my skills")
-
-
-def test_a_skills_name_in_place_of_its_folder_gets_the_command(refused, kit):
-    assert "forge skill add acme/kit tidy" in refused("skill", "add", "acme/kit/tidy")
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ def test_links_within_the_skill_become_copies(project, run, repository, server):
     repository.write("tidy/docs/a.md", "a")
     repository.link("tidy/more", "docs")
     repository.commit()
-    links = {"more": (tarfile.SYMTYPE, "docs")}
+    links = {"more/a.md": (tarfile.SYMTYPE, "../docs/a.md")}
     server.publish("tidy", tar({"SKILL.md": skill_md("tidy"), "docs/a.md": b"a", **links}), "archive")
 
     for source in repository.path, repository.url, server.url:

@@ -8,25 +8,16 @@ from forge_skills.cli.options import json_option
 from forge_skills.cli.output import advise, current_workspace, say, say_json
 from forge_skills.config_editor import change_user_settings
 from forge_skills.errors import ForgeError
-from forge_skills.mcp_client.grants import (
-    MAX_RESOURCES,
-    TIMEOUT_SECONDS,
-    describe_grant,
-    granted,
-    offered,
-    require_extra,
-)
-from forge_skills.mcp_client.prompts import forget_all_but
+from forge_skills.files import remove_quietly
+from forge_skills.mcp_client import grants
+from forge_skills.mcp_client.grants import granted, require_extra
+from forge_skills.mcp_client.prompts import snapshot_path
 from forge_skills.settings import user_settings_path
 from forge_skills.text import clean, counted
 
 _NONE_GRANTED = "No MCP server is granted. Grant one with `forge mcp grant NAME`."
 _timeout = click.option(
-    "--timeout",
-    metavar="SECONDS",
-    type=click.FloatRange(0.1, 3600),
-    default=TIMEOUT_SECONDS,
-    help="How long one server may take (20).",
+    "--timeout", metavar="SECONDS", type=click.FloatRange(0.1), default=grants.TIMEOUT_SECONDS, help="Per server (20)."
 )
 
 
@@ -44,37 +35,29 @@ def grant(name: str, yes: bool) -> None:
     Shows what would run, asks, and copies the entry to your own settings. The grant holds in every project.
     """
     workspace = current_workspace()
-    entry = offered(workspace, name)
+    entry = grants.offered(workspace, name)
     if workspace.settings.mcp.get(name) == entry:
         say(f"{name} is already granted.")
         return
-    advise(f".mcp.json describes {name} as:", *(f"  {line}" for line in describe_grant(entry)))
+    advise(f".mcp.json describes {name} as:", *(f"  {line}" for line in grants.describe_grant(entry)))
     if name in workspace.settings.mcp:
         advise(f"This replaces your present grant for {name}.")
-    if not yes and not _agrees("Let forge run this, as you?" if "command" in entry else "Let forge call this?"):
-        raise ForgeError("Nothing was granted. Answer y, or pass --yes, to grant it.")
+    if not yes:
+        advise("Let forge use this, as you? [y/N]")
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise ForgeError("Nothing was granted. Answer y, or pass --yes, to grant it.")
     change_user_settings("mcp", name, entry)
     say(f"Granted {name} in {user_settings_path()}.")
     advise("Run `forge mcp sync` to list its prompts as skills.")
-
-
-def _agrees(question: str) -> bool:
-    # Not click.confirm, which writes to stdout and takes the end of input for Ctrl-C.
-    click.echo(f"{question} [y/N] ", nl=False, err=True)
-    answer = sys.stdin.buffer.readline(100) if sys.stdin else b""
-    if not (answer and sys.stdin.isatty()):
-        advise("")
-    return answer.strip().lower() in (b"y", b"yes")
 
 
 @command.command()
 @click.argument("name")
 def revoke(name: str) -> None:
     """Remove a server's grant, and its prompts with it."""
-    settings = current_workspace().settings
-    granted(settings, [name])
+    granted(current_workspace().settings, [name])
     change_user_settings("mcp", name, None)
-    forget_all_but(settings.mcp.keys() - {name})
+    remove_quietly(snapshot_path(name))
     say(f"Revoked {name}.")
 
 
@@ -90,9 +73,7 @@ def sync(servers: tuple[str, ...], timeout: float, as_json: bool) -> None:
     require_extra()
     from forge_skills.mcp_client import sync as syncing
 
-    settings = current_workspace().settings
-    results = syncing.sync(granted(settings, list(servers)), timeout)
-    forget_all_but(settings.mcp)
+    results = syncing.sync(granted(current_workspace().settings, servers), timeout)
     if as_json:
         say_json({"servers": [result._asdict() for result in results]})
     else:
@@ -106,25 +87,25 @@ def sync(servers: tuple[str, ...], timeout: float, as_json: bool) -> None:
 
 @command.command()
 @click.argument("servers", metavar="[SERVER]...", nargs=-1)
-@click.option("--limit", metavar="N", type=click.IntRange(1), default=MAX_RESOURCES, help="List N of each (200).")
+@click.option("--limit", metavar="N", type=click.IntRange(1), default=grants.MAX_RESOURCES, help="Per server (200).")
 @_timeout
 @json_option
 def resources(servers: tuple[str, ...], limit: int, timeout: float, as_json: bool) -> int:
     """List the granted servers' resources."""
     require_extra()
-    from forge_skills.mcp_client.resources import list_resources
+    from forge_skills.mcp_client import resources
 
-    listings = list_resources(granted(current_workspace().settings, list(servers)), limit, timeout)
-    found = [resource for listing in listings for resource in listing.resources]
-    warnings = [listing.warning for listing in listings if listing.warning]
+    listings = resources.list_resources(granted(current_workspace().settings, servers), limit, timeout)
+    answer = resources.as_json(listings)
+    rows = [(row["server"], row["uri"], row["name"], row["description"]) for row in answer["resources"]]
     if as_json:
-        say_json({"resources": [r._asdict() for r in found], "truncated": bool(warnings), "warnings": warnings})
-    elif found:
-        say_table(("Server", "URI", "Name", "Description"), [(r.server, r.uri, r.name, r.description) for r in found])
-    elif not warnings:
+        say_json(answer)
+    elif rows:
+        say_table(("Server", "URI", "Name", "Description"), rows)
+    elif not answer["warnings"]:
         advise("No resources are offered." if listings else _NONE_GRANTED)
-    advise(*(f"warning: {warning}" for warning in warnings))
-    return 3 if listings and len(warnings) == len(listings) and not found else 0
+    advise(*(f"warning: {warning}" for warning in answer["warnings"]))
+    return 3 if listings and len(answer["warnings"]) == len(listings) and not rows else 0
 
 
 @command.command()
@@ -141,26 +122,22 @@ def read(words: tuple[str, ...], max_bytes: int, timeout: float, as_json: bool) 
     from forge_skills.mcp_client.resources import read_resource
 
     *servers, uri = words
-    grants = granted(current_workspace().settings, servers[:1])
-    if not grants:
+    chosen = granted(current_workspace().settings, servers[:1])
+    if not chosen:
         raise ForgeError(_NONE_GRANTED)
-    if len(servers) > 1 or len(grants) > 1:
+    if len(servers) > 1 or len(chosen) > 1:
         raise click.UsageError("Name one server and one URI. `forge mcp resources` lists both.")
-    [(server, entry)] = grants.items()
+    [(server, entry)] = chosen.items()
     reading = read_resource(server, entry, uri, max_bytes, timeout)
     if as_json:
-        say_json({"server": server, **reading._asdict()})
-    else:
-        for part in reading.contents:
-            if "text" in part:
-                sys.stdout.write(clean(part["text"].replace("\r\n", "\n")).removesuffix("\n") + "\n")
-            else:
-                advise(f"{part['uri']} is binary ({part['mime_type'] or 'no type'}). --json gives it as base64.")
-    if reading.truncated:
-        advise(
-            f"warning: The content, {reading.size:,} bytes in all, was cut at {max_bytes:,} bytes "
-            f"or {MAX_RESOURCES} parts. Raise --max-bytes for more."
-        )
+        say_json(reading)
+    for part in [] if as_json else reading["contents"]:
+        if "text" in part:
+            sys.stdout.write(clean(part["text"].replace("\r\n", "\n")).removesuffix("\n") + "\n")
+        else:
+            advise(f"{part['uri']} is binary. --json gives it as base64.")
+    if reading["truncated"]:
+        advise(f"warning: The content, {reading['size']:,} bytes in all, was cut at {max_bytes:,}. Raise --max-bytes.")
 
 
 @command.command()

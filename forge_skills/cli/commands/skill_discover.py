@@ -8,7 +8,7 @@ from forge_skills.cli.output import advise, current_workspace, say, say_json
 from forge_skills.discover.discovery import Candidate, ask, candidates
 from forge_skills.discover.profile import read_profile
 from forge_skills.places import portable
-from forge_skills.sources.resolve import HOW_TO_ADD, chosen_sources
+from forge_skills.sources.resolve import HOW_TO_ADD, configured_sources, source_named
 from forge_skills.text import one_line
 
 
@@ -41,11 +41,12 @@ def command(
     workspace = current_workspace()
     warn_of_replaced_sources(workspace)
     if ids:
-        from forge_skills.cli.installing import install_ids  # slow to import
+        from forge_skills.cli.commands.skill import install_ids  # slow to import
 
         return install_ids(workspace, ids, sources, timeout=timeout, hide=force, as_json=as_json)
     search = one_line(" ".join(words))
-    chosen = [source._replace(timeout=timeout) for source in chosen_sources(workspace, sources)]
+    named = [source_named(workspace, word) for word in dict.fromkeys(sources)] or configured_sources(workspace).values()
+    chosen = [source._replace(timeout=timeout) for source in named]
     profile = read_profile(workspace, spec)
     with ProgressBar("Asking sources") as progress:
         offers, problems = ask(chosen, progress)

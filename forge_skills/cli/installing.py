@@ -1,1 +1,0 @@
-from forge_skills.cli.commands.skill import install_ids as install_ids
