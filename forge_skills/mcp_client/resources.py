@@ -43,7 +43,6 @@ def list_resources(grants: Mapping[str, Table], limit: int, timeout: float) -> l
 
 
 async def collect_resources(server: str, client: Client, found: list[Resource], limit: int) -> ResourceList:
-    """Add resources and then templates to `found`."""
     for is_template in False, True:
         async for page in pages(client.list_resource_templates if is_template else client.list_resources):
             for item in page.resource_templates if is_template else page.resources:

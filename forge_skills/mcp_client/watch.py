@@ -83,3 +83,4 @@ async def _subscribe(client: Client, changed: asyncio.Event) -> None:
             changed.set()  # so that no change falls between the first reading and now
             async for _ in notices:
                 changed.set()
+    changed.set()  # the reading shows whether the server has gone too

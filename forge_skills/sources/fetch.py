@@ -17,7 +17,6 @@ _SECRETS = (".env", ".env.local")  # left behind where no repository says what b
 
 
 def fetch_skill(source: Source, pin: Pin) -> Tree:
-    """The files of a skill that a listing offers."""
     require_approved(source, pin)
     return fetch_locked_files(source, pin, ())
 

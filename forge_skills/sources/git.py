@@ -135,7 +135,6 @@ def _fetch(address: str, commit: str, repository: Path, timeout: float) -> None:
 
 
 def _modes(repository: Path, commit: str) -> dict[str, str]:
-    """The mode of each path in a commit."""
     modes = {}
     total = 0
     for line in _git(repository, "ls-tree", "-r", "-l", "-z", commit).split("\0")[:-1]:

@@ -19,7 +19,6 @@ _PLUGINS_TIMEOUTS = 3  # for all of a marketplace's outside plugins together
 
 
 def list_source(source: Source) -> Listing:
-    """What the source offers now."""
     try:
         trust.require_approved(source)
     except Refused:

@@ -65,7 +65,7 @@ def refuse_skill_id(workspace: Workspace, word: str) -> None:
 
 
 def _as_pasted(workspace: Workspace, address: str, base: str, name: str = "", kind: str = "", ref: str = "") -> Source:
-    """Like `make_source`, for an address that may be a shorthand or come from a browser."""
+    """Like `make_source`, for a shorthand or a browser's address too."""
     url = expand_shorthand(address)
     if url is None or kind not in ("", "git") or os.path.isdir(os.path.join(base, address)):
         url = address
@@ -90,10 +90,7 @@ def id_of(source: Source, offer: Offer) -> str:
 
 
 def split_id(workspace: Workspace, skill_id: str, words: Sequence[str]) -> tuple[Source, str | None]:
-    """The source and the skill's name in SOURCE/NAME.
-
-    Where `words` name one source, NAME is enough. A browser's address says by itself which skill it means.
-    """
+    """Split SOURCE/NAME. Where `words` name one source, NAME is enough. A browser's address needs no NAME."""
     is_page = split_page(expand_shorthand(skill_id) or skill_id)
     given = [source_named(workspace, word) for word in words]
     for source in sorted((*given, *configured_sources(workspace).values()), key=lambda source: -len(source.name)):

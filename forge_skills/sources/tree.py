@@ -29,7 +29,7 @@ def check_size(files: int, size: int) -> None:
 
 
 def is_litter(path: str) -> bool:
-    """Whether a file is one that Python or a file manager drops by itself."""
+    """Whether Python or a file manager drops such a file by itself."""
     folder, _, name = path.rpartition("/")
     return name in (".DS_Store", "Thumbs.db") or (name.endswith(".pyc") and folder.endswith("__pycache__"))
 

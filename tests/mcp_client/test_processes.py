@@ -5,7 +5,6 @@ import pytest
 from mcp_rig import FORGE, Remote, eventually, is_running
 
 
-
 def all_gone(remote):
     return not (remote.is_running or is_running(int(remote.file.with_suffix(".child").read_text())))
 

@@ -6,8 +6,7 @@ from forge_skills.cli.display import ProgressBar, brief, say_table
 from forge_skills.cli.options import json_option, source_timeout, warn_of_replaced_sources
 from forge_skills.cli.output import advise, current_workspace, say, say_json
 from forge_skills.discover.discovery import Candidate, ask, candidates
-from forge_skills.discover.profile import read_profile
-from forge_skills.places import portable
+from forge_skills.discover.profile import Profile, read_profile
 from forge_skills.sources.resolve import HOW_TO_ADD, configured_sources, source_named
 from forge_skills.text import one_line
 
@@ -41,7 +40,7 @@ def command(
     workspace = current_workspace()
     warn_of_replaced_sources(workspace)
     if ids:
-        from forge_skills.cli.commands.skill import install_ids  # slow to import
+        from forge_skills.cli.commands.skill import install_ids
 
         return install_ids(workspace, ids, sources, timeout=timeout, hide=force, as_json=as_json)
     search = one_line(" ".join(words))
@@ -60,10 +59,7 @@ def command(
         messages = [{"source": name, "message": problem} for name, problem in problems.items()]
         say_json({"candidates": rows, "more": more, "profile": profile.as_json(), "problems": messages})
     elif shown:
-        parts = [stack.title for stack in profile.stacks]
-        if profile.spec:
-            parts.append(portable(profile.spec, workspace.project))
-        _say_candidates(shown, more, parts)
+        _say_candidates(shown, more, profile)
     else:
         say(f"No skill matches {search!r}." if search else "No skills to suggest.")
     if not chosen:
@@ -71,9 +67,9 @@ def command(
     return 0
 
 
-def _say_candidates(shown: list[Candidate], more: int, profile: list[str]) -> None:
-    if profile:
-        say(f"Profile: {', '.join(profile)}", "")
+def _say_candidates(shown: list[Candidate], more: int, profile: Profile) -> None:
+    if parts := [stack.title for stack in profile.stacks]:
+        say(f"Profile: {', '.join(parts)}", "")
     rows = [(row.id, row.name, row.source, brief(row.description), row.why) for row in shown]
     say_table(("ID", "Name", "Source", "Description", "Why"), rows)
     if more:
