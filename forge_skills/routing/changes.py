@@ -83,7 +83,8 @@ def _revisions(git: "_Git", words: list[str]) -> tuple[list[str], str | None]:
         earlier, before, _, after = lowered[place : place + 4]
         if not known.issuperset(ends[word]):
             is_range = "HEAD" in ends[word] or not known.isdisjoint(ends[word])
-            if is_range or re.fullmatch(_HASH, ends[word][0]) or (before == "branch" and not word.isalpha()):
+            is_branch = not word.isalpha() and (before == "branch" or (earlier, before) == ("branch", "against"))
+            if is_range or is_branch or re.fullmatch(_HASH, ends[word][0]):
                 git.problems.append(f"git does not know {word}")
         elif re.search(_BEFORE_BASE, f"{earlier} {before}") and ".." not in word and word != "HEAD":
             bases.append(word)
