@@ -20,17 +20,14 @@ _KIND = rf"{_JOB}|(?<![a-z])(?:spec|issue|story|step|phase|instruction|prd|todo)
 _LABEL = r"task|step|phase|part|section|milestone|stage|item|ticket|story|chunk"
 _ORDER = (
     r"\b(?:carry(?:ing)? out|implement(?:ing)?|execut(?:e|ing)|follow(?:ing)?|complete|do what|do|doing|work(?:ing)? on"
-    rf"|(?:described|specified|outlined|detailed|laid out) in|according to|(?:{_LABEL})s? #?\d\S* (?:of|in)"
-    r"|from(?= (?:the \w+ )?$))\b"
+    r"|(?:described|specified|outlined|detailed) in|according to)\b"
 )
-_ORDER_AFTER = (
-    r"\b(?:do (?:what|as) it|(?:follow|implement|execute) (?:it|its)|carry (?:it|them) out|for your task)\b"
-    r"|^\W{0,3}(?: first)?,? (?:and|then|and then) (?:implement|do|carry out|complete|execute)\b"
-)
-_OTHER_USE = (
+_ORDER_AFTER = r"\b(?:do (?:what|as) it|(?:follow|implement|execute) its?|carry it out)\b|^\W*and (?:implement|do)\b"
+_EDIT = (
     r"\b(?:update|edit|write|rewrite|save|append|create|modify|fix(?! the (?:bug|issue|ticket))|add|delete|move|rename"
-    r"|record|mark|put|shorten|summari[sz]e|translate|explain|review|proofread|format)\b"
+    r"|record|put|shorten|summari[sz]e|translate|explain|review|proofread|format) "
 )
+_UP_TO_ITS_OBJECT = r"(?:(?:[a-z]+ ){1,3}(?:in|to|into|at) |the (?:\w+ )?)?$"
 _ONE_JOB = r"\b(?:brief|ticket)\b|\b(?:task|step)[-_]?\d"  # its numbered lines are not a plan's parts
 
 _NUMBER = r"\d{1,4}(?:\.\d{1,3}){0,3}[a-z]?\b"
@@ -60,14 +57,13 @@ def is_brief(task: str, file: str) -> bool:
     for before, after in pairwise(task.split(Path(file).name, 5)):
         before = before[-200:].rpartition(" ")[0] + " "  # less the rest of the path
         before, after = re.split(r"[.!?]\s|(?<![:\n])\n", before)[-1], after[:160]
-        *earlier, since_order = re.split(_ORDER, before)
-        if re.search(_OTHER_USE, since_order):
-            continue
-        if re.search(_ORDER_AFTER, after) or (earlier and not since_order.strip(" :")):
+        if re.search(rf"{_ORDER}:? $", before) or re.search(_ORDER_AFTER, after):
             return True
-        is_only_named = not earlier and len(task) > _SHORT_TASK and not re.search(_MENTION, task)
-        is_edited = not earlier and re.search(_OTHER_USE, after.partition(". ")[0])
-        if re.search(_JOB if is_only_named else _KIND, f"{before} {file}") and not is_edited:
+        if re.search(_EDIT + _UP_TO_ITS_OBJECT, before) or re.search(rf"^[^.]*{_EDIT}it\b", after):
+            continue
+        # A long task names specifications for reference too.
+        is_pointer = len(task) <= _SHORT_TASK or re.search(_ORDER, before) or re.search(_MENTION, task)
+        if re.search(_KIND if is_pointer else _JOB, f"{before} {file} {after[:20]}"):
             return True
     return False
 

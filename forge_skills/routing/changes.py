@@ -22,12 +22,15 @@ _BEFORE_BASE = r"\b(?:against|base\w*|between|diff|from|into|since|vs|compared)(
 _BEFORE_REVISION = ("and", "branch", "commit", "head", "in", "of", "on", "review", "show", "tag", "to")
 _UNCOMMITTED = r"\b(?:uncommitted|unstaged|not (?:yet )?committed|(?:local|pending|working \w+) (?:changes|edits))"
 _LAST_COMMITS = r"\b(?:last|latest|newest|recent|previous|past|top) (?:(\d{1,4}) |few |merge )?(commits?)\b"
-_BRANCH = r"\b(?:this|current|my|our|the|feature) (?:branch|pr|pull request)\b(?! #?\d| \S*[/-])"
+_BRANCH = r"\b(?:this|these|current|my|our|the|feature|new) (?:branch|pr|pull request|commits)\b(?! #?\d| \S*[/-])"
 _VAGUE = r"\b(?:my|our|the|these|this|current|recent|latest) (?:code )?(?:changes?|diff|edits)\b"
 
 
 def changed_files(task: str, checkout: str, *, names_files: bool) -> tuple[list[str], list[str]]:
     """The files under review, and warnings. Where a task `names_files`, "the changes" means those."""
+    # Ranges as git has them: "HEAD~3.." ends at HEAD, and "A to C" has A too.
+    task = re.sub(r"(?<=[\w^])\.\.(?![.\w/])", "..HEAD", task)
+    task = re.sub(r"\b([0-9a-f]{7,}|HEAD~\d+)`? ?(?:to|through|[-–]) ?`?(?=[0-9a-f]{7}|HEAD)", r"and \1 \1..", task)
     said = with_digits(task.lower())
     git = _Git(checkout)
     asking = [clause for clause in re.split(_CLAUSE_END, task) if re.search(_ASKING, clause)]
@@ -66,7 +69,7 @@ def _asked_changes(git: "_Git", text: str, said: str) -> list[list[str]]:
         changes.append(git.diff("--cached"))
     # Beside another change, "the branch" or "on this branch" only says where that is.
     branch = re.search(_BRANCH, said)
-    if branch and not (changes and (branch[0].startswith(("the ", "feature")) or f" on {branch[0]}" in said)):
+    if branch and not (changes and (branch[0].startswith(("the", "feature", "new")) or f" on {branch[0]}" in said)):
         changes.append(git.of_branch("HEAD", base) or git.uncommitted())
     if base and not changes:
         changes.append(git.of_branch("HEAD", base) + git.uncommitted())

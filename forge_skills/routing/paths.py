@@ -44,17 +44,20 @@ def named_files(text: str, workspace: Workspace | None = None, *, in_code: bool 
     return list(filter(None, dict.fromkeys(written)))
 
 
-def without_paths(prose: str, workspace: Workspace, commands: Collection[str]) -> str:
-    """A text without its paths, web addresses, routes and variables. /review stays if it is a command."""
+def without_paths(prose: str, workspace: Workspace, commands: Collection[str]) -> tuple[str, str]:
+    """A text without its paths, web addresses, and routes that are not `commands`; and its names from code."""
+    identifiers = []
 
     def take_out(found: re.Match[str]) -> str:
         word = _trimmed(found[0])
         is_route = word.startswith(("/", "$")) and word[1:].lower() not in commands
-        if not word.isalpha() and (is_route or _is_address(word) or _paths_in(word, workspace)):
+        if not word.isalpha() and (_is_address(word) or _paths_in(word, workspace)):
             return found[0].replace(word, " ")
-        return found[0]
+        if is_route or "_" in word or "(" in word:
+            identifiers.append(word)
+        return found[0].replace(word, " ") if is_route else found[0]
 
-    return re.sub(_WORD, take_out, _join_paths(prose, workspace))
+    return re.sub(_WORD, take_out, _join_paths(prose, workspace)), " ".join(identifiers)
 
 
 def given_file(workspace: Workspace, file: str) -> str:

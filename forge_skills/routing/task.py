@@ -43,6 +43,7 @@ class Task(NamedTuple):
 
     text: str = ""  # with its briefs, and without a `Skills:` line or forge's sections
     request: str = ""  # the same without paths, addresses, pasted code and what it forbids
+    code: str = ""  # pasted code, and names from code
     files: tuple[str, ...] = ()  # those that it names
     changed: tuple[str, ...] = ()  # those under review, which count for rules and a judge, but not for words
     doubtful: tuple[str, ...] = ()  # those that only suggest: it forbids them, or a plan lacks the part that it names
@@ -123,7 +124,7 @@ class _Reader:
         files = self._located(named, self._given)
         forbidden = self._located(paths.named_files(prose, self._workspace)) if wanted != prose else ()
         asked, declined = mentions_in(unquoted(_clipped(prose)))
-        request = paths.without_paths(_clipped(wanted), self._workspace, asked)
+        request, identifiers = paths.without_paths(_clipped(wanted), self._workspace, asked)
 
         work = kinds.kinds_of_request(request)
         subagent_kinds = kinds.kinds_in_name(self._subagent)
@@ -132,6 +133,7 @@ class _Reader:
         return Task(
             text=text,
             request=request,
+            code=f"{identifiers} {code[:_MAX_MATCHED]}",
             files=files,
             doubtful=tuple(file for file in forbidden if file not in files),
             asked=asked,

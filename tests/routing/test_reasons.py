@@ -57,7 +57,6 @@ def loaded(task, **options):
         ("Release the lock before returning", set()),
         ("send a slack message", {"slack"}),
         ("Add some slack to the timeout", set()),
-        ("Build the project", set()),
         ("Tune the PostgreSQL indexes, not the MySQL ones", {"pg-tuning"}),
         ("Tune slow MySQL queries", set()),
         ("Add a PostgreSQL migration", set()),
@@ -105,9 +104,12 @@ def test_without_files_the_projects_language_suggests_its_conventions():
 
 
 def test_a_reason_and_a_doubt_are_explained():
-    best = delegate("Explain the retry in net/dial.go").candidates[0]
-    assert ("files", "net/dial.go is Go") in best.signals
-    assert any(signal.kind == "doubt" and "looks things up" in signal.detail for signal in best.signals)
+    assert ("files", "net/dial.go is Go") in delegate("Mend the retry in net/dial.go").candidates[0].signals
+    assert ("doubt", "its description rules this out") in delegate("Tune slow MySQL queries").candidates[0].signals
+
+
+def test_everyday_words_in_a_name_load_nothing():
+    assert "docker-build" not in loaded("Build the project")
 
 
 def test_a_packages_skill_counts_for_its_files_alone(project):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from forge_skills.routing.kinds import DOCUMENT, SHIP, TEST
 from forge_skills.routing.paths import is_in_project
+from forge_skills.routing.quotes import unquoted
 from forge_skills.routing.rules import first_phrase
 from forge_skills.routing.task import Task
 from forge_skills.routing.words import profiles
@@ -47,6 +48,8 @@ class Comparison:
         self.index, self.task, self._without = index, task, without
         self.queries = queries = Queries(task, index, project)
         self.scorer = scorer = Scorer(index, queries.all_terms())
+        self.said = unquoted(task.request)  # what the request says in its own voice
+        self.triggers = self._triggers()
         self.traits = {skill: index.traits(skill) for skill in self._shortlist(max(most, 10))}
         scorer.focus({skill: traits.name for skill, traits in self.traits.items()})
 
@@ -77,11 +80,19 @@ class Comparison:
         for kind in self.task.kinds:  # a short name says little more than its kind
             tagged = sorted(self.index.postings(profiles.KIND + kind).keys() - self._without)
             found += sorted(tagged, key=lambda skill: self.index.lengths[skill][0])[:_BY_KIND]
+        return list(dict.fromkeys([*found, *self.triggers]))
+
+    def _triggers(self) -> dict[int, str]:
+        """The skills that have a trigger phrase which the task says, and does not deny."""
+        tagged: set[int] = set()
         for term in self.queries.words:
-            for skill in sorted(self.index.postings(profiles.TRIGGER + term).keys() - self._without):
-                if first_phrase(self.index.traits(skill).triggers, self.task.request):
-                    found.append(skill)
-        return list(dict.fromkeys(found))
+            tagged.update(self.index.postings(profiles.TRIGGER + term))
+        found = {}
+        for skill in sorted(tagged - self._without):
+            phrase = first_phrase(self.index.traits(skill).triggers, self.said)
+            if phrase and not any(f"{denial} {phrase}" in self.said.lower() for denial in (" not", "n't", "never")):
+                found[skill] = phrase
+        return found
 
     def _add_passage(self, passage: Passage, scores: Scores, most: int) -> None:
         rarity, whole = self.scorer.rarity, self._whole
@@ -126,22 +137,26 @@ class Comparison:
             "body_length": log1p(self.index.lengths[skill][2]),
             "long": self._long,
             "in_project": any(map(is_in_project, self.queries.files)),  # then its words mostly describe code
+            "trigger": skill in self.triggers,
             "read_only": self.task.is_read_only,
         }
 
     def _topic_values(self, skill: int) -> Values:
         if not self._topic[skill]:
             return {}
-        queries = self.queries
+        queries, traits = self.queries, self.traits[skill]
         return {
             "score": log1p(self._topic[skill]),
             "share_of_best": _share_of_best(self._topic, skill),
             "covered": self._covered(skill, queries.topic),
             "name_in_opening": self._subject_in(skill, self._opening),
             "name_in_paths": self._subject_in(skill, queries.paths),
+            "paths_stated": self._stated(skill, queries.paths),
             "paths_covered": self._covered(skill, queries.paths),
             "path_pairs": self.scorer.pairs(skill, queries.path_pairs, queries.paths),
-            "for_changes": self.traits[skill].is_for_changes,
+            "code_stated": self._stated(skill, queries.code),
+            "for_changes": traits.is_for_changes,
+            "convention": traits.is_convention,
             "body_length": log1p(self.index.lengths[skill][2]),
             "change": self.task.is_change,
             "read_only": self.task.is_read_only,
@@ -149,7 +164,8 @@ class Comparison:
 
     def _convention(self, skill: int) -> Values:
         queries, postings, traits = self.queries, self.scorer.postings, self.traits[skill]
-        if not any(skill in postings[term] for term in queries.context):
+        place = queries.share_in(traits.places)
+        if not place and not any(skill in postings[term] for term in queries.context):
             return {}
         languages = []
         for term, weight in queries.languages.items():
@@ -160,6 +176,7 @@ class Comparison:
         return {
             "language_stated": max(languages, default=0.0),
             "area_stated": max(areas, default=0.0),
+            "place": sqrt(place),  # its description names the files' folder or ending
             "named_for_it": self._subject_in(skill, queries.context),
             "narrower": max(beyond, default=0.0),  # its name says more than the language, as go-testing does
             "generic_name": not _GENERIC.isdisjoint(traits.name),
@@ -203,6 +220,12 @@ class Comparison:
         stated = self.traits[skill].stated
         held = sum([self.scorer.rarity[term] * min(1.0, query[term]) for term in stated if term in query])
         return held / sqrt(8 + len(stated)) / self.scorer.top_rarity
+
+    def _stated(self, skill: int, query: Query) -> float:
+        """How much of the query the name or the description holds."""
+        masses = {term: weight * self.scorer.rarity[term] for term, weight in query.items()}
+        held = sum([mass for term, mass in masses.items() if self.scorer.states(skill, term)])
+        return held / sum(masses.values()) if held else 0.0
 
 
 def _share_of_best(scores: Scores, skill: int) -> float:

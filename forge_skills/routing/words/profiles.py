@@ -32,6 +32,7 @@ _CONVENTION = (
 _WHEN_CHANGING = (
     r"(?i)\b(?:when|whenever|before|for)\b[^.\n]{0,40}?\b(?:writ|edit|modify|chang|touch|work|implement|refactor)ing\b"
 )
+_PLACE = r"(?<![\w/.:*-])(?:[\w.*-]++/[\w.*/-]*|\*?\.[a-z]\w{0,9}\b|[\w*-]++(?:\.[\w-]++){0,4}\.[a-z]{1,6}\b)"
 _LEAD = r"(?:(?:main|lead|parent|primary|top-level|orchestrating)[ -](?:agent|session)|orchestrator|controller)"
 _LEAD_ALONE = (
     rf"<subagent-stop>|\b(?:{_LEAD}[ -](?:only|alone)|only (?:for|by|from|in) the {_LEAD}"
@@ -48,6 +49,7 @@ class Traits(NamedTuple):
     kinds: list[str]  # of work, in its name
     is_convention: bool  # it speaks of conventions or standards
     is_for_changes: bool  # it says "when writing", or the like
+    places: list[str]  # the folders, files and endings that its description names
     triggers: list[str]  # phrases that call for it
     exclusions: list[list[str]]  # the terms of each thing that its description rules out
 
@@ -80,6 +82,7 @@ def profile_of(skill: Skill, body: str) -> Profile:
         kinds=[kind for kind in kinds_in_name(own_name) if kind != LOOK_UP],
         is_convention=bool(re.search(_CONVENTION, f"{own_name} {description}")),
         is_for_changes=bool(re.search(_WHEN_CHANGING, description)),
+        places=[place.rstrip(".") for place in re.findall(_PLACE, description)[:_MAX_PHRASES]],
         triggers=_triggers(skill, description),
         exclusions=_exclusions(whole, {*stated, *terms(name), *frequent}) if description != whole else [],
     )

@@ -12,13 +12,13 @@ from forge_skills.routing.kinds import DEBUG, PLAN, REVIEW, opening_words
 from forge_skills.routing.task import Task
 from forge_skills.routing.words.index import Index
 from forge_skills.routing.words.stacks import Stack, stack_of_marker, stacks_of_file
-from forge_skills.routing.words.terms import stem, terms, usual_shares
+from forge_skills.routing.words.terms import terms, usual_shares
 
 Query = Mapping[str, float]
 Passage = tuple[str, ...]
 
 _HALF_WEIGHT_AT = 20  # people say what they want first: a term this far into a passage counts half
-_LATE_WEIGHT, _GUESSED_WEIGHT = 0.4, 0.4
+_LATE_WEIGHT, _CODE_WEIGHT, _GUESSED_WEIGHT = 0.4, 0.3, 0.4
 _MAX_FILES = 40  # more say nothing new
 _MAX_SENTENCES, _END_SENTENCES = 20, 4
 _CAPITALISED = r"(?<=[a-z,] )[A-Z]\w+|\b[A-Za-z]{0,20}[a-z][A-Z]\w*"
@@ -46,10 +46,10 @@ class Queries:
         self.files = files[:: len(files) // _MAX_FILES + 1]
         self._read_files(project if task.is_change else None)
 
+        names = re.findall(_CAMEL_CASE, task.request)
         # A name from code that no skill has, such as EmptyState, says nothing against any of them.
-        request = re.sub(
-            _CAMEL_CASE, lambda name: name[0] if index.postings(stem(name[0].lower())) else "", task.request
-        )
+        unknown = {name for name in set(names) if not any(map(index.postings, terms(name)))}
+        request = re.sub(_CAMEL_CASE, lambda name: "" if name[0] in unknown else name[0], task.request)
         opening = " ".join(opening_words(task.request))
         implied = [kind for kind in (REVIEW, DEBUG, PLAN) if task.kinds.get(kind, 0) > 0.7 and kind not in opening]
         implied += [stack.words for stack, file in self.stacks.items() if file.lower().endswith(_FORMATS)]
@@ -59,15 +59,25 @@ class Queries:
         capitalised = dict.fromkeys(terms(" ".join(re.findall(_CAPITALISED, request))))  # such as MongoDB or Android
         self.proper = [term for term in capitalised if term in self.words and term not in usual_shares()]
 
+        self.code = _by_count(_split_terms(f"{' '.join(names)} {task.code}"[:4000]), most=50)
+
         self.leading = {}  # the request's terms, leaning to those that come early
         for term, weight in query_of(self.request).items():
             self.leading[term] = _LATE_WEIGHT * self.words[term] + (1 - _LATE_WEIGHT) * weight
-        self.topic = dict(self.leading)  # the request and the paths together
-        for term, weight in self.paths.items():
-            self.topic[term] = self.topic.get(term, 0.0) + weight
+        self.topic = dict(self.leading)  # the request, the paths and the code together
+        for query, scale in (self.paths, 1.0), (self.code, _CODE_WEIGHT):
+            for term, weight in query.items():
+                self.topic[term] = self.topic.get(term, 0.0) + scale * weight
 
     def all_terms(self) -> Iterable[str]:
         return dict.fromkeys(chain(self.topic, self.context, *self.parts))
+
+    def share_in(self, places: Sequence[str]) -> float:
+        """The share of the files that lie in some folders, or have some names or endings."""
+        endings = tuple(place.lstrip("*") for place in places if place.startswith((".", "*.")) and "/" not in place)
+        starts = [f"/{start}" for place in places if len(start := place.partition("*")[0]) > 1]
+        inside = [file for file in self.files if file.endswith(endings) or any(start in f"/{file}" for start in starts)]
+        return len(inside) / max(1, len(self.files))
 
     def _read_files(self, project: str | None) -> None:
         """If no file shows a language, the languages are those of `project`, and count for less."""
@@ -80,8 +90,7 @@ class Queries:
             languages.append(_stack_terms(stacks))
             areas.append(terms(" ".join(_AREA_BY_SIGN.get(sign, "") for sign in re.split("[/._-]", file.lower()))))
             without_ending = os.path.splitext(file)[0]
-            found = terms(f"{re.sub(_HUMP, ' ', without_ending)} {without_ending}")  # names count in parts, and whole
-            path_terms.append([term for term in found if term not in _FILLER])
+            path_terms.append([term for term in _split_terms(without_ending) if term not in _FILLER])
             pairs += pairwise(terms(without_ending))
         self.languages, self.areas, self.paths = _by_share(languages), _by_share(areas), _by_share(path_terms)
         self.path_pairs = [pair for pair in dict.fromkeys(pairs) if self.paths.keys() >= set(pair)]
@@ -102,9 +111,9 @@ def query_of(passage: Sequence[str]) -> dict[str, float]:
     return weights
 
 
-def _by_count(found: Sequence[str]) -> dict[str, float]:
+def _by_count(found: Sequence[str], most: int | None = None) -> dict[str, float]:
     """Weights go from 1 towards 2."""
-    return {term: 2 * count / (count + 1) for term, count in Counter(found).items()}
+    return {term: 2 * count / (count + 1) for term, count in Counter(found).most_common(most)}
 
 
 def _by_share(terms_by_file: list[list[str]]) -> dict[str, float]:
@@ -138,6 +147,13 @@ def _passages(request: str) -> tuple[Passage, dict[Passage, bool]]:
     for text in sentences if len(sentences) <= 2 else ():
         parts += [tuple(terms(clause)) for clause in re.split(r",? (?:and|then|also|plus) |, ", text)]
     return whole, {part: part in paragraphs for part in parts + paragraphs + tails if part and part != whole}
+
+
+def _split_terms(code: str) -> list[str]:
+    """The terms of names from code, each cut at its capitals and also whole."""
+    parts = terms(re.sub(_HUMP, " ", code))
+    known = set(parts)
+    return parts + [term for term in terms(code) if term not in known]
 
 
 def _stack_terms(stacks: Iterable[Stack]) -> list[str]:

@@ -10,8 +10,6 @@ from math import exp, log
 
 from forge_skills.routing.block import CONSIDER, DOUBTFUL, LOAD, RECOMMEND, UNFIT, Match, Signal
 from forge_skills.routing.kinds import kinds_of_request
-from forge_skills.routing.quotes import unquoted
-from forge_skills.routing.rules import first_phrase
 from forge_skills.routing.task import Task
 from forge_skills.routing.words.features import CONVENTION, KIND, OPENING, PASSAGE, TOPIC, WORDING, Comparison, Values
 from forge_skills.routing.words.index import Index, Progress, consult, unpack
@@ -22,7 +20,7 @@ from forge_skills.routing.words.weights import WEIGHTS
 from forge_skills.skills.model import Skill
 
 # The log odds at each tier's edge. A wrong skill in the block gets read, but a wrong suggestion costs only a line.
-_SCALE = ((-12.0, 0.0), (-3.8, CONSIDER), (-2.0, RECOMMEND), (-0.3, LOAD), (2.0, 0.93), (6.0, 0.99))
+_SCALE = ((-12.0, 0.0), (-3.9, CONSIDER), (-2.0, RECOMMEND), (-0.3, LOAD), (2.0, 0.93), (6.0, 0.99))
 _ASKED_FOR = 0.9
 _BEFORE_AN_ORDER = r"(?:^|[.,;:!?\n-]|\b(?:and|then|please|now|let's|you))\s*"
 _FAMILIES = {stem(word): stack.family for stack in STACKS if stack.family for word in stack.words.split()}
@@ -71,7 +69,7 @@ def left_out(index: Index, task: Task, barred: Collection[str], is_for_subagent:
         # A subagent's task speaks of plans and reviews that are not its job, unless it opens with them.
         job = {*terms(task.request[:100])[:3], *task.subagent_kinds}
         if stem("execute") not in job:
-            job.add("write")  # to draft or design a plan is to write one
+            job.add(stem("write"))  # to draft or design a plan is to write one
         for position in index.postings(LEADS_JOB).keys() - _called(index.skills, task.asked):
             if not job.issuperset(index.traits(position).name):
                 without.add(position)
@@ -97,7 +95,6 @@ def _called(skills: Sequence[Skill], names: Collection[str]) -> set[int]:
 
 
 def _matches(comparison: Comparison) -> dict[int, Match]:
-    said = unquoted(comparison.task.request)  # what the request says in its own voice
     spellings: dict[str, str] = {}
     for word in words(" ".join([comparison.task.request, *comparison.queries.files])):
         spellings.setdefault(term_of(word), word)
@@ -106,7 +103,7 @@ def _matches(comparison: Comparison) -> dict[int, Match]:
         if reasons := _log_odds(comparison, skill):
             signals = tuple(_signals(comparison, skill, reasons, spellings))
             match = Match(comparison.index.skills[skill], _confidence(reasons.values()), signals)
-            matches[skill] = _overruled(match, comparison, skill, max(reasons, key=reasons.__getitem__), said)
+            matches[skill] = _overruled(match, comparison, skill, max(reasons, key=reasons.__getitem__))
     return matches
 
 
@@ -131,25 +128,23 @@ def _confidence(reasons: Iterable[float]) -> float:
     return _SCALE[-1][1]
 
 
-def _overruled(match: Match, comparison: Comparison, skill: int, reason: str, said: str) -> Match:
+def _overruled(match: Match, comparison: Comparison, skill: int, reason: str) -> Match:
     """These are too rare in any data to be fitted."""
     traits = comparison.traits[skill]
     if any(map(set(comparison.queries.request[:OPENING]).issuperset, traits.exclusions)):
         return _at_most(match, DOUBTFUL, "its description rules this out")
-    trigger = first_phrase(traits.triggers, said)
+    trigger = comparison.triggers.get(skill)
     # A single word calls for a skill only if no other skill has it, even in passing.
     if trigger and (" " in trigger or all(len(comparison.index.postings(term)) <= 1 for term in terms(trigger))):
-        is_order = re.search(_BEFORE_AN_ORDER + re.escape(trigger), said.lower())
+        is_order = re.search(_BEFORE_AN_ORDER + re.escape(trigger), comparison.said.lower())
         return _at_least(match, LOAD if is_order else DOUBTFUL, f'the task holds its trigger "{trigger}"')
     if _is_for_other_language(comparison, skill):
         return _at_most(match, UNFIT, "it is named for another language")
     if match.confidence < LOAD:
         return match
-    if reason == CONVENTION and not comparison.queries.files:
-        return _at_most(match, DOUBTFUL, "the task names no file")
     if reason in (TOPIC, CONVENTION) and comparison.task.only_looks:
         return _at_most(match, DOUBTFUL, "the task only looks things up")
-    if reason in (WORDING, TOPIC) and _shares_too_little(comparison, skill, said):
+    if reason in (WORDING, TOPIC) and _shares_too_little(comparison, skill):
         return _at_most(match, DOUBTFUL, "it shares only one word with the task, or only everyday ones")
     return match
 
@@ -172,13 +167,13 @@ def _is_for_other_language(comparison: Comparison, skill: int) -> bool:
     return bool(made_for and languages) and not fits
 
 
-def _shares_too_little(comparison: Comparison, skill: int, said: str) -> bool:
+def _shares_too_little(comparison: Comparison, skill: int) -> bool:
     """One word is enough only if it is plainly a term of art, or is the skill's name and all that the task is about."""
     queries, scorer, traits = comparison.queries, comparison.scorer, comparison.traits[skill]
     held = {term for term in (*queries.topic, *queries.context) if skill in scorer.postings[term]}
     stated = {term for term in held if scorer.states(skill, term)}
     shared = {term for term in held if term not in usual_shares() or (term in stated and not is_everyday(term))}
-    own, labels = terms(said), {*traits.name, *terms(" ".join(traits.triggers))}
+    own, labels = terms(comparison.said), {*traits.name, *terms(" ".join(traits.triggers))}
     if shared and shared <= labels.difference(own, queries.paths, queries.context, queries.implied):
         return True  # its name and triggers are only quoted
     has_name = stated.issuperset(traits.name)
@@ -189,7 +184,7 @@ def _shares_too_little(comparison: Comparison, skill: int, said: str) -> bool:
     if term in (*acronyms, *_FAMILIES, *queries.implied, *queries.context, *queries.proper) or not term.isascii():
         return False
     if term in traits.name:  # "add a migration" and "prepare a release", but not "release the lock"
-        is_long = term in terms(" ".join(re.findall(r"\w{8,}", said)))
+        is_long = term in terms(" ".join(re.findall(r"\w{8,}", comparison.said)))
         is_alone = all(other in held or is_everyday(other) for other in own[1:])
         return not is_long and not (is_alone and (has_name or stated - shared))
     return len(stated) <= 1

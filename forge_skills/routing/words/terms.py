@@ -3,8 +3,6 @@
 import re
 from functools import cache, lru_cache
 
-from Stemmer import Stemmer  # type: ignore[import-not-found,unused-ignore]
-
 _ENGLISH = """a about after again all also am an and any are aren as at be because been before being between both but by
 can could did didn do does doesn doing don done down during each either else etc few for from further get gets got had
 has have haven having he her here him his how i if in into is isn it its itself just let like ll may me might more most
@@ -57,7 +55,6 @@ _MARKS_AS_SPACES = {code: " " for code in range(128) if not chr(code).isalnum()}
 _UNSPACED = "([\u30a0-\u30ff]+|[\u3400-\u9fff]+|[\uac00-\ud7af]+|[\u0e00-\u0e7f]+)"  # katakana, Han, Hangul, Thai
 _PARTICLES = "[\u3040-\u309f的了我你他她们这那是在和与或把请帮吗呢吧个一]+"  # hiragana is mostly grammar too
 _LONGEST_WORD = 40
-_STEMMER = Stemmer("english", maxCacheSize=0)
 
 
 def terms(text: str) -> list[str]:
@@ -80,10 +77,21 @@ def term_of(word: str) -> str:
 
 
 def stem(word: str) -> str:
-    singular = word.removesuffix("s")
-    if len(singular) > 2 and set(word).isdisjoint("aeiouy"):  # Snowball leaves "pdfs" as it is
-        word = singular
-    return str(_STEMMER.stemWord(_SYNONYMS.get(word) or _SYNONYMS.get(singular, word)))
+    """Strip English endings lightly, so that "migrations", "migrating" and "migrate" meet."""
+    word = _SYNONYMS.get(word, word)
+    if len(word) > 4 and word.endswith(("ies", "ied")):
+        word = word[:-3] + "y"
+    elif len(word) > 3 and word[-1] == "s" and word[-2] not in "su":
+        word = word[:-1]
+    word = _SYNONYMS.get(word, word)
+    if word.endswith(("ing", "ed", "er")):
+        base = word[: -3 if word[-1] == "g" else -2]
+        if len(base) >= (4 if word[-1] == "r" else 3) and not set(base).isdisjoint("aeiouy"):
+            word = base[:-1] if len(base) > 3 and base[-1] == base[-2] and base[-1] not in "lsfz" else base
+    for ending in "ation", "ate", "at", "ion":
+        if word.endswith(ending) and len(word) - len(ending) >= 4:
+            return word[: -len(ending)]
+    return word.removesuffix("e") if len(word) > 3 else word
 
 
 @cache
