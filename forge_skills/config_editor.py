@@ -19,8 +19,8 @@ from forge_skills.settings import Table, user_settings_path
 _BOM = "\ufeff"
 
 
-def edited(data: bytes, change: Callable[[tomlkit.TOMLDocument], object]) -> bytes:
-    """A TOML file after a change, with its comments, line ends and byte order mark kept. Raises UnsafeEdit."""
+def edited(data: bytes, change: Callable[[tomlkit.TOMLDocument], object], more: str = "") -> bytes:
+    """A TOML file after a change, and with `more` at its end. Comments and line ends stay. Raises UnsafeEdit."""
     try:
         text = data.decode()
         before = text.removeprefix(_BOM).replace("\r\n", "\n")
@@ -29,7 +29,11 @@ def edited(data: bytes, change: Callable[[tomlkit.TOMLDocument], object]) -> byt
             raise UnsafeEdit("its TOML would not survive a rewrite")
         change(document)
         after = _with_comments_restored(before, document.as_string())
-        tomllib.loads(after)
+        if _values(tomllib.loads(after)) != _values(document.unwrap()):  # a new table can swallow dotted keys
+            raise UnsafeEdit("other settings would change")
+        if more:
+            after = f"{after.rstrip()}\n\n{more}".lstrip("\n")
+            tomllib.loads(after)
     except UnicodeDecodeError as error:
         raise UnsafeEdit("it is not UTF-8") from error
     except (TOMLKitError, tomllib.TOMLDecodeError) as error:
@@ -68,6 +72,13 @@ def change_user_settings(table: str, key: str, value: Table | None) -> None:
         except UnsafeEdit as error:
             raise ForgeError(f"Cannot change [{table}.{key}] in {path}: {error}. Edit it by hand.") from error
         write_atomically(path, data, mode=None if exists else 0o600)  # a grant may hold a key
+
+
+def _values(value: object, key: str = "") -> set[tuple[str, str]]:
+    """Each value with its dotted key. An empty table has none."""
+    if not isinstance(value, dict):
+        return {(key, str(value))}
+    return {pair for name, item in value.items() for pair in _values(item, f"{key}.{name}")}
 
 
 def _with_comments_restored(before: str, after: str) -> str:

@@ -1,7 +1,7 @@
 """The two questions to git: which links came with a clone, and which files a commit would hold."""
 
 import os
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 from forge_skills import places
 from forge_skills.files import is_below, is_own, real_path
@@ -81,6 +81,7 @@ class Checkout:
         self._links: dict[str, set[str] | None] = {}  # git's answers, by repository
         self._files: dict[tuple[str, str], set[str] | None] = {}
         self._judged: set[str] = set()  # the folders of the files that were asked about
+        self._tracked_in = cache(partial(committed_files, untracked=False))
 
     @cached_property
     def top(self) -> str | None:
@@ -106,7 +107,12 @@ class Checkout:
             self.has_failed |= links is None
             if links is None or _folded(link[len(top) + 1 :]) in links:
                 return True
-        return is_below(link, self.project) and self._is_untracked_project
+        if not is_below(link, self.project):
+            return False
+        # An archive that was unpacked in the repository, as the project or as a package, has no tracked file.
+        below, is_in_root, _ = link[len(self.project) :].partition(f"{os.sep}.")
+        package = self.project + below if is_in_root else self.project
+        return package != self.top and not self._tracked_in(package)
 
     def is_shared(self, path: str, *, is_plain: bool = False) -> bool:
         """Whether a teammate has this file by the same path, or can restore it. No link leads to a plain path."""
@@ -168,8 +174,10 @@ class Checkout:
         theirs = os.path.join(places.from_variable("XDG_CONFIG_HOME", ".config"), "git")
         paths |= {os.path.join(theirs, "config"), os.path.join(theirs, "ignore"), os.path.expanduser("~/.gitconfig")}
         paths |= {lock_path(self.project), os.path.join(self.top, ".gitignore")}
-        for named in _ask(self.top, "config", "--path", "--get", "core.excludesFile") or ():
-            paths.add(os.path.join(self.top, named))
+        named = _ask(self.top, "config", "--path", "--get", "core.excludesFile") or []
+        origins = _ask(self.top, "config", "--show-origin", "--name-only") or []  # with the files that are included
+        for file in named + origins[::2]:
+            paths.add(os.path.join(self.top, file.removeprefix("file:")))
         for folder in self._judged:
             while len(folder) > len(self.top) and folder not in paths:
                 paths.add(folder)  # which shows a new ignore file
@@ -182,11 +190,6 @@ class Checkout:
     def _is_ignored_project(self) -> bool:
         """Whether the project merely lies in a folder that a repository ignores."""
         return self.top != self.project and self._listing(self.project, "") == set()
-
-    @cached_property
-    def _is_untracked_project(self) -> bool:
-        """Whether the repository around the project knows nothing of it, as of an archive that was unpacked there."""
-        return self.top != self.project and not committed_files(self.project, untracked=False)
 
     def _lists(self, top: str, path: str) -> bool:
         """Git is asked by top folder, since a large repository takes it seconds to list."""

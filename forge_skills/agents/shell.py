@@ -29,6 +29,7 @@ _LAST_LINES = {"-tail", "-last", "--tail-lines"}
 _NO_LINES = slice(0)
 _BYTES_PER_LINE = 80
 
+LOADED = "forge load "  # what stands before a skill's name in place of a file
 Excerpt = tuple[str, list[slice]]  # a file, and the cuts that its lines pass through on their way to the agent
 
 
@@ -45,7 +46,7 @@ class Shell:
         self.named: list[str] = []
         self.changed: list[str] = []
         self.printed: list[Excerpt] = []
-        self.loaded: list[str] = []  # the names given to `forge load`
+        self._groups: list[tuple[str, int, bool]] = []  # each open one's folder, first excerpt, and whether it is shown
         self._piped: list[Excerpt] = []  # what the pipeline has printed so far
         self._variables = {"HOME": [os.path.expanduser("~")], "PWD": [folder]}  # a loop's has several values
 
@@ -53,8 +54,7 @@ class Shell:
         if "<<" in command:
             command = re.sub(_HERE_DOCUMENT, r"\2", command, flags=re.MULTILINE)
         words: list[str] = []
-        outer_folders: list[str] = []  # to return to, as each subshell ends
-        redirection = ""
+        redirection = before = ""
         is_shown = True
         for operator, word in _TOKEN.findall(command[:_MAX_CHARACTERS].replace("\\\n", " ") + "\n"):
             if word and redirection:
@@ -70,28 +70,43 @@ class Shell:
                 self.run(words, is_shown=is_shown, is_piped=operator == "|")
                 words, is_shown = [], True
                 if operator == "(":
-                    outer_folders.append(self.folder)
-                elif operator == ")" and outer_folders:
-                    self.folder = outer_folders.pop()
+                    self._groups.append((self.folder, len(self.printed), not before.endswith(("$", "<"))))
+                elif operator == ")":
+                    self.folder = self._end_group()
+            before = word or operator
+
+    def _end_group(self) -> str:
+        """A subshell's or a loop's output may be captured, or piped on. Returns the folder where it began."""
+        folder, start, is_shown = self._groups.pop() if self._groups else (self.folder, len(self.printed), True)
+        self._piped = self.printed[start:] if is_shown else []
+        del self.printed[start:]
+        return folder
 
     def run(self, words: list[str], *, is_shown: bool = True, is_piped: bool = False) -> None:
         """Follow one program with its arguments."""
         if self._notes_names:
             self._note_names(words)
-        words = self._without_leaders(words)
-        if not words:
-            return
-        program = os.path.basename(words[0]).lower().removesuffix(".exe")
-        arguments = words[1:]
+        if words := self._without_leaders(words):
+            self._run(os.path.basename(words[0]).lower().removesuffix(".exe"), words[1:])
+        if not is_shown:
+            self._piped = []
+        if not is_piped:
+            self.printed += self._piped
+            self._piped = []
+
+    def _run(self, program: str, arguments: list[str]) -> None:
         operands = [word for word in arguments if not word.startswith("-")]
-        if program in ("cd", "pushd", "set-location"):
-            self._enter(arguments)
-        elif program == "for" and operands:
+        if program in ("cd", "pushd", "popd", "set-location"):
+            self._enter(["-"] if program == "popd" else arguments)
+        elif program in ("for", "while") and operands:
             self._variables[operands[0]] = operands[2:]
+            self._groups.append((self.folder, len(self.printed), True))
+        elif program == "done":
+            self._end_group()
         elif program in _SHELLS and operands and operands != arguments:
             self.follow(next((word for word in operands if " " in word), " ".join(operands)))
         elif program in ("forge", "forge-skills") and "load" in operands[:2] and "--path" not in arguments:
-            self.loaded += operands[operands.index("load") + 1 :][:1]
+            self._piped = [(LOADED + name, []) for name in operands[operands.index("load") + 1 :][:1]]
         elif program == "git" and operands[:1] == ["show"]:
             self._piped = [(path, []) for path in self._in_revisions(operands)]
         else:
@@ -100,17 +115,13 @@ class Shell:
             if cut != _NO_LINES and program != "tee":
                 self._piped += [(path, [cut]) for path in self._paths(operands)]
         self.changed += self._paths(_written(program, arguments, operands))
-        if not is_shown:
-            self._piped = []
-        if not is_piped:
-            self.printed += self._piped
-            self._piped = []
 
     def _note_names(self, words: list[str]) -> None:
         """A file may also be written as OPTION=PATH, PATH:LINE, PATH::TEST or REV:PATH."""
         spellings = list(words)
+        below = dict(pairwise(words)).get("-C", "")  # the folder that git or make is told to work in
         for word in words:
-            spellings += word.partition("=")[2], word.partition(":")[0]
+            spellings += word.partition("=")[2], word.partition(":")[0], os.path.join(below, word)
         self.named += self._paths(list(dict.fromkeys(spellings))) + self._in_revisions(words)
 
     def _without_leaders(self, words: list[str]) -> list[str]:
@@ -126,7 +137,10 @@ class Shell:
         earlier = self.folder
         if arguments == ["-"]:
             arguments = self._variables.get("OLDPWD", ["."])
-        self.folder = full_path(earlier, arguments[-1] if arguments else "~")
+        target = arguments[-1] if arguments else "~"
+        if unknown := re.match(r"\$(?:\(.*\)|\{?\w*\}?)/?", target):  # nearly always the project's top
+            target = os.path.join(repository_top(earlier) or earlier, target[unknown.end() :])
+        self.folder = full_path(earlier, target)
         self._variables |= {"OLDPWD": [earlier], "PWD": [self.folder]}
 
     def _paths(self, words: list[str]) -> list[str]:
@@ -171,9 +185,16 @@ def _written(program: str, arguments: list[str], operands: list[str]) -> list[st
     """The words for the files that a program writes."""
     if program == "tee":
         return operands
-    if program in ("cp", "mv"):
-        return operands[1:][-1:]
-    if program in ("sed", "perl") and any(re.match(r"-[0Enprz]*i|--in-place", word) for word in arguments):
+    if program == "git" and operands[:1] == ["mv"]:
+        program, operands = "mv", operands[1:]
+    if program in ("cp", "mv") and operands[1:]:
+        *sources, target = operands
+        if not target.endswith("/") and len(sources) == 1:
+            return [target]
+        return [os.path.join(target, os.path.basename(source)) for source in sources]
+    if program in ("sed", "gsed", "perl") and any(
+        re.match(r"-[0-7Ealnprsuwz]*i|--in-place", word) for word in arguments
+    ):
         return [word for word in operands if word][1:]  # the first is the script
     if program in _POWERSHELL_WRITERS:
         for before, word in pairwise(["", *arguments]):

@@ -120,7 +120,7 @@ def _patched_files(patch: str, folder: str) -> list[str]:
 
 def _command_use(command: object, folder: str, is_saved: bool) -> tuple[ToolUse, str]:
     """What a command, or a program with its arguments, has done, and the folder where it ended."""
-    from forge_skills.agents.shell import Shell
+    from forge_skills.agents.shell import LOADED, Shell
 
     shell = Shell(folder, notes_names=not is_saved)
     if isinstance(command, str):
@@ -136,7 +136,9 @@ def _command_use(command: object, folder: str, is_saved: bool) -> tuple[ToolUse,
             use.changed.append(path)
     use.looked = list(filter(os.path.isfile, dict.fromkeys(shell.named)))
     use.printed = shell.printed
-    use.loaded = [name.removeprefix("/") for name in shell.loaded]
+    for name, cuts in shell.printed:
+        if name.startswith(LOADED) and all(cut == slice(0, None) for cut in cuts):
+            use.loaded.append(name.removeprefix(LOADED).removeprefix("/"))
     return use, shell.folder
 
 

@@ -196,6 +196,8 @@ class SavedSession:
         transcript = self._transcript
         if call.id in transcript.complaints:
             step.use.printed = [part for part in step.use.printed if not transcript.could_not_open(call.id, part[0])]
+        if call.id in transcript.failed:
+            step.use.loaded = []
         tool = tool_named(call.tool)
         return call.id not in transcript.failed or bool(transcript.failed[call.id] and tool and tool.kind == "shell")
 

@@ -11,7 +11,7 @@ from forge_skills.agents.hook_files import has_hook, hook_paths, hooks_in
 from forge_skills.agents.settings import load, setting
 from forge_skills.agents.table import COMMAND_SKILLS
 from forge_skills.config_editor import edited
-from forge_skills.files import forge_path, is_below, list_names, real_path
+from forge_skills.files import content, forge_path, is_below, list_names, real_path
 from forge_skills.git import ask_for_paths
 from forge_skills.init import read_rules
 from forge_skills.init.hook_entries import set_hooks
@@ -21,6 +21,8 @@ from forge_skills.init.status import path_problem
 from forge_skills.registry import LOCAL, LOCAL_IGNORE, OLD_LOCAL, REGISTRY
 from forge_skills.settings import Workspace, load_settings, project_settings_path, user_settings_path
 from forge_skills.skills.scan import scan
+
+_MARK = "set by forge init"  # tells that setting from one that the team wrote
 
 
 def plan_install(
@@ -79,7 +81,8 @@ def plan_removal(plan: Plan, workspace: Workspace, agents: Sequence[Agent], *, t
     others = [agent for agent in all_agents() if agent not in agents]
     is_wired = any(hooks_in(agent, path) for agent in others for path in hook_paths(agent, plan.project))
     is_last = bool(plan.changes) and not is_wired and not plan.left_alone
-    if (team or is_last) and _stored(plan, "registry.globals") == "local":
+    is_ours = _MARK.encode() in content(_settings_path(plan))
+    if (team or (is_last and is_ours)) and _stored(plan, "registry.globals") == "local":
         _set(plan, "globals", None)
     if is_last:
         if _stored(plan, "registry.exclude") == list(COMMAND_SKILLS):  # as releases before 0.3 wrote it
@@ -110,7 +113,7 @@ def _set(plan: Plan, key: str, value: str | None) -> None:
         if value is None:
             del registry[key]
         else:
-            registry[key] = value
+            registry[key] = tomlkit.item(value).comment(_MARK)
         if not registry:
             del document["registry"]
 

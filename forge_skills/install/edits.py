@@ -1,6 +1,7 @@
 """How the user has edited an installed skill, and how its folder must change to keep that in a new version."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -13,11 +14,12 @@ from forge_skills.install import state
 from forge_skills.install.lockfile import Version, version_of
 from forge_skills.install.scope import Scope
 from forge_skills.sources.paths import folded
-from forge_skills.sources.tree import MAX_BYTES, Executable, Tree, is_litter, sha256
+from forge_skills.sources.tree import MAX_BYTES, Executable, Tree, check_size, is_litter, sha256
 
 Changes = Mapping[str, bytes | None]  # by path, a file's new bytes, or None to delete it
 NOTHING = Version({})
 _CACHE_FOLDERS = ("node_modules", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache")
+_IN_VENV = r"(?i)bin|scripts|lib(64)?|include|share|etc|pyvenv\.cfg|cachedir\.tag|\..*"
 _NO_FOLDER = "it is no folder that can be read"
 
 
@@ -63,7 +65,7 @@ class _Conflict(Exception):
 def inspect(scope: Scope, name: str, locked: Version, coming: Version = NOTHING) -> LocalCopy:
     """A pull moves a folder along with the lock file only if git tracks it. Otherwise it is as forge last left it."""
     folder = scope.folder(name)
-    placed = state.placed(folder) or locked
+    placed = state.placed(folder) or state.orphans().get(folder.name) or locked
     known = frozenset({*locked.files, *placed.files, *coming.files})
     try:
         contents = read_contents(folder, known)
@@ -73,12 +75,11 @@ def inspect(scope: Scope, name: str, locked: Version, coming: Version = NOTHING)
         return LocalCopy(folder, contents, "missing", NOTHING, [])
     if not contents.edits(locked):
         return LocalCopy(folder, contents, "unchanged", locked, [])
+    if placed.files != locked.files and scope.is_tracked(folder):
+        placed = locked
     if not contents.edits(placed):
         return LocalCopy(folder, contents, "stale", placed, [])
-    base = locked
-    if placed.files != locked.files and not scope.is_tracked(folder):
-        base = placed
-    return LocalCopy(folder, contents, "edited", base, contents.edits(base))
+    return LocalCopy(folder, contents, "edited", placed, contents.edits(placed))
 
 
 def read_contents(folder: Path, known: frozenset[str]) -> Contents:
@@ -108,7 +109,9 @@ def _walk(folder: Path, prefix: str, known_folders: set[str]) -> Iterator[tuple[
 
 
 def _is_cache(folder: Path) -> bool:
-    return folder.name in _CACHE_FOLDERS or (folder / "CACHEDIR.TAG").is_file() or (folder / "pyvenv.cfg").is_file()
+    if (folder / "pyvenv.cfg").is_file():  # a virtual environment, unless the user keeps files in it too
+        return all(re.fullmatch(_IN_VENV, name) for name in os.listdir(folder))
+    return folder.name in _CACHE_FOLDERS or (folder / "CACHEDIR.TAG").is_file()
 
 
 def files_of(version: Version, at_hand: Tree) -> Tree:
@@ -116,10 +119,13 @@ def files_of(version: Version, at_hand: Tree) -> Tree:
     by_hash: dict[str, bytes] = {}
     for data in at_hand.values():
         by_hash |= {sha256(form): form for form in _line_end_forms(data)}
-    tree = {}
+    tree: Tree = {}
+    size = 0
     for path, digest in version.files.items():
         found = by_hash[digest] if digest in by_hash else state.kept(digest)
         if found is not None:
+            size += len(found)
+            check_size(len(tree), size)  # a lock file may give one large file many names
             tree[path] = _marked(found, is_executable=path in version.executable)
     return tree
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from forge_skills.errors import ForgeError
 from forge_skills.files import forge_path, is_own, read_own, reason
+from forge_skills.places import state_folder
 from forge_skills.text import decode, parse_json
 
 Hashes = dict[str, str]  # by a file's path within its skill, with forward slashes
@@ -24,6 +25,11 @@ def lock_path(project: str) -> str:
 
 def installed_folder(project: str) -> str:
     return forge_path(project, "skills")
+
+
+def kept_path(digest: str) -> str:
+    """Where the user's state folder has an installed file, by its hash. A clone's lock file cannot aim this."""
+    return os.path.join(state_folder(), "versions", os.path.basename(digest.removeprefix("sha256:")))
 
 
 def folder_for(name: str) -> str:

@@ -10,12 +10,14 @@ import shutil
 import tempfile
 import time
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from forge_skills import places
 from forge_skills.checksums import content_hash
 from forge_skills.errors import WriteRefused
 from forge_skills.files import read_bytes, read_json, remove_quietly
+from forge_skills.install.locked import kept_path
 from forge_skills.install.lockfile import Version
 from forge_skills.sources.tree import MAX_BYTES, Tree, sha256
 from forge_skills.storage import KEEP_SECONDS, evict, make_private, write_private
@@ -58,13 +60,19 @@ def all_placed() -> dict[Path, Version]:
     return found
 
 
+@cache
+def orphans() -> dict[str, Version]:
+    """By name, the records of folders that are gone, as when their project was moved."""
+    return {folder.name: version for folder, version in all_placed().items() if not folder.parent.exists()}
+
+
 def keep(data: bytes) -> None:
     if kept(sha256(data)) is None:
-        write_private(str(_kept_path(sha256(data))), data)
+        write_private(kept_path(sha256(data)), data)
 
 
 def kept(digest: str) -> bytes | None:
-    path = _kept_path(digest)
+    path = kept_path(digest)
     with suppress(OSError):
         data = read_bytes(path, MAX_BYTES)
         if sha256(data) == digest:
@@ -78,7 +86,7 @@ def evict_versions() -> None:
     needed: set[str] = set()
     for folder, version in all_placed().items():
         if os.path.exists(folder):
-            needed.update(_kept_path(digest).name for digest in version.files.values())
+            needed.update(Path(kept_path(digest)).name for digest in version.files.values())
     evict(str(state_path("versions")), max_seconds=KEEP_SECONDS, keep=needed)
 
 
@@ -116,7 +124,3 @@ def _read_record(path: Path) -> dict[Path, Version]:
 
 def _record_path(folder: Path) -> Path:
     return state_path("placed", f"{content_hash(os.fsencode(folder))}.json")
-
-
-def _kept_path(digest: str) -> Path:
-    return state_path("versions", digest.removeprefix("sha256:"))

@@ -9,7 +9,7 @@ from forge_skills import store
 from forge_skills.errors import WriteRefused
 from forge_skills.files import content, forge_path, is_below, real_path, write_own
 from forge_skills.git import ask_for_paths
-from forge_skills.install.locked import installed_folder, lock_path, locked_skills
+from forge_skills.install.locked import installed_folder, kept_path, lock_path, locked_skills
 from forge_skills.places import portable
 from forge_skills.registry import LOCAL, LOCAL_IGNORE, OLD_LOCAL, REGISTRY, document
 from forge_skills.registry.document import Row, rows_of
@@ -17,9 +17,9 @@ from forge_skills.registry.refresh import Files
 from forge_skills.settings import Workspace
 from forge_skills.skills.collect import Collection
 from forge_skills.skills.model import NO_GIT, Catalog
-from forge_skills.skills.reading import Reader
+from forge_skills.skills.reading import Reader, read_file
 from forge_skills.skills.roots import project_roots
-from forge_skills.text import counted, decode, visible
+from forge_skills.text import counted, decode, one_line, visible
 from forge_skills.tracked import not_checked_out
 
 _NO_GIT = f"{NO_GIT}, so .forge/{REGISTRY} is left as it is. Check that `git status` works here."
@@ -53,6 +53,7 @@ class Update:
             return
         roots = project_roots(self._workspace._replace(personal=False))
         found = rows_of(self._collection.catalog(roots, with_subagents=True), self._project)
+        found = list(map(self._without_edits, found))
         stale = {row for row in found if self._is_not_as_locked(row)}
         rows = {(row.name, row.scope): row for row in found if row not in stale}
         others = [row for row in document.compare(self._old_text, list(rows.values()))[1] if not row.is_personal]
@@ -69,11 +70,23 @@ class Update:
         if self._checkout.has_failed:
             self.notes.append(_NO_GIT)
 
+    def _without_edits(self, row: Row) -> Row:
+        """Teammates restore an ignored skill as it is pinned, and `install` has kept that version."""
+        if not self._locked or not self._is_edited(path := self._real(row)):
+            return row
+        return row._replace(description=one_line(read_file(kept_path(self._checkout.locked_files[path])).description))
+
+    def _is_edited(self, path: str) -> bool:
+        pinned = self._checkout.locked_files.get(path)
+        if not pinned or not os.path.exists(path) or self._checkout.would_commit(path):
+            return False
+        return os.path.exists(kept_path(pinned)) and not os.path.exists(kept_path(sha256(content(path)).hexdigest()))
+
     def _is_not_as_locked(self, row: Row) -> bool:
         """Whether the lock file pins a row's file, which git does not bring, and it is absent or differs."""
         if self._locked == {} or not is_below(path := self._real(row), installed_folder(self._project)):
             return False
-        if os.path.exists(path) and self._checkout.would_commit(path):
+        if self._is_edited(path) or (os.path.exists(path) and self._checkout.would_commit(path)):
             return False
         if self._locked is None:  # damaged, so nobody can say what it pins
             return True

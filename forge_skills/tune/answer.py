@@ -94,17 +94,18 @@ def write_rules(project: str, rules: dict[str, Table]) -> None:
 
 def settings_with(project: str, rules: dict[str, Table]) -> bytes:
     """Raises ForgeError if the project's settings cannot be edited."""
+    data = _settings_bytes(project)
+    present = table(loads(decode(data)), "route")
+    new = {name: rule for name, rule in rules.items() if name not in present}
+    if re.search(rb"(?m)^route *=", data):  # an inline table cannot be extended from below
+        new = {}
 
-    def add(document: tomlkit.TOMLDocument) -> None:
-        for name, rule in rules.items():
-            routes = document.setdefault("route", tomlkit.table(is_super_table=True))
-            if name in routes:
-                routes[name].update(rule)
-            else:
-                routes[name] = rule
+    def complete(document: Table) -> None:
+        for name in rules.keys() - new.keys():
+            document["route"].setdefault(name, {}).update(rules[name])
 
     try:
-        return edited(_settings_bytes(project), add)
+        return edited(data, complete, tomlkit.dumps({"route": new}) if new else "")
     except UnsafeEdit as error:
         raise ForgeError(f"Cannot add rules to {project_settings_path(project)}: {error}. Mend that first.") from error
 

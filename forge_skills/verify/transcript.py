@@ -170,7 +170,7 @@ class Transcript:
             codes += _EXIT_CODE.findall(output if is_json else output[:200])
         # A script may run several commands. If only some failed, their complaints tell which files went unread.
         if _is_flagged(node) or any(map(_FAILURE.match, outputs)) or (codes and "0" not in codes):
-            self.failed[call_id] = bool(codes)
+            self.failed[call_id] = bool(codes) and not any("apply_patch" in output[:400] for output in outputs)
         for output in outputs + _texts(node.get("aggregated_output")) + _texts(node.get("content")):
             for complaint in filter(output.__contains__, _CANNOT_OPEN):
                 lines = [line for line in re.split(r"\n|\\n", output) if complaint in line]

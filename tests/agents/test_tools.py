@@ -40,6 +40,10 @@ def top(tmp_path):
         "cat <<'END' | wc - core/pager.rs\nweb/app.ts isn't\nEND",
         'git commit -m "$(cat <<EOF\nsay " web/app.ts\nEOF\n)" core/pager.rs',
         "# see web/app.ts\nwc \\\n core/pager.rs # web/app.ts",
+        "git -C core diff pager.rs",
+        "pushd web; ls; popd; wc core/pager.rs",
+        'cd web; cd "$(git rev-parse --show-toplevel)" && wc core/pager.rs',
+        "cd web; cd $CLAUDE_PROJECT_DIR/core && wc pager.rs",
         "Select-String lock core\\pager.rs",
     ],
 )
@@ -69,6 +73,9 @@ def test_spaces_and_brackets_are_part_of_a_name(word, top):
         "sed -i '' 's/a/b/' core/pager.rs",
         "perl -0pi -e 's/a/b/' core/pager.rs",
         "cp web/app.ts core/pager.rs",
+        "cp /elsewhere/pager.rs core/",
+        "git mv core/old.rs core/pager.rs",
+        "perl -lpi -e 's/a/b/' core/pager.rs",
         "Set-Content -Value web/app.ts -Path core/pager.rs",
         "'x' | Out-File -Append core\\pager.rs -Encoding utf8",
         "cd core && apply_patch <<'P'\n*** Begin Patch\n*** Update File: pager.rs\n*** End Patch\nP",
@@ -86,7 +93,9 @@ WHOLE += ["Get-Content -Raw F", "tail -n 99 F", "head -c 20000 F", "cat < F"]
 PARTS = ["head F", "head -4 F", "head -n -3 F", "tail -n 5 F", "sed -n 1,49p F", "sed -n 5p F", "sed 4q F", "wc F"]
 PARTS += ["cat F | head -5", "cat F | grep x", "cat F > copy", "grep cat F", "rtk read F --max-lines 4", "head -c 99 F"]
 PARTS += ["gc F -TotalCount 4", "gc F | Select-Object -First 4", "awk 'NR<5' F", "echo x | tee F", "git show HEAD -- F"]
-PARTS += ["bat -r 1:4 F", "rtk read F --max-lines=4"]
+PARTS += ["bat -r 1:4 F", "rtk read F --max-lines=4", "x=$(cat F)", "diff <(cat F) y", "(cat F) | head -3"]
+PARTS += ["for f in F; do cat $f; done | grep x"]
+WHOLE += ["for f in F; do cat $f; done", "(cat F); ls | wc"]
 
 
 @pytest.mark.parametrize("command", WHOLE + PARTS)
@@ -132,6 +141,11 @@ def test_a_cd_that_lasts_is_not_applied_twice(command, reported, top):
 def test_a_saved_command_may_have_changed_a_file_that_is_gone(top):
     use = SHELL.use("make > $LOG.txt; [[ a > b ]]; echo > core/gone.rs", str(top), is_saved=True)
     assert use.changed == [str(top / "core/gone.rs")]
+
+
+@pytest.mark.parametrize(("rest", "loaded"), [("", ["pdf"]), ("| cat", ["pdf"]), ("| head -3", []), (">/dev/null", [])])
+def test_a_load_counts_only_if_all_of_it_is_shown(rest, loaded, top):
+    assert SHELL.use(f"forge load pdf {rest}", str(top)).loaded == loaded
 
 
 def test_no_command_is_an_error(top):

@@ -491,3 +491,15 @@ def test_team_sees_an_ignored_file_behind_a_link(project, init):
     project.write(".gitignore", "/private\n")
     project.link(".claude", project.write("private/notes", "").parent)
     assert "private/settings.json" in init("--agent=claude", "--team").err
+
+
+def test_a_setting_that_the_team_wrote_outlasts_removal(project, forge):
+    path = project.write(".forge/config.toml", '[registry]\nglobals = "local"  # our policy\n')
+    forge("init", "--agent", "claude", "--team")
+    forge("init", "--remove")
+    assert path.read_text() == '[registry]\nglobals = "local"  # our policy\n'
+
+
+def test_doctor_names_a_preloaded_skill_that_is_missing(project, forge):
+    project.write(".claude/agents/tester.md", "---\nname: tester\ndescription: Tests.\nskills: [gone]\n---\n")
+    assert "preloads gone" in forge("doctor").stdout

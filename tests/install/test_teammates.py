@@ -1,5 +1,6 @@
 """A clone has the lock file and the settings, an empty home, and whatever git made of the skills."""
 
+import hashlib
 import os
 import shutil
 import sys
@@ -7,6 +8,8 @@ import sys
 import pytest
 from skill_sources import configure, contents, locked, skill_md
 from support import Folder
+
+from forge_skills import refresh
 
 FILES = {"SKILL.md": skill_md("tidy"), "run.sh": b"#!/bin/sh\ntrue\n", "run.bat": b"echo\r\nexit\r\n"}
 
@@ -184,3 +187,34 @@ def test_restore_spares_one_that_may_be_somebodys_own(run, dropped, reason):
 
     assert skill(dropped) == before
     assert ("remove --force" in said) == (reason != "committed")
+
+
+def test_an_edit_to_an_ignored_skill_keeps_the_pinned_row_and_needs_no_restore(run, project, upstream):
+    project.write(".gitignore", "/.forge/skills/\n")
+    run("skill", "add", upstream.url, "tidy")
+    project.write(".forge/skills/tidy/SKILL.md", skill_md("tidy", "My own words."))
+
+    assert refresh(force=True).notes == ()
+    assert "Tidy notes." in (project / ".forge/skill-registry.md").read_text()
+
+
+def test_a_committed_edit_that_equals_an_older_version_is_still_an_edit(run, project, upstream):
+    run("skill", "add", upstream.url, "tidy")
+    project.git("add", "-A")
+    lock = project / ".forge/skills.lock"
+    old, new = (hashlib.sha256(data).hexdigest() for data in (FILES["SKILL.md"], b"newer"))
+    lock.write_text(lock.read_text().replace(old, new))  # as after a pull
+
+    run("skill", "restore")
+
+    assert skill(project) == FILES
+
+
+def test_a_users_file_beside_a_virtual_environment_is_an_edit(run, project, upstream):
+    run("skill", "add", upstream.url, "tidy")
+    project.write(".forge/skills/tidy/tools/pyvenv.cfg", "")
+    mine = project.write(".forge/skills/tidy/tools/mine.py", "work")
+
+    run("skill", "remove", "tidy", code=3)
+
+    assert mine.read_text() == "work"

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from support import Folder
 
-from forge_skills import list_skills
+from forge_skills import list_skills, refresh
 from forge_skills.skills import walk
 from forge_skills.skills.names import Names
 
@@ -134,3 +134,20 @@ def test_an_unpacked_archive_is_trusted_no_more_than_a_clone(project, home, kind
     if around == "an empty .git":
         (archive / ".git").mkdir()
     assert not discloses(archive.path)
+
+
+def test_an_archive_that_is_unpacked_as_a_package_brings_no_private_file(project, home):
+    project.link("download/.claude/skills/a/SKILL.md", home.write("notes/private.md", PRIVATE))
+    assert list_skills(project / "download").skills == ()
+
+
+def test_an_ignore_rule_in_an_included_git_setting_is_noticed(project, home, forge):
+    home.write(".gitconfig", "[include]\npath = ~/more\n")
+    home.write("more", "")
+    project.add_skill("mine", "PRIVATE")
+    refresh()
+    home.write("more", f"[core]\nexcludesFile = {home.write('ignored', 'mine/')}\n")
+
+    refresh()
+
+    assert "PRIVATE" not in (project / ".forge/skill-registry.md").read_text()

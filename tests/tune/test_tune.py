@@ -167,3 +167,12 @@ def test_a_terminal_is_shown_the_rules_and_asked(reply, project):
         terminal.answer("Add 1 rule", reply)
         assert terminal.finish()[0] == 0
     assert (project / CONFIG).exists() == (reply == "y")
+
+
+def test_a_new_rule_swallows_no_dotted_key(project, forge):
+    project.write(CONFIG, 'route."ui.kit".always = true\nhooks.history = false\n')
+
+    forge("tune", "--yes")
+
+    rules = {"ui.kit": {"always": True}, "storage": {"paths": ["core/**"]}}
+    assert written(project) == {"route": rules, "hooks": {"history": False}}
