@@ -174,10 +174,13 @@ class Checkout:
         theirs = os.path.join(places.from_variable("XDG_CONFIG_HOME", ".config"), "git")
         paths |= {os.path.join(theirs, "config"), os.path.join(theirs, "ignore"), os.path.expanduser("~/.gitconfig")}
         paths |= {lock_path(self.project), os.path.join(self.top, ".gitignore")}
-        named = _ask(self.top, "config", "--path", "--get", "core.excludesFile") or []
-        origins = _ask(self.top, "config", "--show-origin", "--name-only") or []  # with the files that are included
-        for file in named + origins[::2]:
-            paths.add(os.path.join(self.top, file.removeprefix("file:")))
+        listed = _ask(self.top, "config", "--show-origin") or []
+        for origin, entry in zip(listed[::2], listed[1::2], strict=False):
+            file, (key, _, value) = os.path.join(self.top, origin.removeprefix("file:")), entry.partition("\n")
+            paths.add(file)
+            if key.startswith(("include", "core.excludesfile")):
+                base = os.path.dirname(file) if key.startswith("include") else self.top
+                paths.add(os.path.join(base, os.path.expanduser(value)))
         for folder in self._judged:
             while len(folder) > len(self.top) and folder not in paths:
                 paths.add(folder)  # which shows a new ignore file
