@@ -212,7 +212,7 @@ def test_doctor_explains_unreadable_skills_until_reads_are_allowed(home, init, f
 def test_doctor_knows_which_roots_opencode_reads_unasked(project, home, forge):
     home.write(".config/opencode/opencode.json", "{}")
     home.add_skill("shared", "Shared.")
-    assert "may not read" not in forge("doctor").stdout
+    assert "OpenCode's subagents" not in forge("doctor").stdout
     home.add_skill("other", "Other.", root=".kiro/skills")
     assert "OpenCode's subagents may not read 1 skill" in forge("doctor").stdout
 
