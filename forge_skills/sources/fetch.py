@@ -6,7 +6,7 @@ from pathlib import Path
 
 from forge_skills.files import is_inside, real_path, reason_with_path
 from forge_skills.git import ask_for_paths
-from forge_skills.places import is_marked, repository_top
+from forge_skills.places import is_marked
 from forge_skills.sources.addresses import is_local, scheme_of
 from forge_skills.sources.git import check_out
 from forge_skills.sources.records import Pin, Refused, Source
@@ -86,7 +86,7 @@ def _skill_at(top: Path, place: str) -> Path:
 
 def _is_ignored(path: Path, skill: Path) -> bool:
     """Whether the source's git ignores a path. A repository that ignores the whole skill says nothing of its files."""
-    repository = repository_top(str(path.parent))
+    repository = next((str(above) for above in path.parents if (above / ".git").exists()), None)  # home may be one
     ignored = _ignored_in(repository) if repository else frozenset()
     cause = next((each for each in (path, *path.parents) if each in ignored), None)
     if repository is None or (cause and skill.is_relative_to(cause)):

@@ -185,3 +185,14 @@ def test_a_skills_id_is_not_taken_for_a_repository(refused, kit, monkeypatch):
     monkeypatch.setenv("GIT_ALLOW_PROTOCOL", "file")
 
     assert "  forge skill add kit beta\n" in refused("skill", "add", "kit/beta")
+
+
+def test_what_a_repository_of_dotfiles_ignores_is_not_copied(run, home, project):
+    home.git("init", "-q")
+    home.write(".gitignore", "token.txt\n")
+    home.add_skill("tidy", "Tidy notes.", root="shelf")
+    home.write("shelf/tidy/token.txt", "PRIVATE")
+
+    run("skill", "add", str(home / "shelf"), "tidy")
+
+    assert [path.name for path in (project / ".forge/skills/tidy").iterdir()] == ["SKILL.md"]
