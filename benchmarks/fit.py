@@ -191,7 +191,7 @@ def training_cases(data: Path):
 
 
 def write_weights(fitted) -> None:
-    lines = ['"""The weights of the model in model.py. `benchmarks/fit.py` writes this file."""', "", "WEIGHTS = {"]
+    lines = ['"""The weights for features.py. `benchmarks/fit.py` writes this file."""', "", "WEIGHTS = {"]
     for group, own in fitted.items():
         lines += [f'    "{group}": {{', *(f'        "{field}": {weight},' for field, weight in own.items()), "    },"]
     Path(weights.__file__).write_text("\n".join([*lines, "}", ""]))

@@ -56,9 +56,8 @@ def rank_text(
     skills: Sequence[Skill], text: str, *, most: int = 10, progress: Progress | None = None
 ) -> dict[int, Match]:
     """The same for plain words, in which nothing is a file or a name."""
-    return rank_task(
-        skills, Task(text, request=text, request_kinds=kinds_of_request(text)), most=most, progress=progress
-    )
+    task = Task(text, request=text, request_kinds=kinds_of_request(text))
+    return rank_task(skills, task, most=most, progress=progress)
 
 
 def left_out(index: Index, task: Task, barred: Collection[str], is_for_subagent: bool) -> set[int]:

@@ -1,4 +1,4 @@
-"""The weights of the model in model.py. `benchmarks/fit.py` writes this file."""
+"""The weights for features.py. `benchmarks/fit.py` writes this file."""
 
 WEIGHTS = {
     "wording": {
