@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from forge_skills.files import read_own, real_path
-from forge_skills.routing.paths import DOCUMENTS, TEXTS, is_in_project
+from forge_skills.routing.paths import DATA_FILES, DOCUMENTS, TEXTS, is_in_project
 from forge_skills.routing.prompt import split_sections, split_skills_line
 from forge_skills.routing.quotes import blank_fences
 from forge_skills.routing.words.terms import with_digits
@@ -52,7 +52,8 @@ class _Part(NamedTuple):
 def is_brief(task: str, file: str) -> bool:
     """Whether a task says to carry out one of its files, unlike to edit it or to sum it up."""
     task, file = task.lower(), file.lower()
-    if not file.endswith(DOCUMENTS) or Path(file).stem in _NO_BRIEFS:
+    is_document = file.endswith(DOCUMENTS) or (file.endswith(DATA_FILES) and re.search(_JOB, Path(file).name))
+    if not is_document or Path(file).stem in _NO_BRIEFS:
         return False
     for before, after in pairwise(task.split(Path(file).name, 5)):
         before = before[-200:].rpartition(" ")[0] + " "  # less the rest of the path

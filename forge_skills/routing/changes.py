@@ -21,9 +21,9 @@ _ASKING = r"(?i)review|audit|check|look|assess|evaluat|examin|inspect|verif|\bgi
 _BEFORE_BASE = r"\b(?:against|base\w*|between|diff|from|into|since|vs|compared)(?: (?:the|branch|commit|to|with))?$"
 _BEFORE_REVISION = ("and", "branch", "commit", "head", "in", "of", "on", "review", "show", "tag", "to")
 _UNCOMMITTED = r"\b(?:uncommitted|unstaged|not (?:yet )?committed|(?:local|pending|working \w+) (?:changes|edits))"
-_LAST_COMMITS = r"\b(?:last|latest|newest|recent|previous|past|top) (?:(\d{1,4}) |few |merge )?(commits?)\b"
+_LAST_COMMITS = r"\b(?:last|latest|newest|recent|previous|past|top) (?:(\d{1,4}) |few )?(commits?|merge)\b"
 _BRANCH = r"\b(?:this|these|current|my|our|the|feature|new) (?:branch|pr|pull request|commits)\b(?! #?\d| \S*[/-])"
-_VAGUE = r"\b(?:my|our|the|these|this|current|recent|latest) (?:code )?(?:changes?|diff|edits)\b"
+_VAGUE = r"\b(?:my|our|the|these|this|current|recent|latest) (?:code )?(?:changes?|diff|edits|merge)\b"
 
 
 def changed_files(task: str, checkout: str, *, names_files: bool) -> tuple[list[str], list[str]]:

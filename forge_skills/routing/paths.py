@@ -12,6 +12,7 @@ from forge_skills.settings import Workspace
 
 TEXTS = (".md", ".markdown", ".mdx", ".txt", ".rst", ".adoc")
 DOCUMENTS = (*TEXTS, ".pdf", ".docx")  # what a brief may be
+DATA_FILES = (".json", ".yaml", ".yml")  # and these, if they are named as one is
 _WORD = r"""(?:[^\s`"'<>,;=|{]|\{(?:[\w./*{}-]|, ?){1,400}\}|\{)+"""  # a comma ends one, except within braces
 _MAX_LENGTH = 1024
 _TOP = "/\x01/"  # stands for the project's top in a task's text

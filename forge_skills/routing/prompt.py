@@ -13,7 +13,7 @@ _BULLET = r"\s*(?:[-*+•]|\d+[.)])\s+"
 _LABEL = rf"(?i)(?:{_BULLET}|\s*#+\s+|\s*)[*_`]*skills[*_`]*\s*[:：]"
 _ASIDE = r"\([^()]*\)|（[^（）]*）"
 _REASON = r"\s(?:[-–]{1,2}|[-=]>|for|because|since|to)\s|[—→]|\s#|[.:][*_`]*\s"  # as in "pdf - it has the steps"
-_SEPARATOR = r"(?i)[,;，；、|]|\s(?:and|&|\+)\s|(?<=\.)\s(?=\S+(?: [-–—]|:))"
+_SEPARATOR = r"(?i)[,;，；、|]|\s(?:and|[&+/])\s|(?<=\.)\s(?=\S+(?: [-–—]|:))"
 _WRAPPING = " \t\xa0\u200b*_`[]<>().。!\"'“”‘’"
 _NONE = frozenset({"none", "none needed", "none required", "none apply", "n/a"})
 
@@ -84,6 +84,9 @@ def _skills_lines(text: str, is_skill: IsSkill) -> Iterator[tuple[list[str], int
             continue
         names = _names(line[label.end() :], is_skill)
         end = start + 1
+        if line.rstrip().endswith(",") and lines[end:]:  # the line was wrapped
+            names += _names(lines[end][:_MAX_LINE], is_skill)
+            end += 1
         for place in range(end, len(lines)) if not names else ():
             bullet = re.match(_BULLET, lines[place])
             if bullet and not re.match(_LABEL, lines[place]):

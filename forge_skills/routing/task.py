@@ -20,9 +20,9 @@ from forge_skills.worktrees import from_own_top, worktree_around
 
 MAX_FILES = 5000
 _MAX_MATCHED = 24_000  # characters. In a longer task the request is at an end, and the middle is pasted material.
-_CHECKING = frozenset({"assess", "check", "evaluate", "examine", "inspect", "look", "verify"})
-_SIGNS_OF_CHANGES = """against branch change changes commit commits diff edits git head pr pull since staged uncommitted
-unstaged vs working"""
+_CHECKING = frozenset({"assess", "check", "evaluate", "examine", "go", "inspect", "look", "verify"})
+_SIGNS_OF_CHANGES = """against branch change changes commit commits diff edits git head merge pr pull since staged
+uncommitted unstaged vs working"""
 _WIDE_MARKS = str.maketrans(
     {"。": ". ", "！": ". ", "？": ". ", "；": "; ", "，": ", ", "、": ", ", "：": ": ", "（": " (", "）": ") "}
     | dict.fromkeys("“”「」", '"')
@@ -146,7 +146,7 @@ class _Reader:
 
     def with_briefs(self, task: Task) -> Task:
         """A brief's text counts as the task, and the brief itself is not among its files."""
-        if not any(file.lower().endswith(paths.DOCUMENTS) for file in task.files):
+        if not any(file.lower().endswith(paths.DOCUMENTS + paths.DATA_FILES) for file in task.files):
             return task
         from forge_skills.routing import briefs
 

@@ -53,6 +53,8 @@ def judged(task, judge):
         "Skills: storage for the pages and house-style for the names",
         "Skills: storage — pages. house-style — names.",
         "Skills: storage -> pages; house-style",
+        "Skills: storage / house-style",
+        "Skills: storage,\n  house-style",
         "Skills: storage, house-style\nThe applicant:\nSkills: juggling, welding",
         'The 5" disk, or "floppy\nSkills: storage, house-style',
     ],

@@ -341,6 +341,7 @@ def test_a_plan_that_lacks_the_part_only_suggests_and_says_so():
         ("Review the merge commit {merge}", "core/a.rs core/b.rs"),
         ("Review the past two commits", "core/a.rs core/b.rs web/app.ts"),
         ("Review the last commit on topic", "core/b.rs"),
+        ("Go over the last merge", "core/a.rs core/b.rs"),
         ("Review HEAD~1", "web/app.ts"),
         ("Review what changed since v1", "core/a.rs core/b.rs core/mod.rs"),
         ("Review the staged changes, which fix a bug that {merge} introduced", "core/mod.rs"),
@@ -380,6 +381,7 @@ def test_a_count_may_reach_the_first_commit_but_a_shallow_clone_is_not_taken_for
         ("Review the staged changes", "no changed files"),
         ("Review PR #12", "local branch"),
         ("Implement the plan in absent.md", "absent.md was not read"),
+        ("Implement task 2 of tasks.json", "not a Markdown"),
         ("Implement the plan in plan.pdf", "not a Markdown"),
     ],
 )

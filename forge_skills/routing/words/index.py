@@ -158,8 +158,11 @@ def _by_key(skills: Sequence[Skill]) -> dict[str, int]:
 
 def _packed_counts(profile: Profile) -> dict[str, int]:
     """A term's counts in a skill's three fields, as one number that `unpack` takes apart."""
-    packed = {term: count if count < STATED else STATED - 1 for term, count in profile.body_counts.items()}
+    packed = dict(profile.body_counts)
+    if max(packed.values(), default=0) >= STATED:
+        packed = {term: min(count, STATED - 1) for term, count in packed.items()}
     for field, unit, most in (profile.description, STATED, 15), (profile.name, NAMED, 3):
         for term, count in Counter(field).items():
             packed[term] = packed.get(term, 0) + unit * min(count, most)
-    return packed | dict.fromkeys(profile.tags, 1)
+    packed.update(dict.fromkeys(profile.tags, 1))
+    return packed

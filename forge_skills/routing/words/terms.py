@@ -130,7 +130,7 @@ def without_go_as_verb(text: str) -> str:
 
 def _plain(text: str) -> str:
     if not text.isascii():  # a piece at a time, since normalising takes quadratic time on a run of combining marks
-        text = re.sub(r"[^\0-\x7f]{1,500}", _plain_letters, text)
+        text = re.sub(r"[^\0-\x7f]{1,500}", lambda run: _plain_letters(run[0]), text)
     text = text.lower().replace("c++", "cpp ").replace("c#", "csharp ")
     return re.sub(r"\.net\b", " dotnet", text).translate(_MARKS_AS_SPACES)
 
@@ -141,8 +141,9 @@ def _character_pairs(run: re.Match[str]) -> str:
     return f" {' '.join(pairs)} "
 
 
-def _plain_letters(found: re.Match[str]) -> str:
+@lru_cache(1000)  # most runs are a dash or an arrow
+def _plain_letters(run: str) -> str:
     from unicodedata import normalize
 
-    without_accents = re.sub("[\u0300-\u036f]", "", normalize("NFKD", found[0]).casefold())
+    without_accents = re.sub("[\u0300-\u036f]", "", normalize("NFKD", run).casefold())
     return re.sub(r"\W", " ", normalize("NFC", without_accents))
