@@ -20,7 +20,7 @@ from forge_skills.worktrees import from_own_top, worktree_around
 
 MAX_FILES = 5000
 _MAX_MATCHED = 24_000  # characters. In a longer task the request is at an end, and the middle is pasted material.
-_CHECKING = frozenset({"assess", "check", "evaluate", "examine", "go", "inspect", "look", "verify"})
+_CHECKING = r"\b(?:assess|check|evaluate|examine|go over|inspect|look|verify)\b"
 _SIGNS_OF_CHANGES = """against branch change changes commit commits diff edits git head merge pr pull since staged
 uncommitted unstaged vs working"""
 _WIDE_MARKS = str.maketrans(
@@ -181,8 +181,8 @@ class _Reader:
         is_review = asking.first_kind == REVIEW or REVIEW in asking.subagent_kinds
         if "review" in request and not self._given:  # "address the review's comments" asks for none
             is_review |= not asking.is_change or REVIEW in asking.kinds.keys() & kinds.ordered_kinds(request)
-        if asking.first_kind in (None, LOOK_UP):
-            is_review |= not _CHECKING.isdisjoint(request[:40].split())
+        if asking.first_kind not in (CHANGE, REFACTOR, TEST):
+            is_review |= bool(re.search(_CHECKING, request[:40]))
         if not is_review or not _may_name_changes(asking.text):
             return task
         from forge_skills.routing.changes import changed_files

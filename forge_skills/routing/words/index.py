@@ -28,7 +28,7 @@ Postings = dict[int, int]  # a term's packed counts, by the skill's position in 
 STATED = 1 << 10  # packed counts from here up are of a term that the description or the name has
 NAMED = 1 << 14  # and from here up, the name
 
-_BATCH = 400
+_BATCH = 500
 _MAX_BYTES, _BYTES_A_SKILL = 256 * 2**20, 2**15  # past that, the index starts afresh
 _MAX_ORDERED_TERMS = 3000
 _TABLES = """

@@ -51,7 +51,8 @@ _BEFORE_THE_LANGUAGE = (" a ", " for ", " the ", " using ", " with ", "rite ", "
 _AFTER_THE_LANGUAGE = ("-", "_", " build", " code", " file", " fmt", " generate", " mod", " package", " test", " vet")
 _NUMBERS = "one two three four five six seven eight nine ten eleven twelve"
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
-_MARKS_AS_SPACES = {code: " " for code in range(128) if not chr(code).isalnum()}
+_ASCII = bytes(range(128))
+_MARKS_AS_SPACES = {code: " " for code in _ASCII if not chr(code).isalnum()}
 _UNSPACED = "([\u30a0-\u30ff]+|[\u3400-\u9fff]+|[\uac00-\ud7af]+|[\u0e00-\u0e7f]+)"  # katakana, Han, Hangul, Thai
 _PARTICLES = "[\u3040-\u309f的了我你他她们这那是在和与或把请帮吗呢吧个一]+"  # hiragana is mostly grammar too
 _LONGEST_WORD = 40
@@ -129,8 +130,12 @@ def without_go_as_verb(text: str) -> str:
 
 
 def _plain(text: str) -> str:
-    if not text.isascii():  # a piece at a time, since normalising takes quadratic time on a run of combining marks
-        text = re.sub(r"[^\0-\x7f]{1,500}", lambda run: _plain_letters(run[0]), text)
+    foreign = text.encode(errors="replace").translate(None, _ASCII).decode()
+    if foreign and re.search(r"[\w\u0300-\u036f]", foreign):
+        # A piece at a time, since normalising takes quadratic time on a run of combining marks.
+        text = re.sub(r"[^\0-\x7f]{1,500}", _plain_letters, text)
+    else:  # only dashes, arrows and the like, which is much quicker
+        text = text.encode("ascii", "replace").decode()
     text = text.lower().replace("c++", "cpp ").replace("c#", "csharp ")
     return re.sub(r"\.net\b", " dotnet", text).translate(_MARKS_AS_SPACES)
 
@@ -141,9 +146,8 @@ def _character_pairs(run: re.Match[str]) -> str:
     return f" {' '.join(pairs)} "
 
 
-@lru_cache(1000)  # most runs are a dash or an arrow
-def _plain_letters(run: str) -> str:
+def _plain_letters(run: re.Match[str]) -> str:
     from unicodedata import normalize
 
-    without_accents = re.sub("[\u0300-\u036f]", "", normalize("NFKD", run).casefold())
+    without_accents = re.sub("[\u0300-\u036f]", "", normalize("NFKD", run[0]).casefold())
     return re.sub(r"\W", " ", normalize("NFC", without_accents))
