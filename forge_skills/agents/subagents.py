@@ -39,10 +39,10 @@ def preloaded(workspace: Workspace, catalog: Catalog, profile: Profile | None, s
 
 def _header(workspace: Workspace, catalog: Catalog, profile: Profile, subagent: str | None) -> dict[str, Any]:
     """That of the project's subagent of this type, else of the user's."""
-    if not subagent or not profile.agent_files or os.path.basename(subagent) != subagent or "\0" in subagent:
+    if not subagent or not profile.subagent_files or os.path.basename(subagent) != subagent or "\0" in subagent:
         return {}
-    below = os.path.join(*profile.agent_files.folder.split("/"), "")
-    name = subagent + profile.agent_files.suffix
+    below = os.path.join(*profile.subagent_files.folder.split("/"), "")
+    name = subagent + profile.subagent_files.suffix
     paths = [agent.path for agent in catalog.agents if agent.name == subagent and below in agent.path]
     if workspace.project:
         paths.append(os.path.join(workspace.project, below, name))

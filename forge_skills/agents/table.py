@@ -22,7 +22,7 @@ def _in_config(folder: str) -> UserFolder:
     return UserFolder(".config", "XDG_CONFIG_HOME", below=folder)
 
 
-class AgentFiles(NamedTuple):
+class SubagentFiles(NamedTuple):
     """Where an agent keeps a project's subagents: `folder/<name><suffix>`."""
 
     folder: str
@@ -36,7 +36,7 @@ class Profile(NamedTuple):
     title: str
     project_folder: str | None  # skills are in `skills` under this folder, and under the user folder
     user_folder: UserFolder
-    agent_files: AgentFiles | None = None
+    subagent_files: SubagentFiles | None = None
     look_up_subagents: tuple[str, ...] = ()  # its built-in types of subagent that only look things up
 
     def project_skills(self, project: str) -> str:
@@ -51,7 +51,7 @@ _TABLE = (  # in order of precedence
         "Claude Code",
         ".claude",
         UserFolder(".claude", "CLAUDE_CONFIG_DIR"),
-        agent_files=AgentFiles(".claude/agents"),
+        subagent_files=SubagentFiles(".claude/agents"),
         look_up_subagents=("Explore", "claude-code-guide"),
     ),
     Profile("agents", "the shared .agents folder", ".agents", UserFolder(".agents")),
@@ -60,7 +60,7 @@ _TABLE = (  # in order of precedence
         "Codex",
         ".codex",
         UserFolder(".codex", "CODEX_HOME"),
-        agent_files=AgentFiles(".codex/agents", ".toml"),
+        subagent_files=SubagentFiles(".codex/agents", ".toml"),
         look_up_subagents=("explorer",),
     ),
     Profile(
@@ -68,7 +68,7 @@ _TABLE = (  # in order of precedence
         "Gemini CLI",
         ".gemini",
         UserFolder("", "GEMINI_CLI_HOME", below=".gemini"),
-        agent_files=AgentFiles(".gemini/agents"),
+        subagent_files=SubagentFiles(".gemini/agents"),
         look_up_subagents=("codebase_investigator", "cli_help"),
     ),
     Profile(
@@ -76,7 +76,7 @@ _TABLE = (  # in order of precedence
         "OpenCode",
         ".opencode",
         _in_config("opencode"),
-        agent_files=AgentFiles(".opencode/agents"),
+        subagent_files=SubagentFiles(".opencode/agents"),
         look_up_subagents=("explore",),
     ),
     Profile(
@@ -84,7 +84,7 @@ _TABLE = (  # in order of precedence
         "Copilot",
         ".github",
         UserFolder(".copilot", "COPILOT_HOME"),
-        agent_files=AgentFiles(".github/agents", ".agent.md"),
+        subagent_files=SubagentFiles(".github/agents", ".agent.md"),
         look_up_subagents=("explore",),
     ),
     Profile(
@@ -92,7 +92,7 @@ _TABLE = (  # in order of precedence
         "Cursor",
         ".cursor",
         UserFolder(".cursor"),
-        agent_files=AgentFiles(".cursor/agents"),
+        subagent_files=SubagentFiles(".cursor/agents"),
         look_up_subagents=("explore",),
     ),
     Profile("pi", "Pi", ".pi", UserFolder(".pi/agent")),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
-from forge_skills.agents.agent_files import AGENT_FORMATS, TOOLS
+from forge_skills.agents.subagent_files import AGENT_FORMATS, TOOLS
 from forge_skills.agents.table import CLAUDE
 from forge_skills.errors import ForgeError
 from forge_skills.routing.globs import glob_fault

@@ -14,7 +14,7 @@ import tomlkit
 import yaml
 from markdown_it import MarkdownIt
 
-from forge_skills.agents.agent_files import AGENT_FORMATS, Limits
+from forge_skills.agents.subagent_files import AGENT_FORMATS, Limits
 from forge_skills.agents.table import CLAUDE, PROFILES, SHARED
 from forge_skills.builder.answers import Answers, BadAnswer, Kind, sentence
 from forge_skills.errors import ForgeError, WriteRefused
@@ -93,7 +93,7 @@ def _targets(project: str, kind: Kind, answers: Answers) -> dict[Path, str]:
                 paths[root / answers.name / "SKILL.md"] = profile.key
     else:
         for agent in CLAUDE.key, *answers.adapters:
-            if layout := PROFILES[agent].agent_files:
+            if layout := PROFILES[agent].subagent_files:
                 paths[Path(project, layout.folder, answers.name + layout.suffix)] = agent
     by_real_path: dict[str, Path] = {}  # one agent's folder is often a link to another's
     for path in paths:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import questionary
 
-from forge_skills.agents.agent_files import AGENT_FORMATS
+from forge_skills.agents.subagent_files import AGENT_FORMATS
 from forge_skills.builder.answers import Answers, BadAnswer, Kind, with_answer
 from forge_skills.cli.interactive import asking
 from forge_skills.cli.output import advise

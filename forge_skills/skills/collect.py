@@ -116,9 +116,9 @@ class Collection:
     def _subagents(self, like: Root, limit: TimeLimit) -> tuple[Subagent, ...]:
         """One for each name: a subagent that is written for several agents is listed by its first file."""
         found = []
-        for layout in filter(None, (agent.agent_files for agent in PROFILES.values())):
+        for layout in filter(None, (agent.subagent_files for agent in PROFILES.values())):
             top = os.path.join(like.checkout or "", *layout.folder.split("/"))
-            depth = _SUBAGENT_DEPTH if layout == CLAUDE.agent_files else 0
+            depth = _SUBAGENT_DEPTH if layout == CLAUDE.subagent_files else 0
             walk = Walk(layout.suffix, within=self.walk).through([like._replace(path=top, max_depth=depth)])
             self._problems += [Problem(path, "skipped", FOREIGN_LINK, FOREIGN_FIX) for path in walk.foreign]
             for folder, names in walk.markdown.items():
