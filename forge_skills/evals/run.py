@@ -16,9 +16,10 @@ from forge_skills.routing.rules import ruled_out
 from forge_skills.routing.words.index import Progress
 from forge_skills.settings import Workspace
 from forge_skills.skills.collect import collect
+from forge_skills.skills.copies import merged
 from forge_skills.skills.model import Catalog
 from forge_skills.skills.names import Names
-from forge_skills.skills.scan import merged, scan, unnamed_roots, with_packages
+from forge_skills.skills.scan import scan, unnamed_roots, with_packages
 from forge_skills.watchdog import TimeLimit
 
 _DEEPEST_RANK = 50
