@@ -3,9 +3,8 @@
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from itertools import islice
 
 from forge_skills import places
 from forge_skills.files import AnyPath, is_below, real_path
@@ -24,18 +23,15 @@ _DIFF_OPTIONS = ("--ignore-submodules=dirty", "--submodule=short", "--no-ext-dif
 _QUESTIONS = {
     "cat-file": (),
     "check-ignore": (),
-    "config": (),
+    "config": ("--list",),
     "diff": _DIFF_OPTIONS,
-    "diff-tree": _DIFF_OPTIONS,
     "ls-files": (),
     "ls-tree": (),
-    "merge-base": (),
     "rev-list": (),
     "rev-parse": (),
-    "status": ("--ignore-submodules=dirty",),
 }
 # A question with one of these words has git read the checkout's files, which it passes through their filters.
-_FILTERED = frozenset({"diff", "status", "--modified", "-m", "--filters"})
+_FILTERED = frozenset({"diff", "--modified", "-m", "--filters"})
 # Git sets these for its own hooks, where they would make it answer for another checkout, or read paths otherwise.
 _NOT_INHERITED = frozenset(
     {"GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}
@@ -48,8 +44,6 @@ TIMEOUT = 20.0
 def ask_git(project: str, *arguments: str, feed: bytes = b"", timeout: float = TIMEOUT) -> Finished | None:
     """Run one of `_QUESTIONS` in a project whose config is not trusted. None if git is missing or does not finish."""
     command, *rest = arguments
-    if command == "config" and "--get" not in rest and "--list" not in rest:
-        rest.append("--list")
     deadline = time.monotonic() + timeout
     environment = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
     environment |= {"GIT_ALLOW_PROTOCOL": "", "GIT_OPTIONAL_LOCKS": "0"}
@@ -58,8 +52,7 @@ def ask_git(project: str, *arguments: str, feed: bytes = b"", timeout: float = T
     settings = ["safe.bareRepository=explicit"]  # a clone can hold a folder that passes for a repository
 
     def run(*words: str) -> Finished:
-        question = [*_as_options(settings), *words]
-        return run_git(question, project, environment, timeout=deadline - time.monotonic(), feed=feed)
+        return run_git(words, project, environment, timeout=deadline - time.monotonic(), feed=feed, settings=settings)
 
     with suppress(OSError, Stopped):
         if not _FILTERED.isdisjoint(arguments):
@@ -94,18 +87,16 @@ def project_files(project: str, *, timeout: float = TIMEOUT) -> list[str]:
     """The files that git tracks or would add, from the project's top. Without git, all but those of dependencies."""
     deadline = time.monotonic() + timeout
     files = ask_for_paths(project, "ls-files", "--cached", "--others", "--exclude-standard", timeout=timeout)
-    if files is None:
-        return list(islice(_walked_files(project, deadline), _MAX_WALKED_FILES))
-    return list(dict.fromkeys(files))  # a file in conflict is listed once for each side
-
-
-def _walked_files(project: str, deadline: float) -> Iterator[str]:
-    for folder, folders, files in os.walk(project):
-        if time.monotonic() > deadline:
-            return
+    if files is not None:
+        return list(dict.fromkeys(files))  # a file in conflict is listed once for each side
+    files = []
+    for folder, folders, names in os.walk(project):
+        if time.monotonic() > deadline or len(files) > _MAX_WALKED_FILES:
+            break
         folders[:] = sorted(set(folders) - {".git", ".venv", *places.DEPENDENCY_FOLDERS})
-        for file in sorted(files):
-            yield places.portable(os.path.join(folder, file), project)
+        for name in sorted(names):
+            files.append(places.portable(os.path.join(folder, name), project))
+    return files[:_MAX_WALKED_FILES]
 
 
 def run_git(
@@ -115,17 +106,13 @@ def run_git(
     *,
     timeout: float,
     feed: bytes = b"",
+    settings: Sequence[str] = (),
 ) -> Finished:
-    """Run git in `folder` until it ends. Raises Stopped."""
+    """Raises Stopped."""
     git = find_program("git.exe" if sys.platform == "win32" else "git", trusted_path(folder))
     if git is None:
         raise Stopped("git is not installed, or not on PATH")
-    command = [git, *_as_options(_SETTINGS), *arguments]
-    return run_program(command, folder, {**environment, **_VARIABLES}, feed=feed, timeout=timeout)
-
-
-def _as_options(settings: Sequence[str]) -> list[str]:
-    options: list[str] = []
-    for setting in settings:
-        options += "-c", setting
-    return options
+    command = [git]
+    for setting in *_SETTINGS, *settings:
+        command += "-c", setting
+    return run_program([*command, *arguments], folder, {**environment, **_VARIABLES}, feed=feed, timeout=timeout)

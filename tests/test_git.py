@@ -16,7 +16,7 @@ def test_a_projects_own_git_is_never_run(project, monkeypatch, entry):
     assert ask_git(str(project.path), "rev-parse", "--is-inside-work-tree").stdout == b"true\n"
 
 
-@pytest.mark.parametrize("question", ["status --short", "diff", "ls-files --modified"])
+@pytest.mark.parametrize("question", ["diff", "ls-files --modified"])
 @pytest.mark.parametrize(
     "setting", ["core.fsmonitor", "filter.own.clean", "filter.own.process", "diff.own.textconv", "diff.external"]
 )
