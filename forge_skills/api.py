@@ -11,12 +11,13 @@ from forge_skills.routing.block import Delegation as Delegation
 from forge_skills.routing.block import Match as Match
 from forge_skills.routing.delegate import Request, hand_off
 from forge_skills.settings import Settings, Workspace, open_workspace
-from forge_skills.skills import load as loading
-from forge_skills.skills import scan as scanning
 from forge_skills.skills.load import Loaded as Loaded
+from forge_skills.skills.load import choose, prompt_arguments, skill_text
 from forge_skills.skills.model import Catalog as Catalog
 from forge_skills.skills.model import Problem as Problem
 from forge_skills.skills.model import Skill as Skill
+from forge_skills.skills.scan import scan
+from forge_skills.skills.scan import scan_folder as scan_folder
 
 Folder = str | os.PathLike[str]
 
@@ -33,12 +34,7 @@ def check(start: Folder = ".") -> list[str]:
 
 def list_skills(start: Folder = ".") -> Catalog:
     """Return every skill that the project can use, and the problems met on the way."""
-    return scanning.scan(open_workspace(start))
-
-
-def scan_folder(folder: Folder, *, max_depth: int = 3) -> Catalog:
-    """Return the skills in one folder, up to `max_depth` folders below it. No settings or caches are used."""
-    return scanning.scan_folder(os.path.abspath(folder), max_depth=max_depth)
+    return scan(open_workspace(start))
 
 
 def delegate(
@@ -67,7 +63,7 @@ def load(name: str, start: Folder = ".", *, arguments: Sequence[str] = (), all_m
     `all_members` reads a whole folder. Without it, a folder that leaves a choice gives `choices` and no text.
     """
     workspace = open_workspace(start)
-    chosen = loading.choose(scanning.scan(workspace), name, all_members=all_members)
+    chosen = choose(scan(workspace), name, all_members=all_members)
     return chosen._replace(text=text_of(workspace.settings, chosen.skills, _items(arguments), workspace))
 
 
@@ -80,17 +76,15 @@ def _items(value: Folder | Sequence[Folder] | None) -> tuple[str, ...]:
     return tuple(os.fspath(item) for item in value)
 
 
-def text_of(
-    settings: Settings, skills: Sequence[Skill], arguments: Sequence[str], workspace: Workspace | None = None
-) -> str:
-    """Not public. It is here because this is the lowest layer that may reach both the catalog and MCP servers."""
+def text_of(settings: Settings, skills: Sequence[Skill], arguments: Sequence[str], workspace: Workspace) -> str:
+    """Not public: the command shares it with `load`."""
     texts = []
     for skill in skills:
         if skill.server:
             require_extra()
             from forge_skills.mcp_client.sync import prompt_text
 
-            texts.append(prompt_text(settings, skill, loading.prompt_arguments(skill, arguments)))
+            texts.append(prompt_text(settings, skill, prompt_arguments(skill, arguments)))
         else:
-            texts.append(loading.skill_text(skill, arguments, workspace))
+            texts.append(skill_text(skill, arguments, workspace))
     return "\n".join(texts)

@@ -47,7 +47,7 @@ def cell(text: str) -> str:
     """Escape one line of text. Simple code spans stay code spans."""
     if not _SPECIAL.search(text):
         return text
-    parts = _CODE_SPAN.split(text) if "`" in text else [text]  # plain text and code spans by turns
+    parts = _CODE_SPAN.split(text)  # plain text and code spans by turns
     if any("`" in part for part in parts[::2]):  # a stray backtick could pair up with a span's
         parts = [text]
     outside = "`".join(parts[::2])

@@ -125,7 +125,7 @@ class Collection:
                 for name in filter(may_be_skill, names):
                     limit.next_item()
                     path = os.path.join(folder, name)
-                    file = self._reader.read(path, top, is_subagent=True)
+                    file = self._reader.read(path, top)
                     if file.is_over_limit:
                         self._problems.append(Problem(path, "skipped", file.fault, file.fix))
                     elif (file.name or file.description) and is_markdown(path, file) and is_printable_path(path):

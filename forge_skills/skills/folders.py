@@ -111,7 +111,6 @@ def _is_excluded(name: str, root: Root) -> bool:
 
 
 def _up_to_root(folder: str, root: Root) -> list[str]:
-    """A folder and those above it, short of the root."""
     chain = [folder]
     while len(above := os.path.dirname(chain[-1])) > len(root.path):
         chain.append(above)

@@ -77,7 +77,7 @@ def parse_fields(text: str) -> dict[str, Any]:
 
 
 def read_header(text: str) -> Header | None:
-    """The header of a Markdown file, if it has one. Raises OverLimit."""
+    """Raises OverLimit."""
     header, body, is_damaged = split(text)
     if header is None:
         return None

@@ -18,7 +18,6 @@ from forge_skills.skills.names import Names, spelling
 from forge_skills.text import decode
 
 MAX_NAMES = 100
-FOLDER_NAMES = ("CLAUDE_SKILL_DIR", "CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT")
 _FOLDER = r"\$\{CLAUDE_\w+\}"
 _END = "(?![A-Za-z0-9_])"
 
@@ -89,17 +88,11 @@ def choose(catalog: Catalog, name: str, *, all_members: bool = False) -> Loaded:
     return Loaded((found.default,)) if found.default else Loaded((), found.members)
 
 
-def skill_text(
-    skill: Skill, arguments: Sequence[str] | Mapping[str, str] = (), workspace: Workspace | None = None
-) -> str:
-    """Without a `workspace`, the placeholders for the project's folder and the plugin's stay as they are."""
-    if skill.path is None:
-        raise ForgeError(f"{skill.name} is an MCP prompt and has no file. Run `forge load {skill.name}`.")
-    text = file_text(skill.path).removesuffix("\n") + "\n"
+def skill_text(skill: Skill, arguments: Sequence[str] | Mapping[str, str], workspace: Workspace) -> str:
+    text = file_text(skill.file).removesuffix("\n") + "\n"
     if arguments or "$" in text:
-        used = [name for name in FOLDER_NAMES if name in text]
-        text = _filled(text, arguments, placeholder_values(skill, used, workspace))
-    folder, file = os.path.split(skill.path)
+        text = _filled(text, arguments, placeholder_values(skill, skill.placeholders, workspace))
+    folder, file = os.path.split(skill.file)
     which = "" if skill.is_skill_md else f"File: {file}\n"  # members share a folder, and may have no header
     return f"Base directory for this skill: {folder}\n{which}\n{text}"
 
@@ -111,12 +104,10 @@ def file_text(path: str) -> str:
         raise ForgeError(f"Cannot read {path}: {reason(error)}. Run `forge doctor`.") from error
 
 
-def placeholder_values(skill: Skill, names: Sequence[str], workspace: Workspace | None) -> dict[str, str]:
+def placeholder_values(skill: Skill, names: Sequence[str], workspace: Workspace) -> dict[str, str]:
     """The folders that some placeholders stand for. Skills put them in commands, so they have forward slashes."""
-    folders = {"CLAUDE_SKILL_DIR": skill.folder}
-    if workspace:
-        folders["CLAUDE_PROJECT_DIR"] = workspace.project or workspace.start
-    if workspace and "CLAUDE_PLUGIN_ROOT" in names:
+    folders = {"CLAUDE_SKILL_DIR": skill.folder, "CLAUDE_PROJECT_DIR": workspace.project or workspace.start}
+    if "CLAUDE_PLUGIN_ROOT" in names:
         from forge_skills.agents.roots import plugin_folder
 
         folders["CLAUDE_PLUGIN_ROOT"] = plugin_folder(skill, workspace)
@@ -124,10 +115,11 @@ def placeholder_values(skill: Skill, names: Sequence[str], workspace: Workspace 
 
 
 def prompt_arguments(prompt: Skill, arguments: Sequence[str]) -> dict[str, str]:
-    """Read the KEY=VALUE words that an MCP prompt takes."""
-    pairs = [argument.partition("=") for argument in arguments]
-    for key, equals, value in pairs:
+    values = {}
+    for argument in arguments:
+        key, equals, value = argument.partition("=")
         if not key or not equals:
             usage = f"forge load {prompt.name} {prompt.argument_hint}".strip()
-            raise ForgeError(f"An MCP prompt takes KEY=VALUE arguments, not {key + equals + value!r}. Run `{usage}`.")
-    return {key: value for key, _, value in pairs}
+            raise ForgeError(f"An MCP prompt takes KEY=VALUE arguments, not {argument!r}. Run `{usage}`.")
+        values[key] = value
+    return values

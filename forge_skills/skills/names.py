@@ -1,6 +1,7 @@
 """Finding what a user means by a name. Names are only compared, never joined to a path."""
 
 import os
+from collections import ChainMap
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
@@ -37,7 +38,6 @@ class Names:
         return {skill.name: skill for skill in self.catalog.skills}
 
     def get(self, name: str) -> Skill | None:
-        """What `find` finds, or None."""
         matches = self._matches(name)
         if len(matches) != 1:
             return None
@@ -106,18 +106,15 @@ class Names:
                 if member is not folder.entry and member.folder == folder.path:
                     stem = os.path.basename(member.file)[: -len(".md")]
                     files += [(stem, member), (f"{folder.name}:{stem}", member)]
-        readings = [
+        readings = ChainMap(
             _long_and_short(folder for folder in folders if not folder.plugin),
             _grouped((skill.name.partition(":")[2], skill) for skill in skills if skill.plugin),
             _long_and_short(folders),
             _grouped((os.path.basename(skill.folder or ""), skill) for skill in skills if skill.is_skill_md),
             _long_and_short(members),
             _grouped(files),
-        ]
-        aliases: dict[str, list[Target]] = {}
-        for reading in reversed(readings):
-            aliases |= reading
-        return aliases
+        )
+        return dict(readings)
 
 
 def _grouped(named: Iterable[tuple[str, Target]]) -> dict[str, list[Target]]:

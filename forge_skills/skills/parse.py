@@ -49,9 +49,7 @@ def read_skill_file(data: bytes) -> SkillFile:
     )
 
 
-def read_subagent_file(data: bytes, *, is_toml: bool = False) -> SkillFile:
-    if not is_toml:
-        return read_skill_file(data)
+def read_toml_subagent(data: bytes) -> SkillFile:
     try:
         fields = tomllib.loads(decode(data))
     except (ValueError, RecursionError) as error:
@@ -60,7 +58,6 @@ def read_subagent_file(data: bytes, *, is_toml: bool = False) -> SkillFile:
 
 
 def header_fields(data: bytes) -> dict[str, Any]:
-    """The fields of a Markdown file's header, or none if it cannot be read."""
     try:
         header = read_header(decode(data))
     except OverLimit:
@@ -94,7 +91,7 @@ def _not_markdown(data: bytes, text: str) -> SkillFile | None:
 
 
 def _options(fields: dict[str, Any]) -> dict[str, Any]:
-    """The fields of Skill that a header can set, beside its name and description."""
+    """By their names in Skill."""
     needs = _field(fields, "mcp-requirements")
     if not isinstance(needs, dict):
         needs = {"required": needs}
@@ -115,8 +112,6 @@ def _options(fields: dict[str, Any]) -> dict[str, Any]:
 
 def text_of(value: object) -> str:
     """Any YAML value as safe text."""
-    if not value:
-        return ""
     if isinstance(value, str):
         return "" if value in _NULLS else clean(value).strip()
     if isinstance(value, dict):

@@ -36,9 +36,5 @@ class SkillFile(NamedTuple):
     digest: str = ""  # a hash of the file's bytes
     is_over_limit: bool = False  # the fault is one of size
 
-    @property
-    def has_fenced_header(self) -> bool:
-        return self.has_header and "fence" not in self.repairs
-
     def as_skill(self, name: str, path: str, root: Root) -> Skill:
         return Skill(name, root.scope, self.description, path, root.path, root.plugin, **self.details)

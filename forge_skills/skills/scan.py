@@ -8,10 +8,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from forge_skills import store
-from forge_skills.files import is_below
+from forge_skills.files import AnyPath, is_below
 from forge_skills.places import portable
 from forge_skills.settings import Workspace
-from forge_skills.skills.copies import merged as merged
+from forge_skills.skills.copies import merged
 from forge_skills.skills.model import Catalog, Problem, Root, Skill, Subagent
 from forge_skills.skills.roots import (
     PACKAGE_ROOTS,
@@ -39,7 +39,6 @@ def scan(workspace: Workspace, *, fresh: bool = False) -> Catalog:
 
 
 def scan_roots(roots: list[Root], *, fresh: bool = False, with_subagents: bool = False) -> Catalog:
-    """Any project that has the very same roots shares this scan."""
     if not roots:
         return Catalog(())
 
@@ -58,10 +57,11 @@ def scan_roots(roots: list[Root], *, fresh: bool = False, with_subagents: bool =
     return Catalog(**records, roots=tuple(roots), fingerprint=plain["fingerprint"])
 
 
-def scan_folder(folder: str, *, max_depth: int = 3) -> Catalog:
+def scan_folder(folder: AnyPath, *, max_depth: int = 3) -> Catalog:
+    """Return the skills in one folder, up to `max_depth` folders below it. No settings or caches are used."""
     from forge_skills.skills.collect import collect
 
-    return collect([Root(folder, "project", max_depth)])
+    return collect([Root(os.path.abspath(folder), "project", max_depth)])
 
 
 def with_packages(workspace: Workspace, catalog: Catalog, files: Iterable[str]) -> Catalog:

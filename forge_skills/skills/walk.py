@@ -1,6 +1,5 @@
 """The one walker: it finds the files under some roots that may be skills, and says what it passed over."""
 
-import errno
 import os
 from collections import deque
 from collections.abc import Iterable, Sequence
@@ -9,7 +8,7 @@ from typing import NamedTuple
 from forge_skills import store
 from forge_skills.agents.plugins import plugin_of
 from forge_skills.agents.table import PLUGIN_FOLDER, POLICY_FILE, POLICY_FOLDER
-from forge_skills.files import TOO_MANY_LINKS, is_below, is_own, is_skill_md, real_path, reason
+from forge_skills.files import is_below, is_own, is_skill_md, real_path, reason
 from forge_skills.places import DEPENDENCY_FOLDERS, find_project, is_in_dependency
 from forge_skills.skills.model import Problem, Root
 from forge_skills.tracked import Checkout
@@ -42,7 +41,6 @@ class _Place(NamedTuple):
 
 
 def entry_point(folder_name: str, files: Sequence[str]) -> str | None:
-    """SKILL.md, else the file named after the folder, else index.md, in any letter case."""
     for wanted in "skill.md", f"{folder_name.lower()}.md", "index.md":
         for file in sorted(files):
             if file.lower() == wanted:
@@ -163,8 +161,7 @@ class Walk:
     def _subfolder(self, above: _Place, name: str, root: Root, *, is_link: bool) -> _Place | None:
         path = above.path + os.sep + name
         if why := self._why_passed_over(above, name, root):
-            if not above.is_foreign and root.only != "ignored":
-                self.passed_over[path] = why
+            self.passed_over[path] = why
             return None
         place = above._replace(path=path, real=above.real + os.sep + name, depth=above.depth + 1)
         if not is_link:
@@ -219,8 +216,7 @@ class Walk:
             return []
         except OSError as error:
             self.stamps[folder] = store.UNTRUSTED  # the cause may pass without the stamp changing
-            cause = TOO_MANY_LINKS if error.errno == errno.ELOOP else reason(error)
-            self._skip(folder, f"cannot be listed: {cause}", "Check the folder's links and permissions.")
+            self._skip(folder, f"cannot be listed: {reason(error)}", "Check the folder's links and permissions.")
             return []
 
     def _report_dead_link(self, link: str, root: Root) -> None:

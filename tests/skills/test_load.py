@@ -3,6 +3,7 @@ import json
 import pytest
 
 from forge_skills import ForgeError, Skill, list_skills, load
+from forge_skills.settings import open_workspace
 from forge_skills.skills.load import prompt_arguments, skill_text
 
 ROOT = ".claude/skills"
@@ -79,7 +80,7 @@ def test_a_plugins_skill_gets_the_plugins_folder(home, project):
 )
 def test_values_given_by_name_go_to_their_names(project, values, filled):
     project.add_skill("fix", "Fix.", header="arguments: [a, b]\n", body="$a|$b|$0")
-    assert skill_text(list_skills().skills[0], values).endswith(f"\n{filled}\n")
+    assert skill_text(list_skills().skills[0], values, open_workspace()).endswith(f"\n{filled}\n")
 
 
 def test_arguments_are_appended_to_a_skill_without_a_placeholder(project):
@@ -115,7 +116,7 @@ def test_a_file_that_vanished_is_an_error(project):
     (skill,) = list_skills().skills
     path.unlink()
     with pytest.raises(ForgeError, match="Cannot read"):
-        skill_text(skill)
+        skill_text(skill, (), open_workspace())
 
 
 def test_a_prompt_takes_only_pairs():
