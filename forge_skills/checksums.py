@@ -13,7 +13,7 @@ def digest(data: bytes) -> str:
 
 
 def digest_of(value: Any) -> str:
-    """The checksum of plain data: None, numbers, text, bytes, and tuples, lists and dicts of those."""
+    """Takes None, numbers, text, bytes, and plain tuples, lists and dicts of those."""
     return digest(marshal.dumps(value, _WITHOUT_SHARING))
 
 

@@ -45,7 +45,6 @@ def edited(data: bytes, change: Callable[[tomlkit.TOMLDocument], object], more: 
 
 @contextmanager
 def changing_user_file(path: str) -> Iterator[None]:
-    """Lock the user's settings folder for a change to the file `path`."""
     try:
         with locked(os.path.join(places.config_folder(), ".lock"), path, timeout=30):
             yield

@@ -3,6 +3,7 @@
 import errno
 import os
 import stat
+from contextlib import suppress
 from typing import Any
 
 from forge_skills.errors import WriteRefused
@@ -14,7 +15,6 @@ NOWHERE = os.path.join(os.devnull, "nowhere")  # can never exist, and lies in no
 TOO_MANY_LINKS = "its links loop, or are too many"
 MAX_FILE_BYTES = 8 * 2**20
 _BINARY = getattr(os, "O_BINARY", 0)
-TEMPORARY = ".forge-tmp"
 
 
 class Unsuitable(OSError):
@@ -44,13 +44,11 @@ def content(path: AnyPath) -> bytes:
         return b""
 
 
-def read_json(path: AnyPath, limit: int = MAX_FILE_BYTES, *, comments: bool = False) -> Any:
-    """Raises OSError as `read_bytes` does, and ValueError as `parse_json` does."""
-    return parse_json(read_bytes(path, limit), comments=comments)
+def read_json(path: AnyPath) -> Any:
+    return parse_json(read_bytes(path))
 
 
 def list_names(folder: AnyPath) -> list[str]:
-    """The names in a folder, sorted. One that cannot be listed has none."""
     try:
         return sorted(os.listdir(folder))
     except OSError:
@@ -60,13 +58,13 @@ def list_names(folder: AnyPath) -> list[str]:
 def write_atomically(path: AnyPath, data: bytes, *, mode: int | None = None, durable: bool = True) -> None:
     """Replace `path` in one step, making its folder if need be. A link at `path` is replaced, not followed.
 
-    An existing file keeps its permissions unless `mode` is given. Caches pass `durable=False` to skip the fsync.
+    An existing file keeps its permissions unless `mode` is given.
     """
     folder, name = os.path.split(os.path.abspath(path))
     os.makedirs(folder, exist_ok=True)
     if mode is None and os.path.isfile(path) and not os.path.islink(path):
         mode = stat.S_IMODE(os.stat(path).st_mode)
-    temporary = os.path.join(folder, f".{name}.{os.urandom(6).hex()}{TEMPORARY}")
+    temporary = os.path.join(folder, f".{name}.{os.urandom(6).hex()}.forge-tmp")
     descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, 0o666 if mode is None else 0o600)
     try:
         with open(descriptor, "wb") as file:
@@ -82,10 +80,8 @@ def write_atomically(path: AnyPath, data: bytes, *, mode: int | None = None, dur
 
 
 def remove_quietly(path: AnyPath) -> None:
-    try:
+    with suppress(OSError):
         os.unlink(path)
-    except OSError:
-        pass
 
 
 def remove_tree(path: AnyPath) -> None:
@@ -99,10 +95,8 @@ def remove_tree(path: AnyPath) -> None:
     for folder, folders, files in os.walk(path):  # whatever is left is read-only
         for entry in (os.path.join(folder, name) for name in ("", *folders, *files)):
             if not os.path.islink(entry):
-                try:
+                with suppress(OSError):
                     os.chmod(entry, stat.S_IRWXU)
-                except OSError:
-                    pass
     shutil.rmtree(path, ignore_errors=True)
 
 
@@ -122,7 +116,6 @@ def real_path(path: AnyPath) -> str:
 
 
 def is_skill_md(path: AnyPath) -> bool:
-    """Whether a path or a file's name is that of a SKILL.md, in any letter case."""
     return os.path.basename(path).lower() == "skill.md"
 
 

@@ -9,13 +9,11 @@ from forge_skills.errors import WriteRefused
 
 @contextmanager
 def locked(path: str, what: str, *, timeout: float) -> Iterator[None]:
-    """Hold the lock file `path`, making its folder if need be. `what` names the thing that it protects."""
     import filelock  # slow to import, and most runs lock no file
 
     os.makedirs(os.path.dirname(path), exist_ok=True)
     try:
-        lock = filelock.FileLock(path).acquire(timeout=timeout)
+        with filelock.FileLock(path, timeout):
+            yield
     except filelock.Timeout as error:
         raise WriteRefused(f"Another forge command is still changing {what}. Try again when it ends.") from error
-    with lock:
-        yield

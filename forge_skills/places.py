@@ -14,7 +14,6 @@ def home() -> str:
 
 
 def from_variable(variable: str, *default: str) -> str:
-    """The folder that an environment variable names, else `default` under home."""
     value = os.path.expanduser(os.environ.get(variable, ""))
     return os.path.normpath(value if os.path.isabs(value) else os.path.join(home(), *default))
 

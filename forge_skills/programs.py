@@ -60,7 +60,7 @@ def run_program(
     feed: bytes = b"",
     timeout: float,
 ) -> Finished:
-    """Run `command` in `folder` until it ends. After `timeout` seconds, stop it and all that it started."""
+    """After `timeout` seconds, the program is stopped with all that it started."""
     deadline = time.monotonic() + timeout
     name = os.path.basename(command[0])
     # Files rather than pipes, which a lingering ssh master would hold open.

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from forge_skills import places
 from forge_skills.errors import ForgeError
-from forge_skills.files import NOWHERE, TOO_MANY_LINKS, is_below, is_own, read_bytes, real_path, reason
+from forge_skills.files import NOWHERE, TOO_MANY_LINKS, AnyPath, is_below, is_own, read_bytes, real_path, reason
 from forge_skills.text import decode
 from forge_skills.watchdog import TimeLimit
 
@@ -41,7 +41,7 @@ _Type = tuple[str, Callable[[Any], bool]]  # what a value must be, and the test 
 
 # Every hook reads a clone's settings, so they have tighter limits than the user's.
 _MAX_USER_BYTES, _MAX_PROJECT_BYTES = 2**20, 2**18
-_MAX_DEPTH = 32  # a larger max-depth counts as this
+_MAX_DEPTH = 32
 _MAX_WARNINGS = 50
 _USERS_ALONE = {"judge": "choose a judge", "mcp": "grant a server"}
 
@@ -103,8 +103,6 @@ class Search(NamedTuple):
 
 
 class RouteRule(NamedTuple):
-    """One [route.NAME] table."""
-
     paths: Sequence[str] = ()
     always: bool = False
     phrases: Sequence[str] = ()
@@ -114,8 +112,6 @@ class RouteRule(NamedTuple):
 
 
 class JudgeSettings(NamedTuple):
-    """The user's [judge] table."""
-
     use: str = ""
     command: Sequence[str] = ()
     timeout: float = 20
@@ -196,7 +192,6 @@ def load_settings(project: str | None, *, personal: bool = True) -> Settings:
 
 
 def _merged_rules(user: Table, ours: Table) -> dict[str, RouteRule]:
-    """Where both files have a rule for one name, the project's keys win one by one."""
     return {name: RouteRule(**user.get(name, {}) | ours.get(name, {})) for name in user | ours}
 
 
@@ -216,7 +211,7 @@ def _project_roots(project: str, roots: list[str], warnings: list[str]) -> tuple
 
 def _read_user(warnings: list[str]) -> Table:
     path = user_settings_path()
-    settings = _checked(_read(path, _MAX_USER_BYTES, warnings), _SCHEMA, path, "", warnings)
+    settings: Table = _checked(_read(path, _MAX_USER_BYTES, warnings), _SCHEMA, path, "", warnings)
     if {"use", "command"} <= settings.get("judge", {}).keys():
         raise ForgeError(f"{path}: [judge] has both use and command. Keep one of them.")
     return settings
@@ -231,7 +226,7 @@ def _read_project(project: str, warnings: list[str]) -> Table:
     for table, right in _USERS_ALONE.items():
         if given.pop(table, None) is not None:
             warnings.append(f"{path}: [{table}] is ignored; only your own settings {right}.")
-    settings = _checked(given, _SCHEMA, path, "", warnings)
+    settings: Table = _checked(given, _SCHEMA, path, "", warnings)
     registry = settings.get("registry", {})
     if registry.get("globals") == "inline":
         warnings.append(f'{path}: globals = "inline" is ignored; only your own settings put your skills in that file.')
@@ -271,36 +266,33 @@ def _read(path: str, limit: int, warnings: list[str]) -> Table:
         raise ForgeError(f"{path} is not valid TOML: {error}. Fix or remove it.") from error
 
 
-def _checked(table: object, schema: Table, path: str, prefix: str, warnings: list[str]) -> Table:
-    if not isinstance(table, dict):
-        raise ForgeError(f"{path}: {prefix[:-1]} must be a table, written [{prefix[:-1]}].")
+def _checked(value: object, schema: Table | _Type, path: str, name: str, warnings: list[str]) -> Any:
+    if not isinstance(schema, dict):
+        expected, accepts = schema
+        if not accepts(value):
+            raise ForgeError(f"{path}: {name} must be {expected}.")
+        return value
+    if not isinstance(value, dict):
+        raise ForgeError(f"{path}: {name} must be a table, written [{name}].")
     known = {}
-    for key, value in table.items():
+    for key, item in value.items():
+        dotted = f"{name}.{key}" if name else key
         wanted = schema.get(key, schema.get("*"))
         if wanted is None:
             hint = _likely_key(key, schema) if len(warnings) < _MAX_WARNINGS else ""  # the rest are not shown
-            warnings.append(f"{path}: the unknown key {prefix}{key} is ignored.{hint}")
+            warnings.append(f"{path}: the unknown key {dotted} is ignored.{hint}")
             continue
         try:
-            known[key] = _checked_value(value, wanted, path, prefix + key, warnings)
+            known[key] = _checked(item, wanted, path, dotted, warnings)
         except ForgeError as error:
             # One malformed source or rule must not stop the others, or the hooks.
-            if prefix == "sources.":
+            if name == "sources":
                 warnings.append(f"{error} That source is ignored.")
-            elif f"{prefix}{key}.".startswith("route."):
+            elif dotted.partition(".")[0] == "route":
                 warnings.append(f"{error} It is ignored.")
             else:
                 raise
     return known
-
-
-def _checked_value(value: object, wanted: Table | _Type, path: str, key: str, warnings: list[str]) -> object:
-    if isinstance(wanted, dict):
-        return _checked(value, wanted, path, f"{key}.", warnings)
-    expected, accepts = wanted
-    if not accepts(value):
-        raise ForgeError(f"{path}: {key} must be {expected}.")
-    return value
 
 
 def _likely_key(key: str, schema: Table) -> str:
@@ -324,7 +316,6 @@ class Workspace(NamedTuple):
         return self.project is not None and places.is_marked(self.project)
 
     def from_top(self) -> "Workspace":
-        """The same, started at the project's top."""
         return self._replace(start=self.project or self.start)
 
     def require_project(self) -> str:
@@ -333,9 +324,7 @@ class Workspace(NamedTuple):
         return self.project
 
 
-def open_workspace(
-    start: str | os.PathLike[str] = ".", *, personal: bool = True, project: str | None = None
-) -> Workspace:
+def open_workspace(start: AnyPath = ".", *, personal: bool = True, project: str | None = None) -> Workspace:
     """`project`, a real path, stands in for the nearest marked folder."""
     try:
         folder = real_path(start)

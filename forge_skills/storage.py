@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Collection
+from contextlib import suppress
 
 from forge_skills.checksums import digest
 from forge_skills.files import list_names, remove_tree, write_atomically
@@ -17,17 +18,16 @@ def owned_path(top: str, kind: str, owner: str) -> str:
 
 
 def make_private(folder: str) -> str:
-    """Make a folder, and any that are missing above it, for this user alone. Returns the folder."""
+    """Unlike `makedirs`, this gives the mode to the missing folders above it too."""
     if not os.path.lexists(parent := os.path.dirname(folder)) and parent != folder:
         make_private(parent)
     os.makedirs(folder, mode=0o700, exist_ok=True)
     return folder
 
 
-def write_private(path: str, data: bytes, *, durable: bool = False) -> None:
-    """Replace a file in one step, for this user alone. What must outlast a power cut is `durable`."""
+def write_private(path: str, data: bytes) -> None:
     make_private(os.path.dirname(path))
-    write_atomically(path, data, mode=0o600, durable=durable)
+    write_atomically(path, data, mode=0o600, durable=False)
 
 
 def make_room(path: str, most: int, *, max_bytes: float = _ANY) -> None:
@@ -44,10 +44,8 @@ def evict(
     """
     entries = {}
     for name in list_names(folder):
-        try:
+        with suppress(OSError):  # another run has just moved it
             entries[name] = os.lstat(os.path.join(folder, name))
-        except OSError:  # another run has just moved it
-            continue
     size = 0
     for number, name in enumerate(sorted(entries, key=lambda name: -entries[name].st_mtime)):
         size += entries[name].st_size

@@ -9,6 +9,7 @@ import sys
 import time
 from binascii import crc32
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from forge_skills import __version__, places
@@ -41,18 +42,15 @@ def load(kind: str, key: object) -> Any:
     return value if saved_key == key else None
 
 
-def save(kind: str, key: Any, value: Any) -> bool:
-    """Keys and values are None, numbers, text, bytes, and plain tuples, lists and dicts. False if the disk refuses."""
+def save(kind: str, key: Any, value: Any) -> None:
+    """Keys and values are None, numbers, text, bytes, and plain tuples, lists and dicts."""
     path = path_of(kind, key)
     is_new = not os.path.exists(path)
     body = marshal.dumps((key, value))
-    try:
+    with suppress(OSError):
         write_private(path, crc32(body).to_bytes(4) + body)
-    except OSError:
-        return False
     if is_new:
         evict(os.path.dirname(path), most=_MAX_FILES, max_bytes=_MAX_BYTES, max_seconds=KEEP_SECONDS)
-    return True
 
 
 def path_of(kind: str, key: object) -> str:
@@ -100,11 +98,9 @@ def folder(kind: str, owner: str) -> str:
     import tempfile
 
     path = owned_path(os.path.join(places.cache_folder(), "sources"), kind, owner)
-    try:
+    with suppress(OSError):
         os.utime(make_private(path))
         evict(os.path.dirname(path), max_seconds=KEEP_SECONDS)
-    except OSError:
-        pass
     if not os.access(path, os.W_OK):
         path = tempfile.mkdtemp(prefix="forge-")
         atexit.register(remove_tree, path)

@@ -23,7 +23,7 @@ def decode(data: bytes, errors: str = "replace") -> str:
 def parse_json(source: str | bytes, *, comments: bool = False, **options: Any) -> Any:
     """Read JSON from anywhere. Raises only ValueError, which for bad syntax is json's own and gives the line.
 
-    With `comments`, those and trailing commas are allowed. The `options` are those of `json.loads`.
+    With `comments`, those and trailing commas are allowed.
     """
     import json
 
@@ -47,8 +47,7 @@ def clean(text: str) -> str:
     """Drop colour codes, make control characters other than tabs and newlines spaces, and mend stray surrogates."""
     if text.replace("\n", " ").isprintable():
         return text
-    if "\x1b" in text:
-        text = re.sub("\x1b\\[[0-9;]*m", "", text)
+    text = re.sub("\x1b\\[[0-9;]*m", "", text)
     return re.sub(_UNSAFE, " ", text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
 
 
@@ -73,7 +72,6 @@ def visible(text: str) -> str:
 
 
 def markdown_name(name: str) -> str:
-    """A name as Markdown shows it: itself if it is plain, or else a code span."""
     return name if re.fullmatch(_PLAIN_NAME, name) else code_span(name)
 
 

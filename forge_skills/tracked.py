@@ -33,7 +33,7 @@ def links_to(path: str) -> list[str]:
     return links
 
 
-def tracked_links(top: str) -> set[str] | None:
+def _tracked_links(top: str) -> set[str] | None:
     """None if git cannot say."""
     entries = _ask(top, "ls-files", "--stage")
     if entries is None:
@@ -102,7 +102,7 @@ class Checkout:
             return is_below(link, self.project)
         for top in self.top, *self._nested_around(link, self.top):
             if top not in self._links:
-                self._links[top] = tracked_links(top)
+                self._links[top] = _tracked_links(top)
             links = self._links[top]
             self.has_failed |= links is None
             if links is None or _folded(link[len(top) + 1 :]) in links:

@@ -80,7 +80,6 @@ def _path_in(file: str, prefix: str = "") -> str | None:
 
 
 def _line_in(file: str, prefix: str) -> str:
-    """What follows `prefix` in one of git's one-line files."""
     try:
         line = os.fsdecode(read_bytes(file, 8192)).rstrip("\r\n")
     except (OSError, ValueError):

@@ -6,7 +6,7 @@ from forge_skills import store
 
 
 def test_only_an_equal_key_gets_a_value_back():
-    assert store.save("answers", ("question", 1), {"names": ["a"]})
+    store.save("answers", ("question", 1), {"names": ["a"]})
     assert store.load("answers", ("question", 1)) == {"names": ["a"]}
     assert store.load("answers", ("question", 2)) is None
 
@@ -28,7 +28,7 @@ def test_a_damaged_file_is_not_believed(home, damage):
 def test_an_unwritable_cache_costs_only_time(home):
     home.write(".cache", "not a folder")
     assert store.remember("answers", "key", lambda: (1, {})) == 1
-    assert not store.save("answers", "key", 1)
+    assert store.load("answers", "key") is None
 
 
 def test_a_kind_keeps_a_bounded_number_of_files(home, monkeypatch):
