@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from forge_skills.skills.model import Catalog, Skill
 
 Json = dict[str, Any]
-Blockers = dict[str, str]  # what stops forge's hooks, such as "disableAllHooks is true", by the file that says it
 
 MAX_CONTEXT = 9500  # by `Agent.context_size`: past about 10,000, agents cut a hook's text or show only a preview
 
@@ -117,6 +116,7 @@ class Agent:
     has_local_settings: bool = False  # a settings.local.json beside a project's
     reads_comments: bool = True  # else it ignores a whole file of JSON settings that has one
     root_settings: tuple[str, ...] = ()  # the dotted settings that add folders of skills
+    skills_switch: str = ""  # the dotted setting that switches all skills off when it is false
     disabled_skills: str = ""  # the dotted setting that lists the names of skills to switch off
     hook_switches: tuple[tuple[str, bool], ...] = ()  # each dotted setting, with the value that stops all hooks
     managed_hooks_only: str = ""  # the setting by which an administrator stops all hooks but their own
@@ -144,14 +144,6 @@ class Agent:
     def caller(self, payload: Json) -> "Agent":
         """The agent to answer, which may be another that runs this one's hooks."""
         return self
-
-    def runner(self) -> "Agent":
-        """The agent whose settings count, which may be another that takes this one's form of reply."""
-        return self
-
-    def is_calling(self, payload: Json) -> bool:
-        """Whether it runs a hook that was installed for another."""
-        return False
 
     def folder(self, payload: Json) -> str:
         """Where the agent is working now, or "" if it does not say."""
@@ -228,13 +220,15 @@ class Agent:
 
     def denied(self, layers: Layers, catalog: "Catalog") -> "Iterable[Skill]":
         """The skills that these settings switch off. It is asked apart about an administrator's."""
+        if deciding_file(layers, self.skills_switch, False):
+            return catalog.skills
         off: set[str] = set()
         for settings in layers.values():
             off.update(map(str.lower, texts(setting(settings, self.disabled_skills))))
         return [skill for skill in catalog.skills if off and not off.isdisjoint(map(str.lower, spellings(skill)))]
 
-    def hook_blockers(self, workspace: "Workspace") -> Blockers:
-        layers = self.layers(workspace)
+    def hook_blockers(self, layers: Layers) -> dict[str, str]:
+        """What stops forge's hooks, such as "disableAllHooks is true", by the file that says it."""
         blockers = {}
         for switch, value in self.hook_switches:
             if file := deciding_file(layers, switch, value):

@@ -1,17 +1,14 @@
-"""Claude Code."""
-
 import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from forge_skills.agents.base import Agent, Blockers, Exchange, Hook, Json, Wiring, agent_for, covers_tool
+from forge_skills.agents.base import Agent, Exchange, Hook, Json, Wiring, agent_for, covers_tool
 from forge_skills.agents.settings import Layers, SettingsFile, load, owned_by, table, text, texts
 from forge_skills.agents.table import MANAGED_FOLDERS
 from forge_skills.agents.tools import Tool
 from forge_skills.files import is_below, list_names
 
 if TYPE_CHECKING:
-    from forge_skills.settings import Workspace
     from forge_skills.skills.model import Catalog, Skill
 
 _TOOLS = {
@@ -90,12 +87,11 @@ class ClaudeCode(Agent):
 
     def caller(self, payload: Json) -> Agent:
         """Cursor runs these hooks too, and takes only its own form of reply."""
-        cursor = agent_for("cursor")
-        return cursor if cursor.is_calling(payload) else self
-
-    def runner(self) -> Agent:
-        copilot = agent_for("copilot")
-        return copilot if copilot.is_calling({}) else self
+        # A variable passes to all that an agent starts, so it counts only when there is no input to go by.
+        has_variable = not payload and "CURSOR_VERSION" in os.environ
+        if has_variable or "cursor_version" in payload or "workspace_roots" in payload:
+            return agent_for("cursor")
+        return self
 
     def delegation_id(self, payload: Json) -> str:
         return text(payload.get("tool_use_id"))
@@ -124,23 +120,19 @@ class ClaudeCode(Agent):
             patterns += filter(None, map(_denied_by, texts(table(settings, "permissions").get("deny"))))
         hidden = {name for name, state in states.items() if state in ("off", "user-invocable-only")}
         is_locked = _locking_file(layers, "skills")
+        managed = MANAGED_FOLDERS["claude"]
         for skill in catalog.skills if hidden or patterns or is_locked else ():
             names = _names_of(skill)
             is_installed = skill.plugin and not skill.is_in_root
-            is_barred = (
-                is_locked and skill.path and not is_installed and not is_below(skill.path, MANAGED_FOLDERS["claude"])
-            )
+            is_barred = is_locked and skill.path and not is_installed and not is_below(skill.path, managed)
             is_hidden = skill.plugin is None and names & hidden  # skillOverrides does not reach a plugin's skill
-            if (
-                is_barred
-                or is_hidden
-                or any(fnmatch.filter(names, pattern.replace("[", "[[]")) for pattern in patterns)
-            ):
+            is_denied = any(fnmatch.filter(names, pattern.replace("[", "[[]")) for pattern in patterns)
+            if is_barred or is_hidden or is_denied:
                 yield skill
 
-    def hook_blockers(self, workspace: "Workspace") -> Blockers:
-        blockers = super().hook_blockers(workspace)
-        if file := _locking_file(self.layers(workspace), "hooks"):
+    def hook_blockers(self, layers: Layers) -> dict[str, str]:
+        blockers = super().hook_blockers(layers)
+        if file := _locking_file(layers, "hooks"):
             blockers[file.path] = f"{_PLUGINS_ONLY} covers hooks"
         return blockers
 

@@ -1,5 +1,3 @@
-"""Codex."""
-
 import os
 import re
 from collections.abc import Iterator
@@ -91,9 +89,8 @@ class Codex(Agent):
         for action in forge_actions(self, load(hook_file)) if settings else ():
             event = re.sub(r"\B([A-Z])", r"_\1", action.event).lower()
             record = table(settings, "hooks", "state", f"{hook_file}:{event}:{action.entry}:{action.position}")
-            if record.get("enabled") is False or record.get("trusted_hash") != _hook_hash(
-                event, action.matcher, action.fields
-            ):
+            is_trusted = record.get("trusted_hash") == _hook_hash(event, action.matcher, action.fields)
+            if not is_trusted or record.get("enabled") is False:
                 return True
         return False
 

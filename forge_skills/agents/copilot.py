@@ -1,7 +1,3 @@
-"""Copilot CLI."""
-
-import os
-
 from forge_skills.agents.base import Actor, Agent, Exchange, Hook, Json, Wiring
 from forge_skills.agents.settings import load, table, text, texts
 from forge_skills.agents.tools import Tool
@@ -61,13 +57,6 @@ class Copilot(Agent):
     disabled_skills = "disabledSkills"
     hook_switches = (("disableAllHooks", True),)
     own_messages = ("<system_notification>",)
-
-    def is_calling(self, payload: Json) -> bool:
-        """It sets a variable for hooks alone.
-
-        A project's settings could have Claude Code set it too, so Claude Code's own mark counts for more.
-        """
-        return bool(self.session_folder(payload)) and "CLAUDECODE" not in os.environ
 
     def actor(self, payload: Json) -> Actor:
         subagent_type = text(payload.get("agentType")) or text(payload.get("agentName"))

@@ -1,5 +1,3 @@
-"""Cursor."""
-
 import os
 
 from forge_skills.agents.base import Actor, Agent, Exchange, Hook, Json, Wiring
@@ -39,12 +37,6 @@ class Cursor(Agent):
     lists_scoped_skills = False
     lists_folders_of = ("claude", "codex", "agents")
     own_messages = ("<system_notification>",)
-
-    def is_calling(self, payload: Json) -> bool:
-        """A variable passes to all that an agent starts, so it counts only when there is no input to go by."""
-        if payload:
-            return "cursor_version" in payload or "workspace_roots" in payload
-        return "CURSOR_VERSION" in os.environ
 
     def folder(self, payload: Json) -> str:
         return _from_url_path(text(payload.get("cwd"))) or self.session_folder(payload)

@@ -1,18 +1,10 @@
-"""Gemini CLI."""
-
 import os
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
-from forge_skills.agents.base import Agent, Blockers, Exchange, Hook, Json, Wiring
-from forge_skills.agents.settings import Layers, deciding_file, load, table, texts
+from forge_skills.agents.base import Agent, Exchange, Hook, Json, Wiring
+from forge_skills.agents.settings import Layers, load, table, texts
 from forge_skills.agents.table import MANAGED_FOLDERS
 from forge_skills.agents.tools import Tool
 from forge_skills.files import is_inside
-
-if TYPE_CHECKING:
-    from forge_skills.settings import Workspace
-    from forge_skills.skills.model import Catalog, Skill
 
 _TOOLS = {
     "read_file": Tool("read", "file_path", "absolute_path"),
@@ -51,6 +43,7 @@ class Gemini(Agent):
     lists_nested_skills = False
     lists_folders_of = ("agents",)
     settings_file = "settings.json"
+    skills_switch = "skills.enabled"
     disabled_skills = "skills.disabled"
     hook_switches = (("hooksConfig.enabled", False),)
     nudges = ("Please continue.", "System: Please continue.")
@@ -66,14 +59,9 @@ class Gemini(Agent):
             os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or os.path.join(folder, "settings.json"),
         ]
 
-    def denied(self, layers: Layers, catalog: "Catalog") -> "Iterable[Skill]":
-        if deciding_file(layers, "skills.enabled", False):
-            return catalog.skills
-        return super().denied(layers, catalog)
-
-    def hook_blockers(self, workspace: "Workspace") -> Blockers:
-        blockers = super().hook_blockers(workspace)
-        for file, settings in self.layers(workspace).items():
+    def hook_blockers(self, layers: Layers) -> dict[str, str]:
+        blockers = super().hook_blockers(layers)
+        for file, settings in layers.items():
             for name in texts(table(settings, "hooksConfig").get("disabled")):
                 if " hook gemini " in name:  # a hook without a name goes by its command
                     blockers.setdefault(file.path, f"hooksConfig.disabled lists `{name}`")

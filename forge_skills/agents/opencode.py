@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from forge_skills.agents.base import Agent, Blockers, Exchange, Hook, Json, Wiring, covers_tool, spellings
+from forge_skills.agents.base import Agent, Exchange, Hook, Json, Wiring, covers_tool, spellings
 from forge_skills.agents.settings import Layers, Owner, SettingsFile, json_table, table, tables, text
 from forge_skills.agents.table import MANAGED_FOLDERS, absolute_path
 from forge_skills.agents.tools import Tool
@@ -47,6 +47,7 @@ class OpenCode(Agent):
     )
     lists_folders_of = ("claude", "agents")
     root_settings = ("skills", "skills.paths")
+    hook_switches = (("OPENCODE_PURE", True),)
 
     def delegation_id(self, payload: Json) -> str:
         return text(payload.get("tool_use_id"))
@@ -74,8 +75,10 @@ class OpenCode(Agent):
         layers = super().read_settings(workspace, folders)
         if workspace.personal:
             layers[SettingsFile("CONFIG", "user")] = json_table(os.environ.get("OPENCODE_CONFIG_CONTENT", "{}"))
-            permission = json_table(os.environ.get("OPENCODE_PERMISSION", "{}"))
-            layers[SettingsFile("PERMISSION", "user")] = {"permission": permission}
+            layers[SettingsFile("the environment", "user")] = {
+                "permission": json_table(os.environ.get("OPENCODE_PERMISSION", "{}")),
+                "OPENCODE_PURE": _is_set("OPENCODE_PURE"),
+            }
         return layers
 
     def for_subagent(self, layers: Layers, subagent: str, header: Json) -> Layers:
@@ -98,11 +101,6 @@ class OpenCode(Agent):
                     if effect == "deny":
                         yield skill
                     break
-
-    def hook_blockers(self, workspace: "Workspace") -> Blockers:
-        if workspace.personal and _is_set("OPENCODE_PURE"):
-            return {"the environment": "OPENCODE_PURE is set"}
-        return {}
 
 
 def _is_set(variable: str) -> bool:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from forge_skills import places
 from forge_skills.agents.base import Agent, Json, agent_for
 from forge_skills.agents.settings import load, plugin_switches, table, tables, text, texts
-from forge_skills.agents.table import PLUGIN_FOLDER, absolute_path, is_claudes_root
+from forge_skills.agents.table import CLAUDE, PLUGIN_FOLDER, absolute_path
 from forge_skills.files import is_below, is_inside, list_names, real_path
 from forge_skills.settings import Workspace
 from forge_skills.skills.model import Scope
@@ -25,14 +25,9 @@ _MANIFEST_FOLDERS = {
 }
 
 
-class Manifest(NamedTuple):
-    name: str
-    skills: list[str]
-
-
 class MarketplaceEntry(NamedTuple):
-    source: str = ""  # the plugin's folder within the marketplace, or "" if it is kept elsewhere
-    skills: Sequence[str] = ()  # folders, relative to the plugin's
+    source: str  # the plugin's folder within the marketplace, or "" if it is kept elsewhere
+    skills: Sequence[str]  # folders, relative to the plugin's
 
     @property
     def is_at_top(self) -> bool:
@@ -52,17 +47,8 @@ def marketplace_entries(marketplace: Json) -> dict[str, MarketplaceEntry]:
     return entries
 
 
-def _listed(agent: str, marketplace: str, name: str) -> MarketplaceEntry | None:
-    return marketplace_entries(_first_file(agent, marketplace, "marketplace.json")).get(name)
-
-
-def _manifest(agent: str, folder: str) -> Manifest:
-    manifest = _first_file(agent, folder, "plugin.json")
-    return Manifest(one_line(text(manifest.get("name"))), texts(manifest.get("skills")))
-
-
-def _first_file(agent: str, folder: str, name: str) -> Json:
-    found = present(folder, [os.path.join(below, name) for below in _MANIFEST_FOLDERS.get(agent, ())])
+def _manifest(agent: str, folder: str, name: str = "plugin.json") -> Json:
+    found = present(folder, [os.path.join(below, name) for below in _MANIFEST_FOLDERS[agent]])
     return load(found[0]) if found else {}
 
 
@@ -86,9 +72,12 @@ def plugin_of(folder: str) -> str | None:
     Unlike an installed plugin, one in a project comes with the clone, so its rows belong in the committed registry.
     """
     path = os.path.join(folder, PLUGIN_FOLDER, "plugin.json")
+    root = os.path.dirname(folder)
     # A link must not copy a name from a private file.
-    if os.path.exists(path) and is_claudes_root(os.path.dirname(folder)) and is_inside(path, folder):
-        return _manifest("claude", folder).name or None
+    if not os.path.exists(path) or not is_inside(path, folder):
+        return None
+    if root.endswith(CLAUDE.project_skills(os.sep)) or root == agent_for("claude").path(None, "skills"):
+        return one_line(text(load(path).get("name"))) or None
     return None
 
 
@@ -96,7 +85,7 @@ class Plugin(NamedTuple):
     name: str
     scope: Scope
     folder: str
-    skills: Sequence[str] = ()  # folders, relative to the plugin's
+    skills: Sequence[str]  # folders, relative to the plugin's
 
 
 def enabled_plugins(workspace: Workspace, main_checkout: str | None = None) -> Iterator[tuple[Agent, Plugin]]:
@@ -148,7 +137,7 @@ def _claude_plugin(name: str, scope: Scope, record: Json, market: Json) -> Plugi
     entry = MarketplaceEntry(text(declared.get("relativeSource")), texts(declared.get("skills")))
     is_live = table(market, "source").get("source") in ("directory", "file")  # its plugins are read where they lie
     if os.path.isabs(market_folder) and (is_live or not entry.source):
-        entry = _listed("claude", market_folder, name) or entry
+        entry = marketplace_entries(_manifest("claude", market_folder, "marketplace.json")).get(name, entry)
         if is_live and entry.source and (live := present(market_folder, [entry.source])):
             folder = live[0]
     manifest = _manifest("claude", folder)
@@ -156,8 +145,8 @@ def _claude_plugin(name: str, scope: Scope, record: Json, market: Json) -> Plugi
     if entry.is_at_top and present(folder, entry.skills):
         skills = entry.skills
     else:
-        skills = _or_itself(folder, ["skills", *entry.skills, *manifest.skills])
-    return Plugin(manifest.name or name, scope, folder, skills)
+        skills = _or_itself(folder, ["skills", *entry.skills, *texts(manifest.get("skills"))])
+    return Plugin(one_line(text(manifest.get("name"))) or name, scope, folder, skills)
 
 
 def _codex(agent: Agent, workspace: Workspace, projects: list[str]) -> Iterator[Plugin]:
@@ -171,7 +160,7 @@ def _codex(agent: Agent, workspace: Workspace, projects: list[str]) -> Iterator[
         if market not in markets or name not in list_names(os.path.join(store, market)):
             continue
         if folder := max(_subfolders(os.path.join(store, market, name)), key=_version_order, default=""):
-            yield Plugin(name, scope, folder, _manifest("codex", folder).skills or ["skills"])
+            yield Plugin(name, scope, folder, texts(_manifest("codex", folder).get("skills")) or ["skills"])
 
 
 def _version_order(folder: str) -> tuple[bool, list[int], bool, str]:
@@ -228,9 +217,9 @@ def _copilot(agent: Agent, workspace: Workspace, projects: list[str]) -> Iterato
         name, _, market = key.partition("@")
         folder, source = folders.get(key), table(markets, market, "source")
         if source.get("source") == "directory" and (market_folder := absolute_path(text(source.get("path")))):
-            entry = _listed("copilot", market_folder, name)
+            entry = marketplace_entries(_manifest("copilot", market_folder, "marketplace.json")).get(name)
             if entry and entry.source and (live := present(market_folder, [entry.source])):
                 folder = live[0]
         if folder:
-            skills = _manifest("copilot", folder).skills or _or_itself(folder, ["skills"])
+            skills = texts(_manifest("copilot", folder).get("skills")) or _or_itself(folder, ["skills"])
             yield Plugin(name, scope, folder, skills)

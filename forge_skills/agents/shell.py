@@ -7,6 +7,7 @@ import os
 import re
 from itertools import islice, pairwise
 
+from forge_skills.agents.table import full_path
 from forge_skills.places import repository_top
 
 _MAX_CHARACTERS = 20_000  # of a command without its here-documents
@@ -24,6 +25,7 @@ _SHELLS = {"sh", "bash", "zsh", "dash", "pwsh", "powershell", "lean-ctx"}
 _PRINTERS = {"cat", "bat", "less", "more", "nl", "tee", "type", "get-content", "gc", "read", "select-object", "select"}
 _POWERSHELL_WRITERS = {"set-content", "add-content", "out-file"}
 _POWERSHELL_SWITCHES = {"-append", "-force", "-nonewline"}
+_IN_PLACE = r"-[0-7Ealnprsuwz]*i|--in-place"
 _FIRST_LINES = {"-totalcount", "-head", "-first", "-m", "--max-lines", "--head-lines"}
 _LAST_LINES = {"-tail", "-last", "--tail-lines"}
 _NO_LINES = slice(0)
@@ -31,10 +33,6 @@ _BYTES_PER_LINE = 80
 
 LOADED = "forge load "  # what stands before a skill's name in place of a file
 Excerpt = tuple[str, list[slice]]  # a file, and the cuts that its lines pass through on their way to the agent
-
-
-def full_path(folder: str, path: str) -> str:
-    return os.path.normpath(os.path.join(folder, os.path.expanduser(path)))
 
 
 class Shell:
@@ -83,7 +81,6 @@ class Shell:
         return folder
 
     def run(self, words: list[str], *, is_shown: bool = True, is_piped: bool = False) -> None:
-        """Follow one program with its arguments."""
         if self._notes_names:
             self._note_names(words)
         if words := self._without_leaders(words):
@@ -192,9 +189,7 @@ def _written(program: str, arguments: list[str], operands: list[str]) -> list[st
         if not target.endswith("/") and len(sources) == 1:
             return [target]
         return [os.path.join(target, os.path.basename(source)) for source in sources]
-    if program in ("sed", "gsed", "perl") and any(
-        re.match(r"-[0-7Ealnprsuwz]*i|--in-place", word) for word in arguments
-    ):
+    if program in ("sed", "gsed", "perl") and any(re.match(_IN_PLACE, word) for word in arguments):
         return [word for word in operands if word][1:]  # the first is the script
     if program in _POWERSHELL_WRITERS:
         for before, word in pairwise(["", *arguments]):

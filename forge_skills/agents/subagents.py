@@ -1,9 +1,8 @@
 """What an agent's own files say about a subagent's skills: which are switched off, and which it starts with."""
 
 import os
-from typing import Any
 
-from forge_skills.agents.base import agent_for
+from forge_skills.agents.base import Json, agent_for
 from forge_skills.agents.plugins import plugin_of
 from forge_skills.agents.settings import Layers, owned_by, plugin_switches
 from forge_skills.agents.table import CLAUDE, Profile, folder_in_root
@@ -16,7 +15,10 @@ from forge_skills.watchdog import TimeLimit
 
 def switched_off(workspace: Workspace, catalog: Catalog, profile: Profile, subagent: str | None = None) -> set[str]:
     """The names of the skills that a user, a project or an administrator has switched off in this agent."""
-    agent = agent_for(profile.key).runner()
+    agent = agent_for(profile.key)
+    # Copilot runs Claude Code's hooks too. A project's settings could set its variable, so CLAUDECODE counts for more.
+    if profile == CLAUDE and os.environ.get("COPILOT_PROJECT_DIR") and "CLAUDECODE" not in os.environ:
+        agent = agent_for("copilot")
     layers = agent.layers(workspace, main_of(workspace))
     layers = agent.for_subagent(layers, subagent or "", _header(workspace, catalog, profile, subagent))
     off: list[Skill] = []
@@ -37,9 +39,9 @@ def preloaded(workspace: Workspace, catalog: Catalog, profile: Profile | None, s
     return list(names_of(header["skills"]))
 
 
-def _header(workspace: Workspace, catalog: Catalog, profile: Profile, subagent: str | None) -> dict[str, Any]:
+def _header(workspace: Workspace, catalog: Catalog, profile: Profile, subagent: str | None) -> Json:
     """That of the project's subagent of this type, else of the user's."""
-    if not subagent or not profile.subagent_files or os.path.basename(subagent) != subagent or "\0" in subagent:
+    if not subagent or not profile.subagent_files or os.path.basename(subagent) != subagent:
         return {}
     below = os.path.join(*profile.subagent_files.folder.split("/"), "")
     name = subagent + profile.subagent_files.suffix

@@ -37,7 +37,6 @@ class Profile(NamedTuple):
     project_folder: str | None  # skills are in `skills` under this folder, and under the user folder
     user_folder: UserFolder
     subagent_files: SubagentFiles | None = None
-    look_up_subagents: tuple[str, ...] = ()  # its built-in types of subagent that only look things up
 
     def project_skills(self, project: str) -> str:
         assert self.project_folder
@@ -52,7 +51,6 @@ _TABLE = (  # in order of precedence
         ".claude",
         UserFolder(".claude", "CLAUDE_CONFIG_DIR"),
         subagent_files=SubagentFiles(".claude/agents"),
-        look_up_subagents=("Explore", "claude-code-guide"),
     ),
     Profile("agents", "the shared .agents folder", ".agents", UserFolder(".agents")),
     Profile(
@@ -61,7 +59,6 @@ _TABLE = (  # in order of precedence
         ".codex",
         UserFolder(".codex", "CODEX_HOME"),
         subagent_files=SubagentFiles(".codex/agents", ".toml"),
-        look_up_subagents=("explorer",),
     ),
     Profile(
         "gemini",
@@ -69,7 +66,6 @@ _TABLE = (  # in order of precedence
         ".gemini",
         UserFolder("", "GEMINI_CLI_HOME", below=".gemini"),
         subagent_files=SubagentFiles(".gemini/agents"),
-        look_up_subagents=("codebase_investigator", "cli_help"),
     ),
     Profile(
         "opencode",
@@ -77,7 +73,6 @@ _TABLE = (  # in order of precedence
         ".opencode",
         _in_config("opencode"),
         subagent_files=SubagentFiles(".opencode/agents"),
-        look_up_subagents=("explore",),
     ),
     Profile(
         "copilot",
@@ -85,16 +80,8 @@ _TABLE = (  # in order of precedence
         ".github",
         UserFolder(".copilot", "COPILOT_HOME"),
         subagent_files=SubagentFiles(".github/agents", ".agent.md"),
-        look_up_subagents=("explore",),
     ),
-    Profile(
-        "cursor",
-        "Cursor",
-        ".cursor",
-        UserFolder(".cursor"),
-        subagent_files=SubagentFiles(".cursor/agents"),
-        look_up_subagents=("explore",),
-    ),
+    Profile("cursor", "Cursor", ".cursor", UserFolder(".cursor"), subagent_files=SubagentFiles(".cursor/agents")),
     Profile("pi", "Pi", ".pi", UserFolder(".pi/agent")),
     Profile("goose", "Goose", ".goose", _in_config("goose")),
     Profile("xdg-agents", "the shared agents folder", None, _in_config("agents")),
@@ -107,17 +94,16 @@ _TABLE = (  # in order of precedence
 PROFILES = {agent.key: agent for agent in _TABLE}
 WIRED = ("claude", "codex", "gemini", "opencode", "copilot", "cursor")  # each has a module of that name
 COMMAND_SKILLS = ("forge-build", "forge-discover", "forge-tune")  # forge's own, where an agent takes them as skills
-LOOK_UP_SUBAGENTS = tuple(name for agent in _TABLE for name in agent.look_up_subagents)
+# The built-in types of subagent that only look things up, in any agent.
+LOOK_UP_SUBAGENTS = ("Explore", "claude-code-guide", "explorer", "codebase_investigator", "cli_help", "explore")
 CLAUDE = PROFILES["claude"]  # every new skill and subagent is written for it
 SHARED = PROFILES["agents"]  # a new skill is copied to its folder, where a project has one
 # The YAML file within a skill, and the flag in it, by which Codex learns whether a model may choose the skill unasked.
 POLICY_FOLDER, POLICY_FILE = "agents", "openai.yaml"
 POLICY_TABLE, POLICY_KEY = "policy", "allow_implicit_invocation"
 PLUGIN_FOLDER = ".claude-plugin"  # where Claude Code keeps a manifest, and where other agents look too
-_OLD_SHARED_FOLDER = ".agent"  # only skills are read from it
-_CLAUDE_SKILLS = os.path.join(os.sep, ".claude", "skills")
 # Roots that are not an agent's usual one. A new one goes last, so that an upgrade takes no name from another skill.
-_MORE_IN_PROJECT = (".opencode/skill", ".cline/skills", ".clinerules/skills")
+_MORE_IN_PROJECT = (".agent/skills", ".opencode/skill", ".cline/skills", ".clinerules/skills")
 _MORE_IN_HOME = (".opencode/skills", ".opencode/skill", ".cline/skills")
 
 
@@ -144,7 +130,7 @@ def user_skill_folders() -> list[str]:
     """The global roots that are known without reading any settings."""
     home = places.home()
     folders = [os.path.join(agent.user_folder.path(), "skills") for agent in _TABLE]
-    folders.append(os.path.join(home, _OLD_SHARED_FOLDER, "skills"))
+    folders.append(os.path.join(home, ".agent", "skills"))
     folders.append(os.path.join(PROFILES["opencode"].user_folder.path(), "skill"))
     folders += [os.path.join(home, *root.split("/")) for root in _MORE_IN_HOME]
     if custom := absolute_path(os.environ.get("OPENCODE_CONFIG_DIR", "")):
@@ -158,18 +144,16 @@ def user_skill_folders() -> list[str]:
 def project_skill_folders(project: str) -> list[str]:
     folders = [agent.project_skills(project) for agent in _TABLE if agent.project_folder]
     folders.insert(folders.index(SHARED.project_skills(project)) + 1, os.path.join(project, "skills"))
-    folders.append(os.path.join(project, _OLD_SHARED_FOLDER, "skills"))
     return folders + [os.path.join(project, *root.split("/")) for root in _MORE_IN_PROJECT]
-
-
-def is_claudes_root(root: str) -> bool:
-    """Whether a root is one of Claude Code's own skills folders, where a folder may also be a plugin."""
-    return root.endswith(_CLAUDE_SKILLS) or root == os.path.join(CLAUDE.user_folder.path(), "skills")
 
 
 def folder_in_root(path: str, root: str) -> str:
     """The root's own subfolder that holds `path`."""
     return os.path.join(root, path[len(root) + 1 :].partition(os.sep)[0])
+
+
+def full_path(folder: str, path: str) -> str:
+    return os.path.normpath(os.path.join(folder, os.path.expanduser(path)))
 
 
 def absolute_path(value: str) -> str:

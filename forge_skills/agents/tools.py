@@ -4,6 +4,7 @@ import os
 from typing import TYPE_CHECKING, Any, Literal
 
 from forge_skills.agents.settings import table, text, texts
+from forge_skills.agents.table import full_path
 from forge_skills.files import content
 
 if TYPE_CHECKING:
@@ -59,40 +60,33 @@ class Tool:
         self.folder_key = folder_key  # the argument for the folder that a command runs in
         self.keeps_folder = keeps_folder  # a `cd` lasts, so a hook is given the folder where the command ended
 
-    def value(self, given: object) -> object:
-        """What a call acts on. Some calls have that alone, in place of a table of arguments."""
-        if not isinstance(given, dict):
-            return given
-        return next((given[key] for key in self.keys if key in given), None)
-
     def use(self, given: object, folder: str, *, is_saved: bool = False) -> ToolUse:
         """What a call with these arguments has done. Relative paths start from `folder`.
 
         Of a command's words, only files count. Those of a saved call may be gone by now, and its looks are left out.
         """
-        arguments, value = table(given), self.value(given)
+        arguments = table(given)
+        value = given  # some calls have what they act on alone, in place of a table of arguments
+        if isinstance(given, dict):
+            value = next((given[key] for key in self.keys if key in given), None)
         use = ToolUse()
         if self.kind == "read":
-            use.looked = [_full_path(folder, path) for path in texts(value)]
+            use.looked = [full_path(folder, path) for path in texts(value)]
             use.printed = [(path, [_lines_asked_for(arguments)]) for path in use.looked]
         elif self.kind == "change":
-            use.changed = [_full_path(folder, path) for path in texts(value)]
+            use.changed = [full_path(folder, path) for path in texts(value)]
         elif self.kind == "patch":
             use.changed = _patched_files("\n".join(texts(value)), folder)
         elif self.kind == "skill":
             use.skills = [name.strip().removeprefix("/") for name in texts(value)]
         else:
-            folder = _full_path(folder, text(arguments.get(self.folder_key)))
+            folder = full_path(folder, text(arguments.get(self.folder_key)))
             use, ended_in = _command_use(value, folder, is_saved)
             if self.keeps_folder and not is_saved and (began_in := _before_moving(folder, ended_in)):
                 # The agent may have put the folder back, so the reading that finds more files wins.
                 moved = _command_use(value, began_in, is_saved)[0]
                 use = max(moved, use, key=lambda reading: len(reading.looked) + len(reading.changed))
         return use
-
-
-def _full_path(folder: str, path: str) -> str:
-    return os.path.normpath(os.path.join(folder, os.path.expanduser(path)))
 
 
 def _lines_asked_for(arguments: dict[str, Any]) -> slice:
@@ -115,7 +109,7 @@ def _number(value: object) -> int:
 def _patched_files(patch: str, folder: str) -> list[str]:
     """The files that a patch in the form of Codex's `apply_patch` adds, changes or moves to."""
     lines = [line for line in patch.split("\n") if line.startswith(_PATCH_FILE_LINES)]
-    return [_full_path(folder, line.partition(": ")[2].strip()) for line in lines]
+    return [full_path(folder, line.partition(": ")[2].strip()) for line in lines]
 
 
 def _command_use(command: object, folder: str, is_saved: bool) -> tuple[ToolUse, str]:

@@ -105,7 +105,7 @@ def _missing_preloads(workspace: Workspace, catalog: Catalog) -> Iterator[Proble
 
 
 def _blockers(agent: Agent, workspace: Workspace, hook_files: list[str]) -> Iterator[Problem]:
-    blockers = agent.hook_blockers(workspace)
+    blockers = agent.hook_blockers(agent.layers(workspace))
     for path in hook_files:
         if not agent.reads_comments and not load(path, comments=False):
             blockers[path] = "this file has a comment or a trailing comma"

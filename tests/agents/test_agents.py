@@ -40,8 +40,18 @@ def test_an_odd_event_says_nothing(agent, project, odd):
         assert not any(vars(use(agent, name, {tool.keys[0]: payload["cwd"]}, project.path)).values())
 
 
+def blockers_of(agent, **options):
+    return agent.hook_blockers(agent.layers(open_workspace(**options)))
+
+
+def test_opencodes_variable_stops_the_hooks_for_this_user_alone(project, monkeypatch):
+    monkeypatch.setenv("OPENCODE_PURE", "1")
+    assert blockers_of(agent_for("opencode")) == {"the environment": "OPENCODE_PURE is true"}
+    assert blockers_of(agent_for("opencode"), personal=False) == {}
+
+
 def test_nothing_stops_its_hooks_until_a_setting_does(agent, project):
-    assert agent.hook_blockers(open_workspace()) == {}
+    assert blockers_of(agent) == {}
 
 
 @pytest.mark.parametrize(
@@ -61,7 +71,7 @@ def test_a_setting_that_stops_the_hooks_is_named_with_its_file(key, file, settin
     top = Folder(project.path.parent)
     monkeypatch.setitem(MANAGED_FOLDERS, key, str(top / "managed"))
     path = top.write(file, settings if isinstance(settings, str) else json.dumps(settings))
-    blockers = agent_for(key).hook_blockers(open_workspace())
+    blockers = blockers_of(agent_for(key))
     assert list(blockers) == [str(path)]
     assert named in blockers[str(path)]
 
@@ -69,7 +79,7 @@ def test_a_setting_that_stops_the_hooks_is_named_with_its_file(key, file, settin
 def test_a_later_file_may_turn_the_hooks_on_again(home, project):
     home.write(".claude/settings.json", '{"disableAllHooks": true, "allowManagedHooksOnly": true}')
     project.write(".claude/settings.json", '{"disableAllHooks": false}')
-    assert agent_for("claude").hook_blockers(open_workspace()) == {}
+    assert blockers_of(agent_for("claude")) == {}
 
 
 @pytest.mark.parametrize(("key", "is_listed"), [("claude", False), ("cursor", False), ("copilot", True)])

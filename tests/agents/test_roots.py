@@ -5,7 +5,7 @@ from support import Folder
 
 from forge_skills import list_skills
 from forge_skills.agents import table
-from forge_skills.agents.roots import configured_roots, is_synced
+from forge_skills.agents.roots import configured_roots
 from forge_skills.settings import open_workspace
 
 
@@ -64,11 +64,6 @@ def test_a_project_cannot_name_a_root_outside_itself(home, project, file):
     paths = ["~/private", str(home / "private"), "../home/private", "link", "link/private", "a\0b"]
     project.write(file, json.dumps({"skills": {"paths": paths}, "skillDirectories": paths}))
     assert named_roots() == {}
-
-
-def test_claude_loads_its_synced_skills(home):
-    assert is_synced(str(home / ".claude/skills/synced/123/pdf"))
-    assert not is_synced(str(home / ".claude/skills/group/123/pdf"))
 
 
 def test_a_changed_variable_moves_a_cached_root(home, project, monkeypatch, trusting):
