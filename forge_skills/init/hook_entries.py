@@ -1,7 +1,6 @@
 """Putting forge's hooks in an agent's hook file, and taking them out. They are known by their commands."""
 
 import re
-from collections.abc import Collection
 from copy import deepcopy
 
 from forge_skills.agents.base import Agent, Hook, Json
@@ -22,7 +21,9 @@ def set_hooks(plan: Plan, agent: Agent, hooks: dict[str, Hook]) -> None:
     """Make these the hooks that forge has in the file. One whose command the user has edited stays as it is."""
     path = agent.path(plan.project, agent.wiring.hook_file)
     if agent.wiring.hook_form == "script":
-        set_own_file(plan, path, _script(agent, hooks) if hooks else None)
+        seconds = agent.wiring.hook_seconds
+        script = render(f"agents/{agent.key}.js.j2", program=PROGRAM, hooks=hooks, tools=agent.tools, seconds=seconds)
+        set_own_file(plan, path, script if hooks else None)
         return
     present = load(path)
     for action in forge_actions(agent, present):
@@ -40,11 +41,6 @@ def set_hooks(plan: Plan, agent: Agent, hooks: dict[str, Hook]) -> None:
 
 def is_unedited(action: Action) -> bool:
     return all(_OUR_COMMAND.fullmatch(text(action.fields[key])) for key in _COMMAND_KEYS if key in action.fields)
-
-
-def _script(agent: Agent, hooks: Collection[str]) -> str:
-    seconds = agent.wiring.hook_seconds
-    return render(f"agents/{agent.key}.js.j2", program=PROGRAM, hooks=hooks, tools=agent.tools, seconds=seconds)
 
 
 def _merge(agent: Agent, settings: Json, hooks: dict[str, Hook]) -> Json:

@@ -46,7 +46,7 @@ class Plan:
             return
         if self.project and not is_own(path, self.project):
             raise UnsafeEdit(f"a link leads it to {real_path(path)}, outside the project's own files")
-        if before is not None and Path(path).exists() and not os.access(path, os.W_OK):
+        if Path(path).exists() and not os.access(path, os.W_OK):
             raise UnsafeEdit("it is read-only")
         earlier = self._changes.get(real_path(path), Change(path, before, before))
         self._changes[real_path(path)] = earlier._replace(after=text)

@@ -8,7 +8,7 @@ from pathlib import Path
 from forge_skills import places
 from forge_skills.agents.base import Agent
 from forge_skills.agents.hook_files import hook_paths
-from forge_skills.agents.settings import load, setting, table, texts
+from forge_skills.agents.settings import load, setting, texts
 from forge_skills.errors import UnsafeEdit
 from forge_skills.files import forge_path, is_below, is_inside, real_path
 from forge_skills.git import ask_for_paths, ignored_paths
@@ -67,7 +67,7 @@ def receipt_path(project: str | None) -> str:
 
 def _change(plan: Plan, agent: Agent, path: str, *, add: list[str], remove: list[str]) -> None:
     section, key = agent.wiring.read_rules.split(".")
-    present = texts(table(load(path), section).get(key))
+    present = texts(setting(load(path), agent.wiring.read_rules))
     add = [rule for rule in add if rule not in present]
     remove = [rule for rule in present if rule in remove]
     if not add and not remove:

@@ -53,7 +53,6 @@ def plan_install(
 
 
 def _add_hooks(plan: Plan, agent: Agent, *, prompts: bool) -> None:
-    """Add the hooks that belong here, and note what the user must still do."""
     wiring, changes = agent.wiring, len(plan.changes)
     if _stored(plan, "hooks.prompt") is not False:
         prompts = prompts or "prompt" in hooks_in(agent, agent.path(plan.project, wiring.hook_file))
@@ -145,6 +144,8 @@ def team_files(workspace: Workspace, agents: Sequence[Agent]) -> list[str]:
 
 def uncommitted(workspace: Workspace, paths: list[str]) -> list[str]:
     """Those that are new to git or changed, spelled from the current folder."""
+    if not paths:
+        return []
     options = "--others", "--modified", "--exclude-standard"
-    found = paths and ask_for_paths(workspace.start, "ls-files", *options, "--", *(f":(literal){p}" for p in paths))
+    found = ask_for_paths(workspace.start, "ls-files", *options, "--", *(f":(literal){path}" for path in paths))
     return sorted(set(found or ()))
