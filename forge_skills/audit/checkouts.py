@@ -15,13 +15,13 @@ _NESTED_WORKTREE = re.compile(r"^(?:\.claude/worktrees|\.worktrees)/[^/]+/")  # 
 class Checkouts:
     def __init__(self, project: str) -> None:
         self.project = project
-        self.folders = {project, repository_home(project)}
+        folders = {project, repository_home(project)}
         top = repository_top(project)
         if top and (own := git_folder(top)):
             for record in Path(common_folder(own), "worktrees").glob("*/gitdir"):
                 if worktree := os.fsdecode(content(record)).strip():
-                    self.folders.add(os.path.dirname(real_path(record.parent / worktree)) + project[len(top) :])
-        self._innermost_first = sorted(self.folders, key=len, reverse=True)
+                    folders.add(os.path.dirname(real_path(record.parent / worktree)) + project[len(top) :])
+        self.folders = sorted(folders, key=len, reverse=True)  # innermost first
         self._real_folder = cache(real_path)
 
     def has_session_from(self, folder: str) -> bool:
@@ -35,7 +35,7 @@ class Checkouts:
         """An absolute path as globs see it, or None if it is not the project's."""
         folder, name = os.path.split(path)
         real = os.path.join(self._real_folder(folder), name)
-        for top in self._innermost_first:
+        for top in self.folders:
             if is_below(real, top):
-                return _NESTED_WORKTREE.sub("", portable(real, top), count=1)
+                return _NESTED_WORKTREE.sub("", portable(real, top))
         return None

@@ -6,7 +6,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -21,6 +21,7 @@ from forge_skills.git import ask_git
 from forge_skills.settings import Workspace
 from forge_skills.skills.model import Catalog, Skill
 from forge_skills.skills.names import Names
+from forge_skills.skills.scan import scan
 from forge_skills.tune.coverage import governed_files, project_rules
 
 
@@ -28,7 +29,6 @@ from forge_skills.tune.coverage import governed_files, project_rules
 class Change:
     """One agent's changes to the files that one skill governs."""
 
-    skill: Skill
     session: str
     time: float
     read_first: bool
@@ -36,50 +36,57 @@ class Change:
 
 
 @dataclass
+class Counts:
+    changed: int = 0
+    read_first: int = 0
+    read_later: int = 0
+
+
 class Audit:
-    has_rules: bool
-    sessions: dict[str, bool] = field(default_factory=dict)  # by id: whether forge's text is in it
-    changes: list[Change] = field(default_factory=list)
-    unreadable: int = 0  # files
-
-
-def audit(workspace: Workspace, catalog: Catalog, days: float | None, progress: Callable[[int, int], None]) -> Audit:
-    """The catalog is that of the project's top."""
-    counter = _Counter(workspace, catalog)
-    result = Audit(has_rules=bool(counter.rules))
-    since = time.time() - days * 86400 if days else 0
-    files = saved_files(counter.checkouts)
-    for done, path in enumerate(files):
-        progress(done, len(files))
-        saved = SavedSession(path)
-        try:
-            if path.stat().st_mtime >= since:
-                saved.read(counter.checkouts)
-        except (OSError, ValueError):
-            result.unreadable += 1
-            continue
-        if saved.id and _seconds(saved.last_time) >= since:
-            result.sessions[saved.id] = result.sessions.get(saved.id) or saved.has_forge
-            counter.count(saved, since)
-    for (skill, _), change in counter.changes.items():
-        if change.time >= counter.created(skill):
-            result.changes.append(change)
-    return result
-
-
-class _Counter:
-    def __init__(self, workspace: Workspace, catalog: Catalog) -> None:
-        self.checkouts = Checkouts(workspace.require_project())
+    def __init__(self, workspace: Workspace) -> None:
+        catalog = scan(workspace)
         self.rules = project_rules(workspace, catalog)
-        self.changes: dict[tuple[Skill, str], Change] = {}  # by the first call's key, so that its copies count once
-        self.created = cache(self._created)
+        self.sessions: dict[str, bool] = {}  # by id: whether forge's text is in it
+        self.unreadable = 0  # files
+        self.total, self.with_forge, self.without_forge = Counts(), Counts(), Counts()
+        self.by_skill: dict[str, Counts] = defaultdict(Counts)
+        self._checkouts = Checkouts(workspace.require_project())
+        self._changes: dict[Skill, dict[str, Change]] = defaultdict(dict)  # by the first call's key
         self._skill_at = cache(self._find_skill)
         self._line_count = cache(line_count)
-        self._catalog = catalog
+        self._copies = catalog.copies
         self._names = Names(Catalog(tuple({skill.name: skill for skill in (*self.rules, *catalog.skills)}.values())))
         self._governing: dict[str, list[Skill]] = {}  # by each changed file
 
-    def count(self, saved: SavedSession, since: float) -> None:
+    def run(self, days: float | None, progress: Callable[[int, int], None]) -> None:
+        since = time.time() - days * 86400 if days else 0
+        files = saved_files(self._checkouts)
+        for done, path in enumerate(files):
+            progress(done, len(files))
+            saved = SavedSession(path)
+            try:
+                if path.stat().st_mtime >= since:
+                    saved.read(self._checkouts)
+            except (OSError, ValueError):
+                self.unreadable += 1
+                continue
+            if saved.id and _seconds(saved.last_time) >= since:
+                self.sessions[saved.id] = self.sessions.get(saved.id) or saved.has_forge
+                self._find_changes(saved, since)
+        for skill, changes in self._changes.items():
+            created = self._created(skill, min(change.time for change in changes.values()))
+            for change in changes.values():
+                if change.time >= created:
+                    self._count(skill, change)
+
+    def _count(self, skill: Skill, change: Change) -> None:
+        group = self.with_forge if self.sessions[change.session] else self.without_forge
+        for counts in self.total, group, self.by_skill[skill.name]:
+            counts.changed += 1
+            counts.read_first += change.read_first
+            counts.read_later += change.read_later
+
+    def _find_changes(self, saved: SavedSession, since: float) -> None:
         self._match({path for step in saved.steps for path in step.use.changed} - self._governing.keys())
         by_agent: dict[str, list[Step]] = defaultdict(list)
         for step in saved.steps:
@@ -96,17 +103,19 @@ class _Counter:
                 for path in () if step.is_inherited else step.use.changed:
                     for skill in self._governing[path]:
                         if skill.file not in changes and _seconds(step.time) >= since:
-                            change = Change(skill, saved.id, _seconds(step.time), skill.file in read)
-                            changes[skill.file] = self.changes.setdefault((skill, step.key), change)
+                            change = Change(saved.id, _seconds(step.time), skill.file in read)
+                            changes[skill.file] = self._changes[skill].setdefault(step.key, change)
 
     def _match(self, paths: set[str]) -> None:
         """To edit a skill is not to change a file that it, or a rule for Markdown, governs."""
         files = defaultdict(list)
         for path in paths:
             self._governing[path] = []
-            if not is_skill_md(path) and (file := self.checkouts.from_top(path)):
+            if not is_skill_md(path) and (file := self._checkouts.from_top(path)):
                 files[file].append(path)
-        for skill, governed in governed_files(self.rules, list(files), self.checkouts.project).items() if files else ():
+        if not files:
+            return
+        for skill, governed in governed_files(self.rules, list(files), self._checkouts.project).items():
             for file in governed:
                 for path in files[file]:
                     self._governing[path].append(skill)
@@ -127,11 +136,10 @@ class _Counter:
 
     def _find_skill(self, path: str) -> Skill | None:
         """A skill is its file: in any of the checkouts, in another agent's folder, or where it lay before a move."""
-        file = self.checkouts.from_top(path)
-        real = real_path(Path(self.checkouts.project, file) if file else path)
-        data = content(real)
+        file = self._checkouts.from_top(path)
+        data = content(real_path(Path(self._checkouts.project, file) if file else path))
         digest = content_hash(data)
-        copies = {copy.name for copy in self._catalog.copies if copy.digest == digest}
+        copies = {copy.name for copy in self._copies if copy.digest == digest}
         for skill in self.rules:
             if skill.digest == digest or (skill.name in copies and bool(file) == skill.in_repository):
                 return skill
@@ -139,15 +147,14 @@ class _Counter:
                 return skill
         return None
 
-    def _created(self, skill: Skill) -> float:
+    def _created(self, skill: Skill, first_change: float) -> float:
         """The earliest time at which the skill is known to have been there, by git or by the disk."""
-        path, project = Path(real_path(skill.file)), self.checkouts.project
+        path, project = Path(real_path(skill.file)), self._checkouts.project
         times = [time.time()]
         with suppress(OSError):
             for status in path.stat(), path.parent.stat():
                 times += [status.st_mtime, getattr(status, "st_birthtime", status.st_mtime)]
-        earliest = min(change.time for (changed, _), change in self.changes.items() if changed == skill)
-        if min(times) > earliest and is_below(path, project):
+        if min(times) > first_change and is_below(path, project):
             anywhere = ":(glob)**/" + re.sub(r"[][*?\\]", r"\\\g<0>", "/".join(path.parts[-2:]))
             done = ask_git(project, "rev-list", "--format=%at", "HEAD", "--", anywhere)
             times += map(int, re.findall(rb"(?m)^\d+$", done.stdout if done else b""))

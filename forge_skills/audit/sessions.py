@@ -36,6 +36,7 @@ _TELLING = re.compile(
 class Step(NamedTuple):
     """A call that changed a file, or may have shown a skill."""
 
+    call: Call
     use: ToolUse
     agent: str  # a subagent's id, where several agents share a file
     time: str
@@ -70,7 +71,6 @@ class SavedSession:
         self.steps: list[Step] = []
         self._path = path
         self._transcript = Transcript()
-        self._calls: list[tuple[Call, Step]] = []
         self._waiting: deque[bytes] = deque(maxlen=_PARALLEL_CALLS)  # the ids of those whose outcome is yet to come
         self._direct_call = b"\0"  # the id of Codex's latest call outside a script, which it records twice
         self._kinds_seen: set[bytes] = set()
@@ -89,27 +89,25 @@ class SavedSession:
                 if matters(line):
                     with suppress(ValueError, RecursionError):  # the last line may be half written
                         self._take(table(json.loads(line)))
-        self.steps = [step for call, step in self._calls if self._has_worked(call, step)]
+        self.steps = list(filter(self._has_worked, self.steps))
 
     def _identify(self, file: BinaryIO, checkouts: Checkouts) -> None:
-        is_json = None
+        record = None
         for line in islice(file, _FIRST_LINES):
             try:
                 record = table(json.loads(line))
             except (ValueError, RecursionError):
-                is_json = bool(is_json)
                 continue
-            is_json = True
             facts = table(record, "payload") if self.is_codex else record
             if folder := text(facts.get("cwd")):
                 if checkouts.has_session_from(folder):
-                    self._begin(facts, folder, text(record.get("timestamp")))
+                    self._transcript.folder, self.last_time = folder, text(record.get("timestamp"))
+                    self._begin(facts)
                 return
-        if is_json is False:
+        if record is None and file.tell():
             raise ValueError("it is not JSON")
 
-    def _begin(self, facts: dict[str, Any], folder: str, time: str) -> None:
-        self._transcript.folder, self.last_time = folder, time
+    def _begin(self, facts: dict[str, Any]) -> None:
         if self.is_codex:
             parent = table(facts, "source", "subagent", "thread_spawn").get("parent_thread_id")
             self.id = text(facts.get("session_id") or facts.get("parent_thread_id") or parent or facts.get("id"))
@@ -186,14 +184,14 @@ class SavedSession:
         agent = text(record.get("agentId")) or str(record.get("isSidechain") or "")
         origin = self._family or f"{record.get('uuid') or self._path} {self.last_time}"
         is_inherited = isinstance(record.get("ordinal"), int) and record["ordinal"] < self._own_from
-        step = Step(use, agent, self.last_time, f"{origin} {call.id}", is_inherited)
-        self._calls.append((call._replace(arguments=None), step))
+        call = call._replace(arguments=None)  # they may be large
+        self.steps.append(Step(call, use, agent, self.last_time, f"{origin} {call.id}", is_inherited))
         if record.get("type") in ("assistant", "response_item") and not call.id.startswith("line "):
             self._waiting.append(f'"{call.id}"'.encode())
 
-    def _has_worked(self, call: Call, step: Step) -> bool:
+    def _has_worked(self, step: Step) -> bool:
         """A command that ends with an error, as failing tests do, has mostly done its work before that."""
-        transcript = self._transcript
+        transcript, call = self._transcript, step.call
         if call.id in transcript.complaints:
             step.use.printed = [part for part in step.use.printed if not transcript.could_not_open(call.id, part[0])]
         if call.id in transcript.failed:
