@@ -2,14 +2,13 @@
 
 import re
 from contextlib import suppress
-from typing import NamedTuple
 
 import tomlkit
 
 from forge_skills.agents.settings import table, texts
 from forge_skills.config_editor import edited
 from forge_skills.errors import ForgeError, UnsafeEdit
-from forge_skills.files import read_own, reason, write_own
+from forge_skills.files import read_own, reason
 from forge_skills.routing.globs import GlobMatcher, glob_fault
 from forge_skills.routing.model import plain_answer
 from forge_skills.settings import Table, loads, project_settings_path
@@ -25,32 +24,29 @@ _PASTED = str.maketrans("“”\xa0", '"" ')
 _MAX_LINES = 200  # of one table
 
 
-class Proposal(NamedTuple):
-    rules: dict[str, Table]  # by the NAME of [route.NAME], which is as the project spells it if it has that table
-    notes: list[str]  # on what was dropped
-
-
-def proposal_from(answer: str, project: str, skills: list[Skill], files: list[str]) -> Proposal:
+def rules_from(answer: str, project: str, skills: list[Skill], files: list[str]) -> tuple[dict[str, Table], list[str]]:
+    """The rules, by the project's own spelling of each [route.NAME] that it has, and notes on what was dropped."""
     names, matcher = Names(Catalog(tuple(skills))), GlobMatcher(files, project)
     present = table(loads(decode(_settings_bytes(project))), "route")
     spelled = {names.get(name): name for name in present}
-    proposal = Proposal({}, [])
+    rules: dict[str, Table] = {}
+    notes = []
     with TimeLimit("Checking the answer", "Ask for fewer globs.") as limit:
         for given, rule in _tables_in(plain_answer(answer).translate(_PASTED)).items():
             skill = names.get(given)
             if skill is None:
-                proposal.notes.append(f"{given} is not among the question's skills, so it gets no rule.")
+                notes.append(f"{given} is not among the question's skills, so it gets no rule.")
                 continue
             name = spelled.get(skill, skill.name)
             if {"paths", "always"} & table(present, name).keys():
-                proposal.notes.append(f"{name} keeps the rule that it has.")
+                notes.append(f"{name} keeps the rule that it has.")
             elif table(rule).get("always") is True:
-                proposal.rules[name] = {"always": True}
-            elif globs := _sound_globs(name, texts(table(rule).get("paths")), matcher, proposal.notes):
-                proposal.rules[name] = {"paths": globs}
+                rules[name] = {"always": True}
+            elif globs := _sound_globs(name, texts(table(rule).get("paths")), matcher, notes):
+                rules[name] = {"paths": globs}
             for _ in files[::200]:  # a large project is not a costly one
                 limit.next_item()
-    return proposal
+    return rules, notes
 
 
 def _sound_globs(name: str, globs: list[str], matcher: GlobMatcher, notes: list[str]) -> list[str]:
@@ -87,13 +83,8 @@ def _tables_in(answer: str) -> Table:
     return tables
 
 
-def write_rules(project: str, rules: dict[str, Table]) -> None:
-    """All else in the file stays as it is."""
-    write_own(project_settings_path(project), project, settings_with(project, rules))
-
-
 def settings_with(project: str, rules: dict[str, Table]) -> bytes:
-    """Raises ForgeError if the project's settings cannot be edited."""
+    """The project's settings with the rules added. All else in the file stays as it is."""
     data = _settings_bytes(project)
     present = table(loads(decode(data)), "route")
     new = {name: rule for name, rule in rules.items() if name not in present}

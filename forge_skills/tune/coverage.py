@@ -15,12 +15,12 @@ from forge_skills.skills.scan import unnamed_roots, with_packages
 from forge_skills.watchdog import TimeLimit
 
 _BYTES_PER_TOKEN = 4
+_COSTLIEST_FOLDERS = 3
 
 
 class Rule(NamedTuple):
     """All that ties one skill to files, in the settings and in its header."""
 
-    skill: Skill
     scopes: list[Scope]
     always: bool
     package: str  # for a package's skill, the start of the paths that can bring it
@@ -48,7 +48,7 @@ def project_rules(workspace: Workspace, catalog: Catalog) -> dict[Skill, Rule]:
         for scope in scopes(workspace.settings, skills):
             found.setdefault(scope.skill, []).append(scope)
         for skill, its_scopes in found.items():
-            rules.setdefault(skill, Rule(skill, its_scopes, skill in always, package))
+            rules.setdefault(skill, Rule(its_scopes, skill in always, package))
     return rules
 
 
@@ -73,16 +73,14 @@ def dead_globs(rule: Rule, matcher: GlobMatcher, covered: dict[str, str]) -> lis
     dead = []
     for scope in rule.scopes:
         for glob in scope.globs:
-            if (
-                glob not in deciding
-                and not glob.startswith("!")
-                and not matcher.hits([glob], in_header=scope.in_header)
-            ):
+            if glob in deciding or glob.startswith("!"):
+                continue
+            if not matcher.hits([glob], in_header=scope.in_header):
                 dead.append(glob)
     return dead
 
 
-def costliest_folders(governed: dict[Skill, dict[str, str]], most: int) -> dict[str, int]:
+def costliest_folders(governed: dict[Skill, dict[str, str]]) -> dict[str, int]:
     """The folders with the most tokens to read for one file. A folder stands for those below it."""
     by_file: Counter[str] = Counter()
     for skill, files in governed.items():
@@ -91,6 +89,6 @@ def costliest_folders(governed: dict[Skill, dict[str, str]], most: int) -> dict[
     for file, cost in sorted(by_file.items(), key=lambda item: (-item[1], item[0].count("/"), item[0])):
         folder = f"{posixpath.dirname(file) or '.'}/"
         is_known = any(folder.startswith(listed) for listed in folders)
-        if not is_known and len(folders) < most:
+        if not is_known and len(folders) < _COSTLIEST_FOLDERS:
             folders[folder] = cost
     return folders

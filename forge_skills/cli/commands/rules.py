@@ -14,8 +14,6 @@ from forge_skills.text import counted
 from forge_skills.tune.coverage import Rule, costliest_folders, dead_globs, governed_files, project_rules, tokens
 from forge_skills.watchdog import TimeLimit
 
-_COSTLIEST_FOLDERS = 3
-
 
 @click.command("rules")
 @click.argument("named", metavar="[FILE]...", nargs=-1, type=click.Path())
@@ -59,7 +57,7 @@ def command(named: tuple[str, ...], as_json: bool) -> None:
 
 
 def _files_meant(named: list[str], files: list[str]) -> list[str]:
-    """A folder stands for its files. A file outside the project is governed by nothing."""
+    """A file outside the project is governed by nothing."""
     meant = []
     for name in named:
         if not name.startswith(("/", "~/")):
@@ -84,6 +82,6 @@ def say_rules(rules: dict[Skill, Rule], shown: Sequence[Skill], files: list[str]
         for skill in shown:
             if dead := dead_globs(rules[skill], matcher, governed[skill]):
                 say_wrapped(f"No file matches {', '.join(dead)}, in the rule for {skill.name}.")
-    if folders := costliest_folders(governed, _COSTLIEST_FOLDERS):
+    if folders := costliest_folders(governed):
         costs = ", ".join(f"{folder} ({cost:,})" for folder, cost in folders.items())
         say_wrapped(f"One change costs the most tokens in {costs}.")

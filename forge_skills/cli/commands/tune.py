@@ -5,22 +5,22 @@ from typing import BinaryIO
 
 import click
 from rich.console import Console
-from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
 
 from forge_skills import store
 from forge_skills.cli.commands.rules import say_rules
 from forge_skills.cli.display import advise_wrapped
 from forge_skills.cli.output import advise, can_ask, current_workspace, warn_if_ignored
 from forge_skills.errors import ForgeError
+from forge_skills.files import write_own
 from forge_skills.git import project_files
 from forge_skills.routing.model import ask_model, model_program
-from forge_skills.settings import RouteRule, Workspace, load_settings, open_workspace, project_settings_path
+from forge_skills.settings import RouteRule, Workspace, load_settings, project_settings_path
 from forge_skills.skills.model import Catalog, Skill
 from forge_skills.skills.names import Names
 from forge_skills.skills.scan import scan
 from forge_skills.storage import write_private
 from forge_skills.text import counted, decode
-from forge_skills.tune.answer import MAX_ANSWER_BYTES, proposal_from, settings_with, write_rules
+from forge_skills.tune.answer import MAX_ANSWER_BYTES, rules_from, settings_with
 from forge_skills.tune.coverage import project_rules
 from forge_skills.tune.question import question_for, skills_to_tune
 
@@ -70,9 +70,7 @@ def command(yes: bool, prints_question: bool, answer: BinaryIO | None, timeout: 
 
 def offer_tune(workspace: Workspace) -> bool:
     """On a terminal, offer to tune a project that has skills and no rules. True if it is such a project afterwards."""
-    if workspace.project is None:
-        return False
-    workspace = open_workspace(workspace.project)
+    workspace = workspace.from_top()
     catalog = scan(workspace)
     skills = skills_to_tune(workspace, catalog)
     rules = load_settings(workspace.start, personal=False).rules
@@ -103,11 +101,7 @@ def _answer_of_model(workspace: Workspace, skills: list[Skill], seconds: float) 
     try:
         name = Path(model_program(workspace)).stem
         advise(f"Asking {name} about {counted(len(skills), 'skill')}. This can take a few minutes.")
-        columns = SpinnerColumn(), "Waiting for the answer", TimeElapsedColumn()
-        with Progress(
-            *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
-        ) as waiting:
-            waiting.add_task(name)
+        with Console(stderr=True, force_terminal=sys.stderr.isatty()).status("Waiting for the answer"):
             return ask_model(workspace, question, seconds, is_cheap=False)
     except ForgeError as error:
         longer = " --timeout gives it longer." if "timed out" in str(error) else ""
@@ -118,12 +112,12 @@ def _propose(workspace: Workspace, catalog: Catalog, skills: list[Skill], answer
     """Show the answer's rules, and write them after a yes. True if any were written."""
     project = workspace.require_project()
     files = project_files(project)
-    proposal = proposal_from(answer, project, skills, files)
-    advise(*(f"note: {note}" for note in proposal.notes))
-    if not proposal.rules:
+    tables, notes = rules_from(answer, project, skills, files)
+    advise(*(f"note: {note}" for note in notes))
+    if not tables:
         advise("The answer has no new rule, so nothing was changed.")
         return False
-    new = {name: RouteRule(**rule) for name, rule in proposal.rules.items()}
+    new = {name: RouteRule(**rule) for name, rule in tables.items()}
     proposed = workspace._replace(settings=workspace.settings._replace(rules={**workspace.settings.rules, **new}))
     rules = project_rules(proposed, catalog)
     say_rules(rules, list(rules.keys() & map(Names(catalog).get, new)), files, project)
@@ -136,9 +130,10 @@ def _propose(workspace: Workspace, catalog: Catalog, skills: list[Skill], answer
     if not yes:
         advise(f"Nothing was written. To write these rules, run: forge tune --yes --answer {_kept(project, answer)}")
         return False
-    write_rules(project, proposal.rules)
+    path = project_settings_path(project)
+    write_own(path, project, settings_with(project, tables))
     advise(f"Added {count} to .forge/config.toml. Commit it; `forge audit` shows how past sessions kept to them.")
-    warn_if_ignored(project, [project_settings_path(project)])
+    warn_if_ignored(project, [path])
     return True
 
 
