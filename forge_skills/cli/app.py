@@ -2,13 +2,11 @@
 
 import importlib
 import os
-import pkgutil
 import sys
 
 import click
 
 from forge_skills import __version__
-from forge_skills.cli import commands
 
 # Every command, in the order of --help. Each is a module in cli/commands.
 _GROUPS = {
@@ -33,14 +31,14 @@ _MEANT = {
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(module.name.replace("_", "-") for module in pkgutil.iter_modules(commands.__path__))
+        return sorted(name for names in _GROUPS.values() for name in names)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in _MEANT and not ctx.resilient_parsing:
             ctx.fail(f"No such command {cmd_name!r}. Did you mean `{ctx.command_path} {_MEANT[cmd_name]}`?")
         if cmd_name not in self.list_commands(ctx):
             return None
-        command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name.replace('-', '_')}").command
+        command: click.Command = importlib.import_module(f"{__package__}.commands.{cmd_name.replace('-', '_')}").command
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

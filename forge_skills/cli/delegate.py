@@ -23,7 +23,6 @@ def run_delegate(
     as_json: bool = False,
     **options: Any,
 ) -> int:
-    """The other `options` are those of a Request."""
     task = read_input(MAX_TASK_BYTES, "task") if task == "-" else os.fsencode(task).decode(errors="replace")
     workspace = current_workspace()
     catalog = scan(workspace)

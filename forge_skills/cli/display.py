@@ -46,7 +46,6 @@ def say_wrapped(text: str, *, indent: int = 0, hanging: int | None = None) -> No
 
 
 def advise_wrapped(text: str) -> None:
-    """The same, on stderr."""
     advise(*_wrapped(text, 2) if sys.stderr.isatty() else [text])
 
 
@@ -61,7 +60,6 @@ def _wrapped(text: str, hanging: int) -> list[str]:
 
 
 def brief(description: str) -> str:
-    """A description on one line, cut if it is long."""
     line = one_line(description)
     return line if len(line) <= _DESCRIPTION_WIDTH else f"{line[: _DESCRIPTION_WIDTH - 1].rstrip()}…"
 

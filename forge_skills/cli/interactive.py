@@ -35,7 +35,7 @@ def asking() -> Iterator[None]:
         raise KeyboardInterrupt from None
 
 
-def pick(title: str, members: Sequence[Skill], verb: str = "loads", *, several: bool = True) -> tuple[Skill, ...]:
+def pick(title: str, members: Sequence[Skill], verb: str = "loads") -> tuple[Skill, ...]:
     """Return the marked members in order, or else the one under the cursor. Cancelling raises KeyboardInterrupt."""
     import questionary
     from questionary.prompts.common import InquirerControl
@@ -44,11 +44,11 @@ def pick(title: str, members: Sequence[Skill], verb: str = "loads", *, several: 
     choices = []
     for position, member in enumerate(members):
         choices.append(questionary.Choice(one_line(member.name).ljust(width + 2) + brief(member.description), position))
-    marking = "Space marks, Ctrl-A marks all, " if several else ""
-    keys = f"(Type to search, Up/Down move, {marking}Enter {verb}, Esc cancels)"
-    ask = questionary.checkbox if several else questionary.select
+    keys = f"(Type to search, Up/Down move, Space marks, Ctrl-A marks all, Enter {verb}, Esc cancels)"
     with asking():
-        question = ask(one_line(title), choices, instruction=keys, use_search_filter=True, use_jk_keys=False)
+        question = questionary.checkbox(
+            one_line(title), choices, instruction=keys, use_search_filter=True, use_jk_keys=False
+        )
         application = question.application
         application.erase_when_done = True
         bindings = cast(KeyBindings, application.key_bindings)
@@ -61,7 +61,6 @@ def pick(title: str, members: Sequence[Skill], verb: str = "loads", *, several: 
 
 
 def confirm(question: str, *, default: bool = False) -> bool:
-    """`default` is what Enter alone means."""
     keys = "[Y/n]" if default else "[y/N]"
     with asking():
         session: PromptSession[str] = PromptSession([("bold", f"{question} {keys} ")])

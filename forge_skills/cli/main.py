@@ -38,7 +38,6 @@ def run_plain(arguments: list[str]) -> int | None:
 
 
 def _delegate_options(arguments: list[str]) -> dict[str, Any] | None:
-    """The arguments for run_delegate, or None for a line that needs click."""
     options: dict[str, Any] = {"files": ()}
     rest = iter(arguments)
     for argument in rest:
@@ -103,7 +102,6 @@ def _unwind(number: int, _frame: object) -> None:
 
 
 def main(arguments: list[str] | None = None) -> int:
-    """Run one command, turning every expected failure into a message and an exit code."""
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         code = run_plain(arguments)

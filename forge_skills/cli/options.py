@@ -17,7 +17,6 @@ source_timeout = click.option(
 
 
 def warn_of_replaced_sources(workspace: Workspace) -> None:
-    """For the commands that take a source's name."""
     settings = workspace.settings
     for name, table in settings.project_sources.items():
         if settings.user_sources.get(name, table) != table:

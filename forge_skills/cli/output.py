@@ -4,17 +4,16 @@ import io
 import os
 import re
 import sys
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from forge_skills.errors import ForgeError
+from forge_skills.files import AnyPath
 from forge_skills.text import decode, visible
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
-
     from _typeshed import ReadableBuffer
 
-    from forge_skills.files import AnyPath
     from forge_skills.settings import Workspace
 
 
@@ -51,7 +50,6 @@ def can_ask() -> bool:
 
 
 def say(*lines: str) -> None:
-    """Print lines of the result. Control characters in them are spelled out."""
     sys.stdout.write("".join(f"{visible(line)}\n" for line in lines))
 
 
@@ -73,7 +71,6 @@ def say_json(value: object) -> None:
 
 
 def current_workspace() -> "Workspace":
-    """Open the current folder's workspace, passing on any warnings about its settings."""
     from forge_skills.settings import open_workspace  # the tool hook must not pay for it
 
     workspace = open_workspace()
@@ -81,8 +78,7 @@ def current_workspace() -> "Workspace":
     return workspace
 
 
-def warn_if_ignored(project: str, paths: "Iterable[AnyPath]") -> None:
-    """For a command that has written files which are meant for the team."""
+def warn_if_ignored(project: str, paths: Iterable[AnyPath]) -> None:
     from forge_skills.git import ignored_paths
 
     if ignored := ignored_paths(project, paths):
@@ -91,7 +87,6 @@ def warn_if_ignored(project: str, paths: "Iterable[AnyPath]") -> None:
 
 
 def read_input(limit: int, what: str) -> str:
-    """Read stdin as text, refusing more than `limit` bytes."""
     data = sys.stdin.buffer.read(limit + 1) if sys.stdin else b""
     if len(data) > limit:
         raise ForgeError(f"The {what} is larger than {limit / 2**20:g} MiB. Pass a shorter one.")

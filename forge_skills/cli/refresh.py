@@ -33,7 +33,6 @@ def run_refresh(*, force: bool, quiet: bool, as_json: bool) -> int:
 
 
 def counts(catalog: Catalog) -> dict[str, int]:
-    """How many skills come from the project, global roots, plugins and MCP servers."""
     found = dict.fromkeys(("project", "global", "plugin", "mcp"), 0)
     for skill in catalog.skills:
         found["mcp" if skill.server else "plugin" if skill.plugin else skill.scope] += 1
@@ -45,7 +44,6 @@ def problems(catalog: Catalog) -> list[dict[str, str]]:
 
 
 def summary(result: Refreshed) -> str:
-    """One line that says where the skills went."""
     if not (result.path or result.local_path):
         return "Nothing written: the home folder and / are never projects."
     found = counts(result.catalog)

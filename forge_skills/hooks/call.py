@@ -85,7 +85,6 @@ class HookCall:
 
     @cached_property
     def origin(self) -> Origin:
-        """The lead or the subagent that the event is about."""
         if not self.agent.marks_subagents:
             receiver = UNMARKED
         elif delegation := self.agent.delegated_by(self.payload):
@@ -97,7 +96,6 @@ class HookCall:
         return Origin(self.agent.key, self.event, self.actor.subagent_type, "", self.actor.session, receiver)
 
     def notices(self, receiver: str | None = None) -> Notices:
-        """The caller's, or another receiver's."""
         return Notices(self.agent.key, self.actor.session, self.origin.receiver if receiver is None else receiver)
 
     def installs(self, event: str) -> int:

@@ -70,7 +70,6 @@ class Notices:
             remove_tree(self._folder)
 
     def note(self, result: "Delegation", project: str | None) -> None:
-        """Remember what the receiver is given, and what its task rules out."""
         handed = [match.skill for match in result.selected] + list(result.already_listed)
         suggested = [match.skill for match in result.suggested]
         for kind, skills in (HANDED, handed), (SUGGESTED, suggested), (RULED_OUT, result.ruled_out):

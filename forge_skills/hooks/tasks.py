@@ -86,7 +86,6 @@ def block_by_rules(call: HookCall, catalog: Catalog) -> str:
 
 
 def _hand_over(call: HookCall, task: str, subagent: str, label: str = "", *, is_logged: bool = False) -> str:
-    """Choose a subagent's skills, and remember them for when it opens a file."""
     agent, settings = call.agent, call.workspace.settings
     delegation = agent.delegation_id(call.payload)
     receiver = TIED + digest_of(delegation) if delegation else ""

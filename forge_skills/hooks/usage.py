@@ -106,7 +106,6 @@ def _tie_reads(entries: list[Entry]) -> None:
 
 
 def skill_uses(catalog: Catalog, history: History) -> list[SkillUse]:
-    """A row for every skill, the most used first."""
     handed = Counter(name for handoff in history.handoffs for name in handoff.selected)
     suggested = Counter(name for handoff in history.handoffs for name in handoff.suggested)
     read = Counter(name for entry in history.reads for name in entry.read)

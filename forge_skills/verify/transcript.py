@@ -209,7 +209,6 @@ def _is_flagged(node: dict[str, Any]) -> bool:
 
 
 def _texts(output: Any) -> list[str]:
-    """An output is one string or a list of parts."""
     return [output] if isinstance(output, str) else [text(part.get("text")) for part in tables(output)]
 
 

@@ -1,13 +1,13 @@
 import json
 import os
+import pkgutil
 import re
 import subprocess
 import sys
 
-import click
 import pytest
 
-from forge_skills.cli import app
+from forge_skills.cli import commands
 
 REFRESH = ("skill-registry", "refresh")
 
@@ -86,7 +86,8 @@ def test_an_ascii_locale_changes_neither_globs_nor_warnings(project, forge):
 def test_help_lists_every_command_in_groups_with_the_main_ones_first(forge):
     section = forge("--help").stdout.partition("\nCommands:\n")[2]
     listed = re.findall(r"(?m)^  ([a-z][\w-]+)  +\w", section)
-    assert listed[0] == "init" and sorted(listed) == app.forge.list_commands(click.Context(app.forge))
+    modules = [module.name.replace("_", "-") for module in pkgutil.iter_modules(commands.__path__)]
+    assert listed[0] == "init" and sorted(listed) == sorted(modules)
 
 
 @pytest.mark.parametrize("check", [("doctor", "--strict"), (*REFRESH, "--check")])

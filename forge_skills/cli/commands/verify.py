@@ -5,6 +5,7 @@ import click
 from forge_skills.cli.completion import complete_skill
 from forge_skills.cli.output import advise, current_workspace, read_input, say, say_json
 from forge_skills.skills.scan import scan
+from forge_skills.verify.verdict import MAX_INPUT_BYTES, verify
 
 _WORDS = {True: "followed", False: "NOT followed", None: "not checked"}
 _SIGNS = {"read": "read", "mention": "mentioned"}  # these show only that a subagent met a skill
@@ -19,15 +20,13 @@ def command(names: tuple[str, ...], as_json: bool) -> int:
     Reads its output or transcript on stdin. Each skill is judged by its patterns under [verify] in config.toml, else by
     a read of its file, else by a mention. Exits 1 if any fails.
     """
-    from forge_skills.verify.verdict import MAX_INPUT_BYTES, verify
-
     if sys.stdin and sys.stdin.isatty():
         raise click.UsageError("Pipe in the subagent's output or transcript: forge verify SKILL < FILE")
     workspace = current_workspace()
     output = read_input(MAX_INPUT_BYTES, "transcript")
     if not output.strip():  # a broken pipeline would otherwise pass every forbid pattern without a word
         advise("warning: the input is empty. Pipe in the subagent's output or transcript.")
-    verdicts = verify(workspace, scan(workspace), list(names), output)
+    verdicts = verify(workspace, scan(workspace), names, output)
     outcomes = {verdict.followed for verdict in verdicts}
     if as_json:
         say_json({"followed": outcomes == {True}, "skills": [verdict._asdict() for verdict in verdicts]})
