@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from forge_skills.cli.display import say_wrapped
 from forge_skills.cli.output import say
 from forge_skills.doctor.diagnosis import Diagnosis
-from forge_skills.doctor.findings import Finding, by_cause
+from forge_skills.doctor.findings import Finding
 from forge_skills.init.status import HookStatus
 from forge_skills.places import portable
 from forge_skills.settings import Workspace
@@ -83,9 +83,12 @@ def say_findings(diagnosis: Diagnosis, base: str | None, *, strict: bool, verbos
         sections["Mistakes"] = mistakes
         total = counted(len(mistakes), "mistake")
     for title, section in sections.items():
+        by_cause: dict[str, list[Finding]] = {}
+        for finding in section:
+            by_cause.setdefault(finding.fix or finding.message, []).append(finding)
         if section:
             say(f"{title}:")
-            for group in by_cause(section):
+            for group in by_cause.values():
                 _say_cause(group, base, verbose)
             say("")
     say(f"{counted(len(diagnosis.catalog.skills), 'skill')}, {re.sub('^0 ', 'no ', total)}.")

@@ -2,15 +2,13 @@
 
 import os
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from forge_skills.doctor import unlisted
-from forge_skills.doctor.findings import Finding, advice
+from forge_skills.doctor.findings import Finding
 from forge_skills.doctor.settings import missing_sub_skills, settings_findings
 from forge_skills.doctor.skills import INVISIBLE_FIX, skill_findings
-from forge_skills.errors import ForgeError
 from forge_skills.files import forge_path, is_below, is_skill_md, real_path
 from forge_skills.init.status import agent_problems
 from forge_skills.install.locked import locked_skills, managed_by_another_tool
@@ -67,7 +65,7 @@ def diagnose(workspace: Workspace) -> Diagnosis:
         if _is_personal(finding.path, checkout) or _is_another_authors(finding, installed):
             findings[index] = finding._replace(mistake=False)
     for problem in agent_problems(workspace, catalog):
-        findings.append(advice(problem)._replace(mistake=not workspace.personal and problem.kind == "warning"))
+        findings.append(Finding(*problem, mistake=not workspace.personal and problem.kind == "warning"))
     return Diagnosis(catalog, _less_accepted(findings, checkout.project), checkout.project)
 
 
@@ -128,10 +126,9 @@ def _is_personal(path: str, checkout: Checkout) -> bool:
 
 
 def _installed_folders(catalog: Catalog, project: str) -> set[Path]:
-    folders = list(locked_skills(project) or ())
-    with suppress(ForgeError):  # `skill list` warns of a damaged file
-        names = managed_by_another_tool(project)
-        folders += [real_path(skill.folder) for skill in catalog.skills if skill.name in names and skill.folder]
+    names = managed_by_another_tool(project)
+    folders = [real_path(skill.folder) for skill in catalog.skills if skill.name in names and skill.folder]
+    folders += locked_skills(project) or ()
     return set(map(Path, folders))
 
 

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from forge_skills.doctor.findings import Finding, advice
+from forge_skills.doctor.findings import Finding
 from forge_skills.doctor.header import header_findings
 from forge_skills.doctor.links import is_too_much, leads_somewhere, relative_links
 from forge_skills.files import content, is_inside, is_own, is_skill_md, real_path
@@ -30,10 +30,10 @@ def skill_findings(catalog: Catalog, checkout: Checkout, *, is_published: bool =
             skills.append(skill)
     findings = list(_duplicates(skills))
     clashes = {finding.path for finding in findings if finding.kind == "shadowed"}
-    for problem in dict.fromkeys(catalog.problems):
+    for problem in catalog.problems:
         mistake = problem.kind in ("skipped", "repaired") or problem.message == NOT_UNICODE
         if problem.kind != "shadowed" or problem.path not in clashes:
-            findings.append(advice(problem)._replace(mistake=mistake))
+            findings.append(Finding(*problem, mistake=mistake))
     allowance = 0
     with TimeLimit("Checking the skills") as limit:
         for skill in skills:
