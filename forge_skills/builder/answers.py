@@ -51,7 +51,7 @@ def sentence(text: str) -> str:
 
 
 def with_answer(answers: Answers, key: str, value: object) -> Answers:
-    """Check one answer, and return the answers with it added. Raises BadAnswer."""
+    """Raises BadAnswer."""
     answers = answers._replace(**{key: _READERS[key](value)})
     if key in ("purpose", "trigger") and len(answers.description) > MAX_DESCRIPTION:
         raise BadAnswer(f"keep the purpose and the trigger to {MAX_DESCRIPTION:,} characters in all.")

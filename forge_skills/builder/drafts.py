@@ -5,7 +5,7 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -38,11 +38,14 @@ class Draft(NamedTuple):
 def draft(workspace: Workspace, catalog: Catalog, kind: Kind, answers: Answers) -> Draft:
     """Render every file and check it. Nothing in the project is touched."""
     require_room(workspace, catalog, kind, answers)
+    rules = [_rule("MUST", text) for text in answers.must]
+    rules += [_rule("MUST NOT", text) for text in answers.must_not]
+    body = render("new/body.md.j2", kind=kind, answers=answers, rules=rules, sentence=sentence, paragraph=_paragraph)
     files = {}
     warnings = list(_skill_warnings(workspace, catalog, answers)) if kind == "skill" else []
     for path, agent in _targets(workspace.require_project(), kind, answers).items():
         fields = _skill_fields(answers) if kind == "skill" else _subagent_fields(agent, answers, warnings)
-        files[path] = file_text(fields, _body(kind, answers), is_toml=path.suffix == ".toml")
+        files[path] = file_text(fields, body, is_toml=path.suffix == ".toml")
     return Draft(files, warnings)
 
 
@@ -65,22 +68,20 @@ def require_room(workspace: Workspace, catalog: Catalog, kind: Kind, answers: An
 
 def install(project: str, files: dict[Path, str]) -> None:
     """Create every file or none."""
-    created: list[Path] = []
     try:
-        for path, text in files.items():
-            require_inside(path, project)
-            created += [folder for folder in reversed(path.parents) if not folder.exists()]
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with path.open("xb") as file:
-                created.append(path)
-                file.write(text.encode())
-        created.clear()
+        with ExitStack() as undo:
+            for path, text in files.items():
+                require_inside(path, project)
+                for folder in reversed(path.parents):
+                    if not folder.exists():
+                        folder.mkdir(exist_ok=True)
+                        undo.callback(folder.rmdir)
+                with path.open("xb") as file:
+                    undo.callback(path.unlink)
+                    file.write(text.encode())
+            undo.pop_all()
     except OSError as error:
         raise WriteRefused(f"Cannot write {reason_with_path(error)}. Nothing was written.") from error
-    finally:
-        for path in reversed(created):
-            with suppress(OSError):
-                path.unlink() if path in files else path.rmdir()
 
 
 def _targets(project: str, kind: Kind, answers: Answers) -> dict[Path, str]:
@@ -146,12 +147,6 @@ class _Dumper(yaml.SafeDumper):
         assert isinstance(self.event, yaml.ScalarEvent)
         is_word = re.fullmatch(r"[^\W\d](?:(?!--).)*", self.event.value)
         return "" if is_word and not super().choose_scalar_style() else '"'
-
-
-def _body(kind: Kind, answers: Answers) -> str:
-    rules = [_rule("MUST", text) for text in answers.must]
-    rules += [_rule("MUST NOT", text) for text in answers.must_not]
-    return render("new/body.md.j2", kind=kind, answers=answers, rules=rules, sentence=sentence, paragraph=_paragraph)
 
 
 def file_text(fields: dict[str, object], body: str, *, is_toml: bool) -> str:

@@ -21,7 +21,6 @@ class BrokenFile(ValueError):
 
 
 def read_document(path: Path, project: str, limit: int) -> Any:
-    """A file's value. It may have comments and trailing commas, and `limit` bytes at most."""
     try:
         return parse_json(decode(read_own(path, project, limit), "strict"), comments=True)
     except OSError as error:
@@ -39,7 +38,7 @@ class Trigger(NamedTuple):
 
 
 def parse_triggers(document: Any, is_own_name: Callable[[str], bool]) -> list[Trigger]:
-    """The entries that say whether they should trigger. Raises BrokenFile."""
+    """Unlabelled entries are left out. Raises BrokenFile."""
     triggers = []
     for number, fields in enumerate(_entries(document), 1):
         named = texts(fields.get("expectedskill"))

@@ -75,9 +75,7 @@ class Report(NamedTuple):
         return Counter(sorted(pairs)).most_common()
 
 
-def evaluate(
-    workspace: Workspace, names: Sequence[str] = (), *, accept: bool = False, progress: Progress | None = None
-) -> Report:
+def evaluate(workspace: Workspace, names: Sequence[str], progress: Progress, *, accept: bool = False) -> Report:
     """Run every case, or those about the named skills. `accept` records the failures, unless a file is broken."""
     project = workspace.require_project()
     baseline = read_baseline(project)
@@ -111,8 +109,7 @@ def evaluate(
         outcome = _outcome(workspace, catalog, manual, case)
         if not chosen or chosen & {case.skill, *case.expect, *(fault.skill for fault in outcome.faults)}:
             outcomes.append(outcome)
-        if progress:
-            progress(done, len(suite.cases))
+        progress(done, len(suite.cases))
 
     found = {entry for outcome in outcomes for entry in outcome.entries()}
     project_cases = {key_of(outcome.case) for outcome in outcomes if not outcome.case.skill}

@@ -29,8 +29,8 @@ def save(project):
     return lambda file, value: project.write(file, json.dumps(value))
 
 
-def run(*names, **options):
-    return evaluate(open_workspace(personal=False).from_top(), names, **options)
+def run(*names, progress=lambda *step: None, **options):
+    return evaluate(open_workspace(personal=False).from_top(), names, progress, **options)
 
 
 def faults(report):

@@ -34,7 +34,7 @@ def command(names: tuple[str, ...], accept: bool, as_json: bool) -> int:
     project = workspace.require_project()
     advise(*(f"warning: {warning}" for warning in workspace.settings.warnings))
     with ProgressBar("Routing cases") as progress:
-        report = evaluate(workspace, list(names), accept=accept, progress=progress)
+        report = evaluate(workspace, names, progress, accept=accept)
     for note in report.notes:
         advise_wrapped(f"note: {note.file}: {note.message}")
     if as_json:
