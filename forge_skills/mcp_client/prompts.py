@@ -4,13 +4,12 @@ import json
 import os
 import re
 from binascii import crc32
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from forge_skills import places
 from forge_skills.checksums import content_hash, digest
 from forge_skills.files import read_json
-from forge_skills.settings import Settings
+from forge_skills.settings import Settings, Table
 from forge_skills.skills.collect import exclusion
 from forge_skills.skills.model import Catalog, Problem, Skill
 from forge_skills.storage import write_private
@@ -43,7 +42,7 @@ def snapshot_path(server: str) -> str:
     return os.path.join(places.cache_folder(), "mcp", f"{digest(server.encode())}.json")
 
 
-def grant_digest(grant: Mapping[str, Any]) -> str:
+def grant_digest(grant: Table) -> str:
     return digest(json.dumps(grant, sort_keys=True).encode())
 
 

@@ -13,17 +13,8 @@ from forge_skills.mcp_client.grants import MAX_DESCRIPTION
 from forge_skills.settings import Table
 
 
-class Resource(NamedTuple):
-    server: str
-    uri: str
-    name: str
-    description: str
-    mime_type: str | None
-    template: bool  # the URI has {blanks} to fill in
-
-
 class ResourceList(NamedTuple):
-    resources: list[Resource]
+    resources: list[dict[str, Any]]  # as --json prints them
     warning: str | None = None  # why the list is not whole
 
 
@@ -31,18 +22,17 @@ def list_resources(grants: Mapping[str, Table], limit: int, timeout: float) -> l
     """At most `limit` resources of each server. What arrived before a fault or the deadline is kept."""
 
     async def ask(server: str, grant: Table) -> ResourceList:
-        found: list[Resource] = []
+        found: list[dict[str, Any]] = []
         try:
             async with connect(grant, timeout) as client:
-                listing = await collect_resources(server, client, found, limit)
+                return await collect_resources(server, client, found, limit)
         except ServerFault as fault:
             return ResourceList(found, fault.of(server, f"Its list was cut at {len(found):,}."))
-        return listing
 
     return ask_all(ask, grants)
 
 
-async def collect_resources(server: str, client: Client, found: list[Resource], limit: int) -> ResourceList:
+async def collect_resources(server: str, client: Client, found: list[dict[str, Any]], limit: int) -> ResourceList:
     for is_template in False, True:
         async for page in pages(client.list_resource_templates if is_template else client.list_resources):
             for item in page.resource_templates if is_template else page.resources:
@@ -50,14 +40,15 @@ async def collect_resources(server: str, client: Client, found: list[Resource], 
                     return ResourceList(found, f"The list of {server} was cut at {limit:,}. Raise --limit.")
                 uri = item.uri_template if is_template else item.uri
                 description = (item.description or "")[:MAX_DESCRIPTION]
-                found.append(Resource(server, uri, item.name, description, item.mime_type, is_template))
+                row = {"server": server, "uri": uri, "name": item.name, "description": description}
+                found.append(row | {"mime_type": item.mime_type, "template": is_template})
     return ResourceList(found)
 
 
 def as_json(listings: Iterable[ResourceList]) -> dict[str, Any]:
     found, warnings = [], []
     for listing in listings:
-        found += [resource._asdict() for resource in listing.resources]
+        found += listing.resources
         if listing.warning:
             warnings.append(listing.warning)
     return {"resources": found, "truncated": bool(warnings), "warnings": warnings}

@@ -11,7 +11,7 @@ from mcp import Client, types
 from forge_skills.errors import ForgeError
 from forge_skills.files import MAX_FILE_BYTES
 from forge_skills.mcp_client.connection import ServerFault, ask_all, connect, pages
-from forge_skills.mcp_client.grants import MAX_DESCRIPTION, TIMEOUT_SECONDS, granted
+from forge_skills.mcp_client.grants import MAX_DESCRIPTION, TIMEOUT_SECONDS
 from forge_skills.mcp_client.prompts import Prompt, Snapshot, by_skill_name, grant_digest, read_snapshot, save_snapshot
 from forge_skills.settings import Settings, Table
 from forge_skills.skills.model import Skill
@@ -62,9 +62,7 @@ def mark_stale(server: str, fault: ServerFault) -> None:
 
 
 def prompt_text(settings: Settings, skill: Skill, arguments: Mapping[str, str]) -> str:
-    """Call prompts/get on the skill's server, and return the messages as text."""
     server = skill.server or ""
-    grant = granted(settings, [server])[server]
     prompt = by_skill_name(server, read_snapshot(server).prompts).get(skill.name)
     if prompt is None:
         raise ForgeError(f"{skill.name} is no longer among the prompts of {server}. Run `forge mcp sync`.")
@@ -76,7 +74,7 @@ def prompt_text(settings: Settings, skill: Skill, arguments: Mapping[str, str]) 
         raise ForgeError(one_line(f"{skill.name} {' and '.join(faults)}. Usage: forge load {skill.name} {prompt.hint}"))
 
     async def ask() -> types.GetPromptResult:
-        async with connect(grant, TIMEOUT_SECONDS) as client:
+        async with connect(settings.mcp[server], TIMEOUT_SECONDS) as client:
             return await client.get_prompt(prompt.name, dict(arguments))
 
     try:

@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from forge_skills.errors import ForgeError
-from forge_skills.files import is_below
+from forge_skills.files import NOWHERE, is_below
 from forge_skills.routing.block import Delegation
 from forge_skills.routing.delegate import Request, delegate
 from forge_skills.routing.paths import named_files
@@ -13,8 +13,6 @@ from forge_skills.settings import Workspace, open_workspace
 from forge_skills.skills.model import NO_GIT, Catalog
 from forge_skills.skills.names import Names
 from forge_skills.skills.scan import scan, with_packages
-
-_NOWHERE = os.path.join(__file__, "project")  # nothing can lie below a file
 
 
 class View(NamedTuple):
@@ -28,7 +26,7 @@ class View(NamedTuple):
         named = named_files(" ".join(filter(_may_lead_out, request.task.split())))
         files = tuple(map(self._confined, (*request.files, *named)))
         text = re.sub(r"\S+", lambda word: "" if _may_lead_out(word[0]) else word[0], request.task)
-        empty = self.workspace._replace(start=_NOWHERE, project=_NOWHERE)
+        empty = self.workspace._replace(start=NOWHERE, project=NOWHERE)
         return delegate(empty, self.catalog, request._replace(task=text, files=files))
 
     def _confined(self, file: str) -> str:

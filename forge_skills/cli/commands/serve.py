@@ -1,8 +1,6 @@
-import sys
-
 import click
 
-from forge_skills.cli.output import advise, current_workspace, say
+from forge_skills.cli.output import advise, current_workspace
 from forge_skills.mcp_client.grants import require_extra
 
 
@@ -17,8 +15,4 @@ def command(port: int, poll: float) -> None:
     require_extra()
     from forge_skills.server.daemon import serve
 
-    def announce(address: str) -> None:
-        say(address)
-        sys.stdout.flush()
-
-    serve(current_workspace().start, port, poll, announce, lambda warning: advise(f"warning: {warning}"))
+    serve(current_workspace().start, port, poll, click.echo, lambda warning: advise(f"warning: {warning}"))
