@@ -8,7 +8,7 @@ import pytest
 from mcp_rig import SETTINGS, Remote, serving
 
 from forge_skills.errors import ForgeError
-from forge_skills.server.daemon import load_tokens
+from forge_skills.server.guard import load_tokens
 
 TOKENS = ".config/forge-skills/tokens.json"
 GO = {"task": "Write table-driven Go tests"}
