@@ -102,6 +102,10 @@ def test_a_foreign_word_changes_no_other_words_terms(text):
     assert terms(f"{text}. 测试") == [*terms(f"{text}. "), "测试"]
 
 
+def test_go_alone_is_the_language_and_go_to_market_is_not():
+    assert (terms("go"), terms("go-to-market")) == (["go"], ["market"])
+
+
 def test_one_go_does_not_change_how_its_neighbour_is_read():
     assert terms("no go Go team, so go away") == ["go", "team", "away"]
 
