@@ -124,7 +124,7 @@ def without_go_as_verb(text: str) -> str:
     def keep_language(go: re.Match[str]) -> str:
         before, after = text[max(0, go.start() - 8) : go.start()], text[go.end() : go.end() + 10]
         is_marked = go[0] == "Go" or before.endswith(_BEFORE_THE_LANGUAGE) or after.startswith(_AFTER_THE_LANGUAGE)
-        is_marked = is_marked or not before  # as in a search for "go"
+        is_marked = is_marked or not before.strip()  # as in a search for "go"
         return go[0] if before.endswith(" in ") or (is_marked and not re.match(_GO_AS_VERB, after)) else ""
 
     return re.sub(_GO, keep_language, text)
