@@ -184,7 +184,7 @@ def test_outdated_mentions_what_a_repository_has_gained(run, repository):
 def test_a_skills_id_is_not_taken_for_a_repository(refused, kit, monkeypatch):
     monkeypatch.setenv("GIT_ALLOW_PROTOCOL", "file")
 
-    assert "  forge skill add kit beta\n" in refused("skill", "add", "kit/beta")
+    assert "`forge skill add kit beta`" in refused("skill", "add", "kit/beta")
 
 
 def test_what_a_repository_of_dotfiles_ignores_is_not_copied(run, home, project):
