@@ -13,6 +13,7 @@ import pytest
 from support import Folder
 
 from forge_skills.cli.main import main
+from forge_skills.sources import fetch, git
 
 SCHEMA = "https://schemas.agentskills.io/discovery/0.2.0/schema.json"
 INDEX = "/.well-known/agent-skills/index.json"
@@ -146,6 +147,8 @@ def run(project, capsys):
     """Like the `forge` fixture, but in this process, for the many cases that need no process of their own."""
 
     def call(*arguments, code=0):
+        git.check_out.cache_clear()  # a new process would remember nothing
+        fetch._ignored_in.cache_clear()
         returned = main(list(map(str, arguments)))
         stdout, stderr = capsys.readouterr()
         assert returned == code, stdout + stderr

@@ -14,6 +14,7 @@ from forge_skills.install import state
 from forge_skills.install.lockfile import Version, version_of
 from forge_skills.install.scope import Scope
 from forge_skills.sources.paths import folded
+from forge_skills.sources.records import Refused
 from forge_skills.sources.tree import MAX_BYTES, Executable, Tree, check_size, is_litter, sha256
 
 Changes = Mapping[str, bytes | None]  # by path, a file's new bytes, or None to delete it
@@ -56,10 +57,6 @@ class LocalCopy(NamedTuple):
     state: str  # unchanged, edited, missing, or stale for one that a pull has left behind
     base: Version  # the version that it started from
     edits: list[str]  # since then, such as "changed SKILL.md"
-
-
-class _Conflict(Exception):
-    pass
 
 
 def inspect(scope: Scope, name: str, locked: Version, coming: Version = NOTHING) -> LocalCopy:
@@ -145,10 +142,10 @@ def merge(copy: LocalCopy, old: Tree, new: Tree) -> tuple[Changes, dict[str, str
             elif base.files.get(path) == latest.files.get(path):
                 data = ours
             elif path not in base.files:
-                raise _Conflict("added on both sides")
+                raise Refused("added on both sides")
             else:
                 data = _merge_file(old.get(path), ours, theirs)
-        except _Conflict as conflict:
+        except Refused as conflict:
             conflicts[path] = str(conflict)
             continue
         is_executable = isinstance(ours, Executable)
@@ -176,13 +173,13 @@ def _obstructed(copy: LocalCopy, changes: Changes) -> list[str]:
 
 def _merge_file(base: bytes | None, ours: bytes | None, theirs: bytes | None) -> bytes:
     if theirs is None:
-        raise _Conflict("you changed it, and the source deleted it")
+        raise Refused("you changed it, and the source deleted it")
     if ours is None:
-        raise _Conflict("you deleted or replaced it, and the source changed it")
+        raise Refused("you deleted or replaced it, and the source changed it")
     if base is None:
-        raise _Conflict("changed on both sides, and the version that you edited is gone")
+        raise Refused("changed on both sides, and the version that you edited is gone")
     if b"\0" in base + ours + theirs:
-        raise _Conflict("changed on both sides, and binary")
+        raise Refused("changed on both sides, and binary")
     if state.kept(sha256(_receipt(base, ours, theirs))):
         return ours
     merged = _git_merge(base, ours, theirs)
@@ -191,7 +188,7 @@ def _merge_file(base: bytes | None, ours: bytes | None, theirs: bytes | None) ->
         if merged and ours.count(b"\r\n") * 2 > ours.count(b"\n"):
             merged = merged.replace(b"\n", b"\r\n")
     if merged is None:
-        raise _Conflict("the same lines changed on both sides")
+        raise Refused("the same lines changed on both sides")
     with suppress(OSError):
         state.keep(_receipt(base, merged, theirs))
     return merged

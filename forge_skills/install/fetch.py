@@ -12,7 +12,7 @@ from forge_skills.install.review import some_of
 from forge_skills.install.scope import Scope
 from forge_skills.skills import collect, parse, walk
 from forge_skills.skills.model import Skill
-from forge_skills.sources import addresses, paths
+from forge_skills.sources import addresses, paths, trust
 from forge_skills.sources.fetch import fetch_skill
 from forge_skills.sources.listing import list_source, place_of
 from forge_skills.sources.records import Listing, Offer, Refused, Source
@@ -84,6 +84,7 @@ def fetch_offer(scope: Scope, source: Source, offer: Offer) -> Fetched:
     target, origin = scope.folder(name), os.path.join(source.location, pin.path)
     if pin.type == "path" and (is_inside(target, origin) or is_inside(origin, target)):
         raise Refused("its folder and the place to install it overlap")
+    trust.require_approved(source, pin)
     tree = fetch_skill(source, pin)
     file = os.path.basename(offer.skill.path or "")
     if file in tree and file != walk.entry_point(target.name, tuple(tree)):  # it is named after its old folder

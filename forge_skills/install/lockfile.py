@@ -108,10 +108,9 @@ def change_lock(project: str, changes: Mapping[str, Entry | None]) -> None:
     lock = load_lock(project)
     entries_of(project, lock)
     for name, entry in changes.items():
+        lock["skills"].pop(name, None)
         if entry:
             lock["skills"][name] = entry.as_json()
-        else:
-            lock["skills"].pop(name, None)
     write_lock(project, lock)
 
 

@@ -72,7 +72,7 @@ class Transaction:
         for done, name in enumerate(names):
             self.progress(done, len(names))
             try:
-                outcome = self._with_links(change(name))
+                outcome = self._make_links(change(name))
             except Refused as error:
                 outcome = Outcome(name, "failed", f"Cannot {verb} {name}: {error}\nCheck its name and its source.")
             except ForgeError as error:
@@ -133,7 +133,7 @@ class Transaction:
                 paths += [folder / file for file in entry.version.files]
         return paths
 
-    def _with_links(self, outcome: Outcome) -> Outcome:
+    def _make_links(self, outcome: Outcome) -> Outcome:
         name, linked, notes = outcome.name, [], list(outcome.notes)
         for agent in self.entries[name].links if name in self.entries else ():
             try:

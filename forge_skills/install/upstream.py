@@ -11,7 +11,7 @@ from forge_skills.install.locked import lock_path
 from forge_skills.install.lockfile import Entry
 from forge_skills.install.scope import Scope
 from forge_skills.sources import resolve, trust
-from forge_skills.sources.fetch import fetch_locked_files, look_again
+from forge_skills.sources.fetch import fetch_skill
 from forge_skills.sources.listing import added_since, list_source
 from forge_skills.sources.parallel import Progress, parallel_map
 from forge_skills.sources.records import Listing, Offer, Refused, Source
@@ -34,7 +34,6 @@ class Upstream:
         self._scope, self._entries, self._timeout = scope, entries, timeout
         self._configured = resolve.configured_sources(scope.workspace)
         self._listings: dict[Source, Listing | ForgeError] = {}
-        look_again()
 
     def source(self, name: str) -> Source:
         """The project's settings may have moved a source. A user's source of the same name may be unrelated."""
@@ -62,7 +61,7 @@ class Upstream:
         tree = edits.files_of(entry.version, copy.contents.files)
         try:
             if len(tree) < len(entry.version.files):
-                tree |= edits.files_of(entry.version, fetch_locked_files(source, entry.pin, entry.version.files))
+                tree |= edits.files_of(entry.version, fetch_skill(source, entry.pin, entry.version.files))
             if lacking := entry.version.files.keys() - tree.keys():
                 raise Refused(f"the source's copy of {min(lacking)} does not have the locked hash")
         except Refused as error:

@@ -128,12 +128,10 @@ def split_skill(word: str) -> tuple[str, str]:
 
 def expand_typed(word: str) -> str:
     """Spell out what other installers take. In a file these stay what they were: an ssh host's path, or a folder."""
-    if found := re.fullmatch(r"gitlab:(?!/)(.+/.+)", word):
-        return f"https://gitlab.com/{found[1]}"
     if found := re.fullmatch(rf"(?:github:)?({_OWNER_REPO})/(?!(?:tree|blob)/)([^#]+)(?:#(.+))?", word):
         return f"https://github.com/{found[1]}/tree/{found[3] or 'HEAD'}/{quote(found[2])}"
-    if found := re.fullmatch(r"github:(?!/)(.+/.+)", word):
-        return f"https://github.com/{found[1]}"
+    if found := re.fullmatch(r"(github|gitlab):(?!/)(.+/.+)", word):
+        return f"https://{found[1]}.com/{found[2]}"
     return word
 
 

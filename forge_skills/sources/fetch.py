@@ -11,21 +11,12 @@ from forge_skills.sources.addresses import is_local, scheme_of
 from forge_skills.sources.git import check_out
 from forge_skills.sources.records import Pin, Refused, Source
 from forge_skills.sources.tree import Tree, is_litter, read_tree
-from forge_skills.sources.trust import require_approved
 
 _SECRETS = (".env", ".env.local")  # left behind where no repository says what belongs to a skill
 
 
-def fetch_skill(source: Source, pin: Pin) -> Tree:
-    require_approved(source, pin)
-    return fetch_locked_files(source, pin, ())
-
-
-def fetch_locked_files(source: Source, pin: Pin, files: Collection[str]) -> Tree:
-    """At least the `files` of a lock entry, even those that git ignores.
-
-    The caller checks their hashes. Whoever wrote those knew the bytes, so the source needs no approval.
-    """
+def fetch_skill(source: Source, pin: Pin, locked: Collection[str] = ()) -> Tree:
+    """The `locked` files come even if git ignores them. The caller checks their hashes, or the source's approval."""
     try:
         if pin.type == "index":
             from forge_skills.sources.well_known import download  # slow to import
@@ -33,7 +24,7 @@ def fetch_locked_files(source: Source, pin: Pin, files: Collection[str]) -> Tree
             return download(source, pin)
         if pin.type == "git":
             return _from_commit(plugin_repository(source, pin.url) if pin.url else source, pin)
-        return _from_folder(Path(real_path(source.location)), pin.path, files)
+        return _from_folder(Path(real_path(source.location)), pin.path, locked)
     except OSError as error:
         raise Refused(f"it cannot be read: {reason_with_path(error)}") from error
 
@@ -44,12 +35,6 @@ def plugin_repository(marketplace: Source, url: str) -> Source:
     if not scheme_of(url) and not Path(url).is_absolute():
         raise Refused("a plugin's repository needs a URL or an absolute path")
     return marketplace._replace(type="git", location=url, ref="", folder="")
-
-
-def look_again() -> None:
-    """Forget what git has said, which is kept so that the skills of one listing need no process each."""
-    check_out.cache_clear()
-    _ignored_in.cache_clear()
 
 
 def _from_commit(source: Source, pin: Pin) -> Tree:
@@ -94,7 +79,7 @@ def _is_ignored(path: Path, skill: Path) -> bool:
     return cause is not None
 
 
-@cache
+@cache  # so that the skills of one listing need no process each
 def _ignored_in(repository: str) -> frozenset[Path]:
     paths = ask_for_paths(repository, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
     if paths is None:

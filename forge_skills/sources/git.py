@@ -6,7 +6,6 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 from forge_skills import store
 from forge_skills.files import content, remove_tree
@@ -35,11 +34,6 @@ _TOO_LARGE = f"the repository is larger than {_MAX_BYTES // 2**30} GiB or {_MAX_
 
 class GitFailed(Refused):
     """Git ran to its end, and reported an error."""
-
-
-class Checkout(NamedTuple):
-    top: Path
-    unusable: dict[str, str]  # by path, why what lies there is not what the commit means
 
 
 def resolve(source: Source) -> tuple[Source, str]:
@@ -81,14 +75,15 @@ def _split_page(source: Source, refs: dict[str, str]) -> Source:
 
 def _is_heading(source: Source, head: str) -> bool:
     """Whether what follows the # of a browser's address is a heading of the README, rather than a mistyped ref."""
-    readme = decode(content(check_out(source.location, head, source.timeout).top / "README.md"))
+    top, _ = check_out(source.location, head, source.timeout)
+    readme = decode(content(top / "README.md"))
     headings = re.findall(r"(?m)^#(.*)", re.sub(r"[^\w\n#]", "", readme).lower())
     return source.ref.replace("-", "").lower() in [heading.strip("#") for heading in headings]
 
 
-@cache
-def check_out(address: str, commit: str, timeout: float) -> Checkout:
-    """The files of a commit. The answer is remembered, since a command may install thousands of its skills."""
+@cache  # a command may install thousands of one commit's skills
+def check_out(address: str, commit: str, timeout: float) -> tuple[Path, dict[str, str]]:
+    """The folder with a commit's files, and by path why what lies there is not what the commit means."""
     check_git(address)
     shown = without_secrets(address)
     parent = Path(store.folder("git", shown))
@@ -146,7 +141,7 @@ def _modes(repository: Path, commit: str) -> dict[str, str]:
     return modes
 
 
-def _verified(folder: Path, name: str, commit: str) -> Checkout:
+def _verified(folder: Path, name: str, commit: str) -> tuple[Path, dict[str, str]]:
     """Raises GitFailed if the cached files are no longer the commit's."""
     repository, top = folder / "checkout.git", folder / name
     unusable = {}
@@ -161,7 +156,7 @@ def _verified(folder: Path, name: str, commit: str) -> Checkout:
     changed = _git(repository, f"--work-tree={name}", "ls-files", "-z", "--modified", "--others").split("\0")[:-1]
     if not unusable.keys() >= set(changed):
         raise GitFailed("its copy in the cache differs from the commit")
-    return Checkout(top, unusable)
+    return top, unusable
 
 
 def _git(repository: Path, *arguments: str, address: str = "", timeout: float = _LOCAL_TIMEOUT) -> str:

@@ -10,7 +10,7 @@ from forge_skills.errors import ForgeError
 from forge_skills.files import real_path
 from forge_skills.sources import git, trust
 from forge_skills.sources.addresses import is_index, without_secrets
-from forge_skills.sources.fetch import fetch_locked_files, look_again, plugin_repository
+from forge_skills.sources.fetch import fetch_skill, plugin_repository
 from forge_skills.sources.folder import Plugin, find_skills
 from forge_skills.sources.parallel import parallel_map
 from forge_skills.sources.records import Found, Listing, Offer, Pin, Refused, Source
@@ -24,7 +24,6 @@ def list_source(source: Source) -> Listing:
     except Refused:
         if not trust.has_any_approval(source):  # with one skill approved, the others may be named, though not copied
             raise
-    look_again()
     if source.type == "path":
         found, refused = _list_folder(source)
     else:
@@ -109,7 +108,7 @@ def _with_plugins(source: Source, found: Found, plugins: list[Plugin]) -> Found:
         repository = plugin_repository(source, plugin.url)._replace(ref=plugin.ref, named_in="marketplace.json")
         if not trust.outside_place(source):  # the project's own marketplace may have come with a clone
             trust.require_approved(repository)
-        return _list_git(repository, plugin._replace(url="", ref=""))[1]
+        return _list_git(repository, plugin._replace(url=""))[1]
 
     results = parallel_map(list_plugin, plugins, timeout=source.timeout * _PLUGINS_TIMEOUTS)
     for plugin, result in zip(plugins, results, strict=True):
@@ -130,7 +129,7 @@ def _tell_apart(source: Source, namesakes: list[Offer]) -> tuple[list[Offer], li
         identity: object = offer.pin.digest or offer.pin
         if offer.pin.path and texts[offer.skill.digest] > 1:
             with suppress(Refused):
-                identity = hash(frozenset(fetch_locked_files(source, offer.pin, ()).items()))
+                identity = hash(frozenset(fetch_skill(source, offer.pin).items()))
         if identity in different or _is_wrapper(offer, namesakes):
             copies.append(offer)
         else:

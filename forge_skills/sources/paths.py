@@ -4,7 +4,6 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable
-from functools import cache
 
 from forge_skills.install.locked import NOT_ON_WINDOWS, folder_for
 from forge_skills.places import DEPENDENCY_FOLDERS
@@ -54,7 +53,6 @@ def folded(path: str) -> str:
     return unicodedata.normalize("NFC", path).casefold()
 
 
-@cache
 def folder_key(name: str) -> str:
     """Equal for the skills that would share a folder on some system."""
     return folded(folder_name(name))

@@ -24,6 +24,7 @@ from forge_skills.text import clean
 
 _NONE_INSTALLED = "No skills are installed from a source. `forge skill add SOURCE` installs some."
 _names = click.argument("names", metavar="[NAME]...", nargs=-1, shell_complete=complete_installed)
+_force = click.option("--force", is_flag=True, help="Discard local edits.")
 _user = click.option("--user", is_flag=True, help="Act on ~/.forge/skills, which all of your projects get.")
 
 
@@ -130,7 +131,7 @@ def list_installed(user: bool, as_json: bool) -> None:
 
 @command.command()
 @_names
-@click.option("--force", is_flag=True, help="Discard local edits.")
+@_force
 @_user
 @source_timeout
 @json_option
@@ -178,7 +179,7 @@ def outdated(names: tuple[str, ...], diff: bool, user: bool, timeout: float, as_
 
 @command.command()
 @_names
-@click.option("--force", is_flag=True, help="Discard local edits.")
+@_force
 @click.option("--from", "choice", metavar="CHOICE", default="", help="Follow this one of the source's namesakes.")
 @_user
 @source_timeout
