@@ -35,7 +35,6 @@ class Candidate(NamedTuple):
 
 
 def ask(sources: Sequence[Source], progress: Progress) -> tuple[Offers, dict[str, str]]:
-    """What the sources offer, and at most one problem for each."""
     offers, problems = [], {}
     for source, listing in zip(sources, parallel_map(list_source, sources, progress=progress), strict=True):
         if isinstance(listing, ForgeError):

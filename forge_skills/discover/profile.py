@@ -100,7 +100,6 @@ def _from_tables(table: Any) -> Iterator[str]:
 
 
 def _current_change(files: list[str], project: Path) -> Path | None:
-    """The folder that the branch is named after, else the one edited last."""
     edited: dict[Path, float] = {}
     for file in files:
         found = re.fullmatch(_CHANGE, file)

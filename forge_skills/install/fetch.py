@@ -50,7 +50,6 @@ def _choices(offers: list[Offer]) -> str:
 
 
 def public_offers(listing: Listing) -> list[Offer]:
-    """What the source offers to anyone, by name. There is at least one."""
     offers = [offer for offer in listing.offers if not offer.skill.internal]
     if not offers:
         raise Refused(f"it has no skill at {listing.source.folder or '.'}, or only ones marked as internal")

@@ -33,7 +33,6 @@ def kept_path(digest: str) -> str:
 
 
 def folder_for(name: str) -> str:
-    """A skill's name, with a hyphen for each slash and each character that Windows forbids."""
     return re.sub(NOT_ON_WINDOWS, "-", name.replace("/", "-"))
 
 

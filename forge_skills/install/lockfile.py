@@ -83,7 +83,6 @@ def read_lock(project: str) -> dict[str, Entry]:
 
 
 def entries_of(project: str, lock: Any) -> dict[str, Entry]:
-    """The checked entries, by skill."""
     path = lock_path(project)
     version = lock.get("version") if isinstance(lock, dict) else None
     if type(version) is int and version > FORMAT:

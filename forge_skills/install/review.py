@@ -64,7 +64,6 @@ def links_out(tree: Tree) -> list[str]:
 
 
 def differences(folder: str, old: Tree, new: Tree) -> Iterator[str]:
-    """The lines of a unified diff, with each invisible character spelled out."""
     for path in sorted(old.keys() | new.keys()):
         before, after = old.get(path, b""), new.get(path, b"")
         notes = []

@@ -91,7 +91,6 @@ def evict_versions() -> None:
 
 
 def set_aside(path: Path) -> Path:
-    """Copy a folder or file that is about to be discarded, and return where to."""
     try:
         copy = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=writable_folder("discarded")))
         if path.is_dir() and not path.is_symlink():

@@ -52,7 +52,6 @@ class Transaction:
 
     @contextmanager
     def running(self, *, may_merge: bool = False) -> Iterator[None]:
-        """With `may_merge`, a lock file that git left in conflict is merged first."""
         with locked(f"{self._marker}.lock", f"the skills of {self.scope.top}", timeout=_LOCK_TIMEOUT):
             self._clear_stage()
             try:
@@ -68,7 +67,6 @@ class Transaction:
                     self._finish()
 
     def each(self, verb: str, names: Sequence[str], change: Callable[[str], Outcome]) -> None:
-        """One skill's failure does not stop the others."""
         for done, name in enumerate(names):
             self.progress(done, len(names))
             try:

@@ -43,7 +43,6 @@ class Upstream:
         return source_of(self._scope, entry, self._configured)._replace(timeout=self._timeout)
 
     def ask(self, names: list[str], progress: Progress) -> None:
-        """List the sources of these skills, each once and all at a time."""
         for name in names:
             with suppress(Refused):  # a version that the user installed elsewhere becomes approved here
                 trust.require_approved(self.source(name), self._entries[name].pin)
@@ -96,7 +95,6 @@ class Upstream:
         return status
 
     def new_skills(self) -> dict[str, list[str]]:
-        """By source, the names of what it has gained."""
         sources = {name: self.source(name) for name in self._entries}
         found: dict[str, list[str]] = {}
         for source, listing in self._listings.items():

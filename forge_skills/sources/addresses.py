@@ -109,7 +109,6 @@ def is_digest(text: str) -> bool:
 
 
 def expand_shorthand(word: str) -> str | None:
-    """The URL that OWNER/REPO or HOST/OWNER/REPO stands for."""
     if re.fullmatch(_ON_GITHUB, word):
         return f"https://github.com/{word.rstrip('/')}"
     if re.fullmatch(_ON_A_HOST, word):

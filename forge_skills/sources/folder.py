@@ -45,7 +45,6 @@ def find_skills(top: Path, place: str, plugin: Plugin | None = None) -> tuple[Fo
 
 
 def _read_marketplace(top: Path, refused: dict[str, str]) -> list[Plugin]:
-    """The plugins, if the folder is a marketplace. Those that cannot be used are added to `refused`."""
     path = top / ".claude-plugin/marketplace.json"
     manifest = load(str(path)) if is_inside(path, top) else {}
     listed = {text(entry.get("name")): entry for entry in tables(manifest.get("plugins"))}

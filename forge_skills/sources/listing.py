@@ -102,7 +102,6 @@ def _list_git(source: Source, plugin: Plugin | None = None) -> tuple[Source, Fou
 
 
 def _with_plugins(source: Source, found: Found, plugins: list[Plugin]) -> Found:
-    """Add the skills of a marketplace's plugins that are kept in other repositories."""
 
     def list_plugin(plugin: Plugin) -> Found:
         repository = plugin_repository(source, plugin.url)._replace(ref=plugin.ref, named_in="marketplace.json")

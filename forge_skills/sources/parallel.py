@@ -45,7 +45,6 @@ def parallel_map(
 
 
 def run_until(work: Callable[[], R], timeout: float = math.inf, progress: Progress | None = None) -> R:
-    """One call's result, unless it takes too long."""
     (result,) = parallel_map(lambda _: work(), [None], timeout=timeout, progress=progress)
     if isinstance(result, ForgeError):
         raise result

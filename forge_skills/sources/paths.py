@@ -59,7 +59,6 @@ def folder_key(name: str) -> str:
 
 
 def folder_name(name: str) -> str:
-    """The folder for a skill, if its name can have one."""
     folder = folder_for(check_path(name) if re.search(r"[/\\]", name) else name)
     if name.startswith(".") or (folder.lower() in DEPENDENCY_FOLDERS and folder != "venv"):
         raise Refused(f"the name {name!r} cannot name a skill's folder")

@@ -70,7 +70,6 @@ class Listing(NamedTuple):
         return self.by_name.get(name.casefold()) or self._replace(offers=[], copies=[])
 
     def left_out(self) -> str:
-        """One line on what is not offered, or none."""
         parts = [f"{name[:80]}: {cause[:500]}" for name, cause in self.refused.items()]
         if len(parts) > _MOST_NAMED:
             parts[_MOST_NAMED:] = [f"and {len(parts) - _MOST_NAMED:,} more"]

@@ -36,7 +36,6 @@ class Absent(NotThere):
 
 
 def list_index(source: Source, *, at_root: bool = False) -> Found:
-    """Read the index below the source's address, or with `at_root` the one at the top of its host."""
     base, mark, query = source.location.partition("?")
     base = "/".join(base.split("/")[:3]) if at_root else base.rstrip("/")
     if is_index(source.location):

@@ -236,7 +236,6 @@ def install_ids(
 
 
 def _report(done: Transaction, *, as_json: bool) -> int:
-    """Return the exit code."""
     for outcome in done.outcomes:
         if outcome.state == "failed":
             advise(*f"forge: {outcome.message}".split("\n"))
