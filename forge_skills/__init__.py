@@ -3,7 +3,7 @@
 # ruff: noqa: F405
 from typing import TYPE_CHECKING
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Catalog",
     "Delegation",

@@ -36,7 +36,8 @@ def session(home, project, tmp_path):
 
     def run(name, prompt=MARKER, *, with_forge=True, task=TASK, options=(), folder=None, program=None, **script):
         client = CLIENTS[name]
-        (project / ".forge/skill-registry.md").unlink(missing_ok=True)  # so that only the startup hook can write it
+        for registry in project.path.glob(".forge/**/skill-registry.md"):
+            registry.unlink()  # so that only the startup hook can have written one
         programs = [os.path.dirname(sys.executable)] * with_forge + [os.path.dirname(shutil.which("node"))]
         programs.append(str(home / "bin"))
         (tmp_path / "tmp").mkdir(exist_ok=True)

@@ -26,7 +26,7 @@ def test_a_subagent_is_given_its_skill_and_reads_it(name, home, project, forge, 
 
     model = session(name)
 
-    assert "| go-testing |" in (project / ".forge/skill-registry.md").read_text()
+    assert "| go-testing |" in (project / ".forge/local/skill-registry.md").read_text()
     assert "skill-registry.md" in model.orchestrator[0]
     given = model.subagent[1 if name == "codex" else 0]  # Codex's subagent first runs delegate itself
     assert given.count(BLOCK) == 1
@@ -192,8 +192,9 @@ def test_claude_tells_a_teammate_without_forge_once_and_reports_no_error_at_a_re
     session("claude", with_forge=False, first_step=step)
 
     records = [line for file in home.path.glob(".claude/projects/**/*.jsonl") for line in file.read_text().splitlines()]
-    assert len([line for line in records if "hook_system_message" in line and "pipx install" in line]) == 1
-    assert not [line for line in records if "hook_non_blocking_error" in line and "PostToolUse" in line]
+    errors = [line for line in records if "hook_non_blocking_error" in line]
+    assert len([line for line in errors if "SessionStart" in line and "forge-skills" in line]) == 1
+    assert not [line for line in errors if "PostToolUse" in line]
 
 
 @pytest.mark.parametrize("name", CLIENTS)
@@ -238,4 +239,7 @@ def test_the_discover_command_expands_with_its_arguments(name, forge, session, m
         program = CLIENTS[name].command("")[:2]
         monkeypatch.setattr(CLIENTS[name], "command", lambda _: [*program, "--command", "forge.discover", MARKER])
 
-    assert f"Search words: {MARKER}" in session(name, f"/forge.discover {MARKER}").orchestrator[0]
+    expanded = session(name, f"/forge.discover {MARKER}").orchestrator[0]
+
+    assert "init --steps discover" in expanded
+    assert f"words, if any: {MARKER}" in expanded
