@@ -182,6 +182,5 @@ def reason_with_path(error: OSError) -> str:
 
 
 def reason(error: OSError) -> str:
-    """The cause of an OSError, without its number or path."""
     text = error.strerror or str(error)
     return text[:1].lower() + text[1:]

@@ -21,7 +21,6 @@ _WITHOUT_SPACES = ("THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN", "MONGOLIAN")  #
 
 
 def invisible_characters(text: str) -> Iterator[tuple[int, str]]:
-    """The first needless invisible character of each line, with the line's number."""
     if not _INVISIBLE.search(text):
         return
     for number, line in enumerate(_REGIONAL_FLAG.sub("", text).split("\n"), start=1):
@@ -30,14 +29,12 @@ def invisible_characters(text: str) -> Iterator[tuple[int, str]]:
 
 
 def first_invisible(text: str) -> str | None:
-    """The first of them, as "U+200B on line 3"."""
     for number, character in invisible_characters(text):
         return f"U+{ord(character):04X} on line {number}"
     return None
 
 
 def spell_out(text: str) -> str:
-    """Write every invisible character as its escape, needed or not."""
     return _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 

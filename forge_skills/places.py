@@ -27,7 +27,6 @@ def cache_folder() -> str:
 
 
 def state_folder() -> str:
-    """For what must last and belongs to one user."""
     return os.path.join(from_variable("XDG_STATE_HOME", ".local", "state"), APP)
 
 

@@ -95,8 +95,6 @@ _SCHEMA: Table = {
 
 
 class Search(NamedTuple):
-    """How the roots of one scope are searched."""
-
     max_depth: int
     extra_roots: tuple[str, ...]
     exclude: tuple[str, ...]
@@ -303,8 +301,6 @@ def _likely_key(key: str, schema: Table) -> str:
 
 
 class Workspace(NamedTuple):
-    """The place that a command acts from, with its settings."""
-
     start: str
     project: str | None  # None in the home folder and in /
     settings: Settings

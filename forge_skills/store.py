@@ -30,7 +30,6 @@ UNTRUSTED = (0,)  # equals no stamp that `stat` gives
 
 
 def load(kind: str, key: object) -> Any:
-    """What this install of forge saved under an equal key, else None."""
     try:
         data = read_bytes(path_of(kind, key), _MAX_BYTES)
     except OSError:
@@ -58,7 +57,6 @@ def path_of(kind: str, key: object) -> str:
 
 
 def changed_at(kind: str) -> int:
-    """When anything of a kind was last saved."""
     try:
         return os.stat(os.path.join(places.cache_folder(), kind)).st_mtime_ns
     except OSError:

@@ -83,7 +83,6 @@ def code_span(text: str) -> str:
 
 
 def is_printable_path(path: str) -> bool:
-    """Whether a path can stand, exactly as it is, on one line of UTF-8."""
     if path.isprintable():
         return True
     try:

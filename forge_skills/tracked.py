@@ -14,7 +14,6 @@ _LINK, _SUBMODULE = "120000", "160000"  # modes in git's index
 
 
 def links_to(path: str) -> list[str]:
-    """Each link on the way to an absolute path, under its folder's real path."""
     links: list[str] = []
     real = ""
     ahead = [path]

@@ -40,7 +40,6 @@ def repository_home(project: str) -> str:
 
 
 def current_branch(project: str) -> str:
-    """Empty if no branch is checked out."""
     top = repository_top(project)
     own = git_folder(top) if top else None
     return _line_in(os.path.join(own, "HEAD"), "ref: refs/heads/") if own else ""
@@ -74,7 +73,6 @@ def _shared_folder(top: str) -> str | None:
 
 
 def _path_in(file: str, prefix: str = "") -> str | None:
-    """The real path that one of git's one-line files names."""
     line = _line_in(file, prefix)
     return real_path(os.path.join(os.path.dirname(file), line)) if line else None
 

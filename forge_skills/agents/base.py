@@ -32,8 +32,6 @@ MAX_CONTEXT = 9500  # by `Agent.context_size`: past about 10,000, agents cut a h
 
 
 class Hook(NamedTuple):
-    """The agent's event that one of forge's hooks is installed on."""
-
     event: str
     matcher: str = ""
     user_only: bool = False  # the agent blocks when the command is missing, which would stop a teammate without forge
@@ -43,8 +41,6 @@ class Hook(NamedTuple):
 
 
 class Exchange(NamedTuple):
-    """The JSON that an agent exchanges with a hook."""
-
     envelope: str = "hookSpecificOutput"  # the object that a reply goes in, or "" for the top level
     context: str = "additionalContext"
     tool_name: str = "tool_name"
@@ -91,8 +87,6 @@ class Wiring(NamedTuple):
 
 
 class Actor(NamedTuple):
-    """Who a hook's event is about."""
-
     session: str
     subagent: str = ""  # its id, which is empty for the lead and where the agent marks no subagent
     subagent_type: str = ""
@@ -266,7 +260,6 @@ class Agent:
 
 
 def spellings(skill: "Skill") -> set[str]:
-    """Its name, with and without its plugin's."""
     return {skill.name, skill.name.rpartition(":")[2]}
 
 

@@ -138,7 +138,6 @@ class ClaudeCode(Agent):
 
 
 def _locking_file(layers: Layers, kind: str) -> SettingsFile | None:
-    """The administrator's file by which "skills" or "hooks" may come from plugins alone."""
     for file, settings in owned_by(layers, "administrator").items():
         if settings.get(_PLUGINS_ONLY) is True or kind in texts(settings.get(_PLUGINS_ONLY)):
             return file
@@ -146,7 +145,6 @@ def _locking_file(layers: Layers, kind: str) -> SettingsFile | None:
 
 
 def _denied_by(rule: str) -> str | None:
-    """The pattern for the names that a deny rule covers, if it is about skills."""
     if rule == "Skill(*)" or covers_tool(rule, "Skill"):
         return "*"
     if not (rule.startswith("Skill(") and rule.endswith(")")):

@@ -12,8 +12,6 @@ from forge_skills.text import decode
 
 
 class Action(NamedTuple):
-    """A command in a hook file that runs one of forge's hooks."""
-
     hook: str  # forge's name for it
     event: str
     entry: int  # in the event's list
@@ -35,7 +33,6 @@ def _has_files(agent: Agent, project: str) -> bool:
 
 
 def has_hook(agent: Agent, hook: str, project: str | None) -> bool:
-    """Whether the agent's settings for the user, or for a project, run one of forge's hooks."""
     return any(hook in hooks_in(agent, path) for path in {*hook_paths(agent, None), *hook_paths(agent, project)})
 
 
@@ -48,7 +45,6 @@ def hook_paths(agent: Agent, project: str | None) -> list[str]:
 
 
 def hooks_in(agent: Agent, path: str) -> tuple[str, ...]:
-    """The names of the hooks that a file runs."""
     if agent.wiring.hook_form == "script":
         found = re.findall(r"""ask\(\s*["'](\w+)""", decode(content(path)))
     else:

@@ -14,7 +14,6 @@ _MAX_BYTES = 2**26  # .claude.json also holds history
 
 
 def configured_servers(workspace: Workspace) -> set[str]:
-    """Their names, in lower case."""
     agents = [agent for agent in PROFILES.values() if agent.key != "forge"]  # a project's own [mcp] grants nothing
     folders = [agent.user_folder.path() for agent in agents]
     files = [os.path.join(places.home(), ".claude.json")]

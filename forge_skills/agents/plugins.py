@@ -53,13 +53,11 @@ def _manifest(agent: str, folder: str, name: str = "plugin.json") -> Json:
 
 
 def present(folder: str, relative_paths: Sequence[str]) -> list[str]:
-    """Those of the paths that exist and are spelled within the folder."""
     paths = [os.path.normpath(os.path.join(folder, relative)) for relative in relative_paths]
     return [path for path in paths if is_below(path, os.path.normpath(folder)) and os.path.exists(path)]
 
 
 def _or_itself(folder: str, usual: list[str]) -> list[str]:
-    """A plugin with none of the `usual` folders of skills may be a skill itself."""
     if not present(folder, usual) and present(folder, ["SKILL.md"]):
         return ["."]
     return usual

@@ -179,7 +179,6 @@ class Shell:
 
 
 def _written(program: str, arguments: list[str], operands: list[str]) -> list[str]:
-    """The words for the files that a program writes."""
     if program == "tee":
         return operands
     if program == "git" and operands[:1] == ["mv"]:

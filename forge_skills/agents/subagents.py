@@ -40,7 +40,6 @@ def preloaded(workspace: Workspace, catalog: Catalog, profile: Profile | None, s
 
 
 def _header(workspace: Workspace, catalog: Catalog, profile: Profile, subagent: str | None) -> Json:
-    """That of the project's subagent of this type, else of the user's."""
     if not subagent or not profile.subagent_files or os.path.basename(subagent) != subagent:
         return {}
     below = os.path.join(*profile.subagent_files.folder.split("/"), "")

@@ -30,8 +30,6 @@ class SubagentFiles(NamedTuple):
 
 
 class Profile(NamedTuple):
-    """The plain facts about an agent, or about a folder that several share."""
-
     key: str
     title: str
     project_folder: str | None  # skills are in `skills` under this folder, and under the user folder
@@ -148,7 +146,6 @@ def project_skill_folders(project: str) -> list[str]:
 
 
 def folder_in_root(path: str, root: str) -> str:
-    """The root's own subfolder that holds `path`."""
     return os.path.join(root, path[len(root) + 1 :].partition(os.sep)[0])
 
 

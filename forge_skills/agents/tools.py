@@ -107,7 +107,6 @@ def _number(value: object) -> int:
 
 
 def _patched_files(patch: str, folder: str) -> list[str]:
-    """The files that a patch in the form of Codex's `apply_patch` adds, changes or moves to."""
     lines = [line for line in patch.split("\n") if line.startswith(_PATCH_FILE_LINES)]
     return [full_path(folder, line.partition(": ")[2].strip()) for line in lines]
 

@@ -45,7 +45,6 @@ class Step(NamedTuple):
 
 
 def saved_files(checkouts: Checkouts) -> list[Path]:
-    """Claude Code names a folder for each project. Codex's files say whose they are in their first line."""
     starts = tuple(map(_folder_name, checkouts.folders))
     files: list[Path] = []
     for folder in Path(PROFILES["claude"].user_folder.path(), "projects").glob("*"):

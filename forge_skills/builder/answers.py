@@ -59,7 +59,6 @@ def with_answer(answers: Answers, key: str, value: object) -> Answers:
 
 
 def parse_answers(text: str, origin: str) -> Answers:
-    """Read a JSON object of answers, reporting every bad one at once."""
     try:
         given = parse_json(text)
     except ValueError as error:

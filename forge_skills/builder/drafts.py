@@ -36,7 +36,6 @@ class Draft(NamedTuple):
 
 
 def draft(workspace: Workspace, catalog: Catalog, kind: Kind, answers: Answers) -> Draft:
-    """Render every file and check it. Nothing in the project is touched."""
     require_room(workspace, catalog, kind, answers)
     rules = [_rule("MUST", text) for text in answers.must]
     rules += [_rule("MUST NOT", text) for text in answers.must_not]
@@ -50,7 +49,6 @@ def draft(workspace: Workspace, catalog: Catalog, kind: Kind, answers: Answers) 
 
 
 def require_room(workspace: Workspace, catalog: Catalog, kind: Kind, answers: Answers) -> None:
-    """Raise BadAnswer if the name cannot be used here, and WriteRefused if a link leads out of the project."""
     project, name = workspace.require_project(), answers.name
     if kind == "skill":
         if why := exclusion(name, workspace.settings.project_search.exclude):
@@ -173,5 +171,4 @@ def _paragraph(text: str) -> str:
 
 
 def _rule(word: str, text: str) -> str:
-    """Start a rule with MUST or MUST NOT, once."""
     return f"{word} {re.sub(rf'(?i)^{word}:? +', '', text)}"

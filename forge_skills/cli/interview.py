@@ -36,7 +36,6 @@ _QUESTIONS = (
 
 
 def interview(kind: Kind, require_room: Callable[[Answers], None]) -> Answers:
-    """Ask every question until it has a good answer. Cancelling raises KeyboardInterrupt."""
     advise(f"A new {kind}. Nothing is written until you confirm the preview. Ctrl-C quits.")
     questions = [question for question in _QUESTIONS if question.only_for in (None, kind)]
     answers = Answers()

@@ -70,7 +70,6 @@ def diagnose(workspace: Workspace) -> Diagnosis:
 
 
 def diagnose_path(path: str) -> Diagnosis:
-    """Check one skill's file, or the skills under a folder, as they would be published."""
     is_file = not os.path.isdir(path)
     top = real_path(os.path.dirname(path) if is_file else path)
     project = find_project(top) or top

@@ -22,7 +22,6 @@ def missing_sub_skills(names: Names) -> Iterator[Finding]:
 
 
 def settings_findings(project: str | None, names: Names) -> list[Finding]:
-    """Those of a project's settings, or with no project those of the user's."""
     path = project_settings_path(project) if project else user_settings_path()
     settings = load_settings(project, personal=project is None)
     findings = []

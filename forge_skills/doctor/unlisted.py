@@ -37,7 +37,6 @@ def is_sample(relative: str) -> bool:
 
 
 def outside_roots(workspace: Workspace, catalog: Catalog, packages: Sequence[str]) -> list[Finding]:
-    """Committed skills, and dependencies'. `packages` are the roots that count only for work in their package."""
     project, search = workspace.require_project(), workspace.settings.project_search
     files = project_files(project)
     digests = {skill.digest for skill in catalog.skills if skill.in_repository}
@@ -108,7 +107,6 @@ def _shipped(project: str, files: list[str], present: Sequence[str], name_of: _N
 
 
 def _installed_roots(folder: Path) -> Iterator[tuple[str, Path]]:
-    """Each npm or PyPI package in a folder, with each place where it has skills."""
     modules = folder / "node_modules"
     for package in sorted([*modules.glob("[!@.]*"), *modules.glob("@*/*")]):
         name = package.relative_to(modules).as_posix()

@@ -99,7 +99,6 @@ class HookCall:
         return Notices(self.agent.key, self.actor.session, self.origin.receiver if receiver is None else receiver)
 
     def installs(self, event: str) -> int:
-        """How many of the caller's own files of settings run one of forge's hooks."""
         paths = {*hook_paths(self.agent, None), *hook_paths(self.agent, self.project)}
         return sum(f"hook {self.agent.key} {event}".encode() in content(path) for path in paths)
 
@@ -128,7 +127,6 @@ class HookCall:
         return (self.empty_reply() or {}) | {key: value}
 
     def empty_reply(self) -> Json | None:
-        """The reply when there is nothing to add. None prints nothing."""
         go_ahead = self.agent.wiring.protocol.go_ahead
         if go_ahead is None:
             return None

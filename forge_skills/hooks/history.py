@@ -24,8 +24,6 @@ _APPEND = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0) | 
 
 
 class Origin(NamedTuple):
-    """The agent's call that a line is about."""
-
     agent: str
     event: str
     subagent: str = ""  # its type

@@ -25,8 +25,6 @@ _ENOUGH = 10  # handoffs and reads since a skill arrived, before its disuse mean
 
 
 class Entry:
-    """A line of the log: a handoff, or what one agent read."""
-
     def __init__(self, fields: Json) -> None:
         self.time = datetime.strptime(fields["time"], "%Y-%m-%dT%H:%M:%S%z").astimezone()
         self.agent = clean(text(fields.get("agent")))

@@ -35,7 +35,6 @@ def editing(plan: Plan, path: str) -> Iterator[Json]:
 
 
 def list_at(settings: Json, table: str, key: str) -> list[Any]:
-    """The list under two keys, which is made if it is not there."""
     if not isinstance(settings.setdefault(table, {}), dict):
         raise UnsafeEdit(f"{table} is not an object")
     found = settings[table].setdefault(key, [])

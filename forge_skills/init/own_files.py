@@ -35,12 +35,10 @@ def set_commands(plan: Plan, agent: Agent, *, wanted: bool) -> None:
 
 
 def installed_commands(agent: Agent, project: str | None) -> list[str]:
-    """The paths of the command files that init wrote, edited since or not."""
     return [path for path, _, _ in _command_files(agent, project) if b"Written by forge init" in content(path)]
 
 
 def _command_files(agent: Agent, project: str | None) -> Iterator[tuple[str, str, str]]:
-    """Each one's path, workflow and template."""
     form = agent.wiring.command_form
     for workflow in WORKFLOWS:
         if form == "skill":  # a skill's name may not have a dot

@@ -35,7 +35,6 @@ class Plan:
         return places.portable(path, self.project)
 
     def read(self, path: str) -> str | None:
-        """A file's text, with the changes planned so far."""
         change = self._changes.get(real_path(path))
         return change.after if change else _text(path)
 
@@ -83,7 +82,6 @@ class Plan:
                 raise WriteRefused(f"Cannot write {path}: {reason(error)}. Fix that and run this again.") from error
 
     def _remove(self, file: Path) -> None:
-        """Remove a file, and the folders that it leaves empty."""
         file.unlink()
         with suppress(OSError):
             for folder in file.parents:

@@ -149,7 +149,6 @@ def _open_folders(agent: Agent, workspace: Workspace) -> Iterator[str]:
 
 
 def _opened_by(rule: str) -> str:
-    """The folder that a rule opens, if it is of a kind that opens a whole one."""
     if rule == "Read":
         return os.sep
     found = re.fullmatch(r"Read\((?:/|(?=~))([/~].*?)/?\*\*\)", rule)

@@ -105,8 +105,6 @@ def _generated_files(project: str | None) -> list[str]:
 
 
 def _set(plan: Plan, key: str, value: str | None) -> None:
-    """Set a key of [registry], or with None take it out, and whatever that leaves empty."""
-
     def change(document: tomlkit.TOMLDocument) -> None:
         registry = document.setdefault("registry", {})
         if value is None:
@@ -132,7 +130,6 @@ def _settings_path(plan: Plan) -> str:
 
 
 def team_files(workspace: Workspace, agents: Sequence[Agent]) -> list[str]:
-    """The files that teammates need, whether this run wrote them or an earlier one did."""
     project = workspace.require_project()
     paths = [project_settings_path(project)]
     if not workspace.settings.inline_globals:  # else it lists the user's own skills
@@ -143,7 +140,6 @@ def team_files(workspace: Workspace, agents: Sequence[Agent]) -> list[str]:
 
 
 def uncommitted(workspace: Workspace, paths: list[str]) -> list[str]:
-    """Those that are new to git or changed, spelled from the current folder."""
     if not paths:
         return []
     options = "--others", "--modified", "--exclude-standard"

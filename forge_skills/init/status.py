@@ -36,7 +36,6 @@ class HookStatus(NamedTuple):
 
 
 def hook_status(workspace: Workspace) -> list[HookStatus]:
-    """For each agent that init would wire, or has wired."""
     in_use = agents_to_wire(workspace.project)
     statuses = [_status(agent, workspace) for agent in all_agents()]
     return [status for status in statuses if agent_for(status.agent) in in_use or status.installed or status.lost]
@@ -63,7 +62,6 @@ def _status(agent: Agent, workspace: Workspace) -> HookStatus:
 
 
 def agent_problems(workspace: Workspace, catalog: Catalog) -> Iterator[Problem]:
-    """What `forge doctor` has to say about the agents. A strict check sees only committed files."""
     yield from _missing_preloads(workspace, catalog)
     if not workspace.personal:
         for agent in all_agents():

@@ -64,7 +64,6 @@ class Installer(Transaction):
         return source
 
     def _is_installed(self, source: Source, offer: Offer) -> bool:
-        """Whether this very skill is there, at whatever version."""
         entry = self.entries.get(offer.name)
         if entry is None or (entry.url, entry.ref) != (source.shown, source.ref):
             return False

@@ -25,8 +25,6 @@ _NO_FOLDER = "it is no folder that can be read"
 
 
 class Contents(NamedTuple):
-    """What a folder holds, less its caches."""
-
     known: frozenset[str]  # the paths that some version of the skill has
     files: Tree  # the plain files at those paths
     stamps: dict[str, tuple[int, int]]  # the time and size of every file and link; "." if the folder is one of those

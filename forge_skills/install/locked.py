@@ -37,7 +37,6 @@ def folder_for(name: str) -> str:
 
 
 def load_lock(project: str) -> Any:
-    """The lock file's JSON, not yet checked."""
     path = lock_path(project)
     if not os.path.lexists(path):
         return {"version": 2, "skills": {}}

@@ -49,7 +49,6 @@ def file_notes(name: str, tree: Tree) -> list[str]:
 
 
 def links_out(tree: Tree) -> list[str]:
-    """What a skill's Markdown links to beyond its folder, from that folder."""
     found = set()
     for path, data in tree.items():
         text = decode(data) if path.lower().endswith(".md") else ""

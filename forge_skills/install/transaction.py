@@ -89,7 +89,6 @@ class Transaction:
                 self.entries[name] = entry
 
     def record(self, name: str, entry: Entry, tree: Tree) -> None:
-        """Note that a skill's folder now starts from this version."""
         state.remember(self.scope.folder(name), entry.version, tree)
         self.relock(name, entry)
 

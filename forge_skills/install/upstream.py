@@ -69,7 +69,6 @@ class Upstream:
         return tree
 
     def base(self, name: str, copy: edits.LocalCopy) -> Tree:
-        """As much as can be had of the version that a folder started from."""
         if copy.edits and copy.base.files == self._entries[name].version.files:
             with suppress(Refused):
                 return self.locked(name, copy)

@@ -39,8 +39,6 @@ class ServerFault(ForgeError):
 
 
 def ask_all(ask: Callable[[str, Table], Awaitable[T]], grants: Mapping[str, Table]) -> list[T]:
-    """Ask every server at once, so that the slowest sets the wait."""
-
     async def gather() -> list[T]:
         return await asyncio.gather(*map(ask, grants, grants.values()))
 

@@ -26,7 +26,6 @@ def require_extra() -> None:
 
 
 def granted(settings: Settings, servers: Sequence[str] = ()) -> dict[str, Table]:
-    """The grants of the named servers, or all of them."""
     for server in servers:
         if server not in settings.mcp:
             raise ForgeError(f"The MCP server {server!r} has no grant. Granted: {', '.join(settings.mcp) or 'none'}.")
@@ -71,7 +70,6 @@ def _is_text(value: Any) -> bool:
 
 
 def describe_grant(grant: Table) -> list[str]:
-    """Everything that a grant would let happen, a line each."""
     if "command" in grant:
         lines = [f"command: {shlex.join([grant['command'], *grant.get('args', ())])}", f"folder:  {grant['cwd']}"]
         return lines + [f"env:     {name}={value}" for name, value in grant.get("env", {}).items()]

@@ -19,8 +19,6 @@ _MAX_NAME = 100
 
 
 class Prompt(NamedTuple):
-    """A prompt as its server spells it."""
-
     name: str
     description: str = ""
     arguments: tuple[tuple[str, bool, str], ...] = ()  # the name of each, whether it is required, and its description

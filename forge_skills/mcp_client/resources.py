@@ -55,8 +55,6 @@ def as_json(listings: Iterable[ResourceList]) -> dict[str, Any]:
 
 
 def read_resource(server: str, grant: Table, uri: str, limit: int, timeout: float) -> dict[str, Any]:
-    """Its parts, each with text or a base64 blob, cut at `limit` bytes in all."""
-
     async def ask() -> dict[str, Any]:
         contents = []
         size = 0

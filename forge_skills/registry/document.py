@@ -60,7 +60,6 @@ def cell(text: str) -> str:
 
 
 def rows_of(catalog: Catalog, project: str) -> list[Row]:
-    """The project's skills and subagents, then the user's. MCP prompts have no rows."""
     ours = [Row(agent.name, "", one_line(agent.description), portable(agent.path, project)) for agent in catalog.agents]
     theirs = []
     for skill in catalog.skills:
@@ -127,7 +126,6 @@ def time_limit() -> TimeLimit:
 
 
 def differences(text: str, rows: list[Row]) -> list[str]:
-    """One line for each project skill or subagent that a registry's text has wrong."""
     absent, others = compare(text, rows)
     new = {_label(row): row for row in absent if not row.is_personal}
     old = {_label(row): row for row in others if not row.is_personal}

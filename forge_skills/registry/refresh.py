@@ -63,7 +63,6 @@ def stored_files(project: str) -> Files:
 
 
 def registry_notes(workspace: Workspace) -> tuple[str, ...]:
-    """The notes that a refresh would give. This writes nothing."""
     from forge_skills.registry.update import Update
 
     update = Update(workspace, scan(workspace.from_top()), stored_files(workspace.require_project()))
@@ -72,7 +71,6 @@ def registry_notes(workspace: Workspace) -> tuple[str, ...]:
 
 
 def differences(workspace: Workspace, *, force: bool = False) -> list[str]:
-    """How the committed registry's project rows differ from the project. This writes nothing."""
     from forge_skills.registry.update import Update
 
     files = stored_files(workspace.require_project())

@@ -17,8 +17,6 @@ MAX_SUGGESTED = 5
 
 
 class Signal(NamedTuple):
-    """One reason for a confidence."""
-
     kind: str  # text, files, work, doubt, lead, judge, rule, command, mcp, forced or sub-skill
     detail: str
 
@@ -62,7 +60,6 @@ class Delegation(NamedTuple):
 
     @property
     def suggestions(self) -> str:
-        """The text that offers the doubtful skills, or "" when there are none."""
         if not self.suggested:
             return ""
         advice = "Read one of these files before you start only if its description fits your task. Often none does."
@@ -85,13 +82,11 @@ class Delegation(NamedTuple):
 
 
 def lists(section: str, skill: Skill) -> bool:
-    """Whether the text of a block or of suggestions has a skill."""
     place = _location(skill)
     return place in section and bool(re.search(rf"(?<![\w.-]){re.escape(place)}(?![\w:-])", section))
 
 
 def item(match: Match) -> str:
-    """A skill's lines in a list of skills to load."""
     return f"- {_location(match.skill)}\n{_values(match)}"
 
 
@@ -117,7 +112,6 @@ def _values(match: Match) -> str:
 
 
 def _location(skill: Skill) -> str:
-    """A skill's path, or the command that prints it."""
     if skill.path:
         return skill.path
     import shlex

@@ -104,7 +104,6 @@ def mentioned_parts(task: str, file: str, plan: str) -> tuple[str, list[str]]:
 
 
 def _mentions(said: str) -> list[tuple[str, str]]:
-    """Each label and number, as of "tasks 2-4 and 7"."""
     mentions = []
     said = re.sub(rf"(\d{_UP_TO})(?:{_LABEL}) ", r"\1", said)
     for label, listed in re.findall(_MENTION, said):

@@ -49,7 +49,6 @@ def changed_files(task: str, checkout: str, *, names_files: bool) -> tuple[list[
 
 
 def _asked_changes(git: "_Git", text: str, said: str) -> list[list[str]]:
-    """The files of each change that is named by a revision in `text`, or by a phrase in `said`."""
     heads, base = _revisions(git, [word.rstrip("./-") for word in re.findall(_WORD, text)])
     changes = []
     if last := re.search(_LAST_COMMITS, said):
@@ -77,7 +76,6 @@ def _asked_changes(git: "_Git", text: str, said: str) -> list[list[str]]:
 
 
 def _revisions(git: "_Git", words: list[str]) -> tuple[list[str], str | None]:
-    """The branches, commits and ranges among some words, and the revision that they are to be compared with."""
     ends = {word: re.split(r"\.\.+", word) for word in words}
     known = set(git.known(chain(*ends.values())))
     heads, bases = [], []
@@ -105,7 +103,6 @@ class _Git:
         self.problems: list[str] = []
 
     def known(self, words: Iterable[str]) -> list[str]:
-        """The words that stand for a commit."""
         words = [word for word in dict.fromkeys(words) if word[:1].isalnum()]
         feed = "".join(f"{word}^{{commit}}\n" for word in words).encode(errors="replace")
         answers = self._ask("cat-file", "--batch-check", feed=feed).splitlines()

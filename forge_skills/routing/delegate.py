@@ -196,7 +196,6 @@ class _Choice:
                 self._add(match.skill, min(match.confidence, UNFIT), *match.signals)
 
     def add_by_rules(self, matches: Iterable[Match]) -> None:
-        """These matches, what [commands] maps the request's command to, and the skills that it forces in."""
         asked = (self.request.command or "").strip().removeprefix("/").casefold()
         for command, names in self.workspace.settings.commands.items():
             if asked and command.removeprefix("/").casefold() == asked:
@@ -294,7 +293,6 @@ class _Choice:
         return ordered
 
     def _preloaded(self) -> list[Skill]:
-        """The skills that the subagent's own file gives it."""
         if not self.request.subagent or not self._matches:
             return []
         from forge_skills.agents.subagents import preloaded

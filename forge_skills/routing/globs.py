@@ -10,8 +10,6 @@ MAX_ALTERNATIVES = 64
 
 
 class GlobMatcher:
-    """Tries lists of globs on some paths, which are spelled from the top of `project` with forward slashes."""
-
     def __init__(self, paths: Iterable[str], project: str | None = None) -> None:
         self._lowered = {path: path.lower() for path in paths}
         self._ignores_case = project is not None and _ignores_case(project)

@@ -24,7 +24,6 @@ _WRAPPING = r"""(?im)^```.*|^[> \t]*(?:answer: *)?['\u2018]?|["“”«»]|['\u2
 def ask_judge(
     workspace: Workspace, seconds: float, task: str, files: Sequence[str], skills: Sequence[Skill]
 ) -> Sequence[str]:
-    """The names that the user's judge chooses among `skills`, which come likeliest first. Raises ForgeError."""
     settings = workspace.settings.judge
     question = question_for(task, files, skills)
     key = content_hash(repr((settings.use, settings.command, question)).encode())

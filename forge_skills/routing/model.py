@@ -42,14 +42,12 @@ def inert(text: str) -> str:
 
 
 def plain_answer(answer: str) -> str:
-    """An answer without a terminal's codes, and with the signs that `inert` replaced."""
     for sign, full_width in _FULL_WIDTH.items():
         answer = answer.replace(full_width, sign)
     return clean(re.sub(_TERMINAL_CODE, "", answer))
 
 
 def model_program(workspace: Workspace) -> str:
-    """The full path of the program that would be asked. Raises ForgeError if there is none."""
     settings = workspace.settings.judge
     chosen = settings.command[0] if settings.command else settings.use
     names = [os.path.expanduser(chosen)] if chosen else _AGENTS

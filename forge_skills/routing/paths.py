@@ -62,7 +62,6 @@ def without_paths(prose: str, workspace: Workspace, commands: Collection[str]) -
 
 
 def given_file(workspace: Workspace, file: str) -> str:
-    """A file that was passed beside the task, spelled as `named_files` spells one."""
     path = file.replace("\\", "/")
     return _marked_if_folder(workspace, _from_top(workspace, path), path)
 
@@ -100,7 +99,6 @@ def _trimmed(word: str) -> str:
 
 
 def _is_address(word: str) -> bool:
-    """Whether a word is a web or mail address, with or without its scheme."""
     if "://" in word:
         return ":///" not in word and not word.startswith("file://")
     host, slash, _ = word.partition("/")

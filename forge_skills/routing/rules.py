@@ -22,8 +22,6 @@ _TOKEN = r"(?:(?=[\0-\u0dff])\w)+|\S"  # from U+0E00 on come the scripts that pu
 
 
 class Scope(NamedTuple):
-    """The globs by which a file brings a skill."""
-
     skill: Skill
     globs: Sequence[str]
     rule: str = ""  # the NAME of its [route.NAME], unless the globs are in the skill's header
@@ -56,7 +54,6 @@ def shared_globs(catalog: Catalog) -> set[str]:
 
 
 def always_skills(settings: Settings, catalog: Catalog) -> list[Skill]:
-    """The skills that a rule loads for every task."""
     manual = ruled_out(settings, catalog)
     skills = dict.fromkeys(match.skill for match in matches_by_task(settings, catalog, "", ""))
     return [skill for skill in skills if skill.model_invocable and skill.name not in manual]
@@ -73,7 +70,6 @@ def ruled_out(settings: Settings, catalog: Catalog, task: str = "") -> set[str]:
 
 
 def matches_by_task(settings: Settings, catalog: Catalog, task: str, subagent: str) -> list[Match]:
-    """What `always`, `phrases` and `subagents` call for."""
     names = Names(catalog)
     subagent = subagent.strip().casefold()
     matches = []
@@ -93,7 +89,6 @@ def matches_by_task(settings: Settings, catalog: Catalog, task: str, subagent: s
 
 
 def matches_by_files(workspace: Workspace, catalog: Catalog, files: Sequence[str], groups: Groups) -> list[Match]:
-    """What `paths` calls for, in rules and in headers."""
     if not files:
         return []
     members = {file: groups.get(file, [file]) for file in files}
@@ -142,7 +137,6 @@ def _coverage(hits: dict[str, str], members: Groups) -> tuple[float, str]:
 
 
 def first_phrase(phrases: Sequence[str], text: str) -> str | None:
-    """The first of the phrases that a text has as whole words, in any letter case."""
     for phrase in dict.fromkeys(phrases):
         if phrase.strip() and _tokens(phrase) in _tokens(text):
             return phrase
@@ -151,6 +145,5 @@ def first_phrase(phrases: Sequence[str], text: str) -> str | None:
 
 @lru_cache(maxsize=8)
 def _tokens(text: str) -> str:
-    """A text's words and marks, each with a space on both sides."""
     tokens = re.findall(_TOKEN, text.casefold().replace("’", "'"))
     return f" {' '.join(tokens)} "

@@ -101,7 +101,6 @@ def _row(skill: Skill) -> dict[str, object]:
 
 
 def _read_skill_file(skill: Skill, file: str) -> str:
-    """The text of `file`, which is relative to the skill's folder, or absolute and inside it."""
     folder = os.path.dirname(skill.file)
     # Only a SKILL.md marks a folder as one skill's. A repository's link could make any other folder pass for one.
     if not skill.is_skill_md or os.path.basename(folder) == "skills" or is_inside(places.home(), folder):

@@ -37,7 +37,6 @@ def exclusion(name: str, globs: Sequence[str], plugin: str | None = None) -> str
 
 
 def collect(roots: Sequence[Root]) -> Catalog:
-    """The skills of some roots, trusting no cache."""
     return Collection(Reader(fresh=True)).catalog(roots)
 
 
@@ -55,7 +54,6 @@ class Collection:
         return {path: store.stamp(path) for path in paths if path not in self.walk.stamps}
 
     def catalog(self, roots: Sequence[Root], *, with_subagents: bool = False) -> Catalog:
-        """The subagents are those of the first root's project."""
         skills = []
         self.walk.through(roots)
         with TimeLimit("Reading the skills") as limit:

@@ -12,7 +12,6 @@ _SHADOWED_FIX = "Rename or remove one of them."
 
 
 def merged(parts: Sequence[Catalog]) -> Catalog:
-    """One catalog, in which the first skill that has a name wins it."""
     winners: dict[str, Skill] = {}
     roots: dict[str, Root] = {}
     problems = [problem for part in parts for problem in part.problems]

@@ -35,7 +35,6 @@ T = TypeVar("T", Folder, Skill)
 
 
 def find_folders(catalog: Catalog) -> tuple[list[Folder], list[Skill]]:
-    """Folders and unlisted members, in order of precedence."""
     walked, reader = walk(catalog.roots), Reader()
     skills = {skill.file: skill for skill in catalog.skills}
     loadable = skills.keys() | {problem.path for problem in catalog.problems if problem.kind == "shadowed"}
@@ -118,7 +117,6 @@ def _up_to_root(folder: str, root: Root) -> list[str]:
 
 
 def _order(path: str) -> list[list[str | int]]:
-    """Name order, in which step-2 comes before step-10."""
     parts = (re.split("([0-9]+)", part) for part in path[:-3].casefold().split(os.sep))
     return [[int(piece) if place % 2 else piece for place, piece in enumerate(pieces)] for pieces in parts]
 

@@ -87,8 +87,6 @@ class Problem(NamedTuple):
 
 
 class Root(NamedTuple):
-    """A folder that is searched for skills."""
-
     path: str
     scope: Scope
     max_depth: int = 3

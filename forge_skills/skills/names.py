@@ -23,7 +23,6 @@ class UnknownSkill(ForgeError):
 
 
 def spelling(name: str) -> str:
-    """The form in which names are compared."""
     return composed(name).strip().removeprefix("/").casefold()
 
 
@@ -125,7 +124,6 @@ def _grouped(named: Iterable[tuple[str, Target]]) -> dict[str, list[Target]]:
 
 
 def _long_and_short(targets: Iterable[Target]) -> dict[str, list[Target]]:
-    """By name, with and without what qualifies it."""
     return _grouped((name, target) for target in targets for name in {target.name, target.name.rpartition(":")[2]})
 
 

@@ -66,7 +66,6 @@ def header_fields(data: bytes) -> dict[str, Any]:
 
 
 def is_switched_on(data: bytes, table: str, key: str) -> bool:
-    """Read a flag, which is on by default, from a table in a YAML file."""
     flags = header_fields(f"---\n{decode(data).removeprefix('---')}\n---".encode()).get(table)
     return not isinstance(flags, dict) or _flag(flags.get(key), default=True)
 
@@ -111,7 +110,6 @@ def _options(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def text_of(value: object) -> str:
-    """Any YAML value as safe text."""
     if isinstance(value, str):
         return "" if value in _NULLS else clean(value).strip()
     if isinstance(value, dict):

@@ -20,7 +20,6 @@ _MAX_LEVELS = 8  # that ** stands for
 
 
 def main_of(workspace: Workspace) -> str | None:
-    """The main checkout whose personal skills count, if the project is in a linked worktree."""
     return main_checkout(workspace.project) if workspace.project and workspace.personal else None
 
 
@@ -96,7 +95,6 @@ def _roots_in(folder: str) -> list[str]:
 
 
 def folders_down_to(project: str, paths: Iterable[str]) -> list[str]:
-    """The folders that exist below the project's top and down to each path, the deepest first."""
     found: dict[str, int] = {}
     for path in map(os.path.normpath, paths):
         folder = project

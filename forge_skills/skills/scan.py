@@ -75,7 +75,6 @@ def with_packages(workspace: Workspace, catalog: Catalog, files: Iterable[str]) 
 
 
 def _start_folders(workspace: Workspace) -> list[str]:
-    """The folders whose roots count because the start folder is in them."""
     return folders_down_to(workspace.project, [workspace.start]) if workspace.project and workspace.personal else []
 
 

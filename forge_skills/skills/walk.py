@@ -112,7 +112,6 @@ class Walk:
         return not place.is_foreign or self._foreign_folders <= _MAX_FOREIGN_FOLDERS
 
     def _visit(self, place: _Place, root: Root) -> list[_Place | None]:
-        """Take a folder's files, and return the subfolders to walk."""
         files, folders, links = self._list(place, root)
         name = os.path.basename(place.path)
         entry = entry_point(name, files) or ""

@@ -51,7 +51,6 @@ def is_local(address: str) -> bool:
 
 
 def local_path(address: str) -> str:
-    """The path that a file:// URL stands for, as git reads it."""
     host, slash, path = address.partition("://")[2].partition("/")
     path = unquote(path if slash else host).replace("\0", "%00")  # a host alone must not stand for the whole disk
     return path if os.name == "nt" else f"/{path}"

@@ -28,7 +28,6 @@ class Plugin(NamedTuple):
 
 
 def find_skills(top: Path, place: str, plugin: Plugin | None = None) -> tuple[Found, list[Plugin]]:
-    """List the real path `top`, or one place or plugin in it. Also return the plugins that are kept elsewhere."""
     if place:
         return _at_place(top, top / place), []
     search = _Search(top)

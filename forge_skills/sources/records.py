@@ -29,8 +29,6 @@ class Source(NamedTuple):
 
 
 class Pin(NamedTuple):
-    """Where one version of one skill is."""
-
     type: str
     path: str = ""  # its folder or lone file, within the source
     commit: str = ""
@@ -47,13 +45,10 @@ class Offer(NamedTuple):
 
     @property
     def name(self) -> str:
-        """The name that the skill gives itself."""
         return self.skill.name.removeprefix(f"{self.skill.plugin}:") if self.skill.plugin else self.skill.name
 
 
 class Found(NamedTuple):
-    """What one folder or index holds, namesakes and copies included."""
-
     offers: list[Offer]
     refused: dict[str, str]  # by name, why an entry is not offered
 

@@ -78,7 +78,6 @@ def _as_pasted(workspace: Workspace, address: str, base: str, name: str = "", ki
 
 
 def id_of(source: Source, offer: Offer) -> str:
-    """What `split_id` reads back as this offer."""
     name = offer.skill.name.replace("/", "%2F")
     if source.setting or not split_page(source.name):
         return f"{source.name}/{name}"

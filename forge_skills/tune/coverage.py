@@ -19,8 +19,6 @@ _COSTLIEST_FOLDERS = 3
 
 
 class Rule(NamedTuple):
-    """All that ties one skill to files, in the settings and in its header."""
-
     scopes: list[Scope]
     always: bool
     package: str  # for a package's skill, the start of the paths that can bring it
@@ -35,7 +33,6 @@ def tokens(skill: Skill) -> int:
 
 
 def project_rules(workspace: Workspace, catalog: Catalog) -> dict[Skill, Rule]:
-    """Each skill that has `paths` or `always`, packages' skills too. The catalog is that of the project's top."""
     catalogs = {"": catalog}
     for root in unnamed_roots(workspace):
         package = root.rpartition("/.")[0]

@@ -79,7 +79,6 @@ def _digest(skill: Skill, paths: set[str], share: float) -> dict[str, object]:
 
 
 def _endings_by_folder(files: list[str]) -> dict[str, Counter[str]]:
-    """How many files of each kind lie in and below each folder. The top is ""."""
     folders: dict[str, Counter[str]] = defaultdict(Counter)
     for file in files:
         folder, name = posixpath.split(file)

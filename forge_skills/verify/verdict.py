@@ -138,7 +138,6 @@ def _by_traces(skill: Skill, transcript: Transcript, workspace: Workspace) -> Ve
 
 
 def find_read(transcript: Transcript, skill: Skill, project: str) -> str | None:
-    """The call by which the agent came to have the whole skill."""
     calls = list(transcript.calls)
     for said in [] if transcript.has_turns else transcript.said:  # a terminal shows calls as "Read(PATH)"
         for number, line in enumerate(without_echoes(said.text).split("\n"), said.line):
@@ -158,7 +157,6 @@ def find_read(transcript: Transcript, skill: Skill, project: str) -> str | None:
 
 
 def _is_loaded(call: Call, use: ToolUse, skill: Skill) -> bool:
-    """By its name: with the agent's skill tool, `forge load` or forge's own MCP tool."""
     given = use.skills + use.loaded
     if call.tool.endswith("skill_load") and all(map(is_skill_md, texts(table(call.arguments).get("file")))):
         given = texts(table(call.arguments).get("name"))
@@ -170,7 +168,6 @@ def _names(skill: Skill) -> list[str]:
 
 
 def _quote(transcript: Transcript, piece: Said, start: int, end: int) -> str:
-    """Where in the input a match is, and its surroundings on that line."""
     line = piece.line + (0 if transcript.has_turns else piece.text.count("\n", 0, start))
     before = piece.text[max(0, start - 40) : start].rpartition("\n")[2]
     after = piece.text[end : end + 60].partition("\n")[0]

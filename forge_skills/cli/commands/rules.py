@@ -67,7 +67,6 @@ def _files_meant(named: list[str], files: list[str]) -> list[str]:
 
 
 def say_rules(rules: dict[Skill, Rule], shown: Sequence[Skill], files: list[str], project: str) -> None:
-    """A row for each of the `shown` skills, and then what all of the rules cost together."""
     if not shown:
         return
     governed = governed_files(rules, files, project)

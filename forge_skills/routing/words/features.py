@@ -42,8 +42,6 @@ class Features(NamedTuple):
 
 
 class Comparison:
-    """One task against the catalog. Skills are known by their position in it, and those `without` take no part."""
-
     def __init__(self, index: Index, task: Task, project: str | None, without: set[int], most: int = 10) -> None:
         self.index, self.task, self._without = index, task, without
         self.queries = queries = Queries(task, index, project)

@@ -62,8 +62,6 @@ def unpack(counts: int) -> tuple[int, int, int]:
 
 
 class Index:
-    """The index of one catalog. Skills are known by their position in it."""
-
     def __init__(self, database: sqlite3.Connection, skills: Sequence[Skill], progress: Progress | None) -> None:
         self.skills = skills
         self.lengths = [(0, 0, 0)] * len(skills)  # each skill's terms in its name, description and body
@@ -101,7 +99,6 @@ class Index:
         return Traits._make(json.loads(traits))
 
     def text(self, position: int) -> str:
-        """A skill's terms in order, each with a space on both sides."""
         (text,) = self._database.execute("SELECT text FROM detail WHERE id = ?", (self._ids[position],)).fetchone()
         return str(text)
 

@@ -103,7 +103,6 @@ class Queries:
 
 
 def query_of(passage: Sequence[str]) -> dict[str, float]:
-    """A term weighs more when it is repeated, and less when it first comes late."""
     counted = _by_count(passage)
     weights: dict[str, float] = {}
     for place, term in enumerate(passage):
@@ -117,7 +116,6 @@ def _by_count(found: Sequence[str], most: int | None = None) -> dict[str, float]
 
 
 def _by_share(terms_by_file: list[list[str]]) -> dict[str, float]:
-    """A term weighs by the share of the files that have it."""
     counts: Counter[str] = Counter()
     for found in terms_by_file:
         counts.update(dict.fromkeys(found, 1))

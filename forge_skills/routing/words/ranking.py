@@ -36,7 +36,6 @@ def rank_task(
     most: int = 10,
     progress: Progress | None = None,
 ) -> dict[int, Match]:
-    """The `most` likeliest skills by their positions, best first. Those with `barred` names take no part."""
     if not skills or not (task.text.strip() or task.files):
         return {}
 
@@ -55,7 +54,6 @@ def rank_task(
 def rank_text(
     skills: Sequence[Skill], text: str, *, most: int = 10, progress: Progress | None = None
 ) -> dict[int, Match]:
-    """The same for plain words, in which nothing is a file or a name."""
     task = Task(text, request=text, request_kinds=kinds_of_request(text))
     return rank_task(skills, task, most=most, progress=progress)
 
@@ -107,7 +105,6 @@ def _matches(comparison: Comparison) -> dict[int, Match]:
 
 
 def _log_odds(comparison: Comparison, skill: int) -> dict[str, float]:
-    """Of each reason for which there is some evidence."""
     features = comparison.features(skill)
     reasons = {name: WEIGHTS[name]["bias"] + _weighed(values, name) for name, values in features.reasons.items()}
     if features.passages:
@@ -190,7 +187,6 @@ def _shares_too_little(comparison: Comparison, skill: int) -> bool:
 
 
 def _signals(comparison: Comparison, skill: int, reasons: Values, spellings: dict[str, str]) -> Iterator[Signal]:
-    """Why the model weighed a skill as it did."""
     queries, traits, scorer = comparison.queries, comparison.traits[skill], comparison.scorer
     for kind, prefix, query in ("text", "", queries.words), ("files", "of the words in paths, ", queries.paths):
         fields: dict[str, list[str]] = {"name": [], "description": [], "body": []}

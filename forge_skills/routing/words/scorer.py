@@ -23,8 +23,6 @@ _LIKELIHOOD, _BM25, _NAME_SHARE, _PAIRS, _NO_BODY = 1.59, 1.76, 1.45, 2.91, 5.21
 
 
 class _Field(NamedTuple):
-    """How a skill's name, description or body is weighed."""
-
     usual_length: int  # in terms
     mixture: float  # its share of the skill's language model
     smoothing: int  # terms added to its length there
@@ -66,7 +64,6 @@ class Scorer:
         self._text = cache(index.text)
 
     def shortlist(self, query: Query, most: int, without: Collection[int]) -> list[int]:
-        """The positions of the `most` likeliest skills."""
         rough = Scores()
         for term, weight in query.items():
             found = self.postings[term]
@@ -128,7 +125,6 @@ class Scorer:
         return together / self._rare_length(query) if together else 0.0
 
     def states(self, skill: int, term: str) -> bool:
-        """Whether the skill's name or description has a term of the task."""
         return self.postings[term].get(skill, 0) >= STATED
 
     def _rare_length(self, query: Query) -> float:
@@ -146,7 +142,6 @@ class Scorer:
         return scales
 
     def _background(self, term: str) -> float:
-        """A term's probability in the catalog as a whole."""
         total = _PRIOR_SKILLS * usual_shares().get(term, _RARE_SHARE) * _USUAL_PROBABILITY
         (in_name, _), (in_description, _), (in_body, _) = self._scales(self._averages)
         for counts, skills in Counter(self.postings[term].values()).items():
