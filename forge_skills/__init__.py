@@ -22,7 +22,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from forge_skills.api import *  # noqa: F403
+    from .api import *  # noqa: F403
 else:
 
     def __dir__() -> list[str]:
@@ -32,6 +32,6 @@ else:
         # Every command imports this package, and none needs all of it.
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from forge_skills import api
+        from . import api
 
         return getattr(api, name)

@@ -1,3 +1,3 @@
-from forge_skills.cli.main import program
+from .cli.main import program
 
 raise SystemExit(program())

@@ -3,21 +3,21 @@
 import os
 from collections.abc import Sequence
 
-from forge_skills.errors import ForgeError as ForgeError
-from forge_skills.mcp_client.grants import require_extra
-from forge_skills.registry import refresh as refreshing
-from forge_skills.registry.refresh import Refreshed as Refreshed
-from forge_skills.routing.block import Delegation as Delegation
-from forge_skills.routing.block import Match as Match
-from forge_skills.routing.delegate import Request, hand_off
-from forge_skills.settings import Settings, Workspace, open_workspace
-from forge_skills.skills.load import Loaded as Loaded
-from forge_skills.skills.load import choose, prompt_arguments, skill_text
-from forge_skills.skills.model import Catalog as Catalog
-from forge_skills.skills.model import Problem as Problem
-from forge_skills.skills.model import Skill as Skill
-from forge_skills.skills.scan import scan
-from forge_skills.skills.scan import scan_folder as scan_folder
+from .errors import ForgeError as ForgeError
+from .mcp_client.grants import require_extra
+from .registry import refresh as refreshing
+from .registry.refresh import Refreshed as Refreshed
+from .routing.block import Delegation as Delegation
+from .routing.block import Match as Match
+from .routing.delegate import Request, hand_off
+from .settings import Settings, Workspace, open_workspace
+from .skills.load import Loaded as Loaded
+from .skills.load import choose, prompt_arguments, skill_text
+from .skills.model import Catalog as Catalog
+from .skills.model import Problem as Problem
+from .skills.model import Skill as Skill
+from .skills.scan import scan
+from .skills.scan import scan_folder as scan_folder
 
 Folder = str | os.PathLike[str]
 
@@ -82,7 +82,7 @@ def text_of(settings: Settings, skills: Sequence[Skill], arguments: Sequence[str
     for skill in skills:
         if skill.server:
             require_extra()
-            from forge_skills.mcp_client.sync import prompt_text
+            from .mcp_client.sync import prompt_text
 
             texts.append(prompt_text(settings, skill, prompt_arguments(skill, arguments)))
         else:

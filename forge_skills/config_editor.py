@@ -10,11 +10,11 @@ from itertools import dropwhile, takewhile
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from forge_skills import places
-from forge_skills.errors import ForgeError, UnsafeEdit, WriteRefused
-from forge_skills.files import read_bytes, reason, write_atomically
-from forge_skills.lock import locked
-from forge_skills.settings import Table, user_settings_path
+from . import places
+from .errors import ForgeError, UnsafeEdit, WriteRefused
+from .files import read_bytes, reason, write_atomically
+from .lock import locked
+from .settings import Table, user_settings_path
 
 _BOM = "\ufeff"
 

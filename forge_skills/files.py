@@ -6,8 +6,8 @@ import stat
 from contextlib import suppress
 from typing import Any
 
-from forge_skills.errors import WriteRefused
-from forge_skills.text import parse_json
+from .errors import WriteRefused
+from .text import parse_json
 
 AnyPath = str | os.PathLike[str]
 

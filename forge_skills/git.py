@@ -6,9 +6,9 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
-from forge_skills import places
-from forge_skills.files import AnyPath, is_below, real_path
-from forge_skills.programs import Finished, Stopped, find_program, run_program, trusted_path
+from . import places
+from .files import AnyPath, is_below, real_path
+from .programs import Finished, Stopped, find_program, run_program, trusted_path
 
 _SETTINGS = (f"core.hooksPath={os.devnull}", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false")
 _VARIABLES = {

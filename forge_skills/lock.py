@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from forge_skills.errors import WriteRefused
+from .errors import WriteRefused
 
 
 @contextmanager

@@ -11,15 +11,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from forge_skills import places
-from forge_skills.errors import ForgeError
-from forge_skills.files import content, remove_tree
-from forge_skills.install import state, upstream
-from forge_skills.install.lockfile import Version, read_lock
-from forge_skills.install.scope import open_scope
-from forge_skills.settings import open_workspace
-from forge_skills.sources.trust import carry_over
-from forge_skills.storage import make_private, write_private
+from . import places
+from .errors import ForgeError
+from .files import content, remove_tree
+from .install import state, upstream
+from .install.lockfile import Version, read_lock
+from .install.scope import open_scope
+from .settings import open_workspace
+from .sources.trust import carry_over
+from .storage import make_private, write_private
 
 
 def migrate() -> None:

@@ -2,7 +2,7 @@
 
 import os
 
-from forge_skills.files import AnyPath, is_below
+from .files import AnyPath, is_below
 
 APP = "forge-skills"
 DEPENDENCY_FOLDERS = frozenset({"node_modules", "bower_components", "site-packages", "__pycache__", "__macosx", "venv"})

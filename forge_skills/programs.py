@@ -11,9 +11,9 @@ from subprocess import DEVNULL, PIPE
 from tempfile import TemporaryFile
 from typing import Any
 
-from forge_skills import places
-from forge_skills.errors import ForgeError
-from forge_skills.files import is_inside
+from . import places
+from .errors import ForgeError
+from .files import is_inside
 
 Finished = subprocess.CompletedProcess[bytes]
 _MAX_OUTPUT_BYTES = 2**28

@@ -5,11 +5,11 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from forge_skills import places
-from forge_skills.errors import ForgeError
-from forge_skills.files import NOWHERE, TOO_MANY_LINKS, AnyPath, is_below, is_own, read_bytes, real_path, reason
-from forge_skills.text import decode
-from forge_skills.watchdog import TimeLimit
+from . import places
+from .errors import ForgeError
+from .files import NOWHERE, TOO_MANY_LINKS, AnyPath, is_below, is_own, read_bytes, real_path, reason
+from .text import decode
+from .watchdog import TimeLimit
 
 MAX_KEY_PARTS = 32  # tomllib's time and memory grow with the square of a dotted key's length
 
@@ -239,7 +239,7 @@ def _is_led_out_by_clone(path: str, project: str) -> bool:
         return False
     if is_own(path, places.repository_top(project) or project):  # a repository's projects may share them
         return False
-    from forge_skills.tracked import Checkout  # slow to import
+    from .tracked import Checkout  # slow to import
 
     checkout = Checkout(project)
     is_foreign = os.path.exists(path) and checkout.is_foreign(path)

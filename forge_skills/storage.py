@@ -5,8 +5,8 @@ import time
 from collections.abc import Collection
 from contextlib import suppress
 
-from forge_skills.checksums import digest
-from forge_skills.files import list_names, remove_tree, write_atomically
+from .checksums import digest
+from .files import list_names, remove_tree, write_atomically
 
 _ANY = float("inf")
 KEEP_SECONDS = 90 * 24 * 3600

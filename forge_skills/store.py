@@ -12,10 +12,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from forge_skills import __version__, places
-from forge_skills.checksums import digest_of
-from forge_skills.files import read_bytes, remove_tree
-from forge_skills.storage import KEEP_SECONDS, evict, make_private, owned_path, write_private
+from . import __version__, places
+from .checksums import digest_of
+from .files import read_bytes, remove_tree
+from .storage import KEEP_SECONDS, evict, make_private, owned_path, write_private
 
 Stamp = tuple[int, ...] | None  # what `stat` says of a path, or None if nothing is there
 Stamps = dict[str, Stamp]

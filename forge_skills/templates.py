@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 
-from forge_skills.files import read_bytes
+from .files import read_bytes
 
 PACKAGE = os.path.dirname(os.path.abspath(__file__))
 

@@ -3,11 +3,11 @@
 import os
 from functools import cache, cached_property, partial
 
-from forge_skills import places
-from forge_skills.files import is_below, is_own, real_path
-from forge_skills.install.locked import lock_path, locked_skills
-from forge_skills.text import composed
-from forge_skills.worktrees import common_folder, git_folder
+from . import places
+from .files import is_below, is_own, real_path
+from .install.locked import lock_path, locked_skills
+from .text import composed
+from .worktrees import common_folder, git_folder
 
 _MAX_LINKS = 64  # on one path, which is more than any system follows
 _LINK, _SUBMODULE = "120000", "160000"  # modes in git's index
@@ -61,7 +61,7 @@ def not_checked_out(project: str) -> set[str]:
 
 
 def _ask(folder: str, *arguments: str) -> list[str] | None:
-    from forge_skills.git import ask_for_paths  # slow to import, and most scans ask nothing
+    from .git import ask_for_paths  # slow to import, and most scans ask nothing
 
     return ask_for_paths(folder, *arguments)
 

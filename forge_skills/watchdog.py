@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Callable
 
-from forge_skills.errors import ForgeError
+from .errors import ForgeError
 
 _MAX_DATA_BYTES = 360 * 2**20  # with Python's own code, the process then stays under 400 MiB
 _CPU_SECONDS = 6.0

@@ -2,8 +2,8 @@
 
 import os
 
-from forge_skills.files import is_inside, read_bytes, real_path
-from forge_skills.places import repository_top
+from .files import is_inside, read_bytes, real_path
+from .places import repository_top
 
 
 def git_folder(top: str) -> str | None:

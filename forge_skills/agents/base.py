@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from forge_skills.agents.settings import (
+from .settings import (
     Layers,
     SettingsFile,
     deciding_file,
@@ -19,12 +19,12 @@ from forge_skills.agents.settings import (
     text,
     texts,
 )
-from forge_skills.agents.table import PROFILES, WIRED
-from forge_skills.agents.tools import Tool, ToolUse
+from .table import PROFILES, WIRED
+from .tools import Tool, ToolUse
 
 if TYPE_CHECKING:
-    from forge_skills.settings import Workspace
-    from forge_skills.skills.model import Catalog, Skill
+    from ..settings import Workspace
+    from ..skills.model import Catalog, Skill
 
 Json = dict[str, Any]
 

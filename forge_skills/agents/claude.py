@@ -2,14 +2,14 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from forge_skills.agents.base import Agent, Exchange, Hook, Json, Wiring, agent_for, covers_tool
-from forge_skills.agents.settings import Layers, SettingsFile, load, owned_by, table, text, texts
-from forge_skills.agents.table import MANAGED_FOLDERS
-from forge_skills.agents.tools import Tool
-from forge_skills.files import is_below, list_names
+from ..files import is_below, list_names
+from .base import Agent, Exchange, Hook, Json, Wiring, agent_for, covers_tool
+from .settings import Layers, SettingsFile, load, owned_by, table, text, texts
+from .table import MANAGED_FOLDERS
+from .tools import Tool
 
 if TYPE_CHECKING:
-    from forge_skills.skills.model import Catalog, Skill
+    from ..skills.model import Catalog, Skill
 
 _TOOLS = {
     "Read": Tool("read", "file_path"),

@@ -3,14 +3,14 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from forge_skills.agents.base import Agent, Exchange, Hook, Json, Wiring
-from forge_skills.agents.settings import Layers, load, owned_by, table, tables, text
-from forge_skills.agents.table import MANAGED_FOLDERS
-from forge_skills.agents.tools import Tool
-from forge_skills.files import real_path
+from ..files import real_path
+from .base import Agent, Exchange, Hook, Json, Wiring
+from .settings import Layers, load, owned_by, table, tables, text
+from .table import MANAGED_FOLDERS
+from .tools import Tool
 
 if TYPE_CHECKING:
-    from forge_skills.skills.model import Catalog, Skill
+    from ..skills.model import Catalog, Skill
 
 _TOOLS = {"Bash": Tool("shell", "command"), "apply_patch": Tool("patch", "command")}
 _HASHED_KEYS = ("type", "command", "timeout", "async", "statusMessage", "additionalContextLimit")
@@ -80,8 +80,8 @@ class Codex(Agent):
 
     def lacks_trust(self, project: str | None) -> bool:
         """It keeps a record of each hook, which /hooks can also switch off."""
-        from forge_skills.agents.hook_files import forge_actions
-        from forge_skills.worktrees import main_checkout
+        from ..worktrees import main_checkout
+        from .hook_files import forge_actions
 
         settings = load(self.path(None, "config.toml"))
         # In a linked worktree, it runs the main checkout's hooks.

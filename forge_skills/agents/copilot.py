@@ -1,7 +1,7 @@
-from forge_skills.agents.base import Actor, Agent, Exchange, Hook, Json, Wiring
-from forge_skills.agents.settings import load, table, text, texts
-from forge_skills.agents.tools import Tool
-from forge_skills.files import is_inside
+from ..files import is_inside
+from .base import Actor, Agent, Exchange, Hook, Json, Wiring
+from .settings import load, table, text, texts
+from .tools import Tool
 
 _TOOLS = {
     "view": Tool("read", "path"),

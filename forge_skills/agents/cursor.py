@@ -1,8 +1,8 @@
 import os
 
-from forge_skills.agents.base import Actor, Agent, Exchange, Hook, Json, Wiring
-from forge_skills.agents.settings import text, texts
-from forge_skills.agents.tools import Tool
+from .base import Actor, Agent, Exchange, Hook, Json, Wiring
+from .settings import text, texts
+from .tools import Tool
 
 _TOOLS = {
     "Read": Tool("read", "file_path", "path"),

@@ -1,10 +1,10 @@
 import os
 
-from forge_skills.agents.base import Agent, Exchange, Hook, Json, Wiring
-from forge_skills.agents.settings import Layers, load, table, texts
-from forge_skills.agents.table import MANAGED_FOLDERS
-from forge_skills.agents.tools import Tool
-from forge_skills.files import is_inside
+from ..files import is_inside
+from .base import Agent, Exchange, Hook, Json, Wiring
+from .settings import Layers, load, table, texts
+from .table import MANAGED_FOLDERS
+from .tools import Tool
 
 _TOOLS = {
     "read_file": Tool("read", "file_path", "absolute_path"),

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from forge_skills.agents.base import Agent, Json, all_agents
-from forge_skills.agents.settings import load, table, text
-from forge_skills.files import content
-from forge_skills.text import decode
+from ..files import content
+from ..text import decode
+from .base import Agent, Json, all_agents
+from .settings import load, table, text
 
 
 class Action(NamedTuple):

@@ -2,10 +2,10 @@
 
 import os
 
-from forge_skills import places
-from forge_skills.agents.settings import load, table
-from forge_skills.agents.table import PROFILES
-from forge_skills.settings import Workspace
+from .. import places
+from ..settings import Workspace
+from .settings import load, table
+from .table import PROFILES
 
 _IN_PROJECT = (".mcp.json", "opencode.json", ".vscode/mcp.json")
 _IN_AGENT_FOLDERS = (".claude.json", "settings.json", "config.toml", "mcp.json", "mcp-config.json", "opencode.json")

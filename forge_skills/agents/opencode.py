@@ -4,14 +4,14 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from forge_skills.agents.base import Agent, Exchange, Hook, Json, Wiring, covers_tool, spellings
-from forge_skills.agents.settings import Layers, Owner, SettingsFile, json_table, table, tables, text
-from forge_skills.agents.table import MANAGED_FOLDERS, absolute_path
-from forge_skills.agents.tools import Tool
+from .base import Agent, Exchange, Hook, Json, Wiring, covers_tool, spellings
+from .settings import Layers, Owner, SettingsFile, json_table, table, tables, text
+from .table import MANAGED_FOLDERS, absolute_path
+from .tools import Tool
 
 if TYPE_CHECKING:
-    from forge_skills.settings import Workspace
-    from forge_skills.skills.model import Catalog, Skill
+    from ..settings import Workspace
+    from ..skills.model import Catalog, Skill
 
 # Where two names stand side by side, the second is OpenCode 2's.
 _TOOLS = {

@@ -8,14 +8,14 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from forge_skills import places
-from forge_skills.agents.base import Agent, Json, agent_for
-from forge_skills.agents.settings import load, plugin_switches, table, tables, text, texts
-from forge_skills.agents.table import CLAUDE, PLUGIN_FOLDER, absolute_path
-from forge_skills.files import is_below, is_inside, list_names, real_path
-from forge_skills.settings import Workspace
-from forge_skills.skills.model import Scope
-from forge_skills.text import one_line
+from .. import places
+from ..files import is_below, is_inside, list_names, real_path
+from ..settings import Workspace
+from ..skills.model import Scope
+from ..text import one_line
+from .base import Agent, Json, agent_for
+from .settings import load, plugin_switches, table, tables, text, texts
+from .table import CLAUDE, PLUGIN_FOLDER, absolute_path
 
 # Where each agent looks for a plugin's manifest and for a marketplace's, in order.
 _MANIFEST_FOLDERS = {

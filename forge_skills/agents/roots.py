@@ -2,13 +2,13 @@
 
 import os
 
-from forge_skills.agents.base import all_agents
-from forge_skills.agents.plugins import enabled_plugins, plugin_of, present
-from forge_skills.agents.settings import Owner, setting, texts
-from forge_skills.agents.table import absolute_path, folder_in_root
-from forge_skills.files import is_below, is_inside
-from forge_skills.settings import Workspace
-from forge_skills.skills.model import Root, Skill
+from ..files import is_below, is_inside
+from ..settings import Workspace
+from ..skills.model import Root, Skill
+from .base import all_agents
+from .plugins import enabled_plugins, plugin_of, present
+from .settings import Owner, setting, texts
+from .table import absolute_path, folder_in_root
 
 
 def configured_roots(workspace: Workspace) -> list[Root]:

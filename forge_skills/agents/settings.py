@@ -2,8 +2,8 @@
 
 from typing import Any, Literal, NamedTuple
 
-from forge_skills.files import MAX_FILE_BYTES, read_bytes
-from forge_skills.text import decode, parse_json
+from ..files import MAX_FILE_BYTES, read_bytes
+from ..text import decode, parse_json
 
 # "shared" is a project's file that is meant to be committed, and "local" one that is not.
 Owner = Literal["user", "shared", "local", "administrator"]
@@ -22,7 +22,7 @@ def load(path: str, limit: int = MAX_FILE_BYTES, *, comments: bool = True) -> di
     try:
         source = decode(read_bytes(path, limit))
         if path.endswith(".toml"):
-            from forge_skills.settings import loads
+            from ..settings import loads
 
             return loads(source)
         return table(parse_json(source, comments=comments))

@@ -7,8 +7,8 @@ import os
 import re
 from itertools import islice, pairwise
 
-from forge_skills.agents.table import full_path
-from forge_skills.places import repository_top
+from ..places import repository_top
+from .table import full_path
 
 _MAX_CHARACTERS = 20_000  # of a command without its here-documents
 _MAX_MATCHES = 100  # of one wildcard or variable

@@ -2,15 +2,15 @@
 
 import os
 
-from forge_skills.agents.base import Json, agent_for
-from forge_skills.agents.plugins import plugin_of
-from forge_skills.agents.settings import Layers, owned_by, plugin_switches
-from forge_skills.agents.table import CLAUDE, Profile, folder_in_root
-from forge_skills.files import content
-from forge_skills.settings import Workspace
-from forge_skills.skills.model import Catalog, Skill
-from forge_skills.skills.roots import main_of
-from forge_skills.watchdog import TimeLimit
+from ..files import content
+from ..settings import Workspace
+from ..skills.model import Catalog, Skill
+from ..skills.roots import main_of
+from ..watchdog import TimeLimit
+from .base import Json, agent_for
+from .plugins import plugin_of
+from .settings import Layers, owned_by, plugin_switches
+from .table import CLAUDE, Profile, folder_in_root
 
 
 def switched_off(workspace: Workspace, catalog: Catalog, profile: Profile, subagent: str | None = None) -> set[str]:
@@ -34,7 +34,7 @@ def preloaded(workspace: Workspace, catalog: Catalog, profile: Profile | None, s
     header = _header(workspace, catalog, CLAUDE, subagent) if profile in (None, CLAUDE) else {}
     if "skills" not in header:
         return []
-    from forge_skills.skills.parse import names_of
+    from ..skills.parse import names_of
 
     return list(names_of(header["skills"]))
 
@@ -53,7 +53,7 @@ def _header(workspace: Workspace, catalog: Catalog, profile: Profile, subagent: 
     # Most headers say nothing of skills, which spares a hook the YAML parser.
     if not any(word in data.replace(b"\0", b"") for word in (b"skills:", b"skill:", b'skill"', b"permission")):
         return {}
-    from forge_skills.skills.parse import header_fields
+    from ..skills.parse import header_fields
 
     return header_fields(data)
 

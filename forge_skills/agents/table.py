@@ -4,7 +4,7 @@ import os
 import sys
 from typing import NamedTuple
 
-from forge_skills import places
+from .. import places
 
 
 class UserFolder(NamedTuple):

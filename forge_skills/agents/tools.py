@@ -3,12 +3,12 @@
 import os
 from typing import TYPE_CHECKING, Any, Literal
 
-from forge_skills.agents.settings import table, text, texts
-from forge_skills.agents.table import full_path
-from forge_skills.files import content
+from ..files import content
+from .settings import table, text, texts
+from .table import full_path
 
 if TYPE_CHECKING:
-    from forge_skills.agents.shell import Excerpt
+    from .shell import Excerpt
 
 _PATCH_FILE_LINES = ("*** Add File: ", "*** Update File: ", "*** Move to: ")
 
@@ -113,7 +113,7 @@ def _patched_files(patch: str, folder: str) -> list[str]:
 
 def _command_use(command: object, folder: str, is_saved: bool) -> tuple[ToolUse, str]:
     """What a command, or a program with its arguments, has done, and the folder where it ended."""
-    from forge_skills.agents.shell import LOADED, Shell
+    from .shell import LOADED, Shell
 
     shell = Shell(folder, notes_names=not is_saved)
     if isinstance(command, str):

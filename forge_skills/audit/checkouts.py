@@ -5,9 +5,9 @@ import re
 from functools import cache
 from pathlib import Path
 
-from forge_skills.files import content, is_below, real_path
-from forge_skills.places import portable, repository_top
-from forge_skills.worktrees import common_folder, git_folder, repository_home
+from ..files import content, is_below, real_path
+from ..places import portable, repository_top
+from ..worktrees import common_folder, git_folder, repository_home
 
 _NESTED_WORKTREE = re.compile(r"^(?:\.claude/worktrees|\.worktrees)/[^/]+/")  # where agents make them, and remove them
 

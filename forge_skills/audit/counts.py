@@ -11,18 +11,18 @@ from datetime import datetime
 from functools import cache
 from pathlib import Path
 
-from forge_skills.agents.table import PROFILES
-from forge_skills.agents.tools import line_count
-from forge_skills.audit.checkouts import Checkouts
-from forge_skills.audit.sessions import SavedSession, Step, saved_files
-from forge_skills.checksums import content_hash
-from forge_skills.files import content, is_below, is_skill_md, real_path
-from forge_skills.git import ask_git
-from forge_skills.settings import Workspace
-from forge_skills.skills.model import Catalog, Skill
-from forge_skills.skills.names import Names
-from forge_skills.skills.scan import scan
-from forge_skills.tune.coverage import governed_files, project_rules
+from ..agents.table import PROFILES
+from ..agents.tools import line_count
+from ..checksums import content_hash
+from ..files import content, is_below, is_skill_md, real_path
+from ..git import ask_git
+from ..settings import Workspace
+from ..skills.model import Catalog, Skill
+from ..skills.names import Names
+from ..skills.scan import scan
+from ..tune.coverage import governed_files, project_rules
+from .checkouts import Checkouts
+from .sessions import SavedSession, Step, saved_files
 
 
 @dataclass

@@ -11,12 +11,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from forge_skills.agents.claude import SKILL_OPENING
-from forge_skills.agents.settings import table, tables, text
-from forge_skills.agents.table import PROFILES
-from forge_skills.agents.tools import ToolUse
-from forge_skills.audit.checkouts import Checkouts
-from forge_skills.verify.transcript import Call, Transcript, tool_named
+from ..agents.claude import SKILL_OPENING
+from ..agents.settings import table, tables, text
+from ..agents.table import PROFILES
+from ..agents.tools import ToolUse
+from ..verify.transcript import Call, Transcript, tool_named
+from .checkouts import Checkouts
 
 _FIRST_LINES = 200  # in which a session must name its folder
 _PARALLEL_CALLS = 32

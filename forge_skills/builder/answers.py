@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
-from forge_skills.agents.subagent_files import AGENT_FORMATS, TOOLS
-from forge_skills.agents.table import CLAUDE
-from forge_skills.errors import ForgeError
-from forge_skills.routing.globs import glob_fault
-from forge_skills.skills.model import MAX_DESCRIPTION
-from forge_skills.skills.record import name_fault
-from forge_skills.text import clean, composed, one_line, parse_json
+from ..agents.subagent_files import AGENT_FORMATS, TOOLS
+from ..agents.table import CLAUDE
+from ..errors import ForgeError
+from ..routing.globs import glob_fault
+from ..skills.model import MAX_DESCRIPTION
+from ..skills.record import name_fault
+from ..text import clean, composed, one_line, parse_json
 
 Kind = Literal["skill", "agent"]
 MAX_ANSWERS_BYTES = 2**20

@@ -14,20 +14,20 @@ import tomlkit
 import yaml
 from markdown_it import MarkdownIt
 
-from forge_skills.agents.subagent_files import AGENT_FORMATS, Limits
-from forge_skills.agents.table import CLAUDE, PROFILES, SHARED
-from forge_skills.builder.answers import Answers, BadAnswer, Kind, sentence
-from forge_skills.errors import ForgeError, WriteRefused
-from forge_skills.files import real_path, reason_with_path, require_inside
-from forge_skills.git import project_files
-from forge_skills.places import portable
-from forge_skills.routing.delegate import Request, delegate
-from forge_skills.routing.globs import GlobMatcher
-from forge_skills.settings import Workspace
-from forge_skills.skills.collect import exclusion
-from forge_skills.skills.model import Catalog
-from forge_skills.templates import render
-from forge_skills.text import one_line
+from ..agents.subagent_files import AGENT_FORMATS, Limits
+from ..agents.table import CLAUDE, PROFILES, SHARED
+from ..errors import ForgeError, WriteRefused
+from ..files import real_path, reason_with_path, require_inside
+from ..git import project_files
+from ..places import portable
+from ..routing.delegate import Request, delegate
+from ..routing.globs import GlobMatcher
+from ..settings import Workspace
+from ..skills.collect import exclusion
+from ..skills.model import Catalog
+from ..templates import render
+from ..text import one_line
+from .answers import Answers, BadAnswer, Kind, sentence
 
 
 class Draft(NamedTuple):

@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from forge_skills import __version__
+from .. import __version__
 
 # Every command, in the order of --help. Each is a module in cli/commands.
 _GROUPS = {

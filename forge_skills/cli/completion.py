@@ -7,18 +7,18 @@ import shlex
 import click
 from click.shell_completion import CompletionItem
 
-from forge_skills.errors import ForgeError
-from forge_skills.places import home
-from forge_skills.settings import open_workspace
-from forge_skills.skills.names import spelling
-from forge_skills.skills.scan import scan
+from ..errors import ForgeError
+from ..places import home
+from ..settings import open_workspace
+from ..skills.names import spelling
+from ..skills.scan import scan
 
 _MAX_HELP_LENGTH = 80
 
 
 def complete_skill(context: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
     """`load` also takes folders, and offers only what is for users."""
-    from forge_skills.skills.folders import completions
+    from ..skills.folders import completions
 
     try:
         known = completions(scan(open_workspace()), for_user=context.command.name == "load")
@@ -36,7 +36,7 @@ def complete_skill(context: click.Context, _: click.Parameter, typed: str) -> li
 
 
 def complete_installed(context: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
-    from forge_skills.install.lockfile import read_lock
+    from ..install.lockfile import read_lock
 
     try:
         names = read_lock(home() if context.params.get("user") else open_workspace().require_project())

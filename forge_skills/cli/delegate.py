@@ -4,12 +4,12 @@ import os
 import sys
 from typing import Any
 
-from forge_skills.agents.table import PROFILES
-from forge_skills.cli.display import ProgressBar
-from forge_skills.cli.output import advise, current_workspace, read_input, say_json
-from forge_skills.routing.block import RECOMMEND, Delegation
-from forge_skills.routing.delegate import MAX_TASK_BYTES, Request, hand_off
-from forge_skills.skills.scan import scan
+from ..agents.table import PROFILES
+from ..routing.block import RECOMMEND, Delegation
+from ..routing.delegate import MAX_TASK_BYTES, Request, hand_off
+from ..skills.scan import scan
+from .display import ProgressBar
+from .output import advise, current_workspace, read_input, say_json
 
 
 def run_delegate(
@@ -37,7 +37,7 @@ def run_delegate(
             progress=progress,
         )
     if agent and not (explain or as_json):  # this is the command that hooks tell agents to run
-        from forge_skills.hooks.history import Origin, record
+        from ..hooks.history import Origin, record
 
         record(workspace, result, Origin(agent, "delegate", request.subagent or ""))
     prompt = result.block_with_suggestions if suggest else result.block

@@ -5,8 +5,8 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from forge_skills.cli.output import advise, say
-from forge_skills.text import one_line, visible
+from ..text import one_line, visible
+from .output import advise, say
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -5,15 +5,15 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from forge_skills.cli.display import say_wrapped
-from forge_skills.cli.output import say
-from forge_skills.doctor.diagnosis import Diagnosis
-from forge_skills.doctor.findings import Finding
-from forge_skills.init.status import HookStatus
-from forge_skills.places import portable
-from forge_skills.settings import Workspace
-from forge_skills.skills.model import Catalog
-from forge_skills.text import counted
+from ..doctor.diagnosis import Diagnosis
+from ..doctor.findings import Finding
+from ..init.status import HookStatus
+from ..places import portable
+from ..settings import Workspace
+from ..skills.model import Catalog
+from ..text import counted
+from .display import say_wrapped
+from .output import say
 
 _EXAMPLES = 3
 

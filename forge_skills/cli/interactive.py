@@ -14,10 +14,10 @@ from prompt_toolkit.key_binding import KeyBindings
 from prompt_toolkit.output import create_output
 from prompt_toolkit.output.vt100 import Vt100_Output
 
-from forge_skills.cli.display import brief
-from forge_skills.cli.output import advise
-from forge_skills.skills.model import Skill
-from forge_skills.text import one_line
+from ..skills.model import Skill
+from ..text import one_line
+from .display import brief
+from .output import advise
 
 _MAX_NAME_WIDTH = 40
 

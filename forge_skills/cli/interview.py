@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import questionary
 
-from forge_skills.agents.subagent_files import AGENT_FORMATS
-from forge_skills.builder.answers import Answers, BadAnswer, Kind, with_answer
-from forge_skills.cli.interactive import asking
-from forge_skills.cli.output import advise
+from ..agents.subagent_files import AGENT_FORMATS
+from ..builder.answers import Answers, BadAnswer, Kind, with_answer
+from .interactive import asking
+from .output import advise
 
 
 class _Question(NamedTuple):

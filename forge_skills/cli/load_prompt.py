@@ -7,12 +7,12 @@ from prompt_toolkit.buffer import CompletionState
 from prompt_toolkit.completion import CompleteEvent, WordCompleter
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
-from forge_skills.cli.interactive import asking
-from forge_skills.cli.output import advise
-from forge_skills.errors import ForgeError
-from forge_skills.skills.folders import completions
-from forge_skills.skills.model import Catalog
-from forge_skills.skills.names import Names, UnknownSkill
+from ..errors import ForgeError
+from ..skills.folders import completions
+from ..skills.model import Catalog
+from ..skills.names import Names, UnknownSkill
+from .interactive import asking
+from .output import advise
 
 _MAX_HINT_LENGTH = 24
 

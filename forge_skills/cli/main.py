@@ -8,9 +8,9 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from forge_skills.agents.table import WIRED
-from forge_skills.cli import output
-from forge_skills.errors import ForgeError
+from ..agents.table import WIRED
+from ..errors import ForgeError
+from . import output
 
 _DELEGATE_SWITCHES = {"--json": "as_json", "--with-task": "with_task", "--suggest": "suggest"}
 
@@ -19,19 +19,19 @@ def run_plain(arguments: list[str]) -> int | None:
     """Run the command and return its exit code, or return None to leave anything in doubt to click."""
     if (hook := _hook_call(arguments)) is not None:
         gc.disable()
-        from forge_skills.hooks.runner import run_hook
+        from ..hooks.runner import run_hook
 
         return run_hook(*hook)
     flags = {argument for argument in arguments if argument.startswith("-") and argument != "-"}
     words = [argument for argument in arguments if argument not in flags]
     if arguments[:2] == words == ["skill-registry", "refresh"] and flags <= {"--quiet", "--force", "--json"}:
         gc.disable()  # the run is short and makes no cycles worth finding
-        from forge_skills.cli.refresh import run_refresh
+        from .refresh import run_refresh
 
         return run_refresh(force="--force" in flags, quiet="--quiet" in flags, as_json="--json" in flags)
     if arguments[:1] == ["delegate"] and (options := _delegate_options(arguments[1:])):
         gc.disable()
-        from forge_skills.cli.delegate import run_delegate
+        from .delegate import run_delegate
 
         return run_delegate(**options)
     return None
@@ -106,7 +106,7 @@ def main(arguments: list[str] | None = None) -> int:
     try:
         code = run_plain(arguments)
         if code is None:
-            from forge_skills.cli.app import run_click
+            from .app import run_click
 
             code = run_click(arguments)
         sys.stdout.flush()

@@ -2,9 +2,9 @@
 
 import click
 
-from forge_skills.cli.output import advise
-from forge_skills.settings import Workspace
-from forge_skills.sources.records import TIMEOUT
+from ..settings import Workspace
+from ..sources.records import TIMEOUT
+from .output import advise
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 source_timeout = click.option(

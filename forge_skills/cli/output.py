@@ -7,14 +7,14 @@ import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from forge_skills.errors import ForgeError
-from forge_skills.files import AnyPath
-from forge_skills.text import decode, visible
+from ..errors import ForgeError
+from ..files import AnyPath
+from ..text import decode, visible
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
-    from forge_skills.settings import Workspace
+    from ..settings import Workspace
 
 
 class _Pipe(io.FileIO):
@@ -71,7 +71,7 @@ def say_json(value: object) -> None:
 
 
 def current_workspace() -> "Workspace":
-    from forge_skills.settings import open_workspace  # the tool hook must not pay for it
+    from ..settings import open_workspace  # the tool hook must not pay for it
 
     workspace = open_workspace()
     advise(*(f"warning: {warning}" for warning in workspace.settings.warnings))
@@ -79,7 +79,7 @@ def current_workspace() -> "Workspace":
 
 
 def warn_if_ignored(project: str, paths: Iterable[AnyPath]) -> None:
-    from forge_skills.git import ignored_paths
+    from ..git import ignored_paths
 
     if ignored := ignored_paths(project, paths):
         named = ", ".join(ignored[:5]) + (f" and {len(ignored) - 5} more" if len(ignored) > 5 else "")

@@ -1,12 +1,12 @@
 """What `forge skill-registry refresh` prints, with or without click."""
 
-from forge_skills.cli.output import advise, current_workspace, say, say_json
-from forge_skills.errors import WriteRefused
-from forge_skills.registry import LOCAL, REGISTRY
-from forge_skills.registry.refresh import Refreshed, refresh
-from forge_skills.skills.model import NOT_UNICODE, Catalog
-from forge_skills.skills.scan import scan
-from forge_skills.text import counted
+from ..errors import WriteRefused
+from ..registry import LOCAL, REGISTRY
+from ..registry.refresh import Refreshed, refresh
+from ..skills.model import NOT_UNICODE, Catalog
+from ..skills.scan import scan
+from ..text import counted
+from .output import advise, current_workspace, say, say_json
 
 
 def run_refresh(*, force: bool, quiet: bool, as_json: bool) -> int:

@@ -4,19 +4,19 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from forge_skills.discover.profile import Profile
-from forge_skills.errors import ForgeError
-from forge_skills.invisible import first_invisible
-from forge_skills.routing.words.ranking import rank_text
-from forge_skills.routing.words.terms import terms, without_go_as_verb
-from forge_skills.settings import Workspace
-from forge_skills.skills.model import Skill
-from forge_skills.skills.scan import scan
-from forge_skills.sources.listing import list_source
-from forge_skills.sources.parallel import Progress, parallel_map
-from forge_skills.sources.records import Offer, Source
-from forge_skills.sources.resolve import id_of
-from forge_skills.sources.trust import approve, is_typed
+from ..errors import ForgeError
+from ..invisible import first_invisible
+from ..routing.words.ranking import rank_text
+from ..routing.words.terms import terms, without_go_as_verb
+from ..settings import Workspace
+from ..skills.model import Skill
+from ..skills.scan import scan
+from ..sources.listing import list_source
+from ..sources.parallel import Progress, parallel_map
+from ..sources.records import Offer, Source
+from ..sources.resolve import id_of
+from ..sources.trust import approve, is_typed
+from .profile import Profile
 
 Offers = list[tuple[Source, Offer]]
 _CONSIDERED = 200

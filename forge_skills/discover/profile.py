@@ -8,14 +8,14 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from forge_skills.errors import ForgeError
-from forge_skills.files import content, is_own
-from forge_skills.git import project_files
-from forge_skills.routing.words.stacks import Stack, stack_of_marker
-from forge_skills.routing.words.terms import terms
-from forge_skills.settings import Workspace, loads
-from forge_skills.text import decode, parse_json
-from forge_skills.worktrees import current_branch
+from ..errors import ForgeError
+from ..files import content, is_own
+from ..git import project_files
+from ..routing.words.stacks import Stack, stack_of_marker
+from ..routing.words.terms import terms
+from ..settings import Workspace, loads
+from ..text import decode, parse_json
+from ..worktrees import current_branch
 
 _NOT_THE_PRODUCT = r"(^|/)(\.[^/]*|node_modules|vendor|third_party|skills|docs|examples|fixtures|tests?)/"
 _CHANGE = r"(\.forge/changes|openspec/changes|specs)/(?!archived?/|README)([^/]+/)?.*\.md"

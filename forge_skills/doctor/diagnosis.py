@@ -5,26 +5,26 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from forge_skills.doctor import unlisted
-from forge_skills.doctor.findings import Finding
-from forge_skills.doctor.settings import missing_sub_skills, settings_findings
-from forge_skills.doctor.skills import INVISIBLE_FIX, skill_findings
-from forge_skills.files import forge_path, is_below, is_skill_md, real_path
-from forge_skills.init.status import agent_problems
-from forge_skills.install.locked import locked_skills, managed_by_another_tool
-from forge_skills.places import DEPENDENCY_FOLDERS, find_project, is_in_dependency, portable
-from forge_skills.registry import REGISTRY
-from forge_skills.registry.refresh import registry_notes
-from forge_skills.routing.globs import GlobMatcher
-from forge_skills.settings import Workspace, load_settings
-from forge_skills.skills.collect import collect
-from forge_skills.skills.model import Catalog, Root, Skill
-from forge_skills.skills.names import Names
-from forge_skills.skills.roots import project_roots
-from forge_skills.skills.scan import scan, unnamed_roots
-from forge_skills.skills.walk import RESOURCE_FOLDERS
-from forge_skills.tracked import Checkout
-from forge_skills.watchdog import TimeLimit
+from ..files import forge_path, is_below, is_skill_md, real_path
+from ..init.status import agent_problems
+from ..install.locked import locked_skills, managed_by_another_tool
+from ..places import DEPENDENCY_FOLDERS, find_project, is_in_dependency, portable
+from ..registry import REGISTRY
+from ..registry.refresh import registry_notes
+from ..routing.globs import GlobMatcher
+from ..settings import Workspace, load_settings
+from ..skills.collect import collect
+from ..skills.model import Catalog, Root, Skill
+from ..skills.names import Names
+from ..skills.roots import project_roots
+from ..skills.scan import scan, unnamed_roots
+from ..skills.walk import RESOURCE_FOLDERS
+from ..tracked import Checkout
+from ..watchdog import TimeLimit
+from . import unlisted
+from .findings import Finding
+from .settings import missing_sub_skills, settings_findings
+from .skills import INVISIBLE_FIX, skill_findings
 
 _DEPTH = 8  # below a folder of skills
 _NOT_SEARCHED = DEPENDENCY_FOLDERS | unlisted.FIXTURES | {".git", ".hg", ".venv", ".tox", ".nox", ".cache"}

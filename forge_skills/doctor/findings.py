@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from forge_skills.skills.model import ProblemKind
+from ..skills.model import ProblemKind
 
 
 class Finding(NamedTuple):

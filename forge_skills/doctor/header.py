@@ -8,14 +8,14 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from forge_skills.doctor.findings import Finding
-from forge_skills.places import is_marked
-from forge_skills.routing.globs import glob_fault
-from forge_skills.skills import fences
-from forge_skills.skills.model import MAX_DESCRIPTION, Skill
-from forge_skills.skills.parse import header_fields, text_of
-from forge_skills.skills.record import name_fault
-from forge_skills.text import composed, decode
+from ..places import is_marked
+from ..routing.globs import glob_fault
+from ..skills import fences
+from ..skills.model import MAX_DESCRIPTION, Skill
+from ..skills.parse import header_fields, text_of
+from ..skills.record import name_fault
+from ..text import composed, decode
+from .findings import Finding
 
 _AGENTS_KEYS = """
     name description license compatibility metadata allowed-tools disallowed-tools disable-model-invocation

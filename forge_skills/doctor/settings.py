@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from forge_skills.doctor.findings import Finding
-from forge_skills.git import project_files
-from forge_skills.routing.globs import GlobMatcher, glob_fault
-from forge_skills.routing.rules import rule_warnings
-from forge_skills.settings import Settings, load_settings, project_settings_path, user_settings_path
-from forge_skills.skills.names import Names
-from forge_skills.watchdog import TimeLimit
+from ..git import project_files
+from ..routing.globs import GlobMatcher, glob_fault
+from ..routing.rules import rule_warnings
+from ..settings import Settings, load_settings, project_settings_path, user_settings_path
+from ..skills.names import Names
+from ..watchdog import TimeLimit
+from .findings import Finding
 
 
 def missing_sub_skills(names: Names) -> Iterator[Finding]:

@@ -4,17 +4,17 @@ import os
 import re
 from collections.abc import Iterator
 
-from forge_skills.doctor.findings import Finding
-from forge_skills.doctor.header import header_findings
-from forge_skills.doctor.links import is_too_much, leads_somewhere, relative_links
-from forge_skills.files import content, is_inside, is_own, is_skill_md, real_path
-from forge_skills.invisible import described, invisible_characters
-from forge_skills.places import DEPENDENCY_FOLDERS, is_in_dependency
-from forge_skills.skills import fences
-from forge_skills.skills.model import NOT_UNICODE, Catalog, Skill
-from forge_skills.text import decode, one_line
-from forge_skills.tracked import Checkout
-from forge_skills.watchdog import TimeLimit
+from ..files import content, is_inside, is_own, is_skill_md, real_path
+from ..invisible import described, invisible_characters
+from ..places import DEPENDENCY_FOLDERS, is_in_dependency
+from ..skills import fences
+from ..skills.model import NOT_UNICODE, Catalog, Skill
+from ..text import decode, one_line
+from ..tracked import Checkout
+from ..watchdog import TimeLimit
+from .findings import Finding
+from .header import header_findings
+from .links import is_too_much, leads_somewhere, relative_links
 
 INVISIBLE_FIX = "Delete it, and any later ones: a model reads what a reviewer cannot see."
 _SAMPLE = "(?i)asset|example|template|sample|fixture|eval|test"  # in the path of a file whose links mean nothing there

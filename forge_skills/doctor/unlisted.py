@@ -8,18 +8,18 @@ from textwrap import shorten
 
 import tomlkit
 
-from forge_skills.doctor.findings import Finding
-from forge_skills.doctor.header import letters_of
-from forge_skills.files import content, is_own, is_skill_md, real_path
-from forge_skills.git import project_files
-from forge_skills.places import DEPENDENCY_FOLDERS, portable
-from forge_skills.settings import Workspace
-from forge_skills.skills.collect import exclusion
-from forge_skills.skills.model import Catalog
-from forge_skills.skills.reading import read_file
-from forge_skills.skills.walk import NOT_SKILLS, RESOURCE_FOLDERS, walk
-from forge_skills.text import counted, decode
-from forge_skills.watchdog import TimeLimit
+from ..files import content, is_own, is_skill_md, real_path
+from ..git import project_files
+from ..places import DEPENDENCY_FOLDERS, portable
+from ..settings import Workspace
+from ..skills.collect import exclusion
+from ..skills.model import Catalog
+from ..skills.reading import read_file
+from ..skills.walk import NOT_SKILLS, RESOURCE_FOLDERS, walk
+from ..text import counted, decode
+from ..watchdog import TimeLimit
+from .findings import Finding
+from .header import letters_of
 
 _NameOf = Callable[[Path], str | None]
 FIXTURES = frozenset({"test", "tests", "__tests__", "testdata", "fixtures", "__fixtures__"})  # broken on purpose

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from forge_skills.errors import ForgeError
-from forge_skills.evals.cases import MAX_ALL_BYTES, Case
-from forge_skills.evals.documents import BrokenFile, read_document
-from forge_skills.files import write_own
-from forge_skills.text import one_line
+from ..errors import ForgeError
+from ..files import write_own
+from ..text import one_line
+from .cases import MAX_ALL_BYTES, Case
+from .documents import BrokenFile, read_document
 
 BASELINE = ".forge/evals.baseline.json"
 _VERSION = 1

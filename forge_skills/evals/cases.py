@@ -6,13 +6,13 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from forge_skills.errors import ForgeError
-from forge_skills.evals.documents import BrokenFile, parse_triggers, read_document
-from forge_skills.files import is_own, is_skill_md
-from forge_skills.places import portable
-from forge_skills.skills.model import Catalog, Skill
-from forge_skills.skills.names import Names, UnknownSkill, spelling
-from forge_skills.tracked import Checkout
+from ..errors import ForgeError
+from ..files import is_own, is_skill_md
+from ..places import portable
+from ..skills.model import Catalog, Skill
+from ..skills.names import Names, UnknownSkill, spelling
+from ..tracked import Checkout
+from .documents import BrokenFile, parse_triggers, read_document
 
 PROJECT_CASES = ".forge/evals.json"
 MAX_CASES = 20_000

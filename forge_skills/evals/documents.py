@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from forge_skills.agents.settings import texts
-from forge_skills.files import read_own, reason
-from forge_skills.text import decode, parse_json
+from ..agents.settings import texts
+from ..files import read_own, reason
+from ..text import decode, parse_json
 
 # Keys and labels are compared in the form that `_plain` gives them.
 _ARRAYS = ("queries", "cases", "items", "evals", "tests", "testcases")

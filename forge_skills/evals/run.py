@@ -5,22 +5,22 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from forge_skills.errors import ForgeError
-from forge_skills.evals.baseline import Entry, key_of, read_baseline, write_baseline
-from forge_skills.evals.cases import MAX_CASES, Case, Remark, Suite
-from forge_skills.install.locked import locked_skills
-from forge_skills.places import portable
-from forge_skills.routing.block import Match
-from forge_skills.routing.delegate import Request, hand_off
-from forge_skills.routing.rules import ruled_out
-from forge_skills.routing.words.index import Progress
-from forge_skills.settings import Workspace
-from forge_skills.skills.collect import collect
-from forge_skills.skills.copies import merged
-from forge_skills.skills.model import Catalog
-from forge_skills.skills.names import Names
-from forge_skills.skills.scan import scan, unnamed_roots, with_packages
-from forge_skills.watchdog import TimeLimit
+from ..errors import ForgeError
+from ..install.locked import locked_skills
+from ..places import portable
+from ..routing.block import Match
+from ..routing.delegate import Request, hand_off
+from ..routing.rules import ruled_out
+from ..routing.words.index import Progress
+from ..settings import Workspace
+from ..skills.collect import collect
+from ..skills.copies import merged
+from ..skills.model import Catalog
+from ..skills.names import Names
+from ..skills.scan import scan, unnamed_roots, with_packages
+from ..watchdog import TimeLimit
+from .baseline import Entry, key_of, read_baseline, write_baseline
+from .cases import MAX_CASES, Case, Remark, Suite
 
 _DEEPEST_RANK = 50
 

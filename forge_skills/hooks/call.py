@@ -7,18 +7,18 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from forge_skills import places
-from forge_skills.agents.base import Agent, Json
-from forge_skills.agents.hook_files import hook_paths
-from forge_skills.checksums import digest_of
-from forge_skills.files import content, is_below, real_path
-from forge_skills.hooks.history import Origin
-from forge_skills.hooks.notices import LEAD, SEEN, SESSION, TIED, UNMARKED, UNTIED, Notices
-from forge_skills.text import one_line
-from forge_skills.worktrees import repository_home
+from .. import places
+from ..agents.base import Agent, Json
+from ..agents.hook_files import hook_paths
+from ..checksums import digest_of
+from ..files import content, is_below, real_path
+from ..text import one_line
+from ..worktrees import repository_home
+from .history import Origin
+from .notices import LEAD, SEEN, SESSION, TIED, UNMARKED, UNTIED, Notices
 
 if TYPE_CHECKING:
-    from forge_skills.settings import Workspace
+    from ..settings import Workspace
 
 _SAME_EVENT_SECONDS = 10
 
@@ -77,7 +77,7 @@ class HookCall:
 
     @cached_property
     def workspace(self) -> "Workspace":
-        from forge_skills.settings import open_workspace
+        from ..settings import open_workspace
 
         workspace = open_workspace(self.place[0], project=self.project)
         self.warnings += workspace.settings.warnings

@@ -9,14 +9,14 @@ import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from forge_skills import places
-from forge_skills.checksums import digest_of
-from forge_skills.storage import make_room, owned_path
-from forge_skills.worktrees import repository_home
+from .. import places
+from ..checksums import digest_of
+from ..storage import make_room, owned_path
+from ..worktrees import repository_home
 
 if TYPE_CHECKING:
-    from forge_skills.routing.block import Delegation
-    from forge_skills.settings import Workspace
+    from ..routing.block import Delegation
+    from ..settings import Workspace
 
 MAX_LOGS, MAX_BYTES = 1000, 256 * 2**20  # of all projects together
 _MAX_LABEL = 120

@@ -8,15 +8,15 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from forge_skills import places
-from forge_skills.checksums import digest_of
-from forge_skills.files import is_below, list_names, remove_tree
-from forge_skills.storage import make_private, make_room, owned_path
-from forge_skills.worktrees import repository_home
+from .. import places
+from ..checksums import digest_of
+from ..files import is_below, list_names, remove_tree
+from ..storage import make_private, make_room, owned_path
+from ..worktrees import repository_home
 
 if TYPE_CHECKING:
-    from forge_skills.routing.block import Delegation
-    from forge_skills.skills.model import Skill
+    from ..routing.block import Delegation
+    from ..skills.model import Skill
 
 MAX_SESSIONS = 200
 

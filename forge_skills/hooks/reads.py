@@ -2,15 +2,15 @@
 
 import os
 
-from forge_skills.agents.table import PROFILES
-from forge_skills.agents.tools import ToolUse, line_count
-from forge_skills.checksums import content_hash, digest_of
-from forge_skills.files import content, real_path
-from forge_skills.hooks import history
-from forge_skills.hooks.call import HookCall
-from forge_skills.hooks.notices import HANDED, READ, SUGGESTED, skill_key
-from forge_skills.skills.model import Catalog, Skill
-from forge_skills.skills.names import Names
+from ..agents.table import PROFILES
+from ..agents.tools import ToolUse, line_count
+from ..checksums import content_hash, digest_of
+from ..files import content, real_path
+from ..skills.model import Catalog, Skill
+from ..skills.names import Names
+from . import history
+from .call import HookCall
+from .notices import HANDED, READ, SUGGESTED, skill_key
 
 
 def note_tool_reads(call: HookCall, use: ToolUse, skill_files: list[str], catalog: Catalog) -> None:

@@ -5,13 +5,13 @@ import os
 import sys
 from collections.abc import Sequence
 
-from forge_skills.agents.base import Json, agent_for
-from forge_skills.agents.table import WIRED
-from forge_skills.cli.output import advise, discard
-from forge_skills.errors import ForgeError
-from forge_skills.hooks.call import HookCall
-from forge_skills.text import decode, parse_json
-from forge_skills.watchdog import Watchdog
+from ..agents.base import Json, agent_for
+from ..agents.table import WIRED
+from ..cli.output import advise, discard
+from ..errors import ForgeError
+from ..text import decode, parse_json
+from ..watchdog import Watchdog
+from .call import HookCall
 
 EVENTS = ("start", "delegate", "subagent", "prompt", "tool", "compact")
 _SECONDS = float(os.environ.get("FORGE_TIME_LIMIT") or 4.5)  # then the watchdog answers
@@ -61,15 +61,15 @@ def _answer(call: HookCall) -> Json | None:
         return None
     match call.event:
         case "start":
-            from forge_skills.hooks.start import answer_start as answer
+            from .start import answer_start as answer
         case "delegate":
-            from forge_skills.hooks.tasks import answer_delegation as answer
+            from .tasks import answer_delegation as answer
         case "subagent":
-            from forge_skills.hooks.tasks import answer_subagent as answer
+            from .tasks import answer_subagent as answer
         case "prompt":
-            from forge_skills.hooks.tasks import answer_prompt as answer
+            from .tasks import answer_prompt as answer
         case "tool":
-            from forge_skills.hooks.tool import answer_tool as answer
+            from .tool import answer_tool as answer
         case _:
             call.notices().forget()
             return None

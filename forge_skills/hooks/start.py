@@ -1,14 +1,14 @@
 """The start hook: it refreshes the registry, and tells the lead of its own skills and how to choose its subagents'."""
 
-from forge_skills.agents.base import MAX_CONTEXT, Json
-from forge_skills.checksums import digest_of
-from forge_skills.errors import WriteRefused
-from forge_skills.hooks.call import HookCall
-from forge_skills.hooks.notices import SEEN
-from forge_skills.registry.refresh import Refreshed, refresh
-from forge_skills.skills.copies import for_agent
-from forge_skills.skills.model import Catalog, described
-from forge_skills.skills.scan import scan
+from ..agents.base import MAX_CONTEXT, Json
+from ..checksums import digest_of
+from ..errors import WriteRefused
+from ..registry.refresh import Refreshed, refresh
+from ..skills.copies import for_agent
+from ..skills.model import Catalog, described
+from ..skills.scan import scan
+from .call import HookCall
+from .notices import SEEN
 
 _ASK_FOR_THE_LINE = (
     "When you hand work to a subagent, end its prompt with a line `Skills: NAME, NAME`, naming the skills that it "
@@ -63,7 +63,7 @@ def answer_start(call: HookCall) -> Json | None:
         return call.context(opening)
     block = ""
     if always:
-        from forge_skills.hooks.tasks import block_by_rules
+        from .tasks import block_by_rules
 
         block = block_by_rules(call, catalog)
     if call.agent.context_size(f"{opening}\n{listing}\n\n{block}") > MAX_CONTEXT:
@@ -84,8 +84,8 @@ def _listing(call: HookCall, catalog: Catalog) -> str:
     left_out = call.agent.described(catalog.skills)
     if len(left_out) == len(catalog.skills):  # the usual case, which needs no look at the agent's settings
         return ""
-    from forge_skills.agents.subagents import switched_off
-    from forge_skills.routing.rules import ruled_out
+    from ..agents.subagents import switched_off
+    from ..routing.rules import ruled_out
 
     left_out |= switched_off(call.workspace, catalog, call.agent.profile)
     left_out |= ruled_out(call.workspace.settings, catalog)

@@ -2,21 +2,21 @@
 
 import re
 
-from forge_skills.agents.base import MAX_CONTEXT, Json, all_agents
-from forge_skills.agents.settings import text
-from forge_skills.checksums import digest_of
-from forge_skills.errors import ForgeError
-from forge_skills.hooks import history
-from forge_skills.hooks.call import HookCall
-from forge_skills.hooks.notices import READ_ONLY, RECEIVER, SEEN, SESSION, TIED, UNMARKED
-from forge_skills.hooks.reads import note_reads, skill_named
-from forge_skills.routing.delegate import Request, for_rules, hand_off
-from forge_skills.routing.rules import is_read_only_subagent
-from forge_skills.skills.copies import for_agent
-from forge_skills.skills.model import Catalog
-from forge_skills.skills.names import Names
-from forge_skills.skills.scan import scan
-from forge_skills.text import clean
+from ..agents.base import MAX_CONTEXT, Json, all_agents
+from ..agents.settings import text
+from ..checksums import digest_of
+from ..errors import ForgeError
+from ..routing.delegate import Request, for_rules, hand_off
+from ..routing.rules import is_read_only_subagent
+from ..skills.copies import for_agent
+from ..skills.model import Catalog
+from ..skills.names import Names
+from ..skills.scan import scan
+from ..text import clean
+from . import history
+from .call import HookCall
+from .notices import READ_ONLY, RECEIVER, SEEN, SESSION, TIED, UNMARKED
+from .reads import note_reads, skill_named
 
 _RESERVED_SECONDS = 6.0  # of an agent's limit, which a judge may not use: the time to answer by words, and to start
 _MAX_BY_RULES = 15  # the rest come at a change

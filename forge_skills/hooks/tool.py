@@ -8,20 +8,20 @@ import os
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from forge_skills import places, store
-from forge_skills.agents.base import MAX_CONTEXT, Json
-from forge_skills.agents.table import project_skill_folders
-from forge_skills.checksums import digest_of
-from forge_skills.files import content, forge_path, is_below, is_skill_md, real_path
-from forge_skills.hooks import history
-from forge_skills.hooks.call import HookCall
-from forge_skills.hooks.notices import HANDED, READ, READ_ONLY, RECEIVER, REMINDED, RULED_OUT, SEEN, skill_key
-from forge_skills.routing.globs import GlobMatcher
-from forge_skills.text import markdown_name
-from forge_skills.worktrees import from_own_top
+from .. import places, store
+from ..agents.base import MAX_CONTEXT, Json
+from ..agents.table import project_skill_folders
+from ..checksums import digest_of
+from ..files import content, forge_path, is_below, is_skill_md, real_path
+from ..routing.globs import GlobMatcher
+from ..text import markdown_name
+from ..worktrees import from_own_top
+from . import history
+from .call import HookCall
+from .notices import HANDED, READ, READ_ONLY, RECEIVER, REMINDED, RULED_OUT, SEEN, skill_key
 
 if TYPE_CHECKING:
-    from forge_skills.skills.model import Catalog
+    from ..skills.model import Catalog
 
 
 class Summary(NamedTuple):
@@ -59,7 +59,7 @@ class _ToolCall:
             history.record_reads(call.project, call.origin)
         skill_files = list(filter(self._is_skill_file, use.looked))
         if skill_files or use.skills or use.loaded:
-            from forge_skills.hooks.reads import note_tool_reads
+            from .reads import note_tool_reads
 
             note_tool_reads(call, use, skill_files, self._catalog)
         looked = [path for path in use.looked if path not in skill_files]  # a rule for Markdown is not about those
@@ -79,8 +79,8 @@ class _ToolCall:
 
     @cached_property
     def _catalog(self) -> "Catalog":
-        from forge_skills.skills.copies import for_agent
-        from forge_skills.skills.scan import scan, with_packages
+        from ..skills.copies import for_agent
+        from ..skills.scan import scan, with_packages
 
         workspace = self._call.workspace
         return for_agent(with_packages(workspace, scan(workspace), self._paths), self._call.agent.key)
@@ -97,7 +97,7 @@ class _ToolCall:
         is_current = saved and saved[:2] == (store.changed_at(store.SCANS), checksum)
         if is_current and not any(map(is_skill_md, self._use.changed)):
             return Summary(*saved)
-        from forge_skills.routing.rules import always_skills, scopes
+        from ..routing.rules import always_skills, scopes
 
         catalog, settings = self._catalog, call.workspace.settings
         other_files = [skill.file for skill in catalog.skills if not skill.is_skill_md]
@@ -128,8 +128,8 @@ class _ToolCall:
         due = self._due(paths, is_change)
         if not due or notices.has(RECEIVER, READ_ONLY) or call.is_repeat:
             return earlier
-        from forge_skills.routing.block import FILE_HEADING, item
-        from forge_skills.routing.delegate import Request, for_rules
+        from ..routing.block import FILE_HEADING, item
+        from ..routing.delegate import Request, for_rules
 
         files = tuple(dict.fromkeys(file for covered in due.values() for file in covered))
         request = Request("", files, agent=call.agent.profile, subagent=call.actor.subagent_type or None)

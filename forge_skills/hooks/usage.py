@@ -7,17 +7,17 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from forge_skills.agents.base import Json
-from forge_skills.agents.settings import text, texts
-from forge_skills.agents.subagents import preloaded
-from forge_skills.files import is_inside, read_bytes
-from forge_skills.hooks.history import MAX_BYTES, log_prefix
-from forge_skills.hooks.notices import UNMARKED
-from forge_skills.settings import Workspace
-from forge_skills.skills.model import Catalog
-from forge_skills.skills.names import Names
-from forge_skills.text import clean, parse_json
-from forge_skills.tune.coverage import tokens
+from ..agents.base import Json
+from ..agents.settings import text, texts
+from ..agents.subagents import preloaded
+from ..files import is_inside, read_bytes
+from ..settings import Workspace
+from ..skills.model import Catalog
+from ..skills.names import Names
+from ..text import clean, parse_json
+from ..tune.coverage import tokens
+from .history import MAX_BYTES, log_prefix
+from .notices import UNMARKED
 
 _LINE_START = b'{"time":'
 _UNTIED_SECONDS = 3600  # an untied handoff may have prompted a read for this long

@@ -3,13 +3,13 @@
 import re
 from copy import deepcopy
 
-from forge_skills.agents.base import Agent, Hook, Json
-from forge_skills.agents.hook_files import Action, forge_actions
-from forge_skills.agents.settings import load, text
-from forge_skills.init.json_editor import drop_if_empty, editing, lines_to_add, list_at
-from forge_skills.init.own_files import set_own_file
-from forge_skills.init.plan import Plan
-from forge_skills.templates import render
+from ..agents.base import Agent, Hook, Json
+from ..agents.hook_files import Action, forge_actions
+from ..agents.settings import load, text
+from ..templates import render
+from .json_editor import drop_if_empty, editing, lines_to_add, list_at
+from .own_files import set_own_file
+from .plan import Plan
 
 PROGRAM = "forge-skills"  # never `forge`, which may be another product
 _COMMAND_KEYS = ("command", "commandWindows", "bash", "powershell")

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from forge_skills.agents.base import Json
-from forge_skills.errors import UnsafeEdit
-from forge_skills.init.plan import Plan
-from forge_skills.text import parse_json
+from ..agents.base import Json
+from ..errors import UnsafeEdit
+from ..text import parse_json
+from .plan import Plan
 
 _SPACE = "\ufeff \t\r\n"
 _GAP = re.compile(r"[ \t\r\n,:]*")

@@ -7,10 +7,10 @@ import re
 import zlib
 from collections.abc import Iterator
 
-from forge_skills.agents.base import Agent
-from forge_skills.files import content
-from forge_skills.init.plan import Plan
-from forge_skills.templates import render
+from ..agents.base import Agent
+from ..files import content
+from ..templates import render
+from .plan import Plan
 
 WORKFLOWS = {
     "tune": "Propose rules that bring this project's skills to their files.",

@@ -7,9 +7,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from forge_skills import places
-from forge_skills.errors import UnsafeEdit, WriteRefused
-from forge_skills.files import is_own, read_bytes, real_path, reason, write_atomically
+from .. import places
+from ..errors import UnsafeEdit, WriteRefused
+from ..files import is_own, read_bytes, real_path, reason, write_atomically
 
 
 class Change(NamedTuple):

@@ -5,18 +5,18 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from forge_skills import places
-from forge_skills.agents.base import Agent
-from forge_skills.agents.hook_files import hook_paths
-from forge_skills.agents.settings import load, setting, texts
-from forge_skills.errors import UnsafeEdit
-from forge_skills.files import forge_path, is_below, is_inside, real_path
-from forge_skills.git import ask_for_paths, ignored_paths
-from forge_skills.init.json_editor import drop_if_empty, editing, lines_to_add, list_at
-from forge_skills.init.plan import Plan
-from forge_skills.settings import Workspace
-from forge_skills.skills.model import Catalog, Problem, Root
-from forge_skills.text import counted
+from .. import places
+from ..agents.base import Agent
+from ..agents.hook_files import hook_paths
+from ..agents.settings import load, setting, texts
+from ..errors import UnsafeEdit
+from ..files import forge_path, is_below, is_inside, real_path
+from ..git import ask_for_paths, ignored_paths
+from ..settings import Workspace
+from ..skills.model import Catalog, Problem, Root
+from ..text import counted
+from .json_editor import drop_if_empty, editing, lines_to_add, list_at
+from .plan import Plan
 
 _PERMISSIONS = "permissions.allow"  # a list of rules, where any other is one of folders
 _IGNORES_ITSELF = "/.gitignore\n"  # never committed, so it holds on every branch

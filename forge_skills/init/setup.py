@@ -6,21 +6,21 @@ from pathlib import Path
 
 import tomlkit
 
-from forge_skills.agents.base import Agent, all_agents
-from forge_skills.agents.hook_files import has_hook, hook_paths, hooks_in
-from forge_skills.agents.settings import load, setting
-from forge_skills.agents.table import COMMAND_SKILLS
-from forge_skills.config_editor import edited
-from forge_skills.files import content, forge_path, is_below, list_names, real_path
-from forge_skills.git import ask_for_paths
-from forge_skills.init import read_rules
-from forge_skills.init.hook_entries import set_hooks
-from forge_skills.init.own_files import installed_commands, set_commands
-from forge_skills.init.plan import Plan
-from forge_skills.init.status import path_problem
-from forge_skills.registry import LOCAL, LOCAL_IGNORE, OLD_LOCAL, REGISTRY
-from forge_skills.settings import Workspace, load_settings, project_settings_path, user_settings_path
-from forge_skills.skills.scan import scan
+from ..agents.base import Agent, all_agents
+from ..agents.hook_files import has_hook, hook_paths, hooks_in
+from ..agents.settings import load, setting
+from ..agents.table import COMMAND_SKILLS
+from ..config_editor import edited
+from ..files import content, forge_path, is_below, list_names, real_path
+from ..git import ask_for_paths
+from ..registry import LOCAL, LOCAL_IGNORE, OLD_LOCAL, REGISTRY
+from ..settings import Workspace, load_settings, project_settings_path, user_settings_path
+from ..skills.scan import scan
+from . import read_rules
+from .hook_entries import set_hooks
+from .own_files import installed_commands, set_commands
+from .plan import Plan
+from .status import path_problem
 
 _MARK = "set by forge init"  # tells that setting from one that the team wrote
 

@@ -6,19 +6,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from forge_skills.agents.base import Agent, agent_for, all_agents
-from forge_skills.agents.hook_files import agents_to_wire, forge_actions, hook_paths, hooks_in
-from forge_skills.agents.plugins import enabled_plugins
-from forge_skills.agents.settings import load
-from forge_skills.agents.subagents import preloaded
-from forge_skills.files import is_inside, real_path
-from forge_skills.init.hook_entries import PROGRAM, is_unedited
-from forge_skills.init.own_files import installed_commands
-from forge_skills.init.read_rules import read_problems
-from forge_skills.settings import Workspace
-from forge_skills.skills.model import Catalog, Problem
-from forge_skills.skills.names import Names
-from forge_skills.text import one_line
+from ..agents.base import Agent, agent_for, all_agents
+from ..agents.hook_files import agents_to_wire, forge_actions, hook_paths, hooks_in
+from ..agents.plugins import enabled_plugins
+from ..agents.settings import load
+from ..agents.subagents import preloaded
+from ..files import is_inside, real_path
+from ..settings import Workspace
+from ..skills.model import Catalog, Problem
+from ..skills.names import Names
+from ..text import one_line
+from .hook_entries import PROGRAM, is_unedited
+from .own_files import installed_commands
+from .read_rules import read_problems
 
 
 class HookFile(NamedTuple):

@@ -3,20 +3,20 @@
 import os
 from collections.abc import Callable, Sequence
 
-from forge_skills.agents.hook_files import agents_to_wire
-from forge_skills.agents.table import PROFILES
-from forge_skills.errors import ForgeError
-from forge_skills.install import edits, fetch, review, state
-from forge_skills.install.lockfile import LINKABLE, Entry
-from forge_skills.install.scope import Scope
-from forge_skills.install.transaction import Outcome, Transaction
-from forge_skills.places import portable
-from forge_skills.skills.model import Skill
-from forge_skills.skills.names import Names
-from forge_skills.skills.scan import scan
-from forge_skills.sources import addresses, paths, trust
-from forge_skills.sources.parallel import Progress
-from forge_skills.sources.records import Listing, Offer, Source
+from ..agents.hook_files import agents_to_wire
+from ..agents.table import PROFILES
+from ..errors import ForgeError
+from ..places import portable
+from ..skills.model import Skill
+from ..skills.names import Names
+from ..skills.scan import scan
+from ..sources import addresses, paths, trust
+from ..sources.parallel import Progress
+from ..sources.records import Listing, Offer, Source
+from . import edits, fetch, review, state
+from .lockfile import LINKABLE, Entry
+from .scope import Scope
+from .transaction import Outcome, Transaction
 
 
 class Installer(Transaction):

@@ -8,14 +8,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from forge_skills.files import read_bytes
-from forge_skills.git import TIMEOUT, run_git
-from forge_skills.install import state
-from forge_skills.install.lockfile import Version, version_of
-from forge_skills.install.scope import Scope
-from forge_skills.sources.paths import folded
-from forge_skills.sources.records import Refused
-from forge_skills.sources.tree import MAX_BYTES, Executable, Tree, check_size, is_litter, sha256
+from ..files import read_bytes
+from ..git import TIMEOUT, run_git
+from ..sources.paths import folded
+from ..sources.records import Refused
+from ..sources.tree import MAX_BYTES, Executable, Tree, check_size, is_litter, sha256
+from . import state
+from .lockfile import Version, version_of
+from .scope import Scope
 
 Changes = Mapping[str, bytes | None]  # by path, a file's new bytes, or None to delete it
 NOTHING = Version({})

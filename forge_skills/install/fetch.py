@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from forge_skills.files import MAX_FILE_BYTES, is_inside
-from forge_skills.install.lockfile import Entry, parse_entry, version_of
-from forge_skills.install.review import some_of
-from forge_skills.install.scope import Scope
-from forge_skills.skills import collect, parse, walk
-from forge_skills.skills.model import Skill
-from forge_skills.sources import addresses, paths, trust
-from forge_skills.sources.fetch import fetch_skill
-from forge_skills.sources.listing import list_source, place_of
-from forge_skills.sources.records import Listing, Offer, Refused, Source
-from forge_skills.sources.tree import Tree
+from ..files import MAX_FILE_BYTES, is_inside
+from ..skills import collect, parse, walk
+from ..skills.model import Skill
+from ..sources import addresses, paths, trust
+from ..sources.fetch import fetch_skill
+from ..sources.listing import list_source, place_of
+from ..sources.records import Listing, Offer, Refused, Source
+from ..sources.tree import Tree
+from .lockfile import Entry, parse_entry, version_of
+from .review import some_of
+from .scope import Scope
 
 
 class Fetched(NamedTuple):

@@ -4,10 +4,10 @@ import os
 import re
 from typing import Any
 
-from forge_skills.errors import ForgeError
-from forge_skills.files import forge_path, is_own, read_own, reason
-from forge_skills.places import state_folder
-from forge_skills.text import decode, parse_json
+from ..errors import ForgeError
+from ..files import forge_path, is_own, read_own, reason
+from ..places import state_folder
+from ..text import decode, parse_json
 
 Hashes = dict[str, str]  # by a file's path within its skill, with forward slashes
 NOT_ON_WINDOWS = r'[<>:"|?*]|[. ]$'

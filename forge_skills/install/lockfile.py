@@ -8,16 +8,16 @@ import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from forge_skills.agents.table import PROFILES
-from forge_skills.errors import ForgeError
-from forge_skills.files import write_own
-from forge_skills.git import ask_git
-from forge_skills.install.locked import LOCK_ADVICE, Hashes, load_lock, lock_path
-from forge_skills.sources.addresses import check_git, is_commit, is_digest, is_web
-from forge_skills.sources.paths import check_path, check_paths, folder_key, folder_name
-from forge_skills.sources.records import Pin, Refused
-from forge_skills.sources.tree import Executable, Tree, sha256
-from forge_skills.text import is_printable_path, parse_json
+from ..agents.table import PROFILES
+from ..errors import ForgeError
+from ..files import write_own
+from ..git import ask_git
+from ..sources.addresses import check_git, is_commit, is_digest, is_web
+from ..sources.paths import check_path, check_paths, folder_key, folder_name
+from ..sources.records import Pin, Refused
+from ..sources.tree import Executable, Tree, sha256
+from ..text import is_printable_path, parse_json
+from .locked import LOCK_ADVICE, Hashes, load_lock, lock_path
 
 Lock = dict[str, Any]  # the file's JSON, with the keys that people added
 FORMAT = 2

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from difflib import unified_diff
 from urllib.parse import unquote
 
-from forge_skills.doctor.links import is_too_much, relative_links
-from forge_skills.invisible import first_invisible, spell_out
-from forge_skills.sources.tree import Executable, Tree
-from forge_skills.text import decode
+from ..doctor.links import is_too_much, relative_links
+from ..invisible import first_invisible, spell_out
+from ..sources.tree import Executable, Tree
+from ..text import decode
 
 _SCRIPT = re.compile(r"(?i)\.(sh|bash|zsh|fish|py|[mc]?js|ts|rb|pl|php|lua|ps1|bat|cmd|exe|jar)$|^scripts/(?!.*\.md$)")
 _LFS_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\r?\n")

@@ -8,14 +8,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from forge_skills import places
-from forge_skills.agents.table import PROFILES
-from forge_skills.errors import ForgeError, WriteRefused
-from forge_skills.files import real_path, require_inside
-from forge_skills.git import ask_for_paths
-from forge_skills.install.lockfile import LINKABLE
-from forge_skills.settings import Workspace, open_workspace
-from forge_skills.sources.paths import folder_name
+from .. import places
+from ..agents.table import PROFILES
+from ..errors import ForgeError, WriteRefused
+from ..files import real_path, require_inside
+from ..git import ask_for_paths
+from ..settings import Workspace, open_workspace
+from ..sources.paths import folder_name
+from .lockfile import LINKABLE
 
 
 class Scope(NamedTuple):

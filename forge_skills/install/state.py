@@ -13,14 +13,14 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from forge_skills import places
-from forge_skills.checksums import content_hash
-from forge_skills.errors import WriteRefused
-from forge_skills.files import read_bytes, read_json, remove_quietly
-from forge_skills.install.locked import kept_path
-from forge_skills.install.lockfile import Version
-from forge_skills.sources.tree import MAX_BYTES, Tree, sha256
-from forge_skills.storage import KEEP_SECONDS, evict, make_private, write_private
+from .. import places
+from ..checksums import content_hash
+from ..errors import WriteRefused
+from ..files import read_bytes, read_json, remove_quietly
+from ..sources.tree import MAX_BYTES, Tree, sha256
+from ..storage import KEEP_SECONDS, evict, make_private, write_private
+from .locked import kept_path
+from .lockfile import Version
 
 
 def state_path(*names: str) -> Path:

@@ -10,20 +10,20 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from forge_skills.checksums import content_hash
-from forge_skills.errors import ForgeError, WriteRefused
-from forge_skills.files import list_names, reason_with_path, remove_tree, require_inside
-from forge_skills.git import ignored_paths
-from forge_skills.install import lockfile, state
-from forge_skills.install.edits import Changes, LocalCopy, read_contents
-from forge_skills.install.locked import Conflicted, lock_path
-from forge_skills.install.lockfile import Entry
-from forge_skills.install.scope import Scope
-from forge_skills.lock import locked
-from forge_skills.registry.refresh import refresh
-from forge_skills.sources.parallel import Progress
-from forge_skills.sources.records import Refused
-from forge_skills.sources.tree import Executable, Tree
+from ..checksums import content_hash
+from ..errors import ForgeError, WriteRefused
+from ..files import list_names, reason_with_path, remove_tree, require_inside
+from ..git import ignored_paths
+from ..lock import locked
+from ..registry.refresh import refresh
+from ..sources.parallel import Progress
+from ..sources.records import Refused
+from ..sources.tree import Executable, Tree
+from . import lockfile, state
+from .edits import Changes, LocalCopy, read_contents
+from .locked import Conflicted, lock_path
+from .lockfile import Entry
+from .scope import Scope
 
 _LOCK_TIMEOUT = 300
 

@@ -3,23 +3,23 @@
 import os
 from collections.abc import Collection, Sequence
 
-from forge_skills.errors import ForgeError
-from forge_skills.files import list_names
-from forge_skills.install import state
-from forge_skills.install.edits import NOTHING, Changes, LocalCopy, inspect, merge
-from forge_skills.install.locked import folder_for, lock_path
-from forge_skills.install.lockfile import Entry, Version
-from forge_skills.install.review import file_notes, some_of
-from forge_skills.install.scope import Scope
-from forge_skills.install.transaction import Outcome, Transaction
-from forge_skills.install.upstream import Upstream
-from forge_skills.skills.model import Skill
-from forge_skills.skills.names import spelling
-from forge_skills.skills.scan import scan
-from forge_skills.sources import trust
-from forge_skills.sources.parallel import Progress
-from forge_skills.sources.records import TIMEOUT
-from forge_skills.sources.tree import Tree
+from ..errors import ForgeError
+from ..files import list_names
+from ..skills.model import Skill
+from ..skills.names import spelling
+from ..skills.scan import scan
+from ..sources import trust
+from ..sources.parallel import Progress
+from ..sources.records import TIMEOUT
+from ..sources.tree import Tree
+from . import state
+from .edits import NOTHING, Changes, LocalCopy, inspect, merge
+from .locked import folder_for, lock_path
+from .lockfile import Entry, Version
+from .review import file_notes, some_of
+from .scope import Scope
+from .transaction import Outcome, Transaction
+from .upstream import Upstream
 
 
 def select(entries: Collection[str], words: Sequence[str], unlocked: Collection[str] = ()) -> list[str]:

@@ -4,18 +4,18 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from forge_skills.errors import ForgeError
-from forge_skills.install import edits, review
-from forge_skills.install.fetch import Fetched, fetch_offer, find_offer, locked_offer
-from forge_skills.install.locked import lock_path
-from forge_skills.install.lockfile import Entry
-from forge_skills.install.scope import Scope
-from forge_skills.sources import resolve, trust
-from forge_skills.sources.fetch import fetch_skill
-from forge_skills.sources.listing import added_since, list_source
-from forge_skills.sources.parallel import Progress, parallel_map
-from forge_skills.sources.records import Listing, Offer, Refused, Source
-from forge_skills.sources.tree import Tree
+from ..errors import ForgeError
+from ..sources import resolve, trust
+from ..sources.fetch import fetch_skill
+from ..sources.listing import added_since, list_source
+from ..sources.parallel import Progress, parallel_map
+from ..sources.records import Listing, Offer, Refused, Source
+from ..sources.tree import Tree
+from . import edits, review
+from .fetch import Fetched, fetch_offer, find_offer, locked_offer
+from .locked import lock_path
+from .lockfile import Entry
+from .scope import Scope
 
 
 class Status(NamedTuple):

@@ -18,10 +18,10 @@ from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from pydantic import ValidationError
 
-from forge_skills import __version__, places
-from forge_skills.errors import ForgeError
-from forge_skills.settings import Table
-from forge_skills.text import one_line
+from .. import __version__, places
+from ..errors import ForgeError
+from ..settings import Table
+from ..text import one_line
 
 T = TypeVar("T")
 MAX_PAGES = 2_000

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from typing import Any
 
-from forge_skills.errors import ForgeError
-from forge_skills.files import read_json
-from forge_skills.settings import Settings, Table, Workspace, user_settings_path
-from forge_skills.tracked import Checkout
+from ..errors import ForgeError
+from ..files import read_json
+from ..settings import Settings, Table, Workspace, user_settings_path
+from ..tracked import Checkout
 
 # The SDK waits 10 s for the newer protocol before it tries the older one, so less would shut out silent old servers.
 TIMEOUT_SECONDS = 20.0

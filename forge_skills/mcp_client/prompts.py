@@ -6,14 +6,14 @@ import re
 from binascii import crc32
 from typing import NamedTuple
 
-from forge_skills import places
-from forge_skills.checksums import content_hash, digest
-from forge_skills.files import read_json
-from forge_skills.settings import Settings, Table
-from forge_skills.skills.collect import exclusion
-from forge_skills.skills.model import Catalog, Problem, Skill
-from forge_skills.storage import write_private
-from forge_skills.text import clean, one_line
+from .. import places
+from ..checksums import content_hash, digest
+from ..files import read_json
+from ..settings import Settings, Table
+from ..skills.collect import exclusion
+from ..skills.model import Catalog, Problem, Skill
+from ..storage import write_private
+from ..text import clean, one_line
 
 _MAX_NAME = 100
 

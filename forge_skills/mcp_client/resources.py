@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from mcp import Client, types
 
-from forge_skills.errors import ForgeError
-from forge_skills.mcp_client.connection import ServerFault, ask_all, connect, pages
-from forge_skills.mcp_client.grants import MAX_DESCRIPTION
-from forge_skills.settings import Table
+from ..errors import ForgeError
+from ..settings import Table
+from .connection import ServerFault, ask_all, connect, pages
+from .grants import MAX_DESCRIPTION
 
 
 class ResourceList(NamedTuple):

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from mcp import Client, types
 
-from forge_skills.errors import ForgeError
-from forge_skills.files import MAX_FILE_BYTES
-from forge_skills.mcp_client.connection import ServerFault, ask_all, connect, pages
-from forge_skills.mcp_client.grants import MAX_DESCRIPTION, TIMEOUT_SECONDS
-from forge_skills.mcp_client.prompts import Prompt, Snapshot, by_skill_name, grant_digest, read_snapshot, save_snapshot
-from forge_skills.settings import Settings, Table
-from forge_skills.skills.model import Skill
-from forge_skills.text import clean, one_line
+from ..errors import ForgeError
+from ..files import MAX_FILE_BYTES
+from ..settings import Settings, Table
+from ..skills.model import Skill
+from ..text import clean, one_line
+from .connection import ServerFault, ask_all, connect, pages
+from .grants import MAX_DESCRIPTION, TIMEOUT_SECONDS
+from .prompts import Prompt, Snapshot, by_skill_name, grant_digest, read_snapshot, save_snapshot
 
 _MAX_LIST_BYTES = MAX_FILE_BYTES // 2  # the snapshot must stay readable
 

@@ -9,12 +9,12 @@ import anyio
 from mcp import Client, MCPError, types
 from mcp.client.subscriptions import ListenNotSupportedError
 
-from forge_skills.errors import ForgeError
-from forge_skills.mcp_client.connection import ServerFault, connect
-from forge_skills.mcp_client.grants import MAX_RESOURCES, TIMEOUT_SECONDS
-from forge_skills.mcp_client.resources import ResourceList, collect_resources
-from forge_skills.mcp_client.sync import mark_stale, save_prompts
-from forge_skills.settings import Table, load_settings
+from ..errors import ForgeError
+from ..settings import Table, load_settings
+from .connection import ServerFault, connect
+from .grants import MAX_RESOURCES, TIMEOUT_SECONDS
+from .resources import ResourceList, collect_resources
+from .sync import mark_stale, save_prompts
 
 _REST_SECONDS = 0.2  # between two readings, however many notices come
 _RETRY_SECONDS = 5

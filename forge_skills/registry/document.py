@@ -6,13 +6,13 @@ from collections import Counter
 from functools import lru_cache
 from typing import NamedTuple
 
-from forge_skills import templates
-from forge_skills.agents.table import COMMAND_SKILLS
-from forge_skills.places import portable
-from forge_skills.registry import LOCAL, REGISTRY
-from forge_skills.skills.model import Catalog
-from forge_skills.text import one_line
-from forge_skills.watchdog import TimeLimit
+from .. import templates
+from ..agents.table import COMMAND_SKILLS
+from ..places import portable
+from ..skills.model import Catalog
+from ..text import one_line
+from ..watchdog import TimeLimit
+from . import LOCAL, REGISTRY
 
 FORMAT = 1
 _TEMPLATE = "skill-registry.md.j2"

@@ -4,13 +4,13 @@ import os
 from contextlib import suppress
 from typing import NamedTuple
 
-from forge_skills import store
-from forge_skills.checksums import digest_of
-from forge_skills.files import forge_path, read_own
-from forge_skills.registry import LOCAL, LOCAL_IGNORE, OLD_LOCAL, REGISTRY
-from forge_skills.settings import Workspace
-from forge_skills.skills.model import Catalog
-from forge_skills.skills.scan import scan
+from .. import store
+from ..checksums import digest_of
+from ..files import forge_path, read_own
+from ..settings import Workspace
+from ..skills.model import Catalog
+from ..skills.scan import scan
+from . import LOCAL, LOCAL_IGNORE, OLD_LOCAL, REGISTRY
 
 _MAX_BYTES = 2**25
 Files = dict[str, bytes | None]  # by path in .forge, with None where there is no such file
@@ -38,7 +38,7 @@ def refresh(workspace: Workspace, *, force: bool = False, unasked: bool = False)
     if last and last["state"] == (inputs, digest_of(old)) and store.are_unchanged(last["stamps"]):
         notes = last["notes"]
     else:
-        from forge_skills.registry.update import Update
+        from .update import Update
 
         update = Update(workspace, catalog, old)
         update.write(force=force, unasked=unasked)
@@ -63,7 +63,7 @@ def stored_files(project: str) -> Files:
 
 
 def registry_notes(workspace: Workspace) -> tuple[str, ...]:
-    from forge_skills.registry.update import Update
+    from .update import Update
 
     update = Update(workspace, scan(workspace.from_top()), stored_files(workspace.require_project()))
     update.choose_rows()
@@ -71,7 +71,7 @@ def registry_notes(workspace: Workspace) -> tuple[str, ...]:
 
 
 def differences(workspace: Workspace, *, force: bool = False) -> list[str]:
-    from forge_skills.registry.update import Update
+    from .update import Update
 
     files = stored_files(workspace.require_project())
     return Update(workspace, scan(workspace.from_top(), fresh=force), files).differences()

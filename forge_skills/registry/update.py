@@ -5,22 +5,22 @@ from collections.abc import Iterable
 from hashlib import sha256
 from pathlib import Path
 
-from forge_skills import store
-from forge_skills.errors import WriteRefused
-from forge_skills.files import content, forge_path, is_below, real_path, write_own
-from forge_skills.git import ask_for_paths
-from forge_skills.install.locked import installed_folder, kept_path, lock_path, locked_skills
-from forge_skills.places import portable
-from forge_skills.registry import LOCAL, LOCAL_IGNORE, OLD_LOCAL, REGISTRY, document
-from forge_skills.registry.document import Row, rows_of
-from forge_skills.registry.refresh import Files
-from forge_skills.settings import Workspace
-from forge_skills.skills.collect import Collection
-from forge_skills.skills.model import NO_GIT, Catalog
-from forge_skills.skills.reading import Reader, read_file
-from forge_skills.skills.roots import project_roots
-from forge_skills.text import counted, decode, one_line, visible
-from forge_skills.tracked import not_checked_out
+from .. import store
+from ..errors import WriteRefused
+from ..files import content, forge_path, is_below, real_path, write_own
+from ..git import ask_for_paths
+from ..install.locked import installed_folder, kept_path, lock_path, locked_skills
+from ..places import portable
+from ..settings import Workspace
+from ..skills.collect import Collection
+from ..skills.model import NO_GIT, Catalog
+from ..skills.reading import Reader, read_file
+from ..skills.roots import project_roots
+from ..text import counted, decode, one_line, visible
+from ..tracked import not_checked_out
+from . import LOCAL, LOCAL_IGNORE, OLD_LOCAL, REGISTRY, document
+from .document import Row, rows_of
+from .refresh import Files
 
 _NO_GIT = f"{NO_GIT}, so .forge/{REGISTRY} is left as it is. Check that `git status` works here."
 

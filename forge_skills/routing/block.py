@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from forge_skills.skills.model import Skill, described
-from forge_skills.text import code_span
+from ..skills.model import Skill, described
+from ..text import code_span
 
 Tier = Literal["load", "recommend", "consider", "ignore"]
 LOAD, RECOMMEND, CONSIDER = 0.70, 0.50, 0.30

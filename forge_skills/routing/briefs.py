@@ -5,12 +5,12 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from forge_skills.files import read_own, real_path
-from forge_skills.routing.paths import DATA_FILES, DOCUMENTS, TEXTS, is_in_project
-from forge_skills.routing.prompt import split_sections, split_skills_line
-from forge_skills.routing.quotes import blank_fences
-from forge_skills.routing.words.terms import with_digits
-from forge_skills.text import decode
+from ..files import read_own, real_path
+from ..text import decode
+from .paths import DATA_FILES, DOCUMENTS, TEXTS, is_in_project
+from .prompt import split_sections, split_skills_line
+from .quotes import blank_fences
+from .words.terms import with_digits
 
 _SHORT_TASK = 400  # characters: such a task has little else to say
 _NO_BRIEFS = frozenset({"readme", "changelog", "contributing", "agents", "claude", "gemini", "skill", "cmakelists"})

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable
 from itertools import chain
 
-from forge_skills.git import ask_git
-from forge_skills.routing.words.terms import with_digits
-from forge_skills.text import decode
+from ..git import ask_git
+from ..text import decode
+from .words.terms import with_digits
 
 _SECONDS = 3.0  # for each question, so that a hook can still answer when git is slow
 _TOO_SLOW = "git is missing, or took too long"

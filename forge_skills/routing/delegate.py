@@ -5,22 +5,22 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from forge_skills.agents.table import Profile
-from forge_skills.errors import ForgeError
-from forge_skills.files import is_below
-from forge_skills.routing import rules
-from forge_skills.routing.block import CONSIDER, DOUBTFUL, LOAD, MAX_SUGGESTED, UNFIT, Delegation, Match, Signal, lists
-from forge_skills.settings import Workspace
-from forge_skills.skills.copies import for_agent
-from forge_skills.skills.model import Catalog, Skill
-from forge_skills.skills.names import Names
-from forge_skills.skills.scan import scan, with_packages
-from forge_skills.text import one_line
-from forge_skills.watchdog import TimeLimit
+from ..agents.table import Profile
+from ..errors import ForgeError
+from ..files import is_below
+from ..settings import Workspace
+from ..skills.copies import for_agent
+from ..skills.model import Catalog, Skill
+from ..skills.names import Names
+from ..skills.scan import scan, with_packages
+from ..text import one_line
+from ..watchdog import TimeLimit
+from . import rules
+from .block import CONSIDER, DOUBTFUL, LOAD, MAX_SUGGESTED, UNFIT, Delegation, Match, Signal, lists
 
 if TYPE_CHECKING:
-    from forge_skills.routing.task import Task
-    from forge_skills.routing.words.index import Progress
+    from .task import Task
+    from .words.index import Progress
 
 MAX_TASK_BYTES = 2**20
 CANDIDATES = 10
@@ -62,7 +62,7 @@ def hand_off(
         catalog = scan(workspace)
     judge = None
     if judge_seconds is not None:
-        from forge_skills.routing.judge import ask_judge
+        from .judge import ask_judge
 
         judge = partial(ask_judge, workspace, judge_seconds)
     result = delegate(workspace, catalog, request, progress=progress, judge=judge)
@@ -78,7 +78,7 @@ def delegate(
     judge: Judge | None = None,
 ) -> Delegation:
     """What the rules call for, and the choice of the first that has one: the lead, the `judge` or the words."""
-    from forge_skills.routing.task import read_task  # the tool hook needs only `for_rules`
+    from .task import read_task  # the tool hook needs only `for_rules`
 
     if is_too_large(request.task):
         raise ForgeError("The task is larger than 1 MiB. Pass a shorter one.")
@@ -112,7 +112,7 @@ def for_rules(workspace: Workspace, catalog: Catalog, request: Request) -> Deleg
 
 def _matches_by_files(workspace: Workspace, catalog: Catalog, task: "Task", subagent: str) -> list[Match]:
     """Files that the task only looks at, or may not mean, suggest their skills."""
-    from forge_skills.routing.task import file_groups
+    from .task import file_groups
 
     if not any(rule.paths for rule in workspace.settings.rules.values()) and not any(s.paths for s in catalog.skills):
         return []  # spares a look into the folders
@@ -125,7 +125,7 @@ def _matches_by_files(workspace: Workspace, catalog: Catalog, task: "Task", suba
 
 
 def _add_by_words_or_judge(choice: "_Choice", task: "Task", judge: Judge | None, progress: "Progress | None") -> None:
-    from forge_skills.routing.words.ranking import rank_task
+    from .words.ranking import rank_task
 
     rank = partial(
         rank_task,
@@ -163,7 +163,7 @@ class _Choice:
         self._ruled_out = rules.ruled_out(workspace.settings, catalog, task)
         self.barred = self._ruled_out | {skill.name for skill in catalog.skills if not skill.model_invocable}
         if request.agent:
-            from forge_skills.agents.subagents import switched_off
+            from ..agents.subagents import switched_off
 
             self.barred |= switched_off(workspace, catalog, request.agent, request.subagent)
 
@@ -295,7 +295,7 @@ class _Choice:
     def _preloaded(self) -> list[Skill]:
         if not self.request.subagent or not self._matches:
             return []
-        from forge_skills.agents.subagents import preloaded
+        from ..agents.subagents import preloaded
 
         names = preloaded(self.workspace, self.catalog, self.request.agent, self.request.subagent)
         return [skill for skill in map(self._names.get, names) if skill and skill not in self._forced]
@@ -308,7 +308,7 @@ class _Choice:
                 continue
             held.add(_identity(match.skill))
             if match.skill.placeholders:  # an agent fills them in when its own tool loads a skill, but not at a read
-                from forge_skills.skills.load import placeholder_values
+                from ..skills.load import placeholder_values
 
                 values = placeholder_values(match.skill, match.skill.placeholders, self.workspace)
                 match = match._replace(placeholders=tuple(values.items()))
@@ -317,7 +317,7 @@ class _Choice:
 
     @cached_property
     def _servers(self) -> set[str]:
-        from forge_skills.agents.mcp_servers import configured_servers
+        from ..agents.mcp_servers import configured_servers
 
         return configured_servers(self.workspace)
 

@@ -3,16 +3,16 @@
 import re
 from collections.abc import Sequence
 
-from forge_skills import store
-from forge_skills.checksums import content_hash
-from forge_skills.errors import ForgeError
-from forge_skills.routing.model import ask_model, inert, plain_answer
-from forge_skills.routing.prompt import names_in_line
-from forge_skills.settings import Workspace
-from forge_skills.skills.model import Catalog, Skill
-from forge_skills.skills.names import Names
-from forge_skills.templates import template_text
-from forge_skills.text import clean, one_line
+from .. import store
+from ..checksums import content_hash
+from ..errors import ForgeError
+from ..settings import Workspace
+from ..skills.model import Catalog, Skill
+from ..skills.names import Names
+from ..templates import template_text
+from ..text import clean, one_line
+from .model import ask_model, inert, plain_answer
+from .prompt import names_in_line
 
 MAX_SKILLS_TEXT = 80_000  # characters, as is the next
 MAX_TASK_TEXT = 24_000

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from forge_skills.routing.words.terms import words
+from .words.terms import words
 
 LOOK_UP, CHANGE = "look-up", "change"
 REVIEW, DEBUG, TEST, PLAN, DOCUMENT, SHIP, REFACTOR = "review", "debug", "test", "plan", "document", "ship", "refactor"

@@ -9,12 +9,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from forge_skills import places
-from forge_skills.agents.settings import load, table
-from forge_skills.errors import ForgeError
-from forge_skills.programs import find_program, run_program, trusted_path
-from forge_skills.settings import Workspace, user_settings_path
-from forge_skills.text import clean, decode, one_line
+from .. import places
+from ..agents.settings import load, table
+from ..errors import ForgeError
+from ..programs import find_program, run_program, trusted_path
+from ..settings import Workspace, user_settings_path
+from ..text import clean, decode, one_line
 
 _AGENTS = ("claude", "codex")  # those that answer in seconds and keep no session, in order of preference
 _INSTRUCTIONS = "You help to choose skills for a coding agent. Answer in the form that the question asks for."

@@ -4,11 +4,11 @@ import os
 import re
 from collections.abc import Collection
 
-from forge_skills.files import is_below, real_path
-from forge_skills.places import portable
-from forge_skills.routing.globs import expand_braces
-from forge_skills.routing.words.stacks import ENDINGS, stack_of_marker
-from forge_skills.settings import Workspace
+from ..files import is_below, real_path
+from ..places import portable
+from ..settings import Workspace
+from .globs import expand_braces
+from .words.stacks import ENDINGS, stack_of_marker
 
 TEXTS = (".md", ".markdown", ".mdx", ".txt", ".rst", ".adoc")
 DOCUMENTS = (*TEXTS, ".pdf", ".docx")  # what a brief may be

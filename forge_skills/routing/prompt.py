@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Iterator
 
-from forge_skills.routing.block import BLOCK_HEADING, FILE_HEADING, SUGGESTIONS_HEADING
-from forge_skills.routing.quotes import blank_fences, blank_quotations
+from .block import BLOCK_HEADING, FILE_HEADING, SUGGESTIONS_HEADING
+from .quotes import blank_fences, blank_quotations
 
 IsSkill = Callable[[str], object]
 

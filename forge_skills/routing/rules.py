@@ -7,12 +7,12 @@ from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
-from forge_skills.agents.table import LOOK_UP_SUBAGENTS
-from forge_skills.routing.block import CONSIDER, DOUBTFUL, Match, Signal
-from forge_skills.routing.globs import GlobMatcher, glob_fault
-from forge_skills.settings import Settings, Workspace
-from forge_skills.skills.model import Catalog, Skill
-from forge_skills.skills.names import Names
+from ..agents.table import LOOK_UP_SUBAGENTS
+from ..settings import Settings, Workspace
+from ..skills.model import Catalog, Skill
+from ..skills.names import Names
+from .block import CONSIDER, DOUBTFUL, Match, Signal
+from .globs import GlobMatcher, glob_fault
 
 Groups = Mapping[str, Sequence[str]]  # the files behind each folder or glob that a task names
 

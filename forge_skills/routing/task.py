@@ -6,17 +6,17 @@ from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
-from forge_skills.files import reason
-from forge_skills.routing import kinds, paths
-from forge_skills.routing.globs import GlobMatcher
-from forge_skills.routing.kinds import CHANGE, LOOK_UP, REFACTOR, REVIEW, TEST
-from forge_skills.routing.mentions import mentions_in
-from forge_skills.routing.prompt import IsSkill, split_sections, split_skills_line
-from forge_skills.routing.quotes import split_code, unquoted
-from forge_skills.routing.rules import is_read_only_subagent
-from forge_skills.routing.words.terms import words
-from forge_skills.settings import Workspace
-from forge_skills.worktrees import from_own_top, worktree_around
+from ..files import reason
+from ..settings import Workspace
+from ..worktrees import from_own_top, worktree_around
+from . import kinds, paths
+from .globs import GlobMatcher
+from .kinds import CHANGE, LOOK_UP, REFACTOR, REVIEW, TEST
+from .mentions import mentions_in
+from .prompt import IsSkill, split_sections, split_skills_line
+from .quotes import split_code, unquoted
+from .rules import is_read_only_subagent
+from .words.terms import words
 
 MAX_FILES = 5000
 _MAX_MATCHED = 24_000  # characters. In a longer task the request is at an end, and the middle is pasted material.
@@ -148,7 +148,7 @@ class _Reader:
         """A brief's text counts as the task, and the brief itself is not among its files."""
         if not any(file.lower().endswith(paths.DOCUMENTS + paths.DATA_FILES) for file in task.files):
             return task
-        from forge_skills.routing import briefs
+        from . import briefs
 
         said = _clipped(task.text)
         texts: dict[str, str] = {}
@@ -185,7 +185,7 @@ class _Reader:
             is_review |= bool(re.search(_CHECKING, request[:40]))
         if not is_review or not _may_name_changes(asking.text):
             return task
-        from forge_skills.routing.changes import changed_files
+        from .changes import changed_files
 
         names_files = any(not file.endswith(("/", *paths.DOCUMENTS)) for file in asking.files)
         checkout = os.path.join(self._top, self._worktree)
@@ -222,6 +222,6 @@ def _clipped(text: str) -> str:
 
 
 def _project_files(workspace: Workspace) -> list[str]:
-    from forge_skills.git import project_files  # slow to import
+    from ..git import project_files  # slow to import
 
     return project_files(workspace.from_top().start, timeout=3)

@@ -10,11 +10,11 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.types import Receive, Scope, Send
 
-from forge_skills.errors import ForgeError
-from forge_skills.files import reason
-from forge_skills.mcp_client.watch import Watcher
-from forge_skills.server.guard import load_tokens, refusal
-from forge_skills.server.routes import ROUTES, explain
+from ..errors import ForgeError
+from ..files import reason
+from ..mcp_client.watch import Watcher
+from .guard import load_tokens, refusal
+from .routes import ROUTES, explain
 
 _LOOPBACK = "127.0.0.1"
 

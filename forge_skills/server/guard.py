@@ -10,12 +10,12 @@ from starlette.datastructures import Headers
 from starlette.responses import HTMLResponse, Response
 from starlette.types import Scope
 
-from forge_skills import places
-from forge_skills.config_editor import changing_user_file
-from forge_skills.errors import ForgeError
-from forge_skills.files import read_json, write_atomically
-from forge_skills.server.routes import DOCS, error_answer
-from forge_skills.templates import template_text
+from .. import places
+from ..config_editor import changing_user_file
+from ..errors import ForgeError
+from ..files import read_json, write_atomically
+from ..templates import template_text
+from .routes import DOCS, error_answer
 
 _MAX_URL_BYTES = 8 * 2**10
 # Any port, since a tunnel may change it. Checking the name stops DNS rebinding.

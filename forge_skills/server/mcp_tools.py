@@ -11,17 +11,17 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from forge_skills import __version__, places
-from forge_skills.errors import ForgeError
-from forge_skills.files import is_inside, is_own, list_names, read_bytes, reason
-from forge_skills.mcp_client.sync import prompt_text
-from forge_skills.routing.delegate import CANDIDATES, Request, delegate
-from forge_skills.settings import Workspace, open_workspace
-from forge_skills.skills.load import skill_text
-from forge_skills.skills.model import Skill
-from forge_skills.skills.names import Names
-from forge_skills.skills.scan import scan, with_packages
-from forge_skills.text import clean, decode
+from .. import __version__, places
+from ..errors import ForgeError
+from ..files import is_inside, is_own, list_names, read_bytes, reason
+from ..mcp_client.sync import prompt_text
+from ..routing.delegate import CANDIDATES, Request, delegate
+from ..settings import Workspace, open_workspace
+from ..skills.load import skill_text
+from ..skills.model import Skill
+from ..skills.names import Names
+from ..skills.scan import scan, with_packages
+from ..text import clean, decode
 
 _MAX_FILE_BYTES = 2**20
 _INSTRUCTIONS = (

@@ -14,15 +14,15 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
-from forge_skills.errors import ForgeError
-from forge_skills.mcp_client import resources
-from forge_skills.routing import delegate as routing
-from forge_skills.server.views import View, open_view
-from forge_skills.skills.fences import split
-from forge_skills.skills.load import file_text
-from forge_skills.skills.names import Names, UnknownSkill
-from forge_skills.templates import template_text
-from forge_skills.text import one_line
+from ..errors import ForgeError
+from ..mcp_client import resources
+from ..routing import delegate as routing
+from ..skills.fences import split
+from ..skills.load import file_text
+from ..skills.names import Names, UnknownSkill
+from ..templates import template_text
+from ..text import one_line
+from .views import View, open_view
 
 _MAX_BODY_BYTES = routing.MAX_TASK_BYTES + 2**16
 _BODY_SECONDS = 10

@@ -4,15 +4,15 @@ import os
 import re
 from typing import NamedTuple
 
-from forge_skills.errors import ForgeError
-from forge_skills.files import NOWHERE, is_below
-from forge_skills.routing.block import Delegation
-from forge_skills.routing.delegate import Request, delegate
-from forge_skills.routing.paths import named_files
-from forge_skills.settings import Workspace, open_workspace
-from forge_skills.skills.model import NO_GIT, Catalog
-from forge_skills.skills.names import Names
-from forge_skills.skills.scan import scan, with_packages
+from ..errors import ForgeError
+from ..files import NOWHERE, is_below
+from ..routing.block import Delegation
+from ..routing.delegate import Request, delegate
+from ..routing.paths import named_files
+from ..settings import Workspace, open_workspace
+from ..skills.model import NO_GIT, Catalog
+from ..skills.names import Names
+from ..skills.scan import scan, with_packages
 
 
 class View(NamedTuple):

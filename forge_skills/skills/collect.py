@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from itertools import groupby
 
-from forge_skills import store
-from forge_skills.agents.table import CLAUDE, COMMAND_SKILLS, POLICY_KEY, POLICY_TABLE, PROFILES
-from forge_skills.files import content
-from forge_skills.skills.copies import merged
-from forge_skills.skills.model import NO_GIT, NOT_UNICODE, Catalog, Problem, Root, Skill, Subagent
-from forge_skills.skills.reading import Reader, is_markdown
-from forge_skills.skills.record import REPAIR_FIXES, SkillFile
-from forge_skills.skills.walk import FOREIGN_FIX, FOREIGN_LINK, Found, Walk, may_be_skill
-from forge_skills.text import is_printable_path, one_line
-from forge_skills.watchdog import TimeLimit
+from .. import store
+from ..agents.table import CLAUDE, COMMAND_SKILLS, POLICY_KEY, POLICY_TABLE, PROFILES
+from ..files import content
+from ..text import is_printable_path, one_line
+from ..watchdog import TimeLimit
+from .copies import merged
+from .model import NO_GIT, NOT_UNICODE, Catalog, Problem, Root, Skill, Subagent
+from .reading import Reader, is_markdown
+from .record import REPAIR_FIXES, SkillFile
+from .walk import FOREIGN_FIX, FOREIGN_LINK, Found, Walk, may_be_skill
 
 _SUBAGENT_DEPTH = 5  # of subfolders, which only Claude Code reads
 
@@ -106,7 +106,7 @@ class Collection:
 
     def _may_be_implicit(self, policy: str) -> bool:
         """Whether Codex's policy file lets a model choose the skill unasked."""
-        from forge_skills.skills.parse import is_switched_on
+        from .parse import is_switched_on
 
         self.walk.stamps[policy] = store.stamp(policy)
         return is_switched_on(content(policy), POLICY_TABLE, POLICY_KEY)

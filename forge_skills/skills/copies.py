@@ -3,10 +3,10 @@
 import os
 from collections.abc import Sequence
 
-from forge_skills.agents.table import CLAUDE, PROFILES, SHARED
-from forge_skills.checksums import digest_of
-from forge_skills.files import real_path
-from forge_skills.skills.model import Catalog, Problem, Root, Skill
+from ..agents.table import CLAUDE, PROFILES, SHARED
+from ..checksums import digest_of
+from ..files import real_path
+from .model import Catalog, Problem, Root, Skill
 
 _SHADOWED_FIX = "Rename or remove one of them."
 

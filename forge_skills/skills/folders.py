@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
-from forge_skills.files import is_skill_md
-from forge_skills.skills.collect import exclusion
-from forge_skills.skills.model import Catalog, Root, Skill
-from forge_skills.skills.reading import Reader, is_markdown
-from forge_skills.skills.walk import walk
-from forge_skills.text import counted, is_printable_path, one_line
-from forge_skills.watchdog import TimeLimit
+from ..files import is_skill_md
+from ..text import counted, is_printable_path, one_line
+from ..watchdog import TimeLimit
+from .collect import exclusion
+from .model import Catalog, Root, Skill
+from .reading import Reader, is_markdown
+from .walk import walk
 
 _PAPERWORK = ("", "readme", "license", "licence", "changelog", "contributing", "code_of_conduct", "notice")
 

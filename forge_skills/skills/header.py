@@ -10,8 +10,8 @@ import frontmatter
 import yaml
 from frontmatter.default_handlers import YAMLHandler
 
-from forge_skills.skills.fences import KEY, MAX_HEADER, split
-from forge_skills.text import clean
+from ..text import clean
+from .fences import KEY, MAX_HEADER, split
 
 _MAX_LEVELS = 50
 _MAX_EXPANSION = 10  # times the header's size, with every alias written out

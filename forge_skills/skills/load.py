@@ -9,13 +9,13 @@ from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
-from forge_skills.errors import ForgeError
-from forge_skills.files import read_bytes, reason
-from forge_skills.settings import Workspace
-from forge_skills.skills.folders import find_folders
-from forge_skills.skills.model import Catalog, Skill
-from forge_skills.skills.names import Names, spelling
-from forge_skills.text import decode
+from ..errors import ForgeError
+from ..files import read_bytes, reason
+from ..settings import Workspace
+from ..text import decode
+from .folders import find_folders
+from .model import Catalog, Skill
+from .names import Names, spelling
 
 MAX_NAMES = 100
 _FOLDER = r"\$\{CLAUDE_\w+\}"
@@ -36,7 +36,7 @@ def in_order(values: Mapping[str, str], names: Sequence[str]) -> list[str]:
 
 def _filled(text: str, arguments: Sequence[str] | Mapping[str, str], folders: dict[str, str]) -> str:
     """With no arguments, their placeholders stay. Arguments that no placeholder takes go on a last line."""
-    from forge_skills.skills import fences, parse
+    from . import fences, parse
 
     declared = parse.text_of(parse.header_fields(text.encode()).get("arguments"))  # a list, or words on one line
     names = [name for name in declared.split() if not name.isdigit()][:MAX_NAMES]
@@ -108,7 +108,7 @@ def placeholder_values(skill: Skill, names: Sequence[str], workspace: Workspace)
     """The folders that some placeholders stand for. Skills put them in commands, so they have forward slashes."""
     folders = {"CLAUDE_SKILL_DIR": skill.folder, "CLAUDE_PROJECT_DIR": workspace.project or workspace.start}
     if "CLAUDE_PLUGIN_ROOT" in names:
-        from forge_skills.agents.roots import plugin_folder
+        from ..agents.roots import plugin_folder
 
         folders["CLAUDE_PLUGIN_ROOT"] = plugin_folder(skill, workspace)
     return {name: folder.replace(os.sep, "/") for name in names if (folder := folders.get(name))}

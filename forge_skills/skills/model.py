@@ -3,8 +3,8 @@
 import os
 from typing import Literal, NamedTuple
 
-from forge_skills.files import is_skill_md
-from forge_skills.text import markdown_name, one_line
+from ..files import is_skill_md
+from ..text import markdown_name, one_line
 
 Scope = Literal["project", "global"]
 ProblemKind = Literal["skipped", "repaired", "shadowed", "excluded", "warning", "note"]

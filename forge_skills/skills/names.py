@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
-from forge_skills.errors import ForgeError
-from forge_skills.skills.model import Catalog, Skill
-from forge_skills.text import composed
+from ..errors import ForgeError
+from ..text import composed
+from .model import Catalog, Skill
 
 if TYPE_CHECKING:
-    from forge_skills.skills.folders import Folder
+    from .folders import Folder
 
 Target: TypeAlias = "Skill | Folder"
 _MOST_NAMED = 8
@@ -95,7 +95,7 @@ class Names:
     @cached_property
     def _aliases(self) -> dict[str, list[Target]]:
         """All the other names. The first reading that fits wins."""
-        from forge_skills.skills.folders import find_folders  # a warm delegation that names a listed skill skips it
+        from .folders import find_folders  # a warm delegation that names a listed skill skips it
 
         folders, members = find_folders(self.catalog)
         skills = self.catalog.skills

@@ -4,11 +4,11 @@ import re
 import tomllib
 from typing import Any
 
-from forge_skills.checksums import content_hash
-from forge_skills.skills.header import Header, OverLimit, read_header
-from forge_skills.skills.model import Skill
-from forge_skills.skills.record import SkillFile
-from forge_skills.text import clean, decode, one_line
+from ..checksums import content_hash
+from ..text import clean, decode, one_line
+from .header import Header, OverLimit, read_header
+from .model import Skill
+from .record import SkillFile
 
 # One line that is a path: without spaces, or else starting with ../ or ending in .md.
 _LINK_STUB = r"(?i)(?:(?=[\x21-\x7e]*$|[./])[^\s#]*[/\\]\S*|\.\.[/\\].*|[^\s#]*[/\\].*\.md|\S+\.md)\n?"

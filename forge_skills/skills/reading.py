@@ -4,9 +4,9 @@ import os
 import time
 from typing import Any
 
-from forge_skills import store
-from forge_skills.files import Unsuitable, read_bytes, real_path, reason
-from forge_skills.skills.record import SkillFile
+from .. import store
+from ..files import Unsuitable, read_bytes, real_path, reason
+from .record import SkillFile
 
 _SAVE_EVERY_SECONDS = 1.0  # so that a run which is cut short leaves less for the next
 
@@ -18,7 +18,7 @@ def read_file(path: str) -> SkillFile:
         return SkillFile(fault=reason(error), fix="Make it a regular file within the limit.", is_over_limit=True)
     except OSError as error:
         return SkillFile(fault=f"cannot be read: {reason(error)}", fix="Check the file's permissions.")
-    from forge_skills.skills import parse  # loads YAML
+    from . import parse  # loads YAML
 
     if path.endswith(".toml"):
         return parse.read_toml_subagent(data)

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from forge_skills.skills.model import Root, Skill
-from forge_skills.text import composed
+from ..text import composed
+from .model import Root, Skill
 
 _MAX_NAME = 64
 REPAIR_FIXES = {  # by the fault that forge mended in a header

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
-from forge_skills.agents.table import project_skill_folders, user_skill_folders
-from forge_skills.files import is_below, is_inside, is_skill_md, list_names
-from forge_skills.places import DEPENDENCY_FOLDERS, home
-from forge_skills.settings import Workspace
-from forge_skills.skills.model import Root
-from forge_skills.watchdog import TimeLimit
-from forge_skills.worktrees import main_checkout
+from ..agents.table import project_skill_folders, user_skill_folders
+from ..files import is_below, is_inside, is_skill_md, list_names
+from ..places import DEPENDENCY_FOLDERS, home
+from ..settings import Workspace
+from ..watchdog import TimeLimit
+from ..worktrees import main_checkout
+from .model import Root
 
 # Below the top, a plain `skills` folder is more likely the application's code, and no agent loads it.
 PACKAGE_ROOTS = tuple(path for path in project_skill_folders("") if path.startswith("."))
@@ -37,7 +37,7 @@ def project_roots(workspace: Workspace) -> list[Root]:
 
 def other_roots(workspace: Workspace, ours: list[Root]) -> list[list[Root]]:
     """The groups that follow `ours`: what agents' settings name, a worktree's main checkout, the user's, plugins."""
-    from forge_skills.agents.roots import configured_roots, plugin_roots
+    from ..agents.roots import configured_roots, plugin_roots
 
     project, main = workspace.project, main_of(workspace)
     named = configured_roots(workspace)

@@ -7,13 +7,13 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from forge_skills import store
-from forge_skills.files import AnyPath, is_below
-from forge_skills.places import portable
-from forge_skills.settings import Workspace
-from forge_skills.skills.copies import merged
-from forge_skills.skills.model import Catalog, Problem, Root, Skill, Subagent
-from forge_skills.skills.roots import (
+from .. import store
+from ..files import AnyPath, is_below
+from ..places import portable
+from ..settings import Workspace
+from .copies import merged
+from .model import Catalog, Problem, Root, Skill, Subagent
+from .roots import (
     PACKAGE_ROOTS,
     folders_down_to,
     is_package_name,
@@ -32,7 +32,7 @@ def scan(workspace: Workspace, *, fresh: bool = False) -> Catalog:
     parts.append(scan_roots(ours, fresh=fresh, with_subagents=True))
     parts += [scan_roots(roots, fresh=fresh) for roots in other_roots(workspace, ours)]
     if workspace.settings.mcp and workspace.personal:  # last, so that no server can take a name from a file
-        from forge_skills.mcp_client.prompts import prompt_catalog
+        from ..mcp_client.prompts import prompt_catalog
 
         parts.append(prompt_catalog(workspace.settings))
     return merged(parts)
@@ -43,8 +43,8 @@ def scan_roots(roots: list[Root], *, fresh: bool = False, with_subagents: bool =
         return Catalog(())
 
     def read() -> tuple[dict[str, Any], store.Stamps]:
-        from forge_skills.skills.collect import Collection
-        from forge_skills.skills.reading import Reader
+        from .collect import Collection
+        from .reading import Reader
 
         collection = Collection(Reader(fresh=fresh))
         catalog = collection.catalog(roots, with_subagents=with_subagents)
@@ -59,7 +59,7 @@ def scan_roots(roots: list[Root], *, fresh: bool = False, with_subagents: bool =
 
 def scan_folder(folder: AnyPath, *, max_depth: int = 3) -> Catalog:
     """Return the skills in one folder, up to `max_depth` folders below it. No settings or caches are used."""
-    from forge_skills.skills.collect import collect
+    from .collect import collect
 
     return collect([Root(os.path.abspath(folder), "project", max_depth)])
 
@@ -80,8 +80,8 @@ def _start_folders(workspace: Workspace) -> list[str]:
 
 def unnamed_roots(workspace: Workspace) -> list[str]:
     """The packages' committed roots with skills that the registry lacks, from the project's top and with slashes."""
-    from forge_skills.skills.walk import walk
-    from forge_skills.tracked import committed_files
+    from ..tracked import committed_files
+    from .walk import walk
 
     project = workspace.project
     if project is None:

@@ -5,14 +5,14 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from forge_skills import store
-from forge_skills.agents.plugins import plugin_of
-from forge_skills.agents.table import PLUGIN_FOLDER, POLICY_FILE, POLICY_FOLDER
-from forge_skills.files import is_below, is_own, is_skill_md, real_path, reason
-from forge_skills.places import DEPENDENCY_FOLDERS, find_project, is_in_dependency
-from forge_skills.skills.model import Problem, Root
-from forge_skills.tracked import Checkout
-from forge_skills.watchdog import TimeLimit
+from .. import store
+from ..agents.plugins import plugin_of
+from ..agents.table import PLUGIN_FOLDER, POLICY_FILE, POLICY_FOLDER
+from ..files import is_below, is_own, is_skill_md, real_path, reason
+from ..places import DEPENDENCY_FOLDERS, find_project, is_in_dependency
+from ..tracked import Checkout
+from ..watchdog import TimeLimit
+from .model import Problem, Root
 
 FOREIGN_LINK = "a link that came with the project leads out of it, to something that is not a SKILL.md with a header"
 FOREIGN_FIX = "Copy it into the project. A link of your own is followed in a git repository that does not track it."

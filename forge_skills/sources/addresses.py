@@ -4,8 +4,8 @@ import os
 import re
 from urllib.parse import quote, unquote, urlsplit
 
-from forge_skills.sources.records import Refused
-from forge_skills.text import is_printable_path
+from ..text import is_printable_path
+from .records import Refused
 
 GIT_SCHEMES = ("https", "http", "ssh", "git", "file")
 # The user part is taken off first, since urlsplit would end it at a password's bare ? or #.

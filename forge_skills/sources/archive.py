@@ -9,9 +9,9 @@ import zlib
 from collections.abc import Iterator
 from typing import IO
 
-from forge_skills.sources.paths import check_paths
-from forge_skills.sources.records import Refused
-from forge_skills.sources.tree import MAX_BYTES, MAX_FILES, Executable, Tree, check_size
+from .paths import check_paths
+from .records import Refused
+from .tree import MAX_BYTES, MAX_FILES, Executable, Tree, check_size
 
 _MAX_TAR_BYTES = MAX_BYTES + MAX_FILES * 4096  # the files, with room for their headers and padding
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError, KeyError)

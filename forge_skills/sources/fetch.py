@@ -4,13 +4,13 @@ from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 
-from forge_skills.files import is_inside, real_path, reason_with_path
-from forge_skills.git import ask_for_paths
-from forge_skills.places import is_marked
-from forge_skills.sources.addresses import is_local, scheme_of
-from forge_skills.sources.git import check_out
-from forge_skills.sources.records import Pin, Refused, Source
-from forge_skills.sources.tree import Tree, is_litter, read_tree
+from ..files import is_inside, real_path, reason_with_path
+from ..git import ask_for_paths
+from ..places import is_marked
+from .addresses import is_local, scheme_of
+from .git import check_out
+from .records import Pin, Refused, Source
+from .tree import Tree, is_litter, read_tree
 
 _SECRETS = (".env", ".env.local")  # left behind where no repository says what belongs to a skill
 
@@ -19,7 +19,7 @@ def fetch_skill(source: Source, pin: Pin, locked: Collection[str] = ()) -> Tree:
     """The `locked` files come even if git ignores them. The caller checks their hashes, or the source's approval."""
     try:
         if pin.type == "index":
-            from forge_skills.sources.well_known import download  # slow to import
+            from .well_known import download  # slow to import
 
             return download(source, pin)
         if pin.type == "git":

@@ -4,16 +4,16 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from forge_skills.agents.plugins import MarketplaceEntry, marketplace_entries
-from forge_skills.agents.settings import load, table, tables, text, texts
-from forge_skills.files import is_inside, is_skill_md, list_names, real_path
-from forge_skills.skills.collect import Collection
-from forge_skills.skills.model import Root, Skill
-from forge_skills.skills.reading import Reader
-from forge_skills.skills.walk import NOT_SKILLS, entry_point
-from forge_skills.sources.paths import folder_name
-from forge_skills.sources.records import Found, Offer, Pin, Refused
-from forge_skills.text import one_line
+from ..agents.plugins import MarketplaceEntry, marketplace_entries
+from ..agents.settings import load, table, tables, text, texts
+from ..files import is_inside, is_skill_md, list_names, real_path
+from ..skills.collect import Collection
+from ..skills.model import Root, Skill
+from ..skills.reading import Reader
+from ..skills.walk import NOT_SKILLS, entry_point
+from ..text import one_line
+from .paths import folder_name
+from .records import Found, Offer, Pin, Refused
 
 _DEPTH = 6  # plugins/<plugin>/skills/<group>/<skill>, and one to spare
 _HIDDEN_GROUPS = (".curated", ".experimental", ".system")

@@ -7,16 +7,16 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from forge_skills import store
-from forge_skills.files import content, remove_tree
-from forge_skills.git import run_git
-from forge_skills.programs import Stopped
-from forge_skills.sources.addresses import GIT_SCHEMES, check_git, is_commit, scrub, without_secrets
-from forge_skills.sources.parallel import run_until
-from forge_skills.sources.paths import check_path, folded
-from forge_skills.sources.records import Refused, Source
-from forge_skills.storage import evict
-from forge_skills.text import decode, one_line
+from .. import store
+from ..files import content, remove_tree
+from ..git import run_git
+from ..programs import Stopped
+from ..storage import evict
+from ..text import decode, one_line
+from .addresses import GIT_SCHEMES, check_git, is_commit, scrub, without_secrets
+from .parallel import run_until
+from .paths import check_path, folded
+from .records import Refused, Source
 
 # What a surrounding git hook exports would aim these commands at the user's own repository.
 _DROPPED = """GIT_WORK_TREE GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_COMMON_DIR

@@ -6,14 +6,14 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from forge_skills.errors import ForgeError
-from forge_skills.files import real_path
-from forge_skills.sources import git, trust
-from forge_skills.sources.addresses import is_index, without_secrets
-from forge_skills.sources.fetch import fetch_skill, plugin_repository
-from forge_skills.sources.folder import Plugin, find_skills
-from forge_skills.sources.parallel import parallel_map
-from forge_skills.sources.records import Found, Listing, Offer, Pin, Refused, Source
+from ..errors import ForgeError
+from ..files import real_path
+from . import git, trust
+from .addresses import is_index, without_secrets
+from .fetch import fetch_skill, plugin_repository
+from .folder import Plugin, find_skills
+from .parallel import parallel_map
+from .records import Found, Listing, Offer, Pin, Refused, Source
 
 _PLUGINS_TIMEOUTS = 3  # for all of a marketplace's outside plugins together
 
@@ -64,7 +64,7 @@ def place_of(pin: Pin) -> str:
 
 
 def _list_web(source: Source) -> tuple[Source, Found]:
-    from forge_skills.sources.well_known import Absent, NotThere, list_index  # slow to import
+    from .well_known import Absent, NotThere, list_index  # slow to import
 
     try:
         return source, list_index(source)

@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from typing import TypeVar
 
-from forge_skills.errors import ForgeError
-from forge_skills.files import reason_with_path
-from forge_skills.sources.records import Refused
+from ..errors import ForgeError
+from ..files import reason_with_path
+from .records import Refused
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -5,10 +5,10 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from forge_skills.install.locked import NOT_ON_WINDOWS, folder_for
-from forge_skills.places import DEPENDENCY_FOLDERS
-from forge_skills.sources.records import Refused
-from forge_skills.text import is_printable_path
+from ..install.locked import NOT_ON_WINDOWS, folder_for
+from ..places import DEPENDENCY_FOLDERS
+from ..text import is_printable_path
+from .records import Refused
 
 _DEVICE = r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)"
 _MAX_PART_BYTES = 255

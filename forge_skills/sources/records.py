@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from forge_skills.errors import ForgeError
-from forge_skills.skills.model import Skill
+from ..errors import ForgeError
+from ..skills.model import Skill
 
 TIMEOUT = 10.0
 _MOST_NAMED = 10

@@ -5,12 +5,12 @@ import posixpath
 from collections.abc import Sequence
 from urllib.parse import quote
 
-from forge_skills import places
-from forge_skills.errors import ForgeError
-from forge_skills.settings import Workspace, project_settings_path
-from forge_skills.sources import addresses
-from forge_skills.sources.addresses import GIT_HOSTS, expand_shorthand, is_index, scheme_of, split_page, without_secrets
-from forge_skills.sources.records import Offer, Source
+from .. import places
+from ..errors import ForgeError
+from ..settings import Workspace, project_settings_path
+from . import addresses
+from .addresses import GIT_HOSTS, expand_shorthand, is_index, scheme_of, split_page, without_secrets
+from .records import Offer, Source
 
 HOW_TO_ADD = (
     "Name a folder, a git repository or a skill server under [sources.NAME] in .forge/config.toml, or with --source:",

@@ -4,9 +4,9 @@ import hashlib
 from collections.abc import Callable
 from pathlib import Path
 
-from forge_skills.files import read_bytes, real_path
-from forge_skills.sources.paths import check_path, check_paths, is_git_folder
-from forge_skills.sources.records import Refused
+from ..files import read_bytes, real_path
+from .paths import check_path, check_paths, is_git_folder
+from .records import Refused
 
 Tree = dict[str, bytes]  # by relative path, with forward slashes
 MAX_BYTES = 50 * 2**20

@@ -10,15 +10,15 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
-from forge_skills import places
-from forge_skills.checksums import content_hash
-from forge_skills.files import NOWHERE, TOO_MANY_LINKS, is_own, real_path
-from forge_skills.git import ask_for_paths
-from forge_skills.settings import load_settings, project_settings_path
-from forge_skills.sources.addresses import is_local, local_path, scheme_of, without_secrets
-from forge_skills.sources.records import Pin, Refused, Source
-from forge_skills.storage import write_private
-from forge_skills.tracked import Checkout
+from .. import places
+from ..checksums import content_hash
+from ..files import NOWHERE, TOO_MANY_LINKS, is_own, real_path
+from ..git import ask_for_paths
+from ..settings import load_settings, project_settings_path
+from ..storage import write_private
+from ..tracked import Checkout
+from .addresses import is_local, local_path, scheme_of, without_secrets
+from .records import Pin, Refused, Source
 
 
 def require_approved(source: Source, pin: Pin | None = None) -> None:

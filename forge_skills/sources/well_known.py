@@ -10,15 +10,15 @@ from urllib.parse import quote, urljoin
 import httpx
 import truststore
 
-from forge_skills import __version__
-from forge_skills.skills.model import Skill
-from forge_skills.sources.addresses import is_digest, is_index, is_web, scrub, without_secrets
-from forge_skills.sources.archive import unpack
-from forge_skills.sources.parallel import run_until
-from forge_skills.sources.paths import check_paths, folder_name
-from forge_skills.sources.records import Found, Offer, Pin, Refused, Source
-from forge_skills.sources.tree import MAX_BYTES, Tree, check_size, sha256
-from forge_skills.text import clean, decode, one_line, parse_json
+from .. import __version__
+from ..skills.model import Skill
+from ..text import clean, decode, one_line, parse_json
+from .addresses import is_digest, is_index, is_web, scrub, without_secrets
+from .archive import unpack
+from .parallel import run_until
+from .paths import check_paths, folder_name
+from .records import Found, Offer, Pin, Refused, Source
+from .tree import MAX_BYTES, Tree, check_size, sha256
 
 SCHEMA = "https://schemas.agentskills.io/discovery/0.2.0/schema.json"
 _MAX_INDEX_BYTES = 16 * 2**20

@@ -5,17 +5,17 @@ from contextlib import suppress
 
 import tomlkit
 
-from forge_skills.agents.settings import table, texts
-from forge_skills.config_editor import edited
-from forge_skills.errors import ForgeError, UnsafeEdit
-from forge_skills.files import read_own, reason
-from forge_skills.routing.globs import GlobMatcher, glob_fault
-from forge_skills.routing.model import plain_answer
-from forge_skills.settings import Table, loads, project_settings_path
-from forge_skills.skills.model import Catalog, Skill
-from forge_skills.skills.names import Names
-from forge_skills.text import decode, one_line
-from forge_skills.watchdog import TimeLimit
+from ..agents.settings import table, texts
+from ..config_editor import edited
+from ..errors import ForgeError, UnsafeEdit
+from ..files import read_own, reason
+from ..routing.globs import GlobMatcher, glob_fault
+from ..routing.model import plain_answer
+from ..settings import Table, loads, project_settings_path
+from ..skills.model import Catalog, Skill
+from ..skills.names import Names
+from ..text import decode, one_line
+from ..watchdog import TimeLimit
 
 MAX_ANSWER_BYTES = 2**20
 _TABLE_START = r"(?m)^(?=[ \t]*(?:\[ *route\b|route\.))"

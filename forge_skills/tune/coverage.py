@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from forge_skills.files import content
-from forge_skills.routing.globs import GlobMatcher
-from forge_skills.routing.rules import Scope, always_skills, scopes
-from forge_skills.settings import Workspace
-from forge_skills.skills.model import Catalog, Skill
-from forge_skills.skills.scan import unnamed_roots, with_packages
-from forge_skills.watchdog import TimeLimit
+from ..files import content
+from ..routing.globs import GlobMatcher
+from ..routing.rules import Scope, always_skills, scopes
+from ..settings import Workspace
+from ..skills.model import Catalog, Skill
+from ..skills.scan import unnamed_roots, with_packages
+from ..watchdog import TimeLimit
 
 _BYTES_PER_TOKEN = 4
 _COSTLIEST_FOLDERS = 3

@@ -6,19 +6,19 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from forge_skills.agents.settings import load, table, texts
-from forge_skills.errors import ForgeError
-from forge_skills.files import content, real_path
-from forge_skills.places import portable
-from forge_skills.routing.model import inert
-from forge_skills.routing.rules import ruled_out
-from forge_skills.settings import Workspace, load_settings
-from forge_skills.skills.model import Catalog, Skill
-from forge_skills.templates import render
-from forge_skills.text import decode, one_line
-from forge_skills.tracked import Checkout
-from forge_skills.tune.coverage import tokens
-from forge_skills.watchdog import TimeLimit
+from ..agents.settings import load, table, texts
+from ..errors import ForgeError
+from ..files import content, real_path
+from ..places import portable
+from ..routing.model import inert
+from ..routing.rules import ruled_out
+from ..settings import Workspace, load_settings
+from ..skills.model import Catalog, Skill
+from ..templates import render
+from ..text import decode, one_line
+from ..tracked import Checkout
+from ..watchdog import TimeLimit
+from .coverage import tokens
 
 _MAX_SKILLS, _SKILLS_IN_FULL = 1000, 150  # with more than the second, each gets less room
 _DESCRIPTION, _OPENING, _LINE = 700, 350, 300  # characters

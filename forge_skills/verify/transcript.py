@@ -12,11 +12,11 @@ from functools import cache
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from forge_skills.agents.base import all_agents
-from forge_skills.agents.claude import SKILL_OPENING
-from forge_skills.agents.settings import table, tables, text
-from forge_skills.agents.tools import Tool, ToolUse
-from forge_skills.verify.scripts import script_calls
+from ..agents.base import all_agents
+from ..agents.claude import SKILL_OPENING
+from ..agents.settings import table, tables, text
+from ..agents.tools import Tool, ToolUse
+from .scripts import script_calls
 
 _CALLS = {"tool_use", "tool", "function", "function_call", "custom_tool_call", "local_shell_call"}
 _CALL_HOLDERS = {"toolCalls", "tool_calls", "toolRequests", "functionCall"}

@@ -8,16 +8,16 @@ from typing import Any, Literal, NamedTuple
 
 import regex
 
-from forge_skills.agents.settings import table, texts
-from forge_skills.agents.tools import ToolUse, line_count
-from forge_skills.errors import ForgeError
-from forge_skills.files import is_skill_md, real_path
-from forge_skills.settings import Table, Workspace
-from forge_skills.skills.model import Catalog, Skill
-from forge_skills.skills.names import Names, spelling
-from forge_skills.text import one_line
-from forge_skills.verify.mentions import last_mention, without_echoes
-from forge_skills.verify.transcript import Call, Said, Transcript, read_transcript, tool_named
+from ..agents.settings import table, texts
+from ..agents.tools import ToolUse, line_count
+from ..errors import ForgeError
+from ..files import is_skill_md, real_path
+from ..settings import Table, Workspace
+from ..skills.model import Catalog, Skill
+from ..skills.names import Names, spelling
+from ..text import one_line
+from .mentions import last_mention, without_echoes
+from .transcript import Call, Said, Transcript, read_transcript, tool_named
 
 _SECONDS, _SECONDS_PER_CHARACTER = 3.0, 1e-6  # for one pattern
 _LOOKING_TOOL = re.compile(r"grep|glob|search|list|(?:^|[_.])(?:read|view|open)", re.IGNORECASE)

@@ -3,11 +3,11 @@ from dataclasses import asdict, astuple
 
 import click
 
-from forge_skills.audit.counts import Audit, Counts
-from forge_skills.cli.display import ProgressBar, say_table, say_wrapped
-from forge_skills.cli.output import advise, current_workspace, say, say_json
-from forge_skills.settings import Workspace, open_workspace
-from forge_skills.text import counted
+from ...audit.counts import Audit, Counts
+from ...settings import Workspace, open_workspace
+from ...text import counted
+from ..display import ProgressBar, say_table, say_wrapped
+from ..output import advise, current_workspace, say, say_json
 
 _BAR_WIDTH = 20
 

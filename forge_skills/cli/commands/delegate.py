@@ -3,9 +3,9 @@ from typing import Any
 
 import click
 
-from forge_skills.agents.table import WIRED
-from forge_skills.cli.completion import complete_skill
-from forge_skills.cli.delegate import run_delegate
+from ...agents.table import WIRED
+from ..completion import complete_skill
+from ..delegate import run_delegate
 
 
 class _TaskCommand(click.Command):

@@ -4,9 +4,9 @@ import sys
 
 import click
 
-from forge_skills.cli.output import advise, say_json
-from forge_skills.places import portable
-from forge_skills.settings import open_workspace, project_settings_path
+from ...places import portable
+from ...settings import open_workspace, project_settings_path
+from ..output import advise, say_json
 
 
 @click.command("doctor")
@@ -23,9 +23,9 @@ def command(path: str | None, strict: bool, verbose: bool, as_json: bool) -> int
     settings, so that it answers alike on every machine. `[doctor] ignore` in the settings accepts findings.
     """
     # These load YAML and more, which --help does not need.
-    from forge_skills.cli import doctor_report as report
-    from forge_skills.doctor.diagnosis import diagnose, diagnose_path
-    from forge_skills.init.status import hook_status
+    from ...doctor.diagnosis import diagnose, diagnose_path
+    from ...init.status import hook_status
+    from .. import doctor_report as report
 
     project, hooks = None, []
     if path:

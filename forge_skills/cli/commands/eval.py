@@ -3,13 +3,13 @@ import sys
 
 import click
 
-from forge_skills.cli.completion import complete_skill
-from forge_skills.cli.display import ProgressBar, advise_wrapped, brief, say_wrapped
-from forge_skills.cli.output import advise, say, say_json, warn_if_ignored
-from forge_skills.evals.baseline import BASELINE
-from forge_skills.evals.run import Fault, Report, evaluate
-from forge_skills.settings import open_workspace
-from forge_skills.text import counted
+from ...evals.baseline import BASELINE
+from ...evals.run import Fault, Report, evaluate
+from ...settings import open_workspace
+from ...text import counted
+from ..completion import complete_skill
+from ..display import ProgressBar, advise_wrapped, brief, say_wrapped
+from ..output import advise, say, say_json, warn_if_ignored
 
 _PAIRS_SHOWN = 5
 _SCOPE = "This predicts forge's routing, not which skills a model would pick."

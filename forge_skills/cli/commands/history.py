@@ -2,16 +2,16 @@ import time
 
 import click
 
-from forge_skills.agents.base import all_agents
-from forge_skills.agents.hook_files import has_hook
-from forge_skills.cli.display import say_table, say_wrapped
-from forge_skills.cli.options import json_option
-from forge_skills.cli.output import advise, current_workspace, say, say_json
-from forge_skills.hooks.usage import Entry, History, SkillUse, idle_skills, read_history, skill_uses
-from forge_skills.routing.rules import ruled_out
-from forge_skills.settings import Workspace
-from forge_skills.skills.scan import scan, unnamed_roots, with_packages
-from forge_skills.text import counted, one_line
+from ...agents.base import all_agents
+from ...agents.hook_files import has_hook
+from ...hooks.usage import Entry, History, SkillUse, idle_skills, read_history, skill_uses
+from ...routing.rules import ruled_out
+from ...settings import Workspace
+from ...skills.scan import scan, unnamed_roots, with_packages
+from ...text import counted, one_line
+from ..display import say_table, say_wrapped
+from ..options import json_option
+from ..output import advise, current_workspace, say, say_json
 
 _SHOWN = 10
 _OFTEN = 3

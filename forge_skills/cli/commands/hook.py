@@ -1,6 +1,6 @@
 import click
 
-from forge_skills.hooks.runner import run_hook
+from ...hooks.runner import run_hook
 
 
 @click.command("hook", context_settings={"ignore_unknown_options": True})

@@ -3,21 +3,21 @@ from collections.abc import Sequence
 
 import click
 
-from forge_skills.agents.base import Agent, agent_for, all_agents
-from forge_skills.agents.hook_files import agents_to_wire
-from forge_skills.agents.table import WIRED
-from forge_skills.cli.commands.audit import say_headline
-from forge_skills.cli.commands.tune import offer_tune
-from forge_skills.cli.output import advise, current_workspace, say, warn_if_ignored
-from forge_skills.cli.refresh import summary
-from forge_skills.errors import ForgeError, WriteRefused
-from forge_skills.init import setup
-from forge_skills.init.own_files import WORKFLOWS, installed_commands, steps
-from forge_skills.init.plan import Plan
-from forge_skills.registry.refresh import refresh
-from forge_skills.settings import open_workspace
-from forge_skills.skills.scan import scan
-from forge_skills.text import clean
+from ...agents.base import Agent, agent_for, all_agents
+from ...agents.hook_files import agents_to_wire
+from ...agents.table import WIRED
+from ...errors import ForgeError, WriteRefused
+from ...init import setup
+from ...init.own_files import WORKFLOWS, installed_commands, steps
+from ...init.plan import Plan
+from ...registry.refresh import refresh
+from ...settings import open_workspace
+from ...skills.scan import scan
+from ...text import clean
+from ..output import advise, current_workspace, say, warn_if_ignored
+from ..refresh import summary
+from .audit import say_headline
+from .tune import offer_tune
 
 
 @click.command("init")

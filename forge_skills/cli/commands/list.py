@@ -2,11 +2,11 @@ from collections import Counter
 
 import click
 
-from forge_skills.cli.display import say_table, say_wrapped
-from forge_skills.cli.output import advise, current_workspace, say, say_json
-from forge_skills.cli.refresh import counts, problems
-from forge_skills.skills.scan import scan
-from forge_skills.text import counted, one_line
+from ...skills.scan import scan
+from ...text import counted, one_line
+from ..display import say_table, say_wrapped
+from ..output import advise, current_workspace, say, say_json
+from ..refresh import counts, problems
 
 
 @click.command("list")

@@ -2,14 +2,14 @@ import sys
 
 import click
 
-from forge_skills.api import text_of
-from forge_skills.cli.completion import complete_skill
-from forge_skills.cli.display import say_table
-from forge_skills.cli.output import advise, can_ask, current_workspace, say, say_json
-from forge_skills.errors import ForgeError
-from forge_skills.skills.load import Loaded, choose
-from forge_skills.skills.scan import scan
-from forge_skills.text import clean, counted
+from ...api import text_of
+from ...errors import ForgeError
+from ...skills.load import Loaded, choose
+from ...skills.scan import scan
+from ...text import clean, counted
+from ..completion import complete_skill
+from ..display import say_table
+from ..output import advise, can_ask, current_workspace, say, say_json
 
 
 @click.command("load")
@@ -30,12 +30,12 @@ def command(name: str | None, arguments: tuple[str, ...], all_members: bool, as_
     catalog = scan(workspace)
     was_asked = name is None
     if name is None:
-        from forge_skills.cli.load_prompt import ask_for_skill
+        from ..load_prompt import ask_for_skill
 
         name, arguments = ask_for_skill(catalog)
     loaded = choose(catalog, name, all_members=all_members)
     if loaded.choices and (was_asked or (can_ask() and sys.stdout.isatty() and not as_json)):
-        from forge_skills.cli.interactive import pick
+        from ..interactive import pick
 
         loaded = Loaded(pick(f"Which members of {name.removeprefix('/')}?", loaded.choices))
     if not as_path:

@@ -3,17 +3,17 @@ import sys
 
 import click
 
-from forge_skills.cli.display import say_table
-from forge_skills.cli.options import json_option
-from forge_skills.cli.output import advise, current_workspace, say, say_json
-from forge_skills.config_editor import change_user_settings
-from forge_skills.errors import ForgeError
-from forge_skills.files import remove_quietly
-from forge_skills.mcp_client import grants
-from forge_skills.mcp_client.grants import granted, require_extra
-from forge_skills.mcp_client.prompts import snapshot_path
-from forge_skills.settings import user_settings_path
-from forge_skills.text import clean, counted
+from ...config_editor import change_user_settings
+from ...errors import ForgeError
+from ...files import remove_quietly
+from ...mcp_client import grants
+from ...mcp_client.grants import granted, require_extra
+from ...mcp_client.prompts import snapshot_path
+from ...settings import user_settings_path
+from ...text import clean, counted
+from ..display import say_table
+from ..options import json_option
+from ..output import advise, current_workspace, say, say_json
 
 _NONE_GRANTED = "No MCP server is granted. Grant one with `forge mcp grant NAME`."
 _timeout = click.option(
@@ -71,7 +71,7 @@ def sync(servers: tuple[str, ...], timeout: float, as_json: bool) -> None:
     Each becomes the skill mcp__SERVER__PROMPT. A server that fails costs one warning, and keeps its last prompts.
     """
     require_extra()
-    from forge_skills.mcp_client import sync as syncing
+    from ...mcp_client import sync as syncing
 
     results = syncing.sync(granted(current_workspace().settings, servers), timeout)
     if as_json:
@@ -93,7 +93,7 @@ def sync(servers: tuple[str, ...], timeout: float, as_json: bool) -> None:
 def resources(servers: tuple[str, ...], limit: int, timeout: float, as_json: bool) -> int:
     """List the granted servers' resources."""
     require_extra()
-    from forge_skills.mcp_client import resources
+    from ...mcp_client import resources
 
     listings = resources.list_resources(granted(current_workspace().settings, servers), limit, timeout)
     answer = resources.as_json(listings)
@@ -119,7 +119,7 @@ def read(words: tuple[str, ...], max_bytes: int, timeout: float, as_json: bool) 
     SERVER may be left out when only one is granted. Binary content is printed only with --json, as base64.
     """
     require_extra()
-    from forge_skills.mcp_client.resources import read_resource
+    from ...mcp_client.resources import read_resource
 
     *servers, uri = words
     chosen = granted(current_workspace().settings, servers[:1])
@@ -147,7 +147,7 @@ def serve() -> None:
     The agent gets the tools skill_search and skill_load. This is the command to put in its MCP settings.
     """
     require_extra()
-    from forge_skills.server.mcp_tools import tool_server
+    from ...server.mcp_tools import tool_server
 
     for number in signal.SIGINT, signal.SIGTERM:  # the SDK reads stdin in a thread that no exception interrupts
         signal.signal(number, signal.SIG_DFL)

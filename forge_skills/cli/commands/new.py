@@ -4,14 +4,14 @@ from pathlib import Path
 
 import click
 
-from forge_skills.builder.answers import MAX_ANSWERS_BYTES, Answers, Kind, parse_answers
-from forge_skills.cli.output import advise, can_ask, current_workspace, read_input, say, warn_if_ignored
-from forge_skills.errors import ForgeError
-from forge_skills.files import read_bytes, reason
-from forge_skills.places import portable
-from forge_skills.registry.refresh import refresh
-from forge_skills.skills.scan import scan
-from forge_skills.text import decode
+from ...builder.answers import MAX_ANSWERS_BYTES, Answers, Kind, parse_answers
+from ...errors import ForgeError
+from ...files import read_bytes, reason
+from ...places import portable
+from ...registry.refresh import refresh
+from ...skills.scan import scan
+from ...text import decode
+from ..output import advise, can_ask, current_workspace, read_input, say, warn_if_ignored
 
 
 @click.command("new")
@@ -25,14 +25,14 @@ def command(kind: Kind, file: str | None, dry_run: bool, yes: bool) -> None:
     The file is validated and previewed, and installed in the project only once you confirm. Nothing is overwritten.
     The answers' keys are name, purpose, trigger, paths, tools, adapters, persona, must and must_not.
     """
-    from forge_skills.builder.drafts import draft, install, require_room
+    from ...builder.drafts import draft, install, require_room
 
     if file is None and not can_ask():
         raise click.UsageError("The interview needs a terminal. Pass the answers with --answers FILE.")
     workspace = current_workspace()
     project, catalog = workspace.require_project(), scan(workspace)
     if file is None:
-        from forge_skills.cli.interview import interview
+        from ..interview import interview
 
         answers = interview(kind, lambda answers: require_room(workspace, catalog, kind, answers))
     else:
@@ -45,7 +45,7 @@ def command(kind: Kind, file: str | None, dry_run: bool, yes: bool) -> None:
     if not yes:
         if not can_ask():
             raise ForgeError("Nothing was written: there is no terminal to confirm on. Add --yes to install.")
-        from forge_skills.cli.interactive import confirm
+        from ..interactive import confirm
 
         if not confirm(f"Install the {kind} {answers.name}?", default=True):
             advise(f"Nothing was written. To change an answer, edit this and give it to `forge new {kind} --answers`:")

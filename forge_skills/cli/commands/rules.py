@@ -2,17 +2,17 @@ from collections.abc import Sequence
 
 import click
 
-from forge_skills.cli.display import say_table, say_wrapped
-from forge_skills.cli.output import advise, current_workspace, say, say_json
-from forge_skills.git import project_files
-from forge_skills.routing.globs import GlobMatcher
-from forge_skills.routing.paths import given_file
-from forge_skills.routing.rules import rule_warnings
-from forge_skills.skills.model import Skill
-from forge_skills.skills.scan import scan
-from forge_skills.text import counted
-from forge_skills.tune.coverage import Rule, costliest_folders, dead_globs, governed_files, project_rules, tokens
-from forge_skills.watchdog import TimeLimit
+from ...git import project_files
+from ...routing.globs import GlobMatcher
+from ...routing.paths import given_file
+from ...routing.rules import rule_warnings
+from ...skills.model import Skill
+from ...skills.scan import scan
+from ...text import counted
+from ...tune.coverage import Rule, costliest_folders, dead_globs, governed_files, project_rules, tokens
+from ...watchdog import TimeLimit
+from ..display import say_table, say_wrapped
+from ..output import advise, current_workspace, say, say_json
 
 
 @click.command("rules")

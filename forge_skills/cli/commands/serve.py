@@ -1,7 +1,7 @@
 import click
 
-from forge_skills.cli.output import advise, current_workspace
-from forge_skills.mcp_client.grants import require_extra
+from ...mcp_client.grants import require_extra
+from ..output import advise, current_workspace
 
 
 @click.command("serve")
@@ -13,6 +13,6 @@ def command(port: int, poll: float) -> None:
     Prints its address. Clients send a bearer token from tokens.json, beside your settings; /docs describes the routes.
     """
     require_extra()
-    from forge_skills.server.daemon import serve
+    from ...server.daemon import serve
 
     serve(current_workspace().start, port, poll, click.echo, lambda warning: advise(f"warning: {warning}"))

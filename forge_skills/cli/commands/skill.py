@@ -4,23 +4,23 @@ from functools import cache
 
 import click
 
-from forge_skills.cli.completion import complete_installed
-from forge_skills.cli.display import ProgressBar, brief, say_table
-from forge_skills.cli.options import json_option, source_timeout, warn_of_replaced_sources
-from forge_skills.cli.output import advise, can_ask, current_workspace, say, say_json, warn_if_ignored
-from forge_skills.errors import ForgeError
-from forge_skills.install import adding, edits, fetch, locked, lockfile, review
-from forge_skills.install.scope import Scope, open_scope
-from forge_skills.install.transaction import Transaction
-from forge_skills.install.upkeep import Upkeep, select
-from forge_skills.install.upstream import Upstream
-from forge_skills.migrations import migrate
-from forge_skills.settings import Workspace
-from forge_skills.skills.model import Skill
-from forge_skills.sources import addresses, parallel, resolve
-from forge_skills.sources.listing import list_source
-from forge_skills.sources.records import Listing, Refused, Source
-from forge_skills.text import clean
+from ...errors import ForgeError
+from ...install import adding, edits, fetch, locked, lockfile, review
+from ...install.scope import Scope, open_scope
+from ...install.transaction import Transaction
+from ...install.upkeep import Upkeep, select
+from ...install.upstream import Upstream
+from ...migrations import migrate
+from ...settings import Workspace
+from ...skills.model import Skill
+from ...sources import addresses, parallel, resolve
+from ...sources.listing import list_source
+from ...sources.records import Listing, Refused, Source
+from ...text import clean
+from ..completion import complete_installed
+from ..display import ProgressBar, brief, say_table
+from ..options import json_option, source_timeout, warn_of_replaced_sources
+from ..output import advise, can_ask, current_workspace, say, say_json, warn_if_ignored
 
 _NONE_INSTALLED = "No skills are installed from a source. `forge skill add SOURCE` installs some."
 _names = click.argument("names", metavar="[NAME]...", nargs=-1, shell_complete=complete_installed)
@@ -93,7 +93,7 @@ def add(
 
 def _pick(source: str, skills: list[Skill], *, as_json: bool) -> tuple[str, ...]:
     if can_ask() and not as_json:
-        from forge_skills.cli.interactive import pick  # slow to import
+        from ..interactive import pick  # slow to import
 
         return tuple(skill.name for skill in pick(f"Which skills from {source}?", skills, "installs"))
     if as_json:

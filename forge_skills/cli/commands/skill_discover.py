@@ -2,13 +2,13 @@ import sys
 
 import click
 
-from forge_skills.cli.display import ProgressBar, brief, say_table
-from forge_skills.cli.options import json_option, source_timeout, warn_of_replaced_sources
-from forge_skills.cli.output import advise, current_workspace, say, say_json
-from forge_skills.discover.discovery import Candidate, ask, candidates
-from forge_skills.discover.profile import Profile, read_profile
-from forge_skills.sources.resolve import HOW_TO_ADD, configured_sources, source_named
-from forge_skills.text import one_line
+from ...discover.discovery import Candidate, ask, candidates
+from ...discover.profile import Profile, read_profile
+from ...sources.resolve import HOW_TO_ADD, configured_sources, source_named
+from ...text import one_line
+from ..display import ProgressBar, brief, say_table
+from ..options import json_option, source_timeout, warn_of_replaced_sources
+from ..output import advise, current_workspace, say, say_json
 
 
 @click.command("skill-discover")
@@ -40,7 +40,7 @@ def command(
     workspace = current_workspace()
     warn_of_replaced_sources(workspace)
     if ids:
-        from forge_skills.cli.commands.skill import install_ids
+        from .skill import install_ids
 
         return install_ids(workspace, ids, sources, timeout=timeout, hide=force, as_json=as_json)
     search = one_line(" ".join(words))

@@ -1,9 +1,9 @@
 import click
 
-from forge_skills.cli.output import advise, current_workspace, say, say_json
-from forge_skills.cli.refresh import run_refresh
-from forge_skills.registry import REGISTRY
-from forge_skills.registry.refresh import differences
+from ...registry import REGISTRY
+from ...registry.refresh import differences
+from ..output import advise, current_workspace, say, say_json
+from ..refresh import run_refresh
 
 
 @click.group("skill-registry")

@@ -6,23 +6,23 @@ from typing import BinaryIO
 import click
 from rich.console import Console
 
-from forge_skills import store
-from forge_skills.cli.commands.rules import say_rules
-from forge_skills.cli.display import advise_wrapped
-from forge_skills.cli.output import advise, can_ask, current_workspace, warn_if_ignored
-from forge_skills.errors import ForgeError
-from forge_skills.files import write_own
-from forge_skills.git import project_files
-from forge_skills.routing.model import ask_model, model_program
-from forge_skills.settings import RouteRule, Workspace, load_settings, project_settings_path
-from forge_skills.skills.model import Catalog, Skill
-from forge_skills.skills.names import Names
-from forge_skills.skills.scan import scan
-from forge_skills.storage import write_private
-from forge_skills.text import counted, decode
-from forge_skills.tune.answer import MAX_ANSWER_BYTES, rules_from, settings_with
-from forge_skills.tune.coverage import project_rules
-from forge_skills.tune.question import question_for, skills_to_tune
+from ... import store
+from ...errors import ForgeError
+from ...files import write_own
+from ...git import project_files
+from ...routing.model import ask_model, model_program
+from ...settings import RouteRule, Workspace, load_settings, project_settings_path
+from ...skills.model import Catalog, Skill
+from ...skills.names import Names
+from ...skills.scan import scan
+from ...storage import write_private
+from ...text import counted, decode
+from ...tune.answer import MAX_ANSWER_BYTES, rules_from, settings_with
+from ...tune.coverage import project_rules
+from ...tune.question import question_for, skills_to_tune
+from ..display import advise_wrapped
+from ..output import advise, can_ask, current_workspace, warn_if_ignored
+from .rules import say_rules
 
 _SECONDS = 300
 _BY_HAND = "Nothing was changed. Try again, or give `forge tune --question` to any model and its reply to --answer."
@@ -78,7 +78,7 @@ def offer_tune(workspace: Workspace) -> bool:
         return False
     if not can_ask():
         return True
-    from forge_skills.cli.interactive import confirm
+    from ..interactive import confirm
 
     try:
         advise("")
@@ -124,7 +124,7 @@ def _propose(workspace: Workspace, catalog: Catalog, skills: list[Skill], answer
     sys.stdout.flush()
     count = counted(len(new), "rule")
     if not yes and can_ask():
-        from forge_skills.cli.interactive import confirm
+        from ..interactive import confirm
 
         yes = confirm(f"Add {count} to .forge/config.toml?")
     if not yes:

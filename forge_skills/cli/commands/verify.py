@@ -2,10 +2,10 @@ import sys
 
 import click
 
-from forge_skills.cli.completion import complete_skill
-from forge_skills.cli.output import advise, current_workspace, read_input, say, say_json
-from forge_skills.skills.scan import scan
-from forge_skills.verify.verdict import MAX_INPUT_BYTES, verify
+from ...skills.scan import scan
+from ...verify.verdict import MAX_INPUT_BYTES, verify
+from ..completion import complete_skill
+from ..output import advise, current_workspace, read_input, say, say_json
 
 _WORDS = {True: "followed", False: "NOT followed", None: "not checked"}
 _SIGNS = {"read": "read", "mention": "mentioned"}  # these show only that a subagent met a skill

@@ -4,16 +4,16 @@ from collections.abc import Mapping
 from math import log, log1p, sqrt
 from typing import NamedTuple
 
-from forge_skills.routing.kinds import DOCUMENT, SHIP, TEST
-from forge_skills.routing.paths import is_in_project
-from forge_skills.routing.quotes import unquoted
-from forge_skills.routing.rules import first_phrase
-from forge_skills.routing.task import Task
-from forge_skills.routing.words import profiles
-from forge_skills.routing.words.index import STATED, Index
-from forge_skills.routing.words.queries import Passage, Queries, Query
-from forge_skills.routing.words.scorer import Scorer, Scores
-from forge_skills.routing.words.terms import terms, usual_shares
+from ..kinds import DOCUMENT, SHIP, TEST
+from ..paths import is_in_project
+from ..quotes import unquoted
+from ..rules import first_phrase
+from ..task import Task
+from . import profiles
+from .index import STATED, Index
+from .queries import Passage, Queries, Query
+from .scorer import Scorer, Scores
+from .terms import terms, usual_shares
 
 WORDING = "wording"  # a passage of the request asks for what the skill does
 TOPIC = "topic"  # the task is about the part of the project that the skill is about

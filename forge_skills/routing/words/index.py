@@ -13,13 +13,13 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from typing import TypeVar
 
-from forge_skills import store
-from forge_skills.checksums import content_hash
-from forge_skills.files import content
-from forge_skills.routing.words.profiles import Profile, Traits, profile_of
-from forge_skills.skills.model import Skill
-from forge_skills.storage import evict, make_private
-from forge_skills.text import decode
+from ... import store
+from ...checksums import content_hash
+from ...files import content
+from ...skills.model import Skill
+from ...storage import evict, make_private
+from ...text import decode
+from .profiles import Profile, Traits, profile_of
 
 T = TypeVar("T")
 Progress = Callable[[int, int], None]  # skills indexed, skills to index
@@ -116,7 +116,7 @@ class Index:
         self.lengths[position] = lengths[0], lengths[1], lengths[2]
 
     def _add_batch(self, keys: list[str]) -> None:
-        from forge_skills.skills.fences import split
+        from ...skills.fences import split
 
         (batch,) = self._database.execute("SELECT coalesce(max(id), 0) + 1 FROM detail").fetchone()
         postings: defaultdict[str, list[int]] = defaultdict(list)

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from forge_skills.routing.kinds import LOOK_UP, kinds_in_name
-from forge_skills.routing.words.terms import is_everyday, terms, usual_shares
-from forge_skills.skills.model import Skill
+from ...skills.model import Skill
+from ..kinds import LOOK_UP, kinds_in_name
+from .terms import is_everyday, terms, usual_shares
 
 # Tags are indexed beside terms, so that a skill is found by a trait even when it shares no word with the task.
 TRIGGER, NAME, KIND, LEAD_ONLY, LEADS_JOB = '"', "=", "kind:", "lead:only", "lead:job"

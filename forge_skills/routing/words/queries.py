@@ -7,12 +7,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, pairwise
 from math import sqrt
 
-from forge_skills.files import list_names
-from forge_skills.routing.kinds import DEBUG, PLAN, REVIEW, opening_words
-from forge_skills.routing.task import Task
-from forge_skills.routing.words.index import Index
-from forge_skills.routing.words.stacks import Stack, stack_of_marker, stacks_of_file
-from forge_skills.routing.words.terms import terms, usual_shares
+from ...files import list_names
+from ..kinds import DEBUG, PLAN, REVIEW, opening_words
+from ..task import Task
+from .index import Index
+from .stacks import Stack, stack_of_marker, stacks_of_file
+from .terms import terms, usual_shares
 
 Query = Mapping[str, float]
 Passage = tuple[str, ...]

@@ -8,16 +8,16 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import pairwise
 from math import exp, log
 
-from forge_skills.routing.block import CONSIDER, DOUBTFUL, LOAD, RECOMMEND, UNFIT, Match, Signal
-from forge_skills.routing.kinds import kinds_of_request
-from forge_skills.routing.task import Task
-from forge_skills.routing.words.features import CONVENTION, KIND, OPENING, PASSAGE, TOPIC, WORDING, Comparison, Values
-from forge_skills.routing.words.index import Index, Progress, consult, unpack
-from forge_skills.routing.words.profiles import LEAD_ONLY, LEADS_JOB
-from forge_skills.routing.words.stacks import STACKS
-from forge_skills.routing.words.terms import is_everyday, stem, term_of, terms, usual_shares, words
-from forge_skills.routing.words.weights import WEIGHTS
-from forge_skills.skills.model import Skill
+from ...skills.model import Skill
+from ..block import CONSIDER, DOUBTFUL, LOAD, RECOMMEND, UNFIT, Match, Signal
+from ..kinds import kinds_of_request
+from ..task import Task
+from .features import CONVENTION, KIND, OPENING, PASSAGE, TOPIC, WORDING, Comparison, Values
+from .index import Index, Progress, consult, unpack
+from .profiles import LEAD_ONLY, LEADS_JOB
+from .stacks import STACKS
+from .terms import is_everyday, stem, term_of, terms, usual_shares, words
+from .weights import WEIGHTS
 
 # The log odds at each tier's edge. A wrong skill in the block gets read, but a wrong suggestion costs only a line.
 _SCALE = ((-12.0, 0.0), (-3.9, CONSIDER), (-2.0, RECOMMEND), (-0.3, LOAD), (2.0, 0.93), (6.0, 0.99))

@@ -7,9 +7,9 @@ from itertools import pairwise
 from math import log, log1p, sqrt
 from typing import NamedTuple
 
-from forge_skills.routing.words.index import STATED, Index, unpack
-from forge_skills.routing.words.queries import Query, query_of
-from forge_skills.routing.words.terms import usual_shares
+from .index import STATED, Index, unpack
+from .queries import Query, query_of
+from .terms import usual_shares
 
 _PRIOR_SKILLS = 30  # every catalog is treated as if it also held this many ordinary skills
 _RARE_SHARE = 0.02  # of those, the share that have a term which is on no list of common words
