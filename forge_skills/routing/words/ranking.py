@@ -138,6 +138,8 @@ def _overruled(match: Match, comparison: Comparison, skill: int, reason: str) ->
         return _at_most(match, UNFIT, "it is named for another language")
     if match.confidence < LOAD:
         return match
+    if reason == CONVENTION and comparison.task.is_read_only:
+        return _at_most(match, DOUBTFUL, "the subagent only looks things up")
     if reason in (TOPIC, CONVENTION) and comparison.task.only_looks:
         return _at_most(match, DOUBTFUL, "the task only looks things up")
     if reason in (WORDING, TOPIC) and _shares_too_little(comparison, skill):
