@@ -64,7 +64,9 @@ class OnWindows(unittest.TestCase):
         self.forge("skill-registry", "refresh")
         registry = (self.project / ".forge/skill-registry.md").read_bytes()
         self.assertIn(b"| .claude/skills/go-testing/SKILL.md |\n", registry)
-        self.assertIn(b"| ~/.claude/skills/diary/SKILL.md |\n", registry)
+        self.assertNotIn(b"diary", registry)
+        local = (self.project / ".forge/local/skill-registry.md").read_bytes()
+        self.assertIn(b"| ~/.claude/skills/diary/SKILL.md |\n", local)
         self.assertFalse(json.loads(self.forge("skill-registry", "refresh", "--json"))["changed"])
         add_skill(self.project, "go-testing", "Write table-driven Go specs.")
         self.assertTrue(json.loads(self.forge("skill-registry", "refresh", "--json"))["changed"])
@@ -85,7 +87,7 @@ class OnWindows(unittest.TestCase):
     def test_the_start_hook_refreshes(self):
         reply = self.hook("claude", "start", cwd=str(self.project))
         self.assertIn("skill-registry.md", reply["hookSpecificOutput"]["additionalContext"])
-        self.assertIn("go-testing", (self.project / ".forge/skill-registry.md").read_text("utf-8"))
+        self.assertIn("go-testing", (self.project / ".forge/local/skill-registry.md").read_text("utf-8"))
 
     def test_the_delegation_hook_adds_the_block_unless_the_skill_is_denied(self):
         call = {"cwd": str(self.project), "tool_name": "Agent", "tool_input": {"prompt": TASK}}

@@ -65,12 +65,13 @@ def _audited(workspace: Workspace, days: float | None) -> Audit:
 
 def _headline(result: Audit) -> str:
     sessions = counted(len(result.sessions), "session")
+    if not result.sessions:
+        advice = "" if result.rules else " It has no rules either, which `forge tune` proposes."
+        return f"No session of Claude Code or Codex was found for this project.{advice}"
     if not result.rules:
         return f"This project has {sessions} saved, but no rules to hold them against. `forge tune` proposes rules."
-    if not result.sessions:
-        return "No session of Claude Code or Codex was found for this project."
     if not result.by_skill:
-        return f"In {sessions}, agents changed no file that a skill governed at the time."
+        return f"In {sessions}, agents changed no file that a skill governs. Changes older than a skill do not count."
     changes, first = counted(result.total.changed, "change"), result.total.read_first
     return f"In {sessions}, agents made {changes} that a skill governs, and had read it first in {first:,}."
 

@@ -49,9 +49,9 @@ def command(named: tuple[str, ...], as_json: bool) -> None:
         advise(f"No skill governs {', '.join(named)}.")
     else:
         say_rules(rules, list(rules), files, project)
-        if without := [skill for skill in catalog.skills if skill.model_invocable and skill not in rules]:
-            advice = " `forge tune` proposes rules." if any(skill.in_repository for skill in without) else ""
-            say_wrapped(f"With no rule: {counted(len(without), 'skill')}.{advice}")
+        ours = [skill for skill in catalog.skills if skill.model_invocable and skill.in_repository]
+        if without := [skill for skill in ours if skill not in rules]:
+            say_wrapped(f"With no rule: {counted(len(without), 'skill')} of the project. `forge tune` proposes rules.")
         elif not rules:
             advise("This project has no skills that a model may load. `forge new` writes one.")
 
