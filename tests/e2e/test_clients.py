@@ -181,7 +181,7 @@ def test_a_teammate_without_forge_can_still_delegate(name, project, forge, sessi
     model = session(name, with_forge=False, first_step=CLIENTS[name].read(str(file)))
 
     assert BODY in model.subagent[-1]
-    assert "not found" not in model.subagent[-1].partition(BODY)[2][:2000]
+    assert "forge-skills" not in model.subagent[-1].partition(BODY)[2][:2000]
     assert BLOCK not in model.subagent[0]
 
 
