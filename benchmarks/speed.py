@@ -60,14 +60,17 @@ class Bench:
         self.last.write_bytes(self.last.read_bytes() + b"\nAnother line.\n")
 
     def file_hook(self):
-        """An agent in a new session reads a file, among twenty rules."""
+        """An agent reads a file, among twenty rules. `cpu` makes each SESSION a new one."""
         rules = self.project / ".forge/config.toml"
         rules.write_text("".join(f'[route.skill-{n}]\npaths = ["area{n}/**/*.{{go,ts}}"]\n' for n in range(20)))
         time.sleep(2.5)
         figures = {}
-        for label, file in ("a file that no rule covers", "lib/data.bin"), ("a covered file", "area7/main.go"):
+        for label, file, session in (
+            ("a file that no rule covers", "lib/data.bin", "ongoing"),
+            ("a covered file in a new session", "area7/main.go", "SESSION"),
+        ):
             event = {
-                "session_id": "SESSION",
+                "session_id": session,
                 "tool_name": "Read",
                 "tool_input": {"file_path": str(self.project / file)},
             }
