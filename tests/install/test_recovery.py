@@ -41,6 +41,7 @@ def stopped_at(step, stop, arguments):
         sys.addaudithook(watch)
         main(arguments)
     finally:
+        step = -1  # coverage writes files as the child exits, and those are no step of the command
         os._exit(len(signalled))
 
 
