@@ -9,7 +9,7 @@ from ..routing.block import RECOMMEND, Delegation
 from ..routing.delegate import MAX_TASK_BYTES, Request, hand_off
 from ..skills.scan import scan
 from .display import ProgressBar
-from .output import advise, current_workspace, read_input, say_json
+from .output import advise, current_workspace, read_input, say_json, warn
 
 
 def run_delegate(
@@ -43,7 +43,7 @@ def run_delegate(
     prompt = result.block_with_suggestions if suggest else result.block
     if with_task:
         prompt = "\n".join(filter(None, (prompt, task.rstrip("\n") + "\n")))
-    advise(*(f"warning: {warning}" for warning in result.warnings))
+    warn(*result.warnings)
     if as_json:
         say_json(result.as_json() | ({"prompt": prompt} if with_task else {}))
         return 0

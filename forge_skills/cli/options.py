@@ -4,7 +4,7 @@ import click
 
 from ..settings import Workspace
 from ..sources.records import TIMEOUT
-from .output import advise
+from .output import warn
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 source_timeout = click.option(
@@ -20,4 +20,4 @@ def warn_of_replaced_sources(workspace: Workspace) -> None:
     settings = workspace.settings
     for name, table in settings.project_sources.items():
         if settings.user_sources.get(name, table) != table:
-            advise(f"warning: the project's source {name} replaces your own of that name.")
+            warn(f"the project's source {name} replaces your own of that name.")

@@ -60,6 +60,10 @@ def advise(*lines: str) -> None:
         pass  # advice that nobody reads is no failure
 
 
+def warn(*warnings: str) -> None:
+    advise(*(f"warning: {warning}" for warning in warnings))
+
+
 def say_json(value: object) -> None:
     import json
 
@@ -74,7 +78,7 @@ def current_workspace() -> "Workspace":
     from ..settings import open_workspace  # the tool hook must not pay for it
 
     workspace = open_workspace()
-    advise(*(f"warning: {warning}" for warning in workspace.settings.warnings))
+    warn(*workspace.settings.warnings)
     return workspace
 
 
@@ -83,7 +87,7 @@ def warn_if_ignored(project: str, paths: Iterable[AnyPath]) -> None:
 
     if ignored := ignored_paths(project, paths):
         named = ", ".join(ignored[:5]) + (f" and {len(ignored) - 5} more" if len(ignored) > 5 else "")
-        advise(f"warning: git ignores {named}, which teammates will not get. `git check-ignore -v FILE` says why.")
+        warn(f"git ignores {named}, which teammates will not get. `git check-ignore -v FILE` says why.")
 
 
 def read_input(limit: int, what: str) -> str:

@@ -6,7 +6,7 @@ from ..registry.refresh import Refreshed, refresh
 from ..skills.model import NOT_UNICODE, Catalog
 from ..skills.scan import scan
 from ..text import counted
-from .output import advise, current_workspace, say, say_json
+from .output import advise, current_workspace, say, say_json, warn
 
 
 def run_refresh(*, force: bool, quiet: bool, as_json: bool) -> int:
@@ -28,7 +28,7 @@ def run_refresh(*, force: bool, quiet: bool, as_json: bool) -> int:
     advise(*(f"forge: {note}" for note in result.notes))
     paths = [problem.path for problem in result.catalog.problems if problem.message == NOT_UNICODE]
     if paths and not quiet:
-        advise(f"warning: {counted(len(paths), 'file')} not saved as UTF-8, such as {paths[0]}. Save each as UTF-8.")
+        warn(f"{counted(len(paths), 'file')} not saved as UTF-8, such as {paths[0]}. Save each as UTF-8.")
     return 0
 
 

@@ -7,7 +7,7 @@ from ...audit.counts import Audit, Counts
 from ...settings import Workspace, open_workspace
 from ...text import counted
 from ..display import ProgressBar, say_table, say_wrapped
-from ..output import advise, current_workspace, say, say_json
+from ..output import advise, current_workspace, say, say_json, warn
 
 _BAR_WIDTH = 20
 
@@ -23,7 +23,7 @@ def command(since: float | None, as_json: bool) -> None:
     """
     result = _audited(current_workspace(), since)
     if result.unreadable:
-        advise(f"warning: {counted(result.unreadable, 'saved file')} could not be read.")
+        warn(f"{counted(result.unreadable, 'saved file')} could not be read.")
     skills = sorted(result.by_skill.items(), key=lambda item: (item[1].read_first - item[1].changed, item[0]))
     if as_json:
         rows = [{"name": name, **asdict(counts)} for name, counts in skills]

@@ -9,7 +9,7 @@ from ...settings import open_workspace
 from ...text import counted
 from ..completion import complete_skill
 from ..display import ProgressBar, advise_wrapped, brief, say_wrapped
-from ..output import advise, say, say_json, warn_if_ignored
+from ..output import advise, say, say_json, warn, warn_if_ignored
 
 _PAIRS_SHOWN = 5
 _SCOPE = "This predicts forge's routing, not which skills a model would pick."
@@ -32,7 +32,7 @@ def command(names: tuple[str, ...], accept: bool, as_json: bool) -> int:
     """
     workspace = open_workspace(personal=False).from_top()
     project = workspace.require_project()
-    advise(*(f"warning: {warning}" for warning in workspace.settings.warnings))
+    warn(*workspace.settings.warnings)
     with ProgressBar("Routing cases") as progress:
         report = evaluate(workspace, names, progress, accept=accept)
     for note in report.notes:

@@ -14,7 +14,7 @@ from ...registry.refresh import refresh
 from ...settings import open_workspace
 from ...skills.scan import scan
 from ...text import clean
-from ..output import advise, current_workspace, say, warn_if_ignored
+from ..output import advise, current_workspace, say, warn, warn_if_ignored
 from ..refresh import summary
 from .audit import say_headline
 from .tune import offer_tune
@@ -79,7 +79,7 @@ def command(
         say("", "Still to do:", *(f"- {step}" for step in plan.to_do))
     if plan.project:
         warn_if_ignored(plan.project, team_files)
-    advise(*(f"warning: {warning}" for warning in plan.warnings))
+    warn(*plan.warnings)
     advise(*(f"forge: {plan.shown(path)} needs your edit, as shown above." for path in plan.left_alone))
     return 3 if plan.left_alone else 0
 

@@ -13,7 +13,7 @@ from ...settings import user_settings_path
 from ...text import clean, counted
 from ..display import say_table
 from ..options import json_option
-from ..output import advise, current_workspace, say, say_json
+from ..output import advise, current_workspace, say, say_json, warn
 
 _NONE_GRANTED = "No MCP server is granted. Grant one with `forge mcp grant NAME`."
 _timeout = click.option(
@@ -80,7 +80,7 @@ def sync(servers: tuple[str, ...], timeout: float, as_json: bool) -> None:
         for result in results:
             stale = " (stale)" if result.stale else ""
             say(f"{result.server}: {counted(len(result.prompts), 'prompt')}{stale}")
-    advise(*(f"warning: {result.warning}" for result in results if result.warning))
+    warn(*(result.warning for result in results if result.warning))
     if not results:
         advise(_NONE_GRANTED)
 
@@ -104,7 +104,7 @@ def resources(servers: tuple[str, ...], limit: int, timeout: float, as_json: boo
         say_table(("Server", "URI", "Name", "Description"), rows)
     elif not answer["warnings"]:
         advise("No resources are offered." if listings else _NONE_GRANTED)
-    advise(*(f"warning: {warning}" for warning in answer["warnings"]))
+    warn(*answer["warnings"])
     return 3 if listings and len(answer["warnings"]) == len(listings) and not rows else 0
 
 
@@ -137,7 +137,7 @@ def read(words: tuple[str, ...], max_bytes: int, timeout: float, as_json: bool) 
         else:
             advise(f"{part['uri']} is binary. --json gives it as base64.")
     if reading["truncated"]:
-        advise(f"warning: The content, {reading['size']:,} bytes in all, was cut at {max_bytes:,}. Raise --max-bytes.")
+        warn(f"The content, {reading['size']:,} bytes in all, was cut at {max_bytes:,}. Raise --max-bytes.")
 
 
 @command.command()

@@ -11,7 +11,7 @@ from ...places import portable
 from ...registry.refresh import refresh
 from ...skills.scan import scan
 from ...text import decode
-from ..output import advise, can_ask, current_workspace, read_input, say, warn_if_ignored
+from ..output import advise, can_ask, current_workspace, read_input, say, warn, warn_if_ignored
 
 
 @click.command("new")
@@ -39,7 +39,8 @@ def command(kind: Kind, file: str | None, dry_run: bool, yes: bool) -> None:
         answers = _read_answers(file)
     made = draft(workspace, catalog, kind, answers)
     _preview(made.files, project, dry_run=dry_run)
-    advise("", *(f"warning: {warning}" for warning in made.warnings))
+    advise("")
+    warn(*made.warnings)
     if dry_run:
         return
     if not yes:
@@ -57,7 +58,7 @@ def command(kind: Kind, file: str | None, dry_run: bool, yes: bool) -> None:
     try:
         refresh(workspace)
     except ForgeError as error:
-        advise(f"warning: The registry was not refreshed. {error}")
+        warn(f"The registry was not refreshed. {error}")
 
 
 def _read_answers(file: str) -> Answers:

@@ -12,7 +12,7 @@ from ...text import counted
 from ...tune.coverage import Rule, costliest_folders, dead_globs, governed_files, project_rules, tokens
 from ...watchdog import TimeLimit
 from ..display import say_table, say_wrapped
-from ..output import advise, current_workspace, say, say_json
+from ..output import advise, current_workspace, say, say_json, warn
 
 
 @click.command("rules")
@@ -25,7 +25,7 @@ def command(named: tuple[str, ...], as_json: bool) -> None:
     """
     workspace = current_workspace()
     project = workspace.require_project()
-    advise(*(f"warning: {warning}" for warning in rule_warnings(workspace.settings)))
+    warn(*rule_warnings(workspace.settings))
     catalog = scan(workspace.from_top())
     rules = project_rules(workspace.from_top(), catalog)
     files = project_files(project)

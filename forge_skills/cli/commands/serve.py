@@ -1,7 +1,7 @@
 import click
 
 from ...mcp_client.grants import require_extra
-from ..output import advise, current_workspace
+from ..output import current_workspace, warn
 
 
 @click.command("serve")
@@ -15,4 +15,4 @@ def command(port: int, poll: float) -> None:
     require_extra()
     from ...server.daemon import serve
 
-    serve(current_workspace().start, port, poll, click.echo, lambda warning: advise(f"warning: {warning}"))
+    serve(current_workspace().start, port, poll, click.echo, warn)

@@ -20,7 +20,7 @@ from ...text import clean
 from ..completion import complete_installed
 from ..display import ProgressBar, brief, say_table
 from ..options import json_option, source_timeout, warn_of_replaced_sources
-from ..output import advise, can_ask, current_workspace, say, say_json, warn_if_ignored
+from ..output import advise, can_ask, current_workspace, say, say_json, warn, warn_if_ignored
 
 _NONE_INSTALLED = "No skills are installed from a source. `forge skill add SOURCE` installs some."
 _names = click.argument("names", metavar="[NAME]...", nargs=-1, shell_complete=complete_installed)
@@ -216,7 +216,7 @@ def _ask_source(source: Source) -> Listing:
     with ProgressBar("Asking the source") as progress:
         listing = parallel.run_until(lambda: list_source(source), progress=progress)
     if listing.refused:
-        advise(f"warning: source {source.name} {listing.left_out()}")
+        warn(f"source {source.name} {listing.left_out()}")
     return listing
 
 

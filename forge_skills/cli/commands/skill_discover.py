@@ -8,7 +8,7 @@ from ...sources.resolve import HOW_TO_ADD, configured_sources, source_named
 from ...text import one_line
 from ..display import ProgressBar, brief, say_table
 from ..options import json_option, source_timeout, warn_of_replaced_sources
-from ..output import advise, current_workspace, say, say_json
+from ..output import advise, current_workspace, say, say_json, warn
 
 
 @click.command("skill-discover")
@@ -49,7 +49,7 @@ def command(
     profile = read_profile(workspace, spec)
     with ProgressBar("Asking sources") as progress:
         offers, problems = ask(chosen, progress)
-    advise(*(f"warning: source {name} {problem}" for name, problem in problems.items()))
+    warn(*(f"source {name} {problem}" for name, problem in problems.items()))
     with ProgressBar("Indexing skills") as progress:
         local, remote = candidates(workspace, profile, search, offers, progress)
     shown = local[:limit] + remote[:limit]

@@ -5,7 +5,7 @@ import click
 from ...skills.scan import scan
 from ...verify.verdict import MAX_INPUT_BYTES, verify
 from ..completion import complete_skill
-from ..output import advise, current_workspace, read_input, say, say_json
+from ..output import advise, current_workspace, read_input, say, say_json, warn
 
 _WORDS = {True: "followed", False: "NOT followed", None: "not checked"}
 _SIGNS = {"read": "read", "mention": "mentioned"}  # these show only that a subagent met a skill
@@ -25,7 +25,7 @@ def command(names: tuple[str, ...], as_json: bool) -> int:
     workspace = current_workspace()
     output = read_input(MAX_INPUT_BYTES, "transcript")
     if not output.strip():  # a broken pipeline would otherwise pass every forbid pattern without a word
-        advise("warning: the input is empty. Pipe in the subagent's output or transcript.")
+        warn("the input is empty. Pipe in the subagent's output or transcript.")
     verdicts = verify(workspace, scan(workspace), names, output)
     outcomes = {verdict.followed for verdict in verdicts}
     if as_json:
