@@ -14,7 +14,7 @@ from . import places
 from .errors import ForgeError, UnsafeEdit, WriteRefused
 from .files import read_bytes, reason, write_atomically
 from .lock import locked
-from .settings import Table, user_settings_path
+from .settings import Table
 
 _BOM = "\ufeff"
 
@@ -61,7 +61,7 @@ def change_user_settings(table: str, key: str, value: Table | None) -> None:
     def add(document: tomlkit.TOMLDocument) -> None:
         document.setdefault(table, tomlkit.table(is_super_table=True))[key] = value
 
-    path = os.path.realpath(user_settings_path())  # a link into a dotfiles repository stays a link
+    path = os.path.realpath(places.user_settings_path())  # a link into a dotfiles repository stays a link
     with changing_user_file(path):
         exists = os.path.exists(path)
         try:

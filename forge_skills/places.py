@@ -22,6 +22,14 @@ def config_folder() -> str:
     return os.path.join(from_variable("XDG_CONFIG_HOME", ".config"), APP)
 
 
+def user_settings_path() -> str:
+    return os.path.join(config_folder(), "config.toml")
+
+
+def project_settings_path(project: str) -> str:
+    return os.path.join(project, ".forge", "config.toml")
+
+
 def cache_folder() -> str:
     return os.path.join(from_variable("XDG_CACHE_HOME", ".cache"), APP)
 

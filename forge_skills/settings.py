@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from . import places
 from .errors import ForgeError
 from .files import NOWHERE, TOO_MANY_LINKS, AnyPath, is_below, is_own, read_bytes, real_path, reason
+from .places import find_project, home, is_marked, project_settings_path, repository_top, user_settings_path
 from .text import decode
 from .watchdog import TimeLimit
 
@@ -137,14 +137,6 @@ class Settings(NamedTuple):
     doctor_ignore: Sequence[str]  # globs of files whose findings do not fail --strict
 
 
-def user_settings_path() -> str:
-    return os.path.join(places.config_folder(), "config.toml")
-
-
-def project_settings_path(project: str) -> str:
-    return os.path.join(project, ".forge", "config.toml")
-
-
 def load_settings(project: str | None, *, personal: bool = True) -> Settings:
     warnings: list[str] = []
     user = _read_user(warnings) if personal else {}
@@ -166,7 +158,7 @@ def load_settings(project: str | None, *, personal: bool = True) -> Settings:
         project_search=Search(our_registry.get("max-depth", 3), our_roots, our_exclude),
         global_search=Search(
             max(user_registry.get("max-depth", 3), our_registry.get("max-depth", 0)),  # a project may only deepen it
-            tuple(os.path.normpath(os.path.join(places.home(), root)) for root in user_roots),
+            tuple(os.path.normpath(os.path.join(home(), root)) for root in user_roots),
             (*our_exclude, *user_registry.get("exclude", ())),
         ),
         limit=merged("delegate").get("limit", 5),
@@ -237,7 +229,7 @@ def _is_led_out_by_clone(path: str, project: str) -> bool:
     """Warnings and answers quote the settings, so a clone must not pass off a private file as them."""
     if not (os.path.islink(path) or os.path.islink(os.path.dirname(path))):
         return False
-    if is_own(path, places.repository_top(project) or project):  # a repository's projects may share them
+    if is_own(path, repository_top(project) or project):  # a repository's projects may share them
         return False
     from .tracked import Checkout  # slow to import
 
@@ -309,7 +301,7 @@ class Workspace(NamedTuple):
     @property
     def marked(self) -> bool:
         """Whether the project has `.git` or `.forge`, rather than being just the current folder."""
-        return self.project is not None and places.is_marked(self.project)
+        return self.project is not None and is_marked(self.project)
 
     def from_top(self) -> "Workspace":
         return self._replace(start=self.project or self.start)
@@ -330,5 +322,5 @@ def open_workspace(start: AnyPath = ".", *, personal: bool = True, project: str 
         raise ForgeError(f"{start} is not a folder: {TOO_MANY_LINKS}. Name one that exists.")
     if not os.path.isdir(folder):
         raise ForgeError(f"{folder} is not a folder. Name one that exists.")
-    project = project or places.find_project(folder)
+    project = project or find_project(folder)
     return Workspace(folder, project, load_settings(project, personal=personal), personal)

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from itertools import chain
 
 from ..git import project_files
+from ..places import project_settings_path, user_settings_path
 from ..routing.globs import GlobMatcher, glob_fault
 from ..routing.rules import rule_warnings
-from ..settings import Settings, load_settings, project_settings_path, user_settings_path
+from ..settings import Settings, load_settings
 from ..skills.names import Names
 from ..watchdog import TimeLimit
 from .findings import Finding

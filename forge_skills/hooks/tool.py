@@ -12,7 +12,7 @@ from .. import places, store
 from ..agents.base import MAX_CONTEXT, Json
 from ..agents.table import project_skill_folders
 from ..checksums import digest_of
-from ..files import content, forge_path, is_below, is_skill_md, real_path
+from ..files import content, is_below, is_skill_md, real_path
 from ..routing.globs import GlobMatcher
 from ..text import markdown_name
 from ..worktrees import from_own_top
@@ -88,7 +88,7 @@ class _ToolCall:
     def _current_summary(self) -> Summary:
         """It holds for a session, until the settings change or any run of forge finds that skills have."""
         call = self._call
-        settings_files = os.path.join(places.config_folder(), "config.toml"), forge_path(self._top, "config.toml")
+        settings_files = places.user_settings_path(), places.project_settings_path(self._top)
         checksum = digest_of(list(map(content, settings_files)))
         folders = {call.place[0], *map(os.path.dirname, self._paths)}
         packages = {self._top} | {_package_of(folder, self._top) for folder in folders}

@@ -13,8 +13,9 @@ from ..agents.table import COMMAND_SKILLS
 from ..config_editor import edited
 from ..files import content, forge_path, is_below, list_names, real_path
 from ..git import ask_for_paths
+from ..places import project_settings_path, user_settings_path
 from ..registry import LOCAL, LOCAL_IGNORE, OLD_LOCAL, REGISTRY
-from ..settings import Workspace, load_settings, project_settings_path, user_settings_path
+from ..settings import Workspace, load_settings
 from ..skills.scan import scan
 from . import read_rules
 from .hook_entries import set_hooks

@@ -9,7 +9,8 @@ from typing import Any
 
 from ..errors import ForgeError
 from ..files import read_json
-from ..settings import Settings, Table, Workspace, user_settings_path
+from ..places import user_settings_path
+from ..settings import Settings, Table, Workspace
 from ..tracked import Checkout
 
 # The SDK waits 10 s for the newer protocol before it tries the older one, so less would shut out silent old servers.

@@ -13,7 +13,7 @@ from .. import places
 from ..agents.settings import load, table
 from ..errors import ForgeError
 from ..programs import find_program, run_program, trusted_path
-from ..settings import Workspace, user_settings_path
+from ..settings import Workspace
 from ..text import clean, decode, one_line
 
 _AGENTS = ("claude", "codex")  # those that answer in seconds and keep no session, in order of preference
@@ -57,7 +57,7 @@ def model_program(workspace: Workspace) -> str:
         if program := find_program(name, trusted_path(workspace.start)):
             return program
     missing = " or ".join(names)
-    raise ForgeError(f"PATH has no {missing} outside the project. Set [judge] command in {user_settings_path()}")
+    raise ForgeError(f"PATH has no {missing} outside the project. Set [judge] command in {places.user_settings_path()}")
 
 
 def ask_model(workspace: Workspace, question: str, seconds: float, *, is_cheap: bool) -> str:

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from .. import places
 from ..errors import ForgeError
-from ..settings import Workspace, project_settings_path
+from ..settings import Workspace
 from . import addresses
 from .addresses import GIT_HOSTS, expand_shorthand, is_index, scheme_of, split_page, without_secrets
 from .records import Offer, Source
@@ -28,7 +28,7 @@ def configured_sources(workspace: Workspace) -> dict[str, Source]:
                 read = _as_pasted if table.get("url") else make_source
                 source = read(workspace, address, base, name, table.get("type", ""), table.get("ref", ""))
                 is_projects = name in settings.project_sources
-                sources[name] = source._replace(named_in=project_settings_path(base) if is_projects else "")
+                sources[name] = source._replace(named_in=places.project_settings_path(base) if is_projects else "")
     return sources
 
 

@@ -10,11 +10,11 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
-from .. import places
 from ..checksums import content_hash
 from ..files import NOWHERE, TOO_MANY_LINKS, is_own, real_path
 from ..git import ask_for_paths
-from ..settings import load_settings, project_settings_path
+from ..places import home, portable, project_settings_path, state_folder
+from ..settings import load_settings
 from ..storage import write_private
 from ..tracked import Checkout
 from .addresses import is_local, local_path, scheme_of, without_secrets
@@ -56,7 +56,7 @@ def has_any_approval(source: Source) -> bool:
 def carry_over(source: Source, pin: Pin) -> None:
     """Narrow an approval of 0.2.0, which opened a whole source to every project, to a skill that was installed."""
     place = outside_place(source)
-    if place and os.path.exists(Path(places.state_folder(), "sources", _hash(place))):
+    if place and os.path.exists(Path(state_folder(), "sources", _hash(place))):
         approve(source, pin)
         if source.setting:  # the user had allowed the source that this project's settings name
             approve(source)
@@ -86,7 +86,7 @@ def _is_untracked(file: str, project: str) -> bool:
     top = Checkout(os.path.dirname(file)).top
     if top is None or real_path(file) != file:  # a link could pass off a file that `restore` has written
         return False
-    pathspec = f":(icase,literal){places.portable(file, top)}"  # a disk may ignore letter case
+    pathspec = f":(icase,literal){portable(file, top)}"  # a disk may ignore letter case
     if ask_for_paths(top, "ls-files", "--", pathspec) != []:
         return False
     # An archive that is unpacked within some repository is untracked as a whole.
@@ -98,7 +98,7 @@ def _places_in_user_settings() -> set[str]:
     for table in load_settings(None).user_sources.values():
         address = table.get("url") or table.get("path", "")
         if address and is_local(address):
-            found.add(real_path(Path(places.home(), _path(address))))
+            found.add(real_path(Path(home(), _path(address))))
     return found
 
 
@@ -107,12 +107,12 @@ def _path(address: str) -> str:
 
 
 def _record(source: Source, pin: Pin | None) -> Path:
-    folder = Path(places.state_folder(), "approvals", _hash(source.project, real_path(_path(source.location))))
+    folder = Path(state_folder(), "approvals", _hash(source.project, real_path(_path(source.location))))
     return folder / (_hash(pin.path, without_secrets(pin.url)) if pin else "source")
 
 
 def _version_record(place: str, pin: Pin) -> Path:
-    return Path(places.state_folder(), "approvals/versions", _hash(place, pin.path, pin.commit or pin.digest))
+    return Path(state_folder(), "approvals/versions", _hash(place, pin.path, pin.commit or pin.digest))
 
 
 def _hash(*parts: str) -> str:

@@ -9,9 +9,10 @@ from ..agents.settings import table, texts
 from ..config_editor import edited
 from ..errors import ForgeError, UnsafeEdit
 from ..files import read_own, reason
+from ..places import project_settings_path
 from ..routing.globs import GlobMatcher, glob_fault
 from ..routing.model import plain_answer
-from ..settings import Table, loads, project_settings_path
+from ..settings import Table, loads
 from ..skills.model import Catalog, Skill
 from ..skills.names import Names
 from ..text import decode, one_line

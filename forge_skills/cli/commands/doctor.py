@@ -4,8 +4,8 @@ import sys
 
 import click
 
-from ...places import portable
-from ...settings import open_workspace, project_settings_path
+from ...places import portable, project_settings_path
+from ...settings import open_workspace
 from ..output import advise, say_json
 
 

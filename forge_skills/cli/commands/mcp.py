@@ -9,7 +9,7 @@ from ...files import remove_quietly
 from ...mcp_client import grants
 from ...mcp_client.grants import granted, require_extra
 from ...mcp_client.prompts import snapshot_path
-from ...settings import user_settings_path
+from ...places import user_settings_path
 from ...text import clean, counted
 from ..display import say_table
 from ..options import json_option

@@ -10,8 +10,9 @@ from ... import store
 from ...errors import ForgeError
 from ...files import write_own
 from ...git import project_files
+from ...places import project_settings_path
 from ...routing.model import ask_model, model_program
-from ...settings import RouteRule, Workspace, load_settings, project_settings_path
+from ...settings import RouteRule, Workspace, load_settings
 from ...skills.model import Catalog, Skill
 from ...skills.names import Names
 from ...skills.scan import scan
