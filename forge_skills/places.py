@@ -6,6 +6,8 @@ from .files import AnyPath, is_below
 
 APP = "forge-skills"
 DEPENDENCY_FOLDERS = frozenset({"node_modules", "bower_components", "site-packages", "__pycache__", "__macosx", "venv"})
+FIXTURES = frozenset({"test", "tests", "__tests__", "testdata", "fixtures", "__fixtures__"})  # broken on purpose
+_SAMPLES = FIXTURES | {"example", "examples", "samples", "templates", "assets", "references", "evals"}
 _INSTALLED = frozenset({"node_modules", "bower_components", "site-packages", ".venv"})
 
 
@@ -67,6 +69,11 @@ def repository_top(folder: str) -> str | None:
 def is_in_dependency(path: str, project: str) -> bool:
     """Whether a path, as spelled, lies among what a package manager installs into the project."""
     return is_below(path, project) and not _INSTALLED.isdisjoint(path[len(project) :].lower().split(os.sep))
+
+
+def is_sample(relative: str) -> bool:
+    """Whether a folder, spelled from the project's top, lies among tests, examples or templates."""
+    return not _SAMPLES.isdisjoint(relative.lower().split("/"))
 
 
 def portable(path: AnyPath, project: str | None = None) -> str:

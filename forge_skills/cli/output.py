@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 from ..errors import ForgeError
 from ..files import AnyPath
@@ -90,8 +90,9 @@ def warn_if_ignored(project: str, paths: Iterable[AnyPath]) -> None:
         warn(f"git ignores {named}, which teammates will not get. `git check-ignore -v FILE` says why.")
 
 
-def read_input(limit: int, what: str) -> str:
-    data = sys.stdin.buffer.read(limit + 1) if sys.stdin else b""
+def read_input(limit: int, what: str, file: BinaryIO | None = None) -> str:
+    file = file or getattr(sys.stdin, "buffer", None)
+    data = file.read(limit + 1) if file else b""
     if len(data) > limit:
         raise ForgeError(f"The {what} is larger than {limit / 2**20:g} MiB. Pass a shorter one.")
     return decode(data)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..files import forge_path, is_below, is_skill_md, real_path
 from ..init.status import agent_problems
 from ..install.locked import locked_skills, managed_by_another_tool
-from ..places import DEPENDENCY_FOLDERS, find_project, is_in_dependency, portable
+from ..places import DEPENDENCY_FOLDERS, FIXTURES, find_project, is_in_dependency, is_sample, portable
 from ..registry import REGISTRY
 from ..registry.refresh import registry_notes
 from ..routing.globs import GlobMatcher
@@ -27,7 +27,7 @@ from .settings import missing_sub_skills, settings_findings
 from .skills import INVISIBLE_FIX, skill_findings
 
 _DEPTH = 8  # below a folder of skills
-_NOT_SEARCHED = DEPENDENCY_FOLDERS | unlisted.FIXTURES | {".git", ".hg", ".venv", ".tox", ".nox", ".cache"}
+_NOT_SEARCHED = DEPENDENCY_FOLDERS | FIXTURES | {".git", ".hg", ".venv", ".tox", ".nox", ".cache"}
 
 
 class Diagnosis(NamedTuple):
@@ -41,7 +41,7 @@ def diagnose(workspace: Workspace) -> Diagnosis:
     project = workspace.project
     checkout = Checkout(project or os.devnull)
     catalog = scan(workspace, fresh=True)
-    packages = [root for root in unnamed_roots(workspace) if not unlisted.is_sample(root)]
+    packages = [root for root in unnamed_roots(workspace) if not is_sample(root)]
     roots = [project_roots(workspace)[0]._replace(path=str(Path(checkout.project, root))) for root in packages]
     in_packages = _without_shadows(collect([root for root in roots if root not in catalog.roots]))
     names = _names(catalog, in_packages.skills, checkout.project)

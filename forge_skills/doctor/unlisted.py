@@ -10,7 +10,7 @@ import tomlkit
 
 from ..files import content, is_own, is_skill_md, real_path
 from ..git import project_files
-from ..places import DEPENDENCY_FOLDERS, portable
+from ..places import DEPENDENCY_FOLDERS, is_sample, portable
 from ..settings import Workspace
 from ..skills.collect import exclusion
 from ..skills.model import Catalog
@@ -22,18 +22,11 @@ from .findings import Finding
 from .header import letters_of
 
 _NameOf = Callable[[Path], str | None]
-FIXTURES = frozenset({"test", "tests", "__tests__", "testdata", "fixtures", "__fixtures__"})  # broken on purpose
-_SAMPLES = FIXTURES | {"example", "examples", "samples", "templates", "assets", "references", "evals"}
 _SUPPORTING = RESOURCE_FOLDERS | NOT_SKILLS | {"doc", "docs", "hooks"}
 _MAY_BE_SKILL = re.compile(r"(?:^|/)(?:(?i:skill\.md)|skills/[^/]+\.md)$")
 _MANIFEST = re.compile(r"(package\.json|pyproject\.toml|Pipfile|setup\.(py|cfg)|requirements[\w/.-]{0,99}\.(txt|in))$")
 _MOST_SPELLED_OUT = 3
 _OURS = "under [registry] in .forge/config.toml"
-
-
-def is_sample(relative: str) -> bool:
-    """Whether a folder, spelled from the project's top, lies among tests, examples or templates."""
-    return not _SAMPLES.isdisjoint(relative.lower().split("/"))
 
 
 def outside_roots(workspace: Workspace, catalog: Catalog, packages: Sequence[str]) -> list[Finding]:

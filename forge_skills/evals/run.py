@@ -17,7 +17,7 @@ from ..skills.collect import collect
 from ..skills.copies import merged
 from ..skills.model import Catalog
 from ..skills.names import Names
-from ..skills.scan import scan, unnamed_roots, with_packages
+from ..skills.scan import scan, with_all_packages
 from ..watchdog import TimeLimit
 from .baseline import Entry, key_of, read_baseline, write_baseline
 from .cases import MAX_CASES, Case, Remark, Suite
@@ -80,8 +80,7 @@ def evaluate(workspace: Workspace, names: Sequence[str], progress: Progress, *, 
     project = workspace.require_project()
     baseline = read_baseline(project)
     catalog = scan(workspace)
-    packages = [os.path.join(project, root) for root in unnamed_roots(workspace)]
-    in_packages = with_packages(workspace, catalog, packages)
+    in_packages = with_all_packages(workspace, catalog)
     # A skill that a full run leaves out, as ignored or as a package's, can still be tested by name.
     on_disk = collect([root._replace(only="all") for root in catalog.roots if names])
     named = list(map(Names(merged([catalog, on_disk, in_packages])).find, names))

@@ -74,13 +74,17 @@ def with_packages(workspace: Workspace, catalog: Catalog, files: Iterable[str]) 
     return merged([*map(scan_roots, groups), catalog]) if groups else catalog
 
 
+def with_all_packages(workspace: Workspace, catalog: Catalog) -> Catalog:
+    return with_packages(workspace, catalog, [f"{workspace.project}/{root}" for root in unnamed_roots(workspace)])
+
+
 def _start_folders(workspace: Workspace) -> list[str]:
     return folders_down_to(workspace.project, [workspace.start]) if workspace.project and workspace.personal else []
 
 
 def unnamed_roots(workspace: Workspace) -> list[str]:
-    """The packages' committed roots with skills that the registry lacks, from the project's top and with slashes."""
-    from ..tracked import committed_files
+    """The packages' shared roots with skills that the registry lacks, from the project's top and with slashes."""
+    from ..git import project_files
     from .walk import walk
 
     project = workspace.project
@@ -88,7 +92,7 @@ def unnamed_roots(workspace: Workspace) -> list[str]:
         return []
     listed = project_roots(workspace._replace(personal=False))
     others = set()
-    for path in committed_files(project) or ():
+    for path in project_files(project):
         for below in PACKAGE_ROOTS if "/." in path else ():
             package, is_root, _ = os.path.normpath(f"{path}/_").partition(os.sep + below + os.sep)
             folder = os.path.join(project, package, below)

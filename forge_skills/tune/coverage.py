@@ -32,14 +32,19 @@ def tokens(skill: Skill) -> int:
     return len(content(skill.file)) // _BYTES_PER_TOKEN
 
 
-def project_rules(workspace: Workspace, catalog: Catalog) -> dict[Skill, Rule]:
+def catalogs_by_package(workspace: Workspace, catalog: Catalog) -> dict[str, Catalog]:
+    """The skills that count in each package, by the start of its paths. The top's come first."""
     catalogs = {"": catalog}
     for root in unnamed_roots(workspace):
         package = root.rpartition("/.")[0]
         inside = Path(workspace.require_project(), package, "any file")
         catalogs[f"{package}/"] = with_packages(workspace, catalog, [str(inside)])
+    return dict(sorted(catalogs.items()))
+
+
+def project_rules(workspace: Workspace, catalog: Catalog) -> dict[Skill, Rule]:
     rules: dict[Skill, Rule] = {}
-    for package, skills in sorted(catalogs.items()):
+    for package, skills in catalogs_by_package(workspace, catalog).items():
         always = always_skills(workspace.settings, skills)
         found: dict[Skill, list[Scope]] = {skill: [] for skill in always}
         for scope in scopes(workspace.settings, skills):

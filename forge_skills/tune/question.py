@@ -9,7 +9,7 @@ from pathlib import Path
 from ..agents.settings import load, table, texts
 from ..errors import ForgeError
 from ..files import content, real_path
-from ..places import portable
+from ..places import is_sample, portable
 from ..routing.model import inert
 from ..routing.rules import ruled_out
 from ..settings import Workspace, load_settings
@@ -18,7 +18,7 @@ from ..templates import render
 from ..text import decode, one_line
 from ..tracked import Checkout
 from ..watchdog import TimeLimit
-from .coverage import tokens
+from .coverage import catalogs_by_package, tokens
 
 _MAX_SKILLS, _SKILLS_IN_FULL = 1000, 150  # with more than the second, each gets less room
 _DESCRIPTION, _OPENING, _LINE = 700, 350, 300  # characters
@@ -31,13 +31,14 @@ _RULE_FILE_GLOBS = r"(?m)^(?:paths|globs|applyTo):(.*(?:\n[ \t]*- .*)*)"
 
 def skills_to_tune(workspace: Workspace, catalog: Catalog) -> list[Skill]:
     """Those that a model may load and that teammates get, from git or by the lock file."""
-    checkout, manual = Checkout(workspace.require_project()), ruled_out(workspace.settings, catalog)
-    skills = []
-    for skill in catalog.skills:
-        is_loadable = skill.model_invocable and skill.name not in manual
-        if is_loadable and skill.in_repository and checkout.is_shared(real_path(skill.file)):
-            skills.append(skill)
-    return skills
+    loadable: dict[Skill, None] = {}
+    for package, found in catalogs_by_package(workspace, catalog).items():
+        manual = ruled_out(workspace.settings, found)
+        for skill in found.skills:
+            if skill.model_invocable and skill.name not in manual and not is_sample(package):
+                loadable[skill] = None
+    checkout = Checkout(workspace.require_project())
+    return [skill for skill in loadable if skill.in_repository and checkout.is_shared(real_path(skill.file))]
 
 
 def question_for(project: str, skills: list[Skill], files: list[str]) -> str:
@@ -53,7 +54,7 @@ def question_for(project: str, skills: list[Skill], files: list[str]) -> str:
         return render(
             "questions/tune.md.j2",
             {"inert": lambda text: inert(one_line(text))},
-            skills=[_digest(skill, paths, share) for skill in skills],
+            skills=[_digest(skill, project, paths, share) for skill in skills],
             folders=_main_folders(folders),
             top_files=[file for file in work if "/" not in file][:_ENDINGS],
             endings=_counts(folders[""], _ENDINGS),
@@ -61,16 +62,20 @@ def question_for(project: str, skills: list[Skill], files: list[str]) -> str:
         )
 
 
-def _digest(skill: Skill, paths: set[str], share: float) -> dict[str, object]:
+def _digest(skill: Skill, project: str, paths: set[str], share: float) -> dict[str, object]:
     body = re.sub(_HEADER, "", decode(content(skill.file)), count=1, flags=re.DOTALL)
+    package = portable(skill.root or project, project).rpartition("/.")[0]
     cited: Counter[str] = Counter()
     for word in re.findall(_PATH, body):
         path = word.lstrip("([").removeprefix("./").rstrip("./)]")
+        if f"{package}/{path}" in paths:  # a package's skill cites from its own top
+            path = f"{package}/{path}"
         if path in paths and path and ("/" in word or "." in path):
             cited[path] += 1
     return {
         "name": skill.name,
         "tokens": tokens(skill),
+        "package": package,
         "description": f"{skill.description} {skill.when_to_use}"[: int(_DESCRIPTION * share)],
         "opening": one_line(re.sub("-{4,}", "-", body[: 10 * _OPENING]))[: int(_OPENING * share)],
         "cited": [path for path, _ in cited.most_common(int(_CITED_PATHS * share))],
@@ -139,6 +144,6 @@ def _decisions(project: str, skills: list[Skill], files: list[str]) -> Iterator[
 def _names_a_skill(line: str, names: set[str]) -> bool:
     """A name that is an everyday word counts only as code, as a command, in bold, in a table or beside "skill"."""
     for name in names.intersection(re.findall(r"\w+(?:[-.:]\w+)*", line)):
-        if not name.isalpha() or "skill" in line or re.search(rf"[`/$*|] ?{name}\b", line):
+        if not name.isalpha() or "skill" in line or re.search(rf"(?:[`$*|] ?|(?<![\w.])/){name}(?![\w/])", line):
             return True
     return False

@@ -38,7 +38,7 @@ def test_the_text_adds_dead_globs_costs_and_skills_with_no_rule(forge):
     said = forge("rules").stdout
     assert "No file matches db/**, in the rule for storage." in said
     assert "the most tokens in core/ (1,0" in said
-    assert "With no rule: 2 skills of the project." in said
+    assert "With no rule: 1 skill of the project." in said
 
 
 def test_a_file_gets_just_its_skills_with_their_globs(project, forge):
@@ -51,6 +51,10 @@ def test_a_file_gets_just_its_skills_with_their_globs(project, forge):
     assert "No skill governs" in forge("rules", "../elsewhere.ts").stderr
 
 
-def test_a_personal_skill_is_not_counted_as_lacking_a_rule(home, forge):
+def test_only_what_tune_would_take_is_counted_as_lacking_a_rule(home, project, forge):
     home.add_skill("diary", "Keep a diary.")
+    project.add_skill("habits", "My habits.")
+    project.write(".gitignore", "habits\n")
+    assert "With no rule: 1 skill of" in forge("rules").stdout
+    project.add_skill("queues", "Queues.", root="server/.claude/skills")
     assert "With no rule: 2 skills" in forge("rules").stdout

@@ -77,11 +77,59 @@ def test_the_question_has_nothing_personal_and_nothing_from_outside(is_archive, 
 
 
 @pytest.mark.parametrize(
+    ("line", "is_sent"),
+    [
+        ("Type /storage first.", True),
+        ("| core | storage |", True),
+        ("See **storage**.", True),
+        ("The code is in lib/storage.", False),
+        ("Pages are in `storage/pages`.", False),
+    ],
+)
+def test_a_folder_with_a_skills_name_is_no_word_on_the_skill(line, is_sent, project, forge):
+    project.write("AGENTS.md", line)
+    assert (line in forge("tune", "--question").stdout) == is_sent
+
+
+@pytest.mark.parametrize("is_archive", [False, True])
+def test_a_packages_skills_get_rules_that_hold_there(is_archive, home, project, forge):
+    if is_archive:
+        (project / ".git").rename(home / "git")
+        project.write(CONFIG, "")
+    for package in "api", "cli":
+        project.add_skill("checks", f"Of the {package}.", root=f"{package}/.claude/skills", body="See `t/a.py`.")
+        project.write(f"{package}/t/a.py", "")
+    project.add_skill("sample", "A FIXTURE.", root="tests/data/.claude/skills")
+
+    question = forge("tune", "--question").stdout
+    shown = forge("tune", "--yes", "--answer", "-", stdin='[route.checks]\npaths = ["{api,cli}/t/**"]').stdout
+
+    for part in "Of the api.\n  belongs to: api/\n", "Of the cli.\n  belongs to: cli/\n", "cites: cli/t/a.py\n":
+        assert part in question
+    assert "FIXTURE" not in question
+    assert shown.count("{api,cli}/t/**") == 2
+    selected = json.loads(forge("delegate", "--json", "Change cli/t/a.py").stdout)["selected"]
+    assert [match["path"] for match in selected] == [str(project / "cli/.claude/skills/checks/SKILL.md")]
+    assert "matches no" not in forge("doctor", "--strict").stdout
+
+
+def test_an_ignored_package_is_not_in_the_question(project, forge):
+    project.add_skill("client", "PRIVATE notes.", root="scratch/.claude/skills")
+    project.add_skill("shared", "For all.", root="web/.claude/skills")
+    project.add_skill("mine", "PRIVATE habits.", root="web/.claude/skills")
+    project.write(".gitignore", "scratch\nmine\n")
+    question = forge("tune", "--question").stdout
+    assert "For all." in question
+    assert "PRIVATE" not in question
+
+
+@pytest.mark.parametrize(
     "answer",
     [
         f"Here they are:\n\n{RULE}\nThat is all [I think].",
         f'```toml\n[route.storage]\npaths = ["web/**"]\n```\nBetter:\n```\n{RULE}```',
         '[route]\nstorage = {paths = "core/**"}',
+        f'```toml\n# "Pages" would be torn.\n{RULE}\n# [route."ui.kit"] needs none.\n```',
         "  [route.Storage]\n  paths = [\n    “core/**”,\xa0# pages\n    'nowhere/**', '../x', 7,\n  ]",
         f'[route.ui.kit]\npaths = ["web/**\n{RULE}manual = true\n[route.ghost]\nalways = true\n[judge]\nhooks = true',
         RULE.replace("\n", "\r\n").encode("utf-16"),

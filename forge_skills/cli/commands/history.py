@@ -7,7 +7,7 @@ from ...agents.hook_files import has_hook
 from ...hooks.usage import Entry, History, SkillUse, idle_skills, read_history, skill_uses
 from ...routing.rules import ruled_out
 from ...settings import Workspace
-from ...skills.scan import scan, unnamed_roots, with_packages
+from ...skills.scan import scan, with_all_packages
 from ...text import counted, one_line
 from ..display import say_table, say_wrapped
 from ..options import json_option
@@ -36,8 +36,7 @@ def command(by_skill: bool, since: float | None, limit: int | None, as_json: boo
     left_out = ruled_out(workspace.settings, catalog).union(*(handoff.offered for handoff in history.handoffs))
     unused = sorted(skill.name for skill in catalog.skills if skill.model_invocable and skill.name not in left_out)
     if by_skill or as_json:  # a task anywhere in a monorepo may have had a package's skills
-        packages = [f"{workspace.project}/{root}" for root in unnamed_roots(workspace)]
-        catalog = with_packages(workspace, catalog, packages)
+        catalog = with_all_packages(workspace, catalog)
     if not workspace.settings.history:
         advise("Nothing new is recorded, because of `history = false` under [hooks].")
     if as_json:

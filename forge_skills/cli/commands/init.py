@@ -6,13 +6,14 @@ import click
 from ...agents.base import Agent, agent_for, all_agents
 from ...agents.hook_files import agents_to_wire
 from ...agents.table import WIRED
+from ...doctor.unlisted import outside_roots
 from ...errors import ForgeError, WriteRefused
 from ...init import setup
 from ...init.own_files import WORKFLOWS, installed_commands, steps
 from ...init.plan import Plan
 from ...registry.refresh import refresh
 from ...settings import open_workspace
-from ...skills.scan import scan
+from ...skills.scan import scan, with_all_packages
 from ...text import clean
 from ..output import advise, current_workspace, say, warn, warn_if_ignored
 from ..refresh import summary
@@ -93,6 +94,12 @@ def _lead_on(plan: Plan, agents: Sequence[Agent]) -> list[str]:
         plan.warnings += refreshed.notes
     except WriteRefused as error:
         plan.warnings.append(f"the registry was not refreshed. {error}")
+    catalog = with_all_packages(workspace, scan(workspace))
+    unlisted = outside_roots(workspace._replace(personal=False), catalog, packages=())
+    if any(finding.kind == "warning" for finding in unlisted):
+        plan.to_do.append("Some skills lie where forge does not look. `forge doctor` prints the line that lists them.")
+    elif not any(skill.model_invocable for skill in catalog.skills):
+        plan.to_do.append("Add a skill with `forge new skill`, or find some with `forge skill-discover`.")
     if offer_tune(workspace):
         step = "Write the rules that bring each skill to its files: run `forge tune`"
         for agent in agents:
@@ -100,8 +107,6 @@ def _lead_on(plan: Plan, agents: Sequence[Agent]) -> list[str]:
                 step += f", or {agent.wiring.command_spelling.format('tune')} in {agent.title}"
                 break
         plan.to_do.append(f"{step}.")
-    elif not any(skill.model_invocable for skill in scan(workspace).skills):
-        plan.to_do.append("Add a skill with `forge new skill`, or find some with `forge skill-discover`.")
     try:
         say_headline(workspace)
     except ForgeError as error:

@@ -10,6 +10,7 @@ from ...skills.model import Skill
 from ...skills.scan import scan
 from ...text import counted
 from ...tune.coverage import Rule, costliest_folders, dead_globs, governed_files, project_rules, tokens
+from ...tune.question import skills_to_tune
 from ...watchdog import TimeLimit
 from ..display import say_table, say_wrapped
 from ..output import advise, current_workspace, say, say_json, warn
@@ -26,8 +27,9 @@ def command(named: tuple[str, ...], as_json: bool) -> None:
     workspace = current_workspace()
     project = workspace.require_project()
     warn(*rule_warnings(workspace.settings))
-    catalog = scan(workspace.from_top())
-    rules = project_rules(workspace.from_top(), catalog)
+    top = workspace.from_top()
+    catalog = scan(top)
+    rules = project_rules(top, catalog)
     files = project_files(project)
     wanted = _files_meant([given_file(workspace, file) for file in named], files)
     matches = governed_files(rules, wanted, project)
@@ -49,11 +51,10 @@ def command(named: tuple[str, ...], as_json: bool) -> None:
         advise(f"No skill governs {', '.join(named)}.")
     else:
         say_rules(rules, list(rules), files, project)
-        ours = [skill for skill in catalog.skills if skill.model_invocable and skill.in_repository]
-        if without := [skill for skill in ours if skill not in rules]:
+        if without := [skill for skill in skills_to_tune(top, catalog) if skill not in rules]:
             say_wrapped(f"With no rule: {counted(len(without), 'skill')} of the project. `forge tune` proposes rules.")
         elif not rules:
-            advise("This project has no skills that a model may load. `forge new` writes one.")
+            advise("This project shares no skill that a model may load. `forge new` writes one.")
 
 
 def _files_meant(named: list[str], files: list[str]) -> list[str]:

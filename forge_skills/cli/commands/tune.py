@@ -11,18 +11,19 @@ from ...errors import ForgeError
 from ...files import write_own
 from ...git import project_files
 from ...places import project_settings_path
+from ...programs import TimedOut
 from ...routing.model import ask_model, model_program
 from ...settings import RouteRule, Workspace, load_settings
 from ...skills.model import Catalog, Skill
 from ...skills.names import Names
 from ...skills.scan import scan
 from ...storage import write_private
-from ...text import counted, decode
+from ...text import counted
 from ...tune.answer import MAX_ANSWER_BYTES, rules_from, settings_with
 from ...tune.coverage import project_rules
 from ...tune.question import question_for, skills_to_tune
 from ..display import advise_wrapped
-from ..output import advise, can_ask, current_workspace, warn_if_ignored
+from ..output import advise, can_ask, current_workspace, read_input, warn_if_ignored
 from .rules import say_rules
 
 _SECONDS = 300
@@ -56,15 +57,12 @@ def command(yes: bool, prints_question: bool, answer: BinaryIO | None, timeout: 
     if not skills:
         raise ForgeError(
             "This project has no skills to write rules for. Personal skills, those that git ignores and those for "
-            "manual use do not count. Add one with `forge new` or `forge skill add`."
+            "manual use do not count. `forge doctor` names those that forge does not list, and `forge new` adds one."
         )
     if prints_question:
         sys.stdout.write(question_for(project, skills, project_files(project)))
     elif answer:
-        data = answer.read(MAX_ANSWER_BYTES + 1)
-        if len(data) > MAX_ANSWER_BYTES:
-            raise ForgeError("The answer is larger than 1 MiB. Pass the model's reply alone.")
-        _propose(workspace, catalog, skills, decode(data), yes=yes)
+        _propose(workspace, catalog, skills, read_input(MAX_ANSWER_BYTES, "answer", answer), yes=yes)
     else:
         _propose(workspace, catalog, skills, _answer_of_model(workspace, skills, timeout), yes=yes)
 
@@ -105,7 +103,7 @@ def _answer_of_model(workspace: Workspace, skills: list[Skill], seconds: float) 
         with Console(stderr=True, force_terminal=sys.stderr.isatty()).status("Waiting for the answer"):
             return ask_model(workspace, question, seconds, is_cheap=False)
     except ForgeError as error:
-        longer = " --timeout gives it longer." if "timed out" in str(error) else ""
+        longer = " --timeout gives it longer." if isinstance(error, TimedOut) else ""
         raise ForgeError(f"{str(error).rstrip('.')}.{longer} {_BY_HAND}") from error
 
 
@@ -121,7 +119,9 @@ def _propose(workspace: Workspace, catalog: Catalog, skills: list[Skill], answer
     new = {name: RouteRule(**rule) for name, rule in tables.items()}
     proposed = workspace._replace(settings=workspace.settings._replace(rules={**workspace.settings.rules, **new}))
     rules = project_rules(proposed, catalog)
-    say_rules(rules, list(rules.keys() & map(Names(catalog).get, new)), files, project)
+    names = Names(Catalog(tuple(skills)))
+    changed = {names.find(name).name for name in new}
+    say_rules(rules, [skill for skill in rules if skill.name in changed], files, project)
     sys.stdout.flush()
     count = counted(len(new), "rule")
     if not yes and can_ask():
