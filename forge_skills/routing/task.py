@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from functools import cache, partial
+from functools import cached_property
 from typing import NamedTuple
 
 from ..files import reason
@@ -112,7 +112,6 @@ class _Reader:
         self._top = workspace.project or workspace.start
         self._given = [paths.given_file(workspace, file) for file in given]
         self._subagent = subagent
-        self._project_files = cache(partial(_project_files, workspace))
         self._worktree = ""  # the first that a path lies in
         self.warnings: list[str] = []
 
@@ -194,18 +193,34 @@ class _Reader:
         return task._replace(changed=tuple(changed), only_looks=task.only_looks and not changed)
 
     def _located(self, named: Sequence[str], given: Sequence[str] = ()) -> tuple[str, ...]:
-        """A worktree in the project is the project again, and a bare name stands for the only file that has it."""
+        """A worktree in the project is the project again."""
         files = list(given)
         for file in named[: MAX_FILES + 1]:
-            name = os.path.basename(file)
-            namesakes = []
-            is_bare = self._workspace.marked and file == paths.given_file(self._workspace, name)
-            if is_bare and not os.path.lexists(os.path.join(self._top, file)):
-                namesakes = [other for other in self._project_files() if f"/{other}".endswith(f"/{name}")]
-            files += namesakes if len(namesakes) == 1 else [file]
+            files += self._meant_by(file)
         for file in files:
             self._worktree = self._worktree or worktree_around(self._top, file)
         return tuple(filter(None, dict.fromkeys(from_own_top(self._top, file) for file in files)))
+
+    def _meant_by(self, file: str) -> list[str]:
+        """A name alone, or a path whose start or middle is left out, stands for the only file that ends so."""
+        written = file.removeprefix(paths.given_file(self._workspace, "."))
+        place = os.path.dirname(file) if "/" in written else file  # a folder that exists may be getting a new file
+        can_be_partial = self._workspace.marked and paths.is_in_project(file) and not file.endswith("/")
+        if not can_be_partial or os.path.lexists(os.path.join(self._top, place)):
+            return [file]
+        start, _, end = written.rpartition(".../")
+        namesakes = self._files_by_name.get(os.path.basename(file), ())
+        fitting = [other for other in namesakes if start in other and f"/{other}".endswith(f"/{end}")]
+        if len(fitting) != 1:
+            return [file]
+        return [*fitting, file] if "/" in written else fitting  # its folder, too, may be new
+
+    @cached_property
+    def _files_by_name(self) -> dict[str, list[str]]:
+        by_name: dict[str, list[str]] = {}
+        for file in _project_files(self._workspace):
+            by_name.setdefault(os.path.basename(file), []).append(file)
+        return by_name
 
 
 def _may_name_changes(text: str) -> bool:

@@ -71,6 +71,22 @@ def test_a_name_stands_for_the_only_file_that_has_it(project):
     assert delegate("Fix it", files=["pager.rs"]).files == ("pager.rs",)
 
 
+@pytest.mark.parametrize("start", ["", "web"])
+@pytest.mark.parametrize("path", ["storage/pager.rs", "core/.../pager.rs", ".../storage/mod.rs", r"storage\mod.rs:12"])
+def test_a_path_that_lacks_a_part_stands_for_the_only_file_that_ends_so(path, start, project):
+    assert "storage" in loaded(f"Fix `{path}`", start=project / start)
+
+
+@pytest.mark.parametrize("path", ["age/pager.rs", "core/pager.rs", "core/.../mod.rs", "docs/.../pager.rs"])
+def test_a_new_or_ambiguous_path_stays_as_it_is_written(path):
+    assert delegate(f"Write {path}").files == (path,)
+
+
+def test_a_path_in_a_folder_that_exists_may_be_a_new_file(project):
+    project.write("storage/other.rs", "")
+    assert delegate("Write storage/pager.rs").files == ("storage/pager.rs",)
+
+
 def test_a_rule_loads_for_most_of_a_folder_and_suggests_for_a_part():
     assert loaded("Fix the off-by-one in core/storage") == "storage"
     assert (loaded("Fix the off-by-one in core/"), suggested("Fix the off-by-one in core/")) == ("", "storage")
