@@ -1,8 +1,9 @@
 """The one way from a task to its skills, for the command line, hooks, library, servers and evals."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..agents.table import Profile
@@ -88,25 +89,21 @@ def delegate(
         catalog = with_packages(workspace, catalog, [os.path.join(workspace.project, file) for file in task.all_files])
     with TimeLimit("Matching the rules"):
         choice = _Choice(workspace, catalog, request, task.text)
-        by_rules = rules.matches_by_task(workspace.settings, choice.catalog, task.text, request.subagent or "")
-        by_rules += _matches_by_files(workspace, choice.catalog, task, request.subagent or "")
+        by_files = _matches_by_files(workspace, choice.catalog, task, request.subagent or "")
         choice.warnings += [*task.warnings, *rules.rule_warnings(workspace.settings)]
     if task.skills_line is not None:
         choice.add_named(task.skills_line, "lead")
     if not task.block and not task.suggestions:  # or else the words, and any judge, have had their say
         _add_by_words_or_judge(choice, task, judge, progress)
-    choice.add_by_rules(by_rules)
+    choice.add_by_rules(by_files)
     return choice.result(task.block, task.suggestions)._replace(files=task.all_files)
 
 
 def for_rules(workspace: Workspace, catalog: Catalog, request: Request) -> Delegation:
     """Only what the rules load. The request's files are spelled from the project's top."""
-    subagent = request.subagent or ""
     choice = _Choice(workspace, catalog, request, request.task)
-    matches = rules.matches_by_task(workspace.settings, choice.catalog, request.task, subagent)
-    if not rules.is_read_only_subagent(workspace.settings, subagent):
-        matches += rules.matches_by_files(workspace, choice.catalog, request.files, {})
-    choice.add_by_rules(matches)
+    files = () if rules.is_read_only_subagent(workspace.settings, request.subagent or "") else request.files
+    choice.add_by_rules(rules.matches_by_files(workspace, choice.catalog, files, {}))
     return choice.result()._replace(suggested=(), files=request.files)
 
 
@@ -160,6 +157,7 @@ class _Choice:
         self._forced = list(map(self._names.find, request.skills))
         self._by_rule: set[str] = set()
         self._matches: dict[str, Match] = {}
+        self._by_task = rules.matches_by_task(workspace.settings, catalog, task, request.subagent or "")
         self._ruled_out = rules.ruled_out(workspace.settings, catalog, task)
         self.barred = self._ruled_out | {skill.name for skill in catalog.skills if not skill.model_invocable}
         if request.agent:
@@ -195,7 +193,7 @@ class _Choice:
             else:
                 self._add(match.skill, min(match.confidence, UNFIT), *match.signals)
 
-    def add_by_rules(self, matches: Iterable[Match]) -> None:
+    def add_by_rules(self, by_files: list[Match]) -> None:
         asked = (self.request.command or "").strip().removeprefix("/").casefold()
         for command, names in self.workspace.settings.commands.items():
             if asked and command.removeprefix("/").casefold() == asked:
@@ -203,7 +201,7 @@ class _Choice:
                     if skill := self._usable(self._names.get(name), name, f"The command {command}"):
                         self._add(skill, _BY_COMMAND, Signal("command", f"[commands] maps {command} to it"))
                         self._by_rule.add(skill.name)
-        for match in matches:
+        for match in self._by_task + by_files:
             if not self._is_barred(match.skill):
                 self._add(match.skill, match.confidence, *match.signals)
                 if match.confidence >= LOAD:
@@ -218,9 +216,9 @@ class _Choice:
         doubtful = [match for match in ranked if match.confidence >= CONSIDER]
         listed = [skill for skill in self.catalog.skills if lists(block, skill)] if block else []
         held = set(map(_identity, listed + self._preloaded()))
-        selected = self._new([match for match in needed if not lists(block, match.skill)], held, len(needed))
+        selected = tuple(self._new([match for match in needed if not lists(block, match.skill)], held))
         held.update(_identity(match.skill) for match in doubtful if lists(f"{block}\n{suggestions}", match.skill))
-        suggested = self._new(doubtful, held, MAX_SUGGESTED)
+        suggested = tuple(islice(self._new(doubtful, held), MAX_SUGGESTED))
         for match in selected:
             if missing := self._missing_servers(match.skill):
                 self.warnings.append(f"{match.skill.name} needs the MCP server {missing}, which is not configured.")
@@ -300,11 +298,10 @@ class _Choice:
         names = preloaded(self.workspace, self.catalog, self.request.agent, self.request.subagent)
         return [skill for skill in map(self._names.get, names) if skill and skill not in self._forced]
 
-    def _new(self, matches: Sequence[Match], held: set[tuple[str, str]], most: int) -> tuple[Match, ...]:
+    def _new(self, matches: Sequence[Match], held: set[tuple[str, str]]) -> Iterator[Match]:
         """The matches whose text is not `held` yet, ready to hand over. They are then held too."""
-        new: list[Match] = []
         for match in matches:
-            if len(new) == most or _identity(match.skill) in held:
+            if _identity(match.skill) in held:
                 continue
             held.add(_identity(match.skill))
             if match.skill.placeholders:  # an agent fills them in when its own tool loads a skill, but not at a read
@@ -312,8 +309,7 @@ class _Choice:
 
                 values = placeholder_values(match.skill, match.skill.placeholders, self.workspace)
                 match = match._replace(placeholders=tuple(values.items()))
-            new.append(match)
-        return tuple(new)
+            yield match
 
     @cached_property
     def _servers(self) -> set[str]:

@@ -114,14 +114,9 @@ def rule_warnings(settings: Settings) -> Iterator[str]:
                 yield f"[route.{name}] paths: the glob {glob[:80]!r} {fault}, so it is ignored."
 
 
-def read_only_types(settings: Settings) -> list[str]:
-    """Of subagents, with their letter case folded."""
-    types = LOOK_UP_SUBAGENTS if settings.read_only_subagents is None else settings.read_only_subagents
-    return [name.casefold() for name in types]
-
-
 def is_read_only_subagent(settings: Settings, subagent: str) -> bool:
-    return subagent.strip().casefold() in read_only_types(settings)
+    types = LOOK_UP_SUBAGENTS if settings.read_only_subagents is None else settings.read_only_subagents
+    return subagent.strip().casefold() in map(str.casefold, types)
 
 
 def _coverage(hits: dict[str, str], members: Groups) -> tuple[float, str]:
