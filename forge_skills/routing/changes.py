@@ -75,10 +75,10 @@ def _asked_changes(git: "_Git", text: str, said: str) -> list[list[str]]:
     return changes
 
 
-def _revisions(git: "_Git", words: list[str]) -> tuple[list[str], str | None]:
+def _revisions(git: "_Git", words: list[str]) -> tuple[list[str], str]:
     ends = {word: re.split(r"\.\.+", word) for word in words}
     known = set(git.known(chain(*ends.values())))
-    heads, bases = [], []
+    heads, base = [], ""
     lowered = ["", "", *map(str.lower, words), ""]
     for place, word in enumerate(words):
         earlier, before, _, after = lowered[place : place + 4]
@@ -88,12 +88,12 @@ def _revisions(git: "_Git", words: list[str]) -> tuple[list[str], str | None]:
             if is_range or is_branch or re.fullmatch(_HASH, ends[word][0]):
                 git.problems.append(f"git does not know {word}")
         elif re.search(_BEFORE_BASE, f"{earlier} {before}") and ".." not in word and word != "HEAD":
-            bases.append(word)
+            base = base or word
         elif not word.isalpha() or word == "HEAD" or before in _BEFORE_REVISION or after == "branch":
             heads.append(word)  # unlike the word in "the main loop"
     if len(heads) > _MAX_REVISIONS:
         git.problems.append(f"only the first {_MAX_REVISIONS} revisions count")
-    return list(dict.fromkeys(heads))[:_MAX_REVISIONS], next(iter(bases), None)
+    return list(dict.fromkeys(heads))[:_MAX_REVISIONS], base
 
 
 class _Git:
@@ -119,9 +119,9 @@ class _Git:
             self.problems.append("this clone is too shallow to show them. Run `git fetch --unshallow`")
         return self.diff(commits[-1], commits[0])
 
-    def of_branch(self, branch: str, base: str | None = None) -> list[str]:
-        base = base or next(iter(self.known(_TRUNKS)), None)
-        if base is None:
+    def of_branch(self, branch: str, base: str = "") -> list[str]:
+        base = base or next(iter(self.known(_TRUNKS)), "")
+        if not base:
             self.problems.append('git has no main or master to compare with. Name the base, as in "against develop"')
             return []
         return self.diff(f"{base}...{branch}")

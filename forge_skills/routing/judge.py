@@ -71,4 +71,4 @@ def names_in(answer: str) -> list[str]:
     names = names_in_line(re.sub(_WRAPPING, "", plain_answer(answer)))
     if names is None:
         raise ForgeError("What it printed has no `Skills:` line")
-    return list(names)
+    return names

@@ -1,6 +1,7 @@
 """What the model sees of each shortlisted skill: the evidence for each of four reasons to need it."""
 
 from collections.abc import Mapping
+from itertools import chain
 from math import log, log1p, sqrt
 from typing import NamedTuple
 
@@ -45,7 +46,7 @@ class Comparison:
     def __init__(self, index: Index, task: Task, project: str | None, without: set[int], most: int = 10) -> None:
         self.index, self.task, self._without = index, task, without
         self.queries = queries = Queries(task, index, project)
-        self.scorer = scorer = Scorer(index, queries.all_terms())
+        self.scorer = scorer = Scorer(index, chain(queries.topic, queries.context, *queries.parts))
         self.said = unquoted(task.request)  # what the request says in its own voice
         self.triggers = self._triggers()
         self.traits = {skill: index.traits(skill) for skill in self._shortlist(max(most, 10))}

@@ -10,12 +10,12 @@ import sqlite3
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import TypeVar
 
 from ... import store
 from ...checksums import content_hash
-from ...files import content
+from ...files import content, remove_quietly
 from ...skills.model import Skill
 from ...storage import evict, make_private
 from ...text import decode
@@ -50,8 +50,7 @@ def consult(skills: Sequence[Skill], question: Callable[["Index"], T], progress:
     except (OSError, sqlite3.OperationalError):  # the folder is read-only or full
         pass
     except (sqlite3.DatabaseError, ValueError):  # the file is damaged
-        with suppress(OSError):
-            os.unlink(path)
+        remove_quietly(path)
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as database:
         return question(Index(database, skills, progress))
 

@@ -94,7 +94,7 @@ def profile_of(skill: Skill, body: str) -> Profile:
         tags.append(LEAD_ONLY)
     if re.search(_LEADS_JOB, own_name):
         tags.append(LEADS_JOB)
-    return Profile(terms(name), stated, body_terms, counts, list(dict.fromkeys(tags)), traits)
+    return Profile(terms(name), stated, body_terms, counts, tags, traits)
 
 
 def _body_terms(body: str) -> list[str]:

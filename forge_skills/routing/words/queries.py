@@ -69,9 +69,6 @@ class Queries:
             for term, weight in query.items():
                 self.topic[term] = self.topic.get(term, 0.0) + scale * weight
 
-    def all_terms(self) -> Iterable[str]:
-        return dict.fromkeys(chain(self.topic, self.context, *self.parts))
-
     def share_in(self, places: Sequence[str]) -> float:
         """The share of the files that lie in some folders, or have some names or endings."""
         endings = tuple(place.lstrip("*") for place in places if place.startswith((".", "*.")) and "/" not in place)
@@ -116,9 +113,7 @@ def _by_count(found: Sequence[str], most: int | None = None) -> dict[str, float]
 
 
 def _by_share(terms_by_file: list[list[str]]) -> dict[str, float]:
-    counts: Counter[str] = Counter()
-    for found in terms_by_file:
-        counts.update(dict.fromkeys(found, 1))
+    counts = Counter(chain(*map(dict.fromkeys, terms_by_file)))
     return {term: sqrt(count / len(terms_by_file)) for term, count in counts.most_common(60)}
 
 
@@ -142,8 +137,9 @@ def _passages(request: str) -> tuple[Passage, dict[Passage, bool]]:
         parts[_END_SENTENCES:-_END_SENTENCES] = []
         paragraphs[_MAX_SENTENCES:-_END_SENTENCES] = []
         tails = []
-    for text in sentences if len(sentences) <= 2 else ():
-        parts += [tuple(terms(clause)) for clause in re.split(r",? (?:and|then|also|plus) |, ", text)]
+    if len(sentences) <= 2:
+        for text in sentences:
+            parts += [tuple(terms(clause)) for clause in re.split(r",? (?:and|then|also|plus) |, ", text)]
     return whole, {part: part in paragraphs for part in parts + paragraphs + tails if part and part != whole}
 
 

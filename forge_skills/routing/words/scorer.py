@@ -71,7 +71,7 @@ class Scorer:
             least = min(3 * (len(found) // 100), STATED - 1)  # where hundreds have a term, a mention does not count
             for skill, counts in found.items():
                 if counts > least:
-                    rough[skill] = rough.get(skill, 0.0) + weight * _rough_score(counts)
+                    rough[skill] += weight * _rough_score(counts)
         scores = Scores()
         for skill in sorted(rough.keys() - without):
             scores[skill] = rough[skill] / (_LENGTH_ALLOWANCE * self._averages[2] + self._index.lengths[skill][2])
@@ -100,8 +100,7 @@ class Scorer:
             by_likelihood = _LIKELIHOOD * weight / length
             by_bm25 = _BM25 * weight * self.rarity[term] / rare_length
             for skill, likelihood, bm25, name_share in self._evidence[term]:
-                score = by_likelihood * likelihood + by_bm25 * bm25 + _NAME_SHARE * name_share
-                scores[skill] = scores.get(skill, 0.0) + score
+                scores[skill] += by_likelihood * likelihood + by_bm25 * bm25 + _NAME_SHARE * name_share
         return scores
 
     def passage_scores(self, passage: Sequence[str], paired: int) -> Scores:

@@ -111,5 +111,5 @@ def stacks_of_file(path: str) -> list[Stack]:
     ending = os.path.splitext(name)[1][1:].lower()
     if not ending:
         return []
-    endings = {ending, *name.lower().split(".")[1:]} & ENDINGS  # store.svelte.ts is both
+    endings = {ending, *name.lower().split(".")[1:]}  # store.svelte.ts is both
     return [stack for stack in STACKS if endings.intersection(stack.endings.split())] or [Stack(ending, ending)]
