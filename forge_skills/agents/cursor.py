@@ -7,7 +7,7 @@ from .tools import Tool
 _TOOLS = {
     "Read": Tool("read", "file_path", "path"),
     "Write": Tool("change", "file_path", "path"),
-    "Shell": Tool("shell", "command", folder_key="working_directory"),
+    "Shell": Tool("shell", "command"),
 }
 
 

@@ -11,7 +11,7 @@ _TOOLS = {
     "read_many_files": Tool("read", "include", "paths"),
     "write_file": Tool("change", "file_path"),
     "replace": Tool("change", "file_path"),
-    "run_shell_command": Tool("shell", "command", folder_key="dir_path"),
+    "run_shell_command": Tool("shell", "command"),
     "activate_skill": Tool("skill", "name"),
 }
 

@@ -20,8 +20,8 @@ _TOOLS = {
     "write": Tool("change", "filePath", "path"),
     "apply_patch": Tool("patch", "patchText"),
     "patch": Tool("patch", "patchText"),
-    "bash": Tool("shell", "command", folder_key="workdir"),
-    "shell": Tool("shell", "command", folder_key="workdir"),
+    "bash": Tool("shell", "command"),
+    "shell": Tool("shell", "command"),
     "skill": Tool("skill", "name", "id"),
 }
 

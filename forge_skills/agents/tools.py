@@ -41,6 +41,13 @@ class ToolUse:
         return earlier
 
 
+def first(node: dict[str, Any], *keys: str) -> Any:
+    for key in keys:
+        if node.get(key) is not None:
+            return node[key]
+    return None
+
+
 def line_count(path: str) -> int:
     return content(path).rstrip().count(b"\n") + 1
 
@@ -49,15 +56,10 @@ class Tool:
     """One of an agent's tools. Its argument under the first of `keys` that is given says what it acts on."""
 
     def __init__(
-        self,
-        kind: Literal["read", "change", "patch", "shell", "skill"],
-        *keys: str,
-        folder_key: str = "",
-        keeps_folder: bool = False,
+        self, kind: Literal["read", "change", "patch", "shell", "skill"], *keys: str, keeps_folder: bool = False
     ) -> None:
         self.kind = kind
         self.keys = keys
-        self.folder_key = folder_key  # the argument for the folder that a command runs in
         self.keeps_folder = keeps_folder  # a `cd` lasts, so a hook is given the folder where the command ended
 
     def use(self, given: object, folder: str, *, is_saved: bool = False) -> ToolUse:
@@ -66,9 +68,8 @@ class Tool:
         Of a command's words, only files count. Those of a saved call may be gone by now, and its looks are left out.
         """
         arguments = table(given)
-        value = given  # some calls have what they act on alone, in place of a table of arguments
-        if isinstance(given, dict):
-            value = next((given[key] for key in self.keys if key in given), None)
+        # Some calls have what they act on alone, in place of a table of arguments.
+        value = first(given, *self.keys) if isinstance(given, dict) else given
         use = ToolUse()
         if self.kind == "read":
             use.looked = [full_path(folder, path) for path in texts(value)]
@@ -80,7 +81,7 @@ class Tool:
         elif self.kind == "skill":
             use.skills = [name.strip().removeprefix("/") for name in texts(value)]
         else:
-            folder = full_path(folder, text(arguments.get(self.folder_key)))
+            folder = full_path(folder, text(first(arguments, "workdir", "working_directory", "dir_path")))
             use, ended_in = _command_use(value, folder, is_saved)
             if self.keeps_folder and not is_saved and (began_in := _before_moving(folder, ended_in)):
                 # The agent may have put the folder back, so the reading that finds more files wins.

@@ -4,7 +4,6 @@ A transcript also holds the task and every file that was read, and none of that 
 Agents' formats differ in their keys but have the same shape, so one walk reads them all.
 """
 
-import json
 import os
 import re
 from contextlib import suppress
@@ -15,7 +14,8 @@ from urllib.parse import unquote
 from ..agents.base import all_agents
 from ..agents.claude import SKILL_OPENING
 from ..agents.settings import table, tables, text
-from ..agents.tools import Tool, ToolUse
+from ..agents.tools import Tool, ToolUse, first
+from ..text import parse_json
 from .scripts import script_calls
 
 _CALLS = {"tool_use", "tool", "function", "function_call", "custom_tool_call", "local_shell_call"}
@@ -66,9 +66,8 @@ class Call(NamedTuple):
     folder: str  # where it was made, if the transcript says
 
     def use(self, folder: str) -> ToolUse:
-        tool, given = tool_named(self.tool), table(self.arguments)
-        runs_in = text(_first(given, "workdir", "working_directory", "dir_path"))
-        return tool.use(self.arguments, os.path.join(folder, runs_in), is_saved=True) if tool else ToolUse()
+        tool = tool_named(self.tool)
+        return tool.use(self.arguments, folder, is_saved=True) if tool else ToolUse()
 
 
 class Transcript:
@@ -143,7 +142,7 @@ class Transcript:
         arguments = _arguments(node)
         if isinstance(arguments, str):
             arguments = parsed(arguments) or arguments
-        tool = text(_first(node, "name", "tool_name", "tool") or table(node, "function").get("name")) or "shell"
+        tool = text(first(node, "name", "tool_name", "tool") or table(node, "function").get("name")) or "shell"
         call = Call(self.line, tool, arguments, _id(node) or f"line {self.line}, {len(self.calls)}", self.folder)
         if tool == "exec" and isinstance(arguments, str):
             self._script = [call._replace(tool=name, arguments=given) for name, given in script_calls(arguments)]
@@ -196,8 +195,8 @@ def read_transcript(source: str) -> Transcript:
 
 def parsed(source: str) -> Any:
     try:
-        return json.loads(source) if source.lstrip().startswith(("{", "[")) else None
-    except (ValueError, RecursionError):
+        return parse_json(source) if source.lstrip().startswith(("{", "[")) else None
+    except ValueError:
         return None
 
 
@@ -222,17 +221,10 @@ def _as_patch(changes: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _first(node: dict[str, Any], *keys: str) -> Any:
-    for key in keys:
-        if node.get(key) is not None:
-            return node[key]
-    return None
-
-
 def _id(node: dict[str, Any]) -> str:
-    return text(_first(node, "tool_use_id", "call_id", "tool_id", "toolCallId", "callID", "id"))
+    return text(first(node, "tool_use_id", "call_id", "tool_id", "toolCallId", "callID", "id"))
 
 
 def _arguments(node: dict[str, Any]) -> Any:
     holder = table(node, "function") or table(node, "state") or node
-    return _first(holder, "input", "arguments", "args", "parameters", "action")
+    return first(holder, "input", "arguments", "args", "parameters", "action")

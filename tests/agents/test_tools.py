@@ -4,7 +4,7 @@ import pytest
 
 from forge_skills.agents.tools import Tool
 
-SHELL = Tool("shell", "command", folder_key="workdir")
+SHELL = Tool("shell", "command")
 FILE = "core/pager.rs"
 
 
