@@ -28,7 +28,7 @@ _SKILL_SIGNS = (SKILL_OPENING.encode(), b"<command-name>", b'"filename":', b"<sk
 _FORGE_SIGNS = (b"## Skills to load before", b"## Skills for this file", b"## Skills that may", b"`Skills: NAME, NAME`")
 # What a read or a command must have to show a skill or to change a file. Following each one would cost too much.
 _TELLING = re.compile(
-    r"\.md|/\*|load |apply_patch|>(?<![=-]>)(?!&| ?/dev/null)"
+    r"\.md|tool-results|/\*|load |apply_patch|>(?<![=-]>)(?!&| ?/dev/null)"
     r"|tee |cp |mv |(?:sed|perl) [^|;]{0,40}-\w*i|-Content|Out-File"
 )
 
@@ -177,7 +177,7 @@ class SavedSession:
 
     def _keep(self, call: Call, record: dict[str, Any]) -> None:
         use = call.use(call.folder)
-        use.printed = [part for part in use.printed if part[0].endswith(".md")]
+        use.printed = [part for part in use.printed if part[0].endswith(".md") or "tool-results" in part[0]]
         if not (use.changed or use.printed or use.skills or use.loaded):
             return
         agent = text(record.get("agentId")) or str(record.get("isSidechain") or "")
@@ -187,12 +187,13 @@ class SavedSession:
         self.steps.append(Step(call, use, agent, self.last_time, f"{origin} {call.id}", is_inherited))
         if record.get("type") in ("assistant", "response_item") and not call.id.startswith("line "):
             self._waiting.append(f'"{call.id}"'.encode())
+        elif use.printed and call.id.startswith("exec-"):
+            self._waiting.append(b'_call_output"')
 
     def _has_worked(self, step: Step) -> bool:
         """A command that ends with an error, as failing tests do, has mostly done its work before that."""
         transcript, call = self._transcript, step.call
-        if call.id in transcript.complaints:
-            step.use.printed = [part for part in step.use.printed if not transcript.could_not_open(call.id, part[0])]
+        step.use.printed = transcript.shown(call.id, step.use.printed)
         if call.id in transcript.failed:
             step.use.loaded = []
         tool = tool_named(call.tool)

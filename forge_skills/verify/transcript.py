@@ -14,8 +14,10 @@ from urllib.parse import unquote
 from ..agents.base import all_agents
 from ..agents.claude import SKILL_OPENING
 from ..agents.settings import table, tables, text
+from ..agents.shell import Excerpt
 from ..agents.tools import Tool, ToolUse, first
-from ..text import parse_json
+from ..files import content
+from ..text import decode, parse_json
 from .scripts import script_calls
 
 _CALLS = {"tool_use", "tool", "function", "function_call", "custom_tool_call", "local_shell_call"}
@@ -32,6 +34,8 @@ _FAILED = ("error", "failed", "cancelled", "declined")
 _EXIT_CODE = re.compile(r"(?:exited with code|exit.code\"?:?) *(-?\d+)", re.IGNORECASE)
 _FAILURE = re.compile(r"Script failed|Error executing tool|apply_patch verification failed|aborted|\w+.{0,20} rejected")
 _CANNOT_OPEN = ("No such file", "Permission denied", "Operation not permitted", "Cannot find path")
+_CUT = re.compile(r"\n\.{3}\n(?=</persisted)|…\d+ \w+ truncated…|\n\n\.{3} \[\d+ \w+ truncated] \.{3}\s*")
+_SAMPLE = 30  # characters that tell one file from another
 # How Claude Code and Codex give an agent a skill that was preloaded or typed.
 _GIVEN_SKILL = re.compile(
     rf"{SKILL_OPENING} *(?P<folder>.*\S)"
@@ -50,7 +54,7 @@ def tool_named(name: str) -> Tool | None:
             kinds[known] = tool.kind
             keys.setdefault(tool.kind, []).extend(tool.keys)
     kind: Any = "read" if re.search(r"__read_(?:text_)?file$", name) else kinds.get(name)
-    return Tool(kind, *dict.fromkeys(keys[kind])) if kind else None
+    return Tool(kind, *keys[kind]) if kind else None
 
 
 class Said(NamedTuple):
@@ -75,10 +79,12 @@ class Transcript:
         self.said: list[Said] = []
         self.calls: list[Call] = []
         self.failed: dict[str, bool] = {}  # by a call's id: whether it ran all the same, and ended with an error code
-        self.complaints: dict[str, str] = {}  # by its id: the lines of its output that say a file could not be opened
         self.has_turns = False  # it is a record of turns, in which a read would show
         self.folder = ""
         self.line = 1
+        self._flawed: dict[str, str] = {}  # by a call's id: an output that may lack a file
+        self._saved: dict[str, list[Excerpt]] = {}  # by the file in which Claude Code put a long output
+        self._ran: list[str] = []  # the ids of a script's commands, which share its output
         self._is_streaming = False
         self._script: list[Call] = []  # the calls of Codex's latest script
 
@@ -99,10 +105,15 @@ class Transcript:
             tool = "Skill" if given["name"] else "Read"
             self._add_call({"name": tool, "input": given["name"] or given["file"] or f"{given['folder']}/SKILL.md"})
 
-    def could_not_open(self, call_id: str, path: str) -> bool:
-        """A complaint may spell the path from any folder, so its last two names are enough."""
-        ending = "/".join(path.split(os.sep)[-2:])
-        return ending in self.complaints.get(call_id, "").replace("\\", "/")
+    def shown(self, call_id: str, printed: list[Excerpt]) -> list[Excerpt]:
+        """The parts that reached the agent. Ask in the order of the calls."""
+        parts = list(printed)
+        for path, cuts in printed:
+            parts += [(file, earlier + cuts) for file, earlier in self._saved.get(path, ())]
+        output = self._flawed.get(call_id, "")
+        if saved := re.search(r"output saved to: (.+)", output):
+            self._saved[saved[1]] = parts
+        return [part for part in parts if not _lacks(output.replace("\\n", "\n"), part[0])]
 
     def _visit(self, node: dict[str, Any], is_own: bool | None, holder: str) -> None:
         kind = text(node.get("type"))
@@ -150,6 +161,8 @@ class Transcript:
         else:
             self.calls.append(call)
         self.has_turns = True
+        if call.id.startswith("exec-"):
+            self._ran.append(call.id)
         if not node.keys().isdisjoint(("state", "status", "success", "exit_code", "result")):
             self._note_outcome(call.id, node | table(node, "state"))
 
@@ -170,10 +183,12 @@ class Transcript:
         # A script may run several commands. If only some failed, their complaints tell which files went unread.
         if _is_flagged(node) or any(map(_FAILURE.match, outputs)) or (codes and "0" not in codes):
             self.failed[call_id] = bool(codes) and not any("apply_patch" in output[:400] for output in outputs)
-        for output in outputs + _texts(node.get("aggregated_output")) + _texts(node.get("content")):
-            for complaint in filter(output.__contains__, _CANNOT_OPEN):
-                lines = [line for line in re.split(r"\n|\\n", output) if complaint in line]
-                self.complaints[call_id] = "\n".join([self.complaints.get(call_id, ""), *lines])
+        output = "\n".join(outputs + _texts(node.get("aggregated_output")) + _texts(node.get("content")))
+        ids = [call_id]
+        if outputs:
+            ids, self._ran = ids + self._ran, []
+        if any(map(output.__contains__, (*_CANNOT_OPEN, " truncated", "</persisted"))):
+            self._flawed |= dict.fromkeys(ids, output)
 
 
 def read_transcript(source: str) -> Transcript:
@@ -198,6 +213,20 @@ def parsed(source: str) -> Any:
         return parse_json(source) if source.lstrip().startswith(("{", "[")) else None
     except ValueError:
         return None
+
+
+def _lacks(output: str, path: str) -> bool:
+    """Whether a file could not be opened, or a cut runs through its text or took all of it."""
+    ending = "/".join(path.split(os.sep)[-2:])  # a complaint may spell the path from any folder
+    for line in output.replace("\\", "/").split("\n"):
+        if ending in line and any(map(line.__contains__, _CANNOT_OPEN)):
+            return True
+    if not (cut := _CUT.search(output)):
+        return False
+    source = decode(content(path))
+    if output[: cut.start()][-_SAMPLE:] in source or output[cut.end() :][:_SAMPLE] in source:
+        return True
+    return not any(line in output for line in source.split("\n") if len(line) > _SAMPLE)
 
 
 def _is_flagged(node: dict[str, Any]) -> bool:

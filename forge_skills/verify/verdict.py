@@ -148,8 +148,9 @@ def find_read(transcript: Transcript, skill: Skill, project: str) -> str | None:
         if call.id in transcript.failed:
             continue
         use = call.use(call.folder if os.path.isdir(call.folder) else project)
+        use.printed = transcript.shown(call.id, use.printed)
         for path, _ in use.printed:
-            if skill.path and real_path(path) == file and not transcript.could_not_open(call.id, path):
+            if skill.path and real_path(path) == file:
                 lines = use.lines_read(path, count, lines)
         if lines == count or _is_loaded(call, use, skill):
             return f"line {call.line}: {call.tool} {one_line(' '.join(_strings(call.arguments)))[:300]}"

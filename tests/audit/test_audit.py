@@ -13,6 +13,8 @@ from terminals import Terminal, needs_pty
 
 SKILL, FILE = ".claude/skills/storage/SKILL.md", "core/pager.rs"
 PATCH = f"*** Begin Patch\n*** Update File: {FILE}\n@@\n-a\n+b\n*** End Patch"
+BODY = "".join(f"Mind the order of the pages in step {number}.\n" for number in range(50))
+LOG = "test pager::splits ... ok\n" * 50
 FIRST, LATER, NEVER = (1, 1, 0), (1, 0, 1), (1, 0, 0)
 
 
@@ -23,7 +25,7 @@ def days_ago(days):
 @pytest.fixture(autouse=True)
 def storage(project, rule, monkeypatch):
     rule("storage", 'paths = ["core/**"]')
-    project.add_skill("storage", "Pages.", body="Mind the order.\n" * 50)
+    project.add_skill("storage", "Pages.", body=BODY)
     project.write(FILE, "")
     monkeypatch.setenv("GIT_AUTHOR_DATE", days_ago(100))
     project.git("add", "-A")
@@ -87,7 +89,26 @@ FAILED = {"is_error": True, "content": "The user doesn't want to proceed"}
 TESTS_FAILED = {"is_error": True, "content": "Exit code 101\n2 tests failed"}
 FORKED = [record | {"toolUseResult": {"status": "forked"}} for record in tool("Skill", skill="storage")]
 ATTACHED = [{"type": "attachment", "attachment": {"type": "file", "filename": SKILL}}]
+SAVED = "/home/me/.claude/projects/app/lead/tool-results/b1.txt"
+
+
+def previewed(command, preview):
+    opening = f"<persisted-output>\nOutput too large (59.7KB). Full output saved to: {SAVED}\n\nPreview (first 2KB):"
+    result = {"content": f"{opening}\n{preview}\n...\n</persisted-output>", "is_error": False}
+    return tool("Bash", result, command=command)
+
+
+PREVIEW = previewed(f"cat {SKILL} log", BODY[:900])
+CUT_ERROR = {"is_error": True, "content": f"Exit code 1\n{BODY[:900]}\n\n... [20012 characters truncated] ...\n\n{LOG}"}
 CLAUDE = {
+    "a preview": ([PREVIEW, edit()], NEVER),
+    "a preview of what came before": ([previewed(f"cat log {SKILL}", LOG), edit()], NEVER),
+    "a preview that holds it all": ([previewed(f"cat {SKILL} log", BODY + LOG), edit()], FIRST),
+    "a preview, and the saved output": ([PREVIEW, read(SAVED), edit()], FIRST),
+    "a preview, and the saved output later": ([PREVIEW, edit(), read(SAVED, limit=9), read(SAVED, offset=10)], LATER),
+    "a preview, and a glance at the saved output": ([PREVIEW, tool("Bash", command=f"head {SAVED}"), edit()], NEVER),
+    "a preview of the saved output": ([PREVIEW, previewed(f"cat {SAVED}", BODY[:900]), edit()], NEVER),
+    "a failed command's cut output": ([tool("Bash", CUT_ERROR, command=f"cat {SKILL}; make"), edit()], NEVER),
     "a read": ([read(), edit(), read(), edit()], FIRST),
     "pages": ([read(limit=30), read(offset=31), edit()], FIRST),
     "a glance": ([read(limit=4), edit(), tool("Bash", command=f"cat {SKILL}")], LATER),
@@ -131,16 +152,26 @@ def item(kind, **fields):
 
 PATCHED, CAT = custom("apply_patch", PATCH), call("exec_command", {"cmd": f"sed -n '1,220p' {SKILL}"})
 TYPED = f"<skill>\n<name>storage</name>\n<path>{SKILL}</path>\n"
+RAN = item("CommandExecution", command=["sh", "-c", f"cat {SKILL}"])
+
+
+def cut(head, tail, key="c"):
+    return {"type": "function_call_output", "call_id": key, "output": f"Output:\n{head}…5286 tokens truncated…{tail}"}
+
+
 CODEX = {
+    "a cut in it": ([CAT, cut(BODY[:900], BODY[1000:]), PATCHED], NEVER),
+    "a cut through its start": ([CAT, cut(LOG, BODY[1000:]), PATCHED], NEVER),
+    "a cut around it": ([CAT, cut(LOG, LOG), PATCHED], NEVER),
+    "a cut after it, and an edit of it since": ([CAT, cut(BODY[:-9] + LOG, LOG), PATCHED], FIRST),
+    "a cut in a script's output": ([RAN, cut(json.dumps(BODY[:900])[:-1], LOG, "script"), PATCHED], NEVER),
+    "a cut in the next script's": ([RAN, cut(BODY + LOG, LOG, "one"), cut(LOG, LOG, "two"), PATCHED], FIRST),
     "a command": ([CAT, PATCHED], FIRST),
     "a program with arguments": ([call("shell", {"command": ["apply_patch", PATCH]}), CAT], LATER),
     "a working folder": ([call("shell_command", {"command": f"cat ../{SKILL}", "workdir": "core"}), PATCHED], FIRST),
     "a typed skill": ([{"type": "message", "role": "user", "content": [{"text": TYPED}]}, PATCHED], FIRST),
     "a script": ([custom("exec", f"await tools.apply_patch({json.dumps(PATCH)})")], NEVER),
-    "what a script ran": (
-        [item("CommandExecution", command=["sh", "-c", f"cat {SKILL}"]), item("FileChange", changes={FILE: {}})],
-        FIRST,
-    ),
+    "what a script ran": ([RAN, item("FileChange", changes={FILE: {}})], FIRST),
     "a script's patch, where only commands are recorded": (
         [item("CommandExecution", command=["ls"]), custom("exec", f"await tools.apply_patch(`{PATCH}`)")],
         NEVER,

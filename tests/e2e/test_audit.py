@@ -63,3 +63,18 @@ def test_codexs_sessions(project, skills, forge, session):
     }
     assert counts["late"][2] >= 1
     assert (report["sessions"], report["without_forge"]["changed"]) == (1, 0)
+
+
+@pytest.mark.parametrize("name", ["claude", "codex"])
+def test_an_output_that_the_client_cuts_is_no_read(name, project, skills, forge, session):
+    with skills["never"].open("a") as file:
+        file.writelines(f"Step {number} says what to do, and why that matters.\n" for number in range(1500))
+    commands = f"cat {skills['early']} {skills['never']}", "echo two > core/pager.rs"
+    steps, options = list(map(CLIENTS["codex"].shell, commands)), ["-s", "danger-full-access"]
+    if name == "claude":
+        steps, options = [("Bash", {"command": command}) for command in commands], ["--allowedTools", "Bash,Edit"]
+
+    session(name, options=options, lead_steps=steps, task=None)
+
+    counts = audited(forge)[1]
+    assert (counts["early"], counts["never"]) == ((1, 1, 0), (1, 0, 0))

@@ -56,12 +56,14 @@ def test_a_read_in_a_script_counts():
         [output(f"cat: {PATH}: No such file or directory\n")],
         [output('{"exit_code":0}', json.dumps({"exit_code": 1, "output": f"cat: {PATH}: Permission denied\n"}))],
         [output(status="failed")],
+        [output("The te…900 tokens truncated…xt.")],
+        [ran(f"cat {PATH}", id="exec-1"), output("The te…900 tokens truncated…xt.")],
         [ran(f"cat {PATH}", status="failed", exit_code=1), output("")],
         [ran(f"cat {PATH}", status="declined"), output("")],
         [ran("ls", exit_code=0), output("")],
     ],
 )
-def test_a_read_that_failed_or_never_ran_does_not(outcome):
+def test_a_read_that_failed_was_cut_or_never_ran_does_not(outcome):
     assert not is_read(script(CAT), *outcome)
 
 
