@@ -7,8 +7,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cache
+from math import inf
 from pathlib import Path
 
 from ..agents.table import PROFILES
@@ -52,8 +52,9 @@ class Audit:
         self.by_skill: dict[str, Counts] = defaultdict(Counts)
         self._checkouts = Checkouts(workspace.require_project())
         self._changes: dict[Skill, dict[str, Change]] = defaultdict(dict)  # by the first call's key
+        self._by_agent: dict[tuple[str, Skill], Change] = {}
+        self._read_at: dict[tuple[str, Skill], float] = {}
         self._skill_at = cache(self._find_skill)
-        self._line_count = cache(line_count)
         self._copies = catalog.copies
         self._names = Names(Catalog(tuple({skill.name: skill for skill in (*self.rules, *catalog.skills)}.values())))
         self._governing: dict[str, list[Skill]] = {}  # by each changed file
@@ -70,57 +71,43 @@ class Audit:
             except (OSError, ValueError):
                 self.unreadable += 1
                 continue
-            if saved.id and _seconds(saved.last_time) >= since:
+            if saved.id and saved.last_time >= since:
                 self.sessions[saved.id] = self.sessions.get(saved.id) or saved.has_forge
                 self._find_changes(saved, since)
         for skill, changes in self._changes.items():
             created = self._created(skill, min(change.time for change in changes.values()))
             for change in changes.values():
+                group = self.with_forge if self.sessions[change.session] else self.without_forge
                 if change.time >= created:
-                    self._count(skill, change)
-
-    def _count(self, skill: Skill, change: Change) -> None:
-        group = self.with_forge if self.sessions[change.session] else self.without_forge
-        for counts in self.total, group, self.by_skill[skill.name]:
-            counts.changed += 1
-            counts.read_first += change.read_first
-            counts.read_later += change.read_later
+                    for counts in self.total, group, self.by_skill[skill.name]:
+                        counts.changed += 1
+                        counts.read_first += change.read_first
+                        counts.read_later += change.read_later
 
     def _find_changes(self, saved: SavedSession, since: float) -> None:
         self._match({path for step in saved.steps for path in step.use.changed} - self._governing.keys())
-        by_agent: dict[str, list[Step]] = defaultdict(list)
+        lines: Counter[tuple[str, str]] = Counter()
         for step in saved.steps:
-            by_agent[step.agent].append(step)
-        for steps in by_agent.values():
-            changes: dict[str, Change] = {}  # this and the next are by the skill's file
-            read: set[str] = set()
-            lines: Counter[str] = Counter()
-            for step in steps:
-                for skill in self._skills_read(step, lines):
-                    read.add(skill.file)
-                    if change := changes.get(skill.file):
-                        change.read_later = not change.read_first
-                for path in () if step.is_inherited else step.use.changed:
-                    for skill in self._governing[path]:
-                        if skill.file not in changes and _seconds(step.time) >= since:
-                            change = Change(saved.id, _seconds(step.time), skill.file in read)
-                            changes[skill.file] = self._changes[skill].setdefault(step.key, change)
+            for skill in self._skills_read(step, lines):
+                self._read_at.setdefault((step.agent, skill), step.time)
+                if change := self._by_agent.get((step.agent, skill)):
+                    change.read_later = not change.read_first
+            for path in step.use.changed if step.time >= since else ():
+                for skill in self._governing[path]:
+                    key = step.agent, skill
+                    if key not in self._by_agent:
+                        is_inherited = self._read_at.get((saved.parent, skill), inf) <= saved.start
+                        change = Change(saved.id, step.time, key in self._read_at or is_inherited)
+                        self._by_agent[key] = self._changes[skill].setdefault(step.key, change)
 
     def _match(self, paths: set[str]) -> None:
         """To edit a skill is not to change a file that it, or a rule for Markdown, governs."""
-        files = defaultdict(list)
+        files = {path: file for path in paths if not is_skill_md(path) and (file := self._checkouts.from_top(path))}
+        governed = governed_files(self.rules, list(files.values()), self._checkouts.project) if files else {}
         for path in paths:
-            self._governing[path] = []
-            if not is_skill_md(path) and (file := self._checkouts.from_top(path)):
-                files[file].append(path)
-        if not files:
-            return
-        for skill, governed in governed_files(self.rules, list(files), self._checkouts.project).items():
-            for file in governed:
-                for path in files[file]:
-                    self._governing[path].append(skill)
+            self._governing[path] = [skill for skill, hits in governed.items() if files.get(path) in hits]
 
-    def _skills_read(self, step: Step, lines: Counter[str]) -> list[Skill]:
+    def _skills_read(self, step: Step, lines: Counter[tuple[str, str]]) -> list[Skill]:
         """`lines` has how far the agent has read each skill, since a file may come in pages."""
         skills = list(map(self._names.get, step.use.loaded))
         for name in step.use.skills:  # Claude Code loads the user's own skill in place of a project's namesake
@@ -128,9 +115,10 @@ class Audit:
             skills.append(self._skill_at(personal) if os.path.isfile(personal) else self._names.get(name))
         for path, _ in step.use.printed:
             if skill := self._skill_at(path):
-                count = self._line_count(path if os.path.isfile(path) else skill.file)
-                lines[skill.file] = step.use.lines_read(path, count, lines[skill.file])
-                if lines[skill.file] >= count:
+                count = line_count(path if os.path.isfile(path) else skill.file)
+                key = step.agent, skill.file
+                lines[key] = step.use.lines_read(path, count, lines[key])
+                if lines[key] >= count:
                     skills.append(skill)
         return list(filter(None, skills))
 
@@ -159,11 +147,3 @@ class Audit:
             done = ask_git(project, "rev-list", "--format=%at", "HEAD", "--", anywhere)
             times += map(int, re.findall(rb"(?m)^\d+$", done.stdout if done else b""))
         return min(times)
-
-
-def _seconds(timestamp: str) -> float:
-    """A record with no time that can be read counts as today's."""
-    try:
-        return datetime.fromisoformat(timestamp).timestamp()
-    except (ValueError, OverflowError, OSError):
-        return time.time()

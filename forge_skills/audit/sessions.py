@@ -5,8 +5,10 @@ Most of a session is output and talk, so a line is parsed only if its bytes show
 
 import json
 import re
+import time
 from collections import deque
 from contextlib import suppress
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -18,9 +20,7 @@ from ..agents.tools import ToolUse
 from ..verify.transcript import Call, Transcript, tool_named
 from .checkouts import Checkouts
 
-_FIRST_LINES = 200  # in which a session must name its folder
 _PARALLEL_CALLS = 32
-_LONGEST_FOLDER_NAME = 200  # Claude Code cuts it there, and adds a hash
 _CODEX_KIND = re.compile(
     rb'"type": ?"(\w+_call|\w+_output|message|turn_context|CommandExecution|FileChange|patch_apply_end)"'
 )
@@ -38,10 +38,9 @@ class Step(NamedTuple):
 
     call: Call
     use: ToolUse
-    agent: str  # a subagent's id, where several agents share a file
-    time: str
+    agent: str
+    time: float
     key: str  # the same in each copy of the call, as a resumed or forked session has
-    is_inherited: bool  # made by the agent that this one was forked from
 
 
 def saved_files(checkouts: Checkouts) -> list[Path]:
@@ -52,11 +51,11 @@ def saved_files(checkouts: Checkouts) -> list[Path]:
             files += folder.rglob("*.jsonl")
     for name in "sessions", "archived_sessions":
         files += Path(PROFILES["codex"].user_folder.path(), name).rglob("rollout-*.jsonl*")
-    return sorted(files)
+    return sorted(files, key=lambda path: ("subagents" in path.parts, path.name))  # forks after parents
 
 
 def _folder_name(path: str) -> str:
-    return re.sub(r"[^A-Za-z0-9]", "-", path)[:_LONGEST_FOLDER_NAME]
+    return re.sub(r"[^A-Za-z0-9]", "-", path)[:200]  # Claude Code cuts it there, and adds a hash
 
 
 class SavedSession:
@@ -66,9 +65,11 @@ class SavedSession:
         self.is_codex = path.name.startswith("rollout-")
         self.id = ""  # of the session, or "" if the file is not the project's
         self.has_forge = False
-        self.last_time = ""
+        self.parent = ""  # the agent whose history it began with, if the file has no copy of that
+        self.start = self.last_time = time.time()
         self.steps: list[Step] = []
         self._path = path
+        self._agent = str(path)
         self._transcript = Transcript()
         self._waiting: deque[bytes] = deque(maxlen=_PARALLEL_CALLS)  # the ids of those whose outcome is yet to come
         self._direct_call = b"\0"  # the id of Codex's latest call outside a script, which it records twice
@@ -92,16 +93,19 @@ class SavedSession:
 
     def _identify(self, file: BinaryIO, checkouts: Checkouts) -> None:
         record = None
-        for line in islice(file, _FIRST_LINES):
+        for line in islice(file, 200):  # a session names its folder early
             try:
                 record = table(json.loads(line))
             except (ValueError, RecursionError):
                 continue
-            facts = table(record, "payload") if self.is_codex else record
+            if record.get("type") == "fork-context-ref":
+                self.parent = f"{self._path.parents[1]}.jsonl"
+            facts = table(record, "payload") or record
             if folder := text(facts.get("cwd")):
                 if checkouts.has_session_from(folder):
-                    self._transcript.folder, self.last_time = folder, text(record.get("timestamp"))
                     self._begin(facts)
+                    self._take(record)
+                    self.start = self.last_time
                 return
         if record is None and file.tell():
             raise ValueError("it is not JSON")
@@ -110,7 +114,9 @@ class SavedSession:
         if self.is_codex:
             parent = table(facts, "source", "subagent", "thread_spawn").get("parent_thread_id")
             self.id = text(facts.get("session_id") or facts.get("parent_thread_id") or parent or facts.get("id"))
-            self._family = text(facts.get("forked_from_id") or facts.get("id"))
+            self._agent = text(facts.get("id"))
+            self._family = text(facts.get("forked_from_id")) or self._agent
+            self.parent = self._family if facts.get("history_base") else ""
             if isinstance(first := facts.get("subagent_history_start_ordinal"), int):
                 self._own_from = first
         elif "subagents" in self._path.parts or self._path.name.startswith("agent-"):
@@ -152,17 +158,18 @@ class SavedSession:
     def _take(self, record: dict[str, Any]) -> None:
         """Other kinds of record than these repeat a subagent's calls, or a request."""
         transcript, kind = self._transcript, record.get("type")
-        facts = table(record, "payload") if self.is_codex else record
+        facts = table(record, "payload") or record
         transcript.folder = text(facts.get("cwd")) or transcript.folder
         transcript.line += 1
-        self.last_time = text(record.get("timestamp")) or self.last_time
+        with suppress(ValueError, OverflowError, OSError):
+            self.last_time = datetime.fromisoformat(text(record.get("timestamp"))).timestamp()
         if kind in ("response_item", "event_msg"):
             if facts.get("name") not in (None, "exec"):
                 self._direct_call = f'"{facts.get("call_id")}"'.encode()
             if not _is_idle(part := table(facts, "item") or facts):
                 transcript.add(part)
         elif kind == "attachment":
-            transcript.add(record.get("attachment"), False, "attachment")
+            transcript.add(record.get(kind), False, kind)
         elif kind == "assistant":
             transcript.add([part for part in tables(table(record, "message").get("content")) if not _is_idle(part)])
         elif kind == "user":
@@ -180,24 +187,24 @@ class SavedSession:
         use.printed = [part for part in use.printed if part[0].endswith(".md") or "tool-results" in part[0]]
         if not (use.changed or use.printed or use.skills or use.loaded):
             return
-        agent = text(record.get("agentId")) or str(record.get("isSidechain") or "")
+        agent = self._agent + str(record.get("agentId") or record.get("isSidechain") or "")
         origin = self._family or f"{record.get('uuid') or self._path} {self.last_time}"
-        is_inherited = isinstance(record.get("ordinal"), int) and record["ordinal"] < self._own_from
+        if isinstance(record.get("ordinal"), int) and record["ordinal"] < self._own_from:
+            use.changed = []
         call = call._replace(arguments=None)  # they may be large
-        self.steps.append(Step(call, use, agent, self.last_time, f"{origin} {call.id}", is_inherited))
-        if record.get("type") in ("assistant", "response_item") and not call.id.startswith("line "):
-            self._waiting.append(f'"{call.id}"'.encode())
-        elif use.printed and call.id.startswith("exec-"):
-            self._waiting.append(b'_call_output"')
+        self.steps.append(Step(call, use, agent, self.last_time, f"{origin} {call.id}"))
+        if not call.id.startswith("line "):
+            self._waiting.append(b'_call_output"' if call.id.startswith("exec-") else f'"{call.id}"'.encode())
 
     def _has_worked(self, step: Step) -> bool:
         """A command that ends with an error, as failing tests do, has mostly done its work before that."""
         transcript, call = self._transcript, step.call
         step.use.printed = transcript.shown(call.id, step.use.printed)
-        if call.id in transcript.failed:
-            step.use.loaded = []
+        if call.id not in transcript.failed:
+            return True
+        step.use.loaded = []
         tool = tool_named(call.tool)
-        return call.id not in transcript.failed or bool(transcript.failed[call.id] and tool and tool.kind == "shell")
+        return bool(transcript.failed[call.id] and tool and tool.kind == "shell")
 
 
 def _is_idle(part: dict[str, Any]) -> bool:

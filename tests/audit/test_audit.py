@@ -65,13 +65,13 @@ def claude(home, project):
 
 @pytest.fixture
 def codex(home, project):
-    def save(*payloads, folder="sessions/2026/01/02", **facts):
+    def save(*payloads, folder="sessions/2026/01/02", name=None, **facts):
         facts = {"id": str(uuid.uuid4()), "cwd": str(project.path)} | facts
         records = [{"type": "session_meta", "payload": facts}]
         for payload in payloads:
             records.append({"type": "event_msg" if "item" in payload else "response_item", "payload": payload})
         lines = [json.dumps({"timestamp": days_ago(0), "ordinal": n} | record) for n, record in enumerate(records)]
-        return home.write(f".codex/{folder}/rollout-{facts['id']}.jsonl", "\n".join(lines))
+        return home.write(f".codex/{folder}/rollout-{name or facts['id']}.jsonl", "\n".join(lines))
 
     return save
 
@@ -218,6 +218,32 @@ def test_a_fork_inherits_its_parents_reads_and_does_not_repeat_its_changes(claud
     report = audit()
 
     assert (report["sessions"], counts(report)) == (3, (3, 2, 1))
+
+
+@pytest.mark.parametrize(("forked", "expected"), [(1, (2, 1, 0)), (3, (2, 0, 0))])
+def test_a_forked_subagent_has_what_its_lead_had_read_by_then(claude, audit, forked, expected):
+    claude(read(), name="lead", time=days_ago(2))
+    reference = [{"type": "fork-context-ref", "parentSessionId": "lead", "cwd": None}]
+    claude(reference, edit(), name="lead/subagents/agent-fork", time=days_ago(forked))
+    claude(edit(), name="lead/subagents/agent-fresh")
+    assert counts(audit()) == expected
+
+
+def test_codexs_forks_and_rewinds_that_hold_no_copy_of_the_history(codex, audit):
+    base = {"history_base": {"thread_id": "1"}}
+    codex(CAT, PATCHED, id="1")
+    codex(PATCHED | {"call_id": "again"}, id="1", name="1_rewound", **base)
+    assert counts(audit()) == FIRST
+
+    codex(PATCHED | {"call_id": "own"}, id="2", forked_from_id="1", folder="archived_sessions", **base)
+    assert counts(audit()) == (2, 2, 0)
+
+
+def test_a_file_that_git_ignores_is_governed_as_forge_rules_says(project, claude, forge, audit):
+    project.write(".gitignore", "core/generated.rs\n")
+    claude(edit(project.write("core/generated.rs", "")))
+    assert "storage" in forge("rules", "core/generated.rs").stdout
+    assert counts(audit()) == NEVER
 
 
 def test_worktrees_and_subfolders_count_and_other_projects_do_not(project, claude, codex, audit, monkeypatch):
