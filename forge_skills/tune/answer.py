@@ -23,6 +23,7 @@ _TABLE_START = r"(?m)^(?=[ \t]*(?:\[ *route\b|route\.))"
 _UNQUOTED_NAME = r"""(?m)^([ \t]*\[route\.)([^\]"'\n]+)\]"""
 _PASTED = str.maketrans("“”\xa0", '"" ')
 _MAX_LINES = 200  # of one table
+_LEAST_NEEDED = 7  # a rule that a model rates lower is more often wrong than right
 
 
 def rules_from(answer: str, project: str, skills: list[Skill], files: list[str]) -> tuple[dict[str, Table], list[str]]:
@@ -38,9 +39,11 @@ def rules_from(answer: str, project: str, skills: list[Skill], files: list[str])
             if skill is None:
                 notes.append(f"{given} is not among the question's skills, so it gets no rule.")
                 continue
-            name = spelled.get(skill, skill.name)
+            name, needed = spelled.get(skill, skill.name), table(rule).get("needed")
             if {"paths", "always"} & table(present, name).keys():
                 notes.append(f"{name} keeps the rule that it has.")
+            elif type(needed) is int and needed < _LEAST_NEEDED:
+                notes.append(f"{name} gets no rule: the answer says that only {needed} in 10 changes would need it.")
             elif table(rule).get("always") is True:
                 rules[name] = {"always": True}
             elif globs := _sound_globs(name, texts(table(rule).get("paths")), matcher, notes):

@@ -140,6 +140,17 @@ def test_only_sound_rules_are_taken_from_an_answer(answer, home, project, forge)
     assert written(project) == {"route": {"storage": {"paths": ["core/**"]}}}
 
 
+@pytest.mark.parametrize(
+    ("needed", "is_kept"), [("6", False), ("0", False), ("7", True), ("0.9", True), ("true", True), ('"most"', True)]
+)
+def test_a_rule_that_the_model_itself_doubts_is_dropped_with_a_note(needed, is_kept, project, forge):
+    answer = f'{RULE}needed = {needed}\n[route."ui.kit"]\nalways = true\nneeded = 9'
+    said = forge("tune", "--yes", "--answer", "-", stdin=answer).stderr
+    kept = {"storage": {"paths": ["core/**"]}} if is_kept else {}
+    assert written(project)["route"] == kept | {"ui.kit": {"always": True}}
+    assert (f"only {needed} in 10" in said) != is_kept
+
+
 def test_a_glob_may_repeat_a_name_as_the_question_spelled_it(project, forge):
     forge("tune", "--yes", "--answer", "-", stdin='[route.ui.kit]\npaths = ["web/\uff20modal/\uff04id*"]')
     assert written(project)["route"]["ui.kit"] == {"paths": ["web/@modal/$id*"]}
