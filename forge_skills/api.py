@@ -7,10 +7,10 @@ from .errors import ForgeError as ForgeError
 from .mcp_client.grants import require_extra
 from .registry import refresh as refreshing
 from .registry.refresh import Refreshed as Refreshed
+from .routing import delegate as routing
 from .routing.block import Delegation as Delegation
 from .routing.block import Match as Match
-from .routing.delegate import Request, hand_off
-from .settings import Settings, Workspace, open_workspace
+from .settings import Workspace, open_workspace
 from .skills.load import Loaded as Loaded
 from .skills.load import choose, prompt_arguments, skill_text
 from .skills.model import Catalog as Catalog
@@ -53,8 +53,9 @@ def delegate(
     With `judge`, the task is sent to the model that the user's settings name, which then chooses.
     """
     workspace = open_workspace(start)
-    request = Request(task, _items(files), command, _items(skills), limit, subagent=subagent)
-    return hand_off(workspace, request, judge_seconds=workspace.settings.judge.timeout if judge else None)
+    request = routing.Request(task, _items(files), command, _items(skills), limit, subagent=subagent)
+    chooser = routing.users_judge(workspace) if judge else None
+    return routing.delegate(workspace, scan(workspace), request, judge=chooser)
 
 
 def load(name: str, start: Folder = ".", *, arguments: Sequence[str] = (), all_members: bool = False) -> Loaded:
@@ -64,7 +65,7 @@ def load(name: str, start: Folder = ".", *, arguments: Sequence[str] = (), all_m
     """
     workspace = open_workspace(start)
     chosen = choose(scan(workspace), name, all_members=all_members)
-    return chosen._replace(text=text_of(workspace.settings, chosen.skills, _items(arguments), workspace))
+    return chosen._replace(text=text_of(workspace, chosen.skills, _items(arguments)))
 
 
 def _items(value: Folder | Sequence[Folder] | None) -> tuple[str, ...]:
@@ -76,7 +77,7 @@ def _items(value: Folder | Sequence[Folder] | None) -> tuple[str, ...]:
     return tuple(os.fspath(item) for item in value)
 
 
-def text_of(settings: Settings, skills: Sequence[Skill], arguments: Sequence[str], workspace: Workspace) -> str:
+def text_of(workspace: Workspace, skills: Sequence[Skill], arguments: Sequence[str]) -> str:
     """Not public: the command shares it with `load`."""
     texts = []
     for skill in skills:
@@ -84,7 +85,7 @@ def text_of(settings: Settings, skills: Sequence[Skill], arguments: Sequence[str
             require_extra()
             from .mcp_client.sync import prompt_text
 
-            texts.append(prompt_text(settings, skill, prompt_arguments(skill, arguments)))
+            texts.append(prompt_text(workspace.settings, skill, prompt_arguments(skill, arguments)))
         else:
             texts.append(skill_text(skill, arguments, workspace))
     return "\n".join(texts)

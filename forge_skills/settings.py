@@ -303,8 +303,12 @@ class Workspace(NamedTuple):
         """Whether the project has `.git` or `.forge`, rather than being just the current folder."""
         return self.project is not None and is_marked(self.project)
 
+    @property
+    def top(self) -> str:
+        return self.project or self.start
+
     def from_top(self) -> "Workspace":
-        return self._replace(start=self.project or self.start)
+        return self._replace(start=self.top)
 
     def require_project(self) -> str:
         if self.project is None:

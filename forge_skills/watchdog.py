@@ -45,9 +45,9 @@ class TimeLimit:
             signal.setitimer(signal.ITIMER_PROF, *self._timer)
             signal.signal(signal.SIGPROF, self._handler)
 
-    def next_item(self) -> None:
-        """Allow for one more file, so that a large collection is not taken for a costly one."""
-        self.check(items=self._items + 1)
+    def next_item(self, count: int = 1) -> None:
+        """Allow for more files, so that a large collection is not taken for a costly one."""
+        self.check(items=self._items + count)
 
     def check(self, *_: object, items: int = 0) -> None:
         self._items = max(self._items, items)

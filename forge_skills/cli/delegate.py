@@ -6,7 +6,7 @@ from typing import Any
 
 from ..agents.table import PROFILES
 from ..routing.block import RECOMMEND, Delegation
-from ..routing.delegate import MAX_TASK_BYTES, Request, hand_off
+from ..routing.delegate import MAX_TASK_BYTES, Request, delegate, users_judge
 from ..skills.scan import scan
 from .display import ProgressBar
 from .output import advise, current_workspace, read_input, say_json, warn
@@ -26,16 +26,10 @@ def run_delegate(
     task = read_input(MAX_TASK_BYTES, "task") if task == "-" else os.fsencode(task).decode(errors="replace")
     workspace = current_workspace()
     catalog = scan(workspace)
-    request = Request(task, agent=PROFILES[agent] if agent else None, **options)
+    request = Request(task, agent=PROFILES[agent] if agent else None, suggest=suggest or as_json, **options)
     with ProgressBar("Indexing skills") as progress:
-        result = hand_off(
-            workspace,
-            request,
-            catalog=catalog,
-            suggest=suggest or as_json,
-            judge_seconds=workspace.settings.judge.timeout if judge else None,
-            progress=progress,
-        )
+        chooser = users_judge(workspace) if judge else None
+        result = delegate(workspace, catalog, request, progress=progress, judge=chooser)
     if agent and not (explain or as_json):  # this is the command that hooks tell agents to run
         from ..hooks.history import Origin, record
 

@@ -49,7 +49,7 @@ class Profile(NamedTuple):
 
 def read_profile(workspace: Workspace, spec: str | None = None) -> Profile:
     """`spec` names a file or a folder to read in place of the current change."""
-    project = Path(workspace.project or workspace.start)
+    project = Path(workspace.top)
     files = project_files(workspace.project) if workspace.project else []
     stacks: dict[Stack, str] = {}
     needed: list[str] = []

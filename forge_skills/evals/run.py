@@ -9,7 +9,7 @@ from ..errors import ForgeError
 from ..install.locked import locked_skills
 from ..places import portable
 from ..routing.block import Match
-from ..routing.delegate import Request, hand_off
+from ..routing.delegate import Request, delegate
 from ..routing.rules import ruled_out
 from ..routing.words.index import Progress
 from ..settings import Workspace
@@ -124,7 +124,7 @@ def _outcome(workspace: Workspace, catalog: Catalog, manual: Collection[str], ca
     """A judge is never asked, so every run gives the same result."""
     is_for_lead = case.skill is not None  # a trigger file holds users' own prompts
     request = Request(case.task, case.files, subagent=case.subagent, candidates=_DEEPEST_RANK, is_for_lead=is_for_lead)
-    result = hand_off(workspace, request, catalog=catalog)
+    result = delegate(workspace, catalog, request)
     selected, suggested = _names(result.selected), _names(result.suggested)
     ranks = {match.skill.name: rank for rank, match in enumerate(result.candidates, 1) if match.confidence}
     confidences = {match.skill.name: match.confidence for match in (*result.candidates, *result.selected)}

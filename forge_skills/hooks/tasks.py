@@ -6,7 +6,7 @@ from ..agents.base import MAX_CONTEXT, Json, all_agents
 from ..agents.settings import text
 from ..checksums import digest_of
 from ..errors import ForgeError
-from ..routing.delegate import Request, for_rules, hand_off
+from ..routing.delegate import Request, delegate, for_rules, users_judge
 from ..routing.rules import is_read_only_subagent
 from ..skills.copies import for_agent
 from ..skills.model import Catalog
@@ -94,12 +94,13 @@ def _hand_over(call: HookCall, task: str, subagent: str, label: str = "", *, is_
         call.notices().forget()
         if is_read_only_subagent(settings, subagent):
             call.notices().mark(RECEIVER, READ_ONLY)
-    judge_seconds = None
+    judge = None
     if settings.judge.hooks:
         judge_seconds = min(settings.judge.timeout, agent.wiring.hook_seconds - _RESERVED_SECONDS)
         call.postpone(judge_seconds)
-    request = Request(clean(task), agent=agent.profile, subagent=subagent or None)
-    result = hand_off(call.workspace, request, suggest=settings.suggest, judge_seconds=judge_seconds)
+        judge = users_judge(call.workspace, judge_seconds)
+    request = Request(clean(task), agent=agent.profile, subagent=subagent or None, suggest=settings.suggest)
+    result = delegate(call.workspace, scan(call.workspace), request, judge=judge)
     call.warnings += result.warnings
     call.notices(receiver).note(result, call.project)
     if not is_logged:
@@ -118,7 +119,7 @@ def answer_prompt(call: HookCall) -> Json | None:
     workspace = call.workspace
     catalog = for_agent(scan(workspace), agent.key)
     request = Request(clean(task), command=command, agent=agent.profile, is_for_lead=True)
-    result = hand_off(workspace, request, catalog=catalog, suggest=workspace.settings.suggest)
+    result = delegate(workspace, catalog, request._replace(suggest=workspace.settings.suggest))
     call.warnings += result.warnings
 
     typed = [command[1:]] if command else []

@@ -35,7 +35,7 @@ def granted(settings: Settings, servers: Sequence[str] = ()) -> dict[str, Table]
 
 def offered(workspace: Workspace, server: str) -> Table:
     """The grant that would copy one entry of the project's .mcp.json. `${VAR}` is kept, so no secret is copied."""
-    folder = workspace.project or workspace.start
+    folder = workspace.top
     path = os.path.join(folder, ".mcp.json")
     by_hand = f"You can also write [mcp.{server}] in {user_settings_path()} yourself."
     if Checkout(folder).is_foreign(path):  # a clone must not pass off a private file's servers as its own

@@ -13,7 +13,7 @@ from ..settings import Workspace
 from ..skills.copies import for_agent
 from ..skills.model import Catalog, Skill
 from ..skills.names import Names
-from ..skills.scan import scan, with_packages
+from ..skills.scan import with_packages
 from ..text import one_line
 from ..watchdog import TimeLimit
 from . import rules
@@ -42,6 +42,7 @@ class Request(NamedTuple):
     agent: Profile | None = None  # the one that asks, whose off switches and own copies apply
     subagent: str | None = None  # its type
     candidates: int = CANDIDATES  # how many to return
+    suggest: bool = True
     is_for_lead: bool = False  # the task is the user's own prompt, and not a subagent's
 
 
@@ -49,25 +50,10 @@ def is_too_large(task: str) -> bool:
     return len(task.encode(errors="replace")) > MAX_TASK_BYTES
 
 
-def hand_off(
-    workspace: Workspace,
-    request: Request,
-    *,
-    catalog: Catalog | None = None,
-    suggest: bool = True,
-    judge_seconds: float | None = None,
-    progress: "Progress | None" = None,
-) -> Delegation:
-    """Scan unless there is a `catalog`, and delegate. The user's judge is asked only if it has `judge_seconds`."""
-    if catalog is None:
-        catalog = scan(workspace)
-    judge = None
-    if judge_seconds is not None:
-        from .judge import ask_judge
+def users_judge(workspace: Workspace, seconds: float | None = None) -> Judge:
+    from .judge import ask_judge
 
-        judge = partial(ask_judge, workspace, judge_seconds)
-    result = delegate(workspace, catalog, request, progress=progress, judge=judge)
-    return result if suggest else result._replace(suggested=())
+    return partial(ask_judge, workspace, seconds or workspace.settings.judge.timeout)
 
 
 def delegate(
@@ -229,7 +215,7 @@ class _Choice:
             selected=selected,
             candidates=tuple(candidates[: self.request.candidates]),
             warnings=tuple(dict.fromkeys(self.warnings)),
-            suggested=suggested,
+            suggested=suggested if self.request.suggest else (),
             already_listed=tuple(listed),
             ruled_out=tuple(filter(None, map(self._names.get, sorted(self._ruled_out)))),
         )

@@ -167,14 +167,14 @@ def is_in_project(file: str) -> bool:
 
 def _marked_if_folder(workspace: Workspace, found: str, written: str) -> str:
     """Only the project's own paths are looked at: on Windows, a look at //host/share would use the network."""
-    is_folder = is_in_project(found) and os.path.isdir(os.path.join(workspace.from_top().start, found))
+    is_folder = is_in_project(found) and os.path.isdir(os.path.join(workspace.top, found))
     if found and (is_folder or written.endswith("/")):
         return f"{found.rstrip('/')}/"
     return found
 
 
 def _from_top(workspace: Workspace, file: str) -> str:
-    top = workspace.project or workspace.start
+    top = workspace.top
     path = os.path.normpath(os.path.join(workspace.start, file))
     if not is_below(path, top) and workspace.personal and not path.startswith("\\\\"):
         # The project may have been named through a link.
@@ -187,5 +187,5 @@ def _from_top(workspace: Workspace, file: str) -> str:
 def _exists(workspace: Workspace | None, path: str) -> bool:
     if workspace is None or len(path) > _MAX_LENGTH or path.startswith(("/", "\\")) or ":" in path:
         return False
-    bases = {workspace.start, workspace.project or workspace.start}
+    bases = {workspace.start, workspace.top}
     return ".." not in re.split(r"[/\\]", path) and any(os.path.lexists(os.path.join(base, path)) for base in bases)

@@ -109,7 +109,7 @@ def file_groups(workspace: Workspace, files: Sequence[str]) -> dict[str, list[st
 class _Reader:
     def __init__(self, workspace: Workspace, given: Sequence[str], subagent: str) -> None:
         self._workspace = workspace
-        self._top = workspace.project or workspace.start
+        self._top = workspace.top
         self._given = [paths.given_file(workspace, file) for file in given]
         self._subagent = subagent
         self._worktree = ""  # the first that a path lies in
@@ -239,4 +239,4 @@ def _clipped(text: str) -> str:
 def _project_files(workspace: Workspace) -> list[str]:
     from ..git import project_files  # slow to import
 
-    return project_files(workspace.from_top().start, timeout=3)
+    return project_files(workspace.top, timeout=3)

@@ -31,7 +31,7 @@ class View(NamedTuple):
 
     def _confined(self, file: str) -> str:
         """A file from the project's top, or only its name if it is spelled outside."""
-        top = self.workspace.project or self.workspace.start
+        top = self.workspace.top
         path = os.path.normpath(os.path.join(self.workspace.start, file))
         if is_below(path, top) and not file.startswith("~/"):
             return os.path.relpath(path, top)

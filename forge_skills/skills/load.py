@@ -106,7 +106,7 @@ def file_text(path: str) -> str:
 
 def placeholder_values(skill: Skill, names: Sequence[str], workspace: Workspace) -> dict[str, str]:
     """The folders that some placeholders stand for. Skills put them in commands, so they have forward slashes."""
-    folders = {"CLAUDE_SKILL_DIR": skill.folder, "CLAUDE_PROJECT_DIR": workspace.project or workspace.start}
+    folders = {"CLAUDE_SKILL_DIR": skill.folder, "CLAUDE_PROJECT_DIR": workspace.top}
     if "CLAUDE_PLUGIN_ROOT" in names:
         from ..agents.roots import plugin_folder
 

@@ -48,8 +48,7 @@ def rules_from(answer: str, project: str, skills: list[Skill], files: list[str])
                 rules[name] = {"always": True}
             elif globs := _sound_globs(name, texts(table(rule).get("paths")), matcher, notes):
                 rules[name] = {"paths": globs}
-            for _ in files[::200]:  # a large project is not a costly one
-                limit.next_item()
+            limit.next_item(len(files) // 200)
     return rules, notes
 
 

@@ -64,8 +64,7 @@ def governed_files(rules: dict[Skill, Rule], files: Sequence[str], project: str)
             for scope in rule.scopes:
                 hits |= matcher.hits(scope.globs, in_header=scope.in_header)
             governed[skill] = {file: glob for file, glob in hits.items() if file.startswith(rule.package)}
-            for _ in files[::200]:  # a large project is not a costly one
-                limit.next_item()
+            limit.next_item(len(files) // 200)
     return governed
 
 

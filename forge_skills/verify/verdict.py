@@ -125,7 +125,7 @@ def _strings(value: Any) -> Iterator[str]:
 
 
 def _by_traces(skill: Skill, transcript: Transcript, workspace: Workspace) -> Verdict:
-    if read := find_read(transcript, skill, workspace.project or workspace.start):
+    if read := find_read(transcript, skill, workspace.top):
         return Verdict(skill.name, skill.path, True, "read", BY_READ, (read,))
     if transcript.has_turns:  # a read would have shown, so the agent's word for it is not taken
         return Verdict(skill.name, skill.path, False, "read", BY_READ, ("the transcript has no read of all of it",))

@@ -7,6 +7,7 @@ from ...audit.counts import Audit, Counts
 from ...settings import Workspace, open_workspace
 from ...text import counted
 from ..display import ProgressBar, say_table, say_wrapped
+from ..options import json_option
 from ..output import advise, current_workspace, say, say_json, warn
 
 _BAR_WIDTH = 20
@@ -14,7 +15,7 @@ _BAR_WIDTH = 20
 
 @click.command("audit")
 @click.option("--since", type=click.FloatRange(0, min_open=True), metavar="DAYS", help="Only the last DAYS days.")
-@click.option("--json", "as_json", is_flag=True, help="Print the counts as JSON.")
+@json_option
 def command(since: float | None, as_json: bool) -> None:
     """Show how often agents changed files without their skill.
 

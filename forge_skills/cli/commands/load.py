@@ -39,7 +39,7 @@ def command(name: str | None, arguments: tuple[str, ...], all_members: bool, as_
 
         loaded = Loaded(pick(f"Which members of {name.removeprefix('/')}?", loaded.choices))
     if not as_path:
-        loaded = loaded._replace(text=text_of(workspace.settings, loaded.skills, arguments, workspace))
+        loaded = loaded._replace(text=text_of(workspace, loaded.skills, arguments))
     elif prompt := next((skill for skill in loaded.skills if skill.path is None), None):
         raise ForgeError(f"{prompt.name} is an MCP prompt and has no path. Load it without --path.")
 

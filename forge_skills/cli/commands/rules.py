@@ -13,12 +13,13 @@ from ...tune.coverage import Rule, costliest_folders, dead_globs, governed_files
 from ...tune.question import skills_to_tune
 from ...watchdog import TimeLimit
 from ..display import say_table, say_wrapped
+from ..options import json_option
 from ..output import advise, current_workspace, say, say_json, warn
 
 
 @click.command("rules")
 @click.argument("named", metavar="[FILE]...", nargs=-1, type=click.Path())
-@click.option("--json", "as_json", is_flag=True, help="Print the rules as JSON.")
+@json_option
 def command(named: tuple[str, ...], as_json: bool) -> None:
     """Show what each rule covers and costs.
 

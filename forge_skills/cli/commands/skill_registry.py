@@ -2,6 +2,7 @@ import click
 
 from ...registry import REGISTRY
 from ...registry.refresh import differences
+from ..options import json_option
 from ..output import advise, current_workspace, say, say_json
 from ..refresh import run_refresh
 
@@ -15,7 +16,7 @@ def command() -> None:
 @click.option("--check", is_flag=True, help="Write nothing; exit 1 if the project's rows are out of date.")
 @click.option("--force", is_flag=True, help="Read every skill again, trusting no cache.")
 @click.option("--quiet", is_flag=True, help="For hooks: print no summary, and leave folders that are no project alone.")
-@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+@json_option
 def refresh(check: bool, force: bool, quiet: bool, as_json: bool) -> int:
     """Scan project and global skills, and write the registry."""
     if not check:

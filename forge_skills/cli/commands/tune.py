@@ -14,7 +14,7 @@ from ...places import project_settings_path
 from ...programs import TimedOut
 from ...routing.model import ask_model, model_program
 from ...settings import RouteRule, Workspace, load_settings
-from ...skills.model import Catalog, Skill
+from ...skills.model import Catalog
 from ...skills.names import Names
 from ...skills.scan import scan
 from ...storage import write_private
@@ -50,30 +50,23 @@ def command(yes: bool, prints_question: bool, answer: BinaryIO | None, timeout: 
     """
     if prints_question and answer:
         raise click.UsageError("Give --question or --answer, not both.")
-    workspace = current_workspace().from_top()
-    project = workspace.require_project()
-    catalog = scan(workspace)
-    skills = skills_to_tune(workspace, catalog)
-    if not skills:
+    tuning = _Tuning(current_workspace())
+    if not tuning.skills:
         raise ForgeError(
             "This project has no skills to write rules for. Personal skills, those that git ignores and those for "
             "manual use do not count. `forge doctor` names those that forge does not list, and `forge new` adds one."
         )
     if prints_question:
-        sys.stdout.write(question_for(project, skills, project_files(project)))
-    elif answer:
-        _propose(workspace, catalog, skills, read_input(MAX_ANSWER_BYTES, "answer", answer), yes=yes)
+        sys.stdout.write(tuning.question())
     else:
-        _propose(workspace, catalog, skills, _answer_of_model(workspace, skills, timeout), yes=yes)
+        tuning.propose(read_input(MAX_ANSWER_BYTES, "answer", answer) if answer else tuning.ask(timeout), yes=yes)
 
 
 def offer_tune(workspace: Workspace) -> bool:
     """On a terminal, offer to tune a project that has skills and no rules. True if it is such a project afterwards."""
-    workspace = workspace.from_top()
-    catalog = scan(workspace)
-    skills = skills_to_tune(workspace, catalog)
-    rules = load_settings(workspace.start, personal=False).rules
-    if all(skill.paths for skill in skills) or any(rule.paths or rule.always for rule in rules.values()):
+    tuning = _Tuning(workspace)
+    rules = load_settings(tuning.project, personal=False).rules
+    if all(skill.paths for skill in tuning.skills) or any(rule.paths or rule.always for rule in rules.values()):
         return False
     if not can_ask():
         return True
@@ -82,60 +75,68 @@ def offer_tune(workspace: Workspace) -> bool:
     try:
         advise("")
         advise_wrapped(
-            f"No rule ties this project's {counted(len(skills), 'skill')} to files yet. `forge tune` proposes rules "
-            f"from one question to {model_program(workspace)}, which draws on your plan. It sends the skills' "
+            f"No rule ties this project's {counted(len(tuning.skills), 'skill')} to files yet. `forge tune` proposes "
+            f"rules from one question to {model_program(workspace)}, which draws on your plan. It sends the skills' "
             "descriptions and openings, names of folders and files, and what AGENTS.md and its like say of them."
         )
         if confirm("Ask it now?"):
-            return not _propose(workspace, catalog, skills, _answer_of_model(workspace, skills, _SECONDS), yes=False)
+            return not tuning.propose(tuning.ask(_SECONDS), yes=False)
     except ForgeError as error:
         advise_wrapped(f"forge tune: {error}")
     return True
 
 
-def _answer_of_model(workspace: Workspace, skills: list[Skill], seconds: float) -> str:
-    project = workspace.require_project()
-    settings_with(project, {})  # a file that cannot take the rules should cost no call
-    question = question_for(project, skills, project_files(project))
-    try:
-        name = Path(model_program(workspace)).stem
-        advise(f"Asking {name} about {counted(len(skills), 'skill')}. This can take a few minutes.")
-        with Console(stderr=True, force_terminal=sys.stderr.isatty()).status("Waiting for the answer"):
-            return ask_model(workspace, question, seconds, is_cheap=False)
-    except ForgeError as error:
-        longer = " --timeout gives it longer." if isinstance(error, TimedOut) else ""
-        raise ForgeError(f"{str(error).rstrip('.')}.{longer} {_BY_HAND}") from error
+class _Tuning:
+    def __init__(self, workspace: Workspace) -> None:
+        self.project = workspace.require_project()
+        self.workspace = workspace.from_top()
+        self.catalog = scan(self.workspace)
+        self.skills = skills_to_tune(self.workspace, self.catalog)
+        self.files = project_files(self.project)
 
+    def question(self) -> str:
+        return question_for(self.project, self.skills, self.files)
 
-def _propose(workspace: Workspace, catalog: Catalog, skills: list[Skill], answer: str, *, yes: bool) -> bool:
-    """Show the answer's rules, and write them after a yes. True if any were written."""
-    project = workspace.require_project()
-    files = project_files(project)
-    tables, notes = rules_from(answer, project, skills, files)
-    advise(*(f"note: {note}" for note in notes))
-    if not tables:
-        advise("The answer has no new rule, so nothing was changed.")
-        return False
-    new = {name: RouteRule(**rule) for name, rule in tables.items()}
-    proposed = workspace._replace(settings=workspace.settings._replace(rules={**workspace.settings.rules, **new}))
-    rules = project_rules(proposed, catalog)
-    names = Names(Catalog(tuple(skills)))
-    changed = {names.find(name).name for name in new}
-    say_rules(rules, [skill for skill in rules if skill.name in changed], files, project)
-    sys.stdout.flush()
-    count = counted(len(new), "rule")
-    if not yes and can_ask():
-        from ..interactive import confirm
+    def ask(self, seconds: float) -> str:
+        settings_with(self.project, {})  # a file that cannot take the rules should cost no call
+        question = self.question()
+        try:
+            name = Path(model_program(self.workspace)).stem
+            advise(f"Asking {name} about {counted(len(self.skills), 'skill')}. This can take a few minutes.")
+            with Console(stderr=True, force_terminal=sys.stderr.isatty()).status("Waiting for the answer"):
+                return ask_model(self.workspace, question, seconds, is_cheap=False)
+        except ForgeError as error:
+            longer = " --timeout gives it longer." if isinstance(error, TimedOut) else ""
+            raise ForgeError(f"{str(error).rstrip('.')}.{longer} {_BY_HAND}") from error
 
-        yes = confirm(f"Add {count} to .forge/config.toml?")
-    if not yes:
-        advise(f"Nothing was written. To write these rules, run: forge tune --yes --answer {_kept(project, answer)}")
-        return False
-    path = project_settings_path(project)
-    write_own(path, project, settings_with(project, tables))
-    advise(f"Added {count} to .forge/config.toml. Commit it; `forge audit` shows how past sessions kept to them.")
-    warn_if_ignored(project, [path])
-    return True
+    def propose(self, answer: str, *, yes: bool) -> bool:
+        """Show the answer's rules, and write them after a yes. True if any were written."""
+        project, settings = self.project, self.workspace.settings
+        tables, notes = rules_from(answer, project, self.skills, self.files)
+        advise(*(f"note: {note}" for note in notes))
+        if not tables:
+            advise("The answer has no new rule, so nothing was changed.")
+            return False
+        new = {name: RouteRule(**rule) for name, rule in tables.items()}
+        proposed = self.workspace._replace(settings=settings._replace(rules={**settings.rules, **new}))
+        rules = project_rules(proposed, self.catalog)
+        names = Names(Catalog(tuple(self.skills)))
+        changed = {names.find(name).name for name in new}
+        say_rules(rules, [skill for skill in rules if skill.name in changed], self.files, project)
+        sys.stdout.flush()
+        count = counted(len(new), "rule")
+        if not yes and can_ask():
+            from ..interactive import confirm
+
+            yes = confirm(f"Add {count} to .forge/config.toml?")
+        if not yes:
+            advise(f"Nothing was written. To write them, run: forge tune --yes --answer {_kept(project, answer)}")
+            return False
+        path = project_settings_path(project)
+        write_own(path, project, settings_with(project, tables))
+        advise(f"Added {count} to .forge/config.toml. Commit it; `forge audit` shows how past sessions kept to them.")
+        warn_if_ignored(project, [path])
+        return True
 
 
 def _kept(project: str, answer: str) -> str:

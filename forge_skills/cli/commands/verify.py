@@ -5,6 +5,7 @@ import click
 from ...skills.scan import scan
 from ...verify.verdict import MAX_INPUT_BYTES, verify
 from ..completion import complete_skill
+from ..options import json_option
 from ..output import advise, current_workspace, read_input, say, say_json, warn
 
 _WORDS = {True: "followed", False: "NOT followed", None: "not checked"}
@@ -13,7 +14,7 @@ _SIGNS = {"read": "read", "mention": "mentioned"}  # these show only that a suba
 
 @click.command("verify")
 @click.argument("names", metavar="SKILL...", nargs=-1, required=True, shell_complete=complete_skill)
-@click.option("--json", "as_json", is_flag=True, help="Print the verdicts as JSON.")
+@json_option
 def command(names: tuple[str, ...], as_json: bool) -> int:
     """Check that a subagent read or followed its skills.
 
