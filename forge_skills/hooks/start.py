@@ -23,10 +23,6 @@ _ASK_FOR_THE_BLOCK = (
 _INDEX = "The skills for this project are indexed in {path}. The index never stands in for a skill."
 _MORE_SKILLS = "Choose from the skills in your own list, and from these:"
 _READ_THE_INDEX = "Your own list does not describe every skill, so read the index before you first choose."
-_NO_RULES = (
-    "This project has skills but no rules for them. If the user asks about skills, or a subagent missed one, tell "
-    "them that `forge tune` or {command} writes the rules. Do not bring it up otherwise."
-)
 
 
 def answer_start(call: HookCall) -> Json | None:
@@ -52,8 +48,6 @@ def answer_start(call: HookCall) -> Json | None:
     lines += [f"Tell the user: {note}" for note in refreshed.notes]
     if call.is_borrowed and not call.installs("tool"):
         lines.append(f"Tell the user: skills for a file need `forge init --agent {call.agent.key}`.")
-    if not workspace.settings.rules and any(skill.model_invocable and skill.in_repository for skill in catalog.skills):
-        lines.append(_NO_RULES.format(command=call.agent.wiring.command_spelling.format("tune")))
     opening = "\n".join(lines)[: MAX_CONTEXT // 4]
 
     listing = _listing(call, catalog)

@@ -59,16 +59,6 @@ def test_a_lead_without_a_delegation_hook_is_told_to_paste_the_block(skill, said
     assert "forge-skills delegate" not in said("gemini")
 
 
-def test_rules_are_mentioned_only_while_a_project_has_skills_and_none(project, home, said):
-    home.add_skill("mine", "Mine.")
-    assert "tune" not in said().replace(str(project.path), "")
-    project.add_skill("pdf", "Merge PDF files.")
-    assert "/forge.tune" in said()
-    assert "$forge-tune" in said("codex")
-    project.write(".forge/config.toml", "[route.pdf]\nalways = true\n")
-    assert "/forge.tune" not in said()
-
-
 @pytest.mark.parametrize("agent", WIRED)
 def test_settings_that_cannot_be_read_are_told_at_each_start(agent, project, hook):
     project.write(".forge/config.toml", "<<<<<<< HEAD\n")
