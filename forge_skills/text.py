@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from typing import Any, Literal
 
 # Control characters, line separators and the marks that reorder a line on screen.
@@ -94,3 +95,8 @@ def is_printable_path(path: str) -> bool:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some_of(names: Sequence[str], most: int = 10, separator: str = ", ") -> str:
+    more = [f"and {len(names) - most:,} more"] if len(names) > most else []
+    return separator.join([*names[:most], *more])

@@ -42,7 +42,6 @@ def run_delegate(
         say_json(result.as_json() | ({"prompt": prompt} if with_task else {}))
         return 0
     sys.stdout.write(prompt)
-    sys.stdout.flush()
     if not result.selected and not (suggest and result.suggested):
         advise(
             "No skill applies to this task."

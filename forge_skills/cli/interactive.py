@@ -25,6 +25,7 @@ _MAX_NAME_WIDTH = 40
 @contextmanager
 def asking() -> Iterator[None]:
     """Draw on stderr, so that stdout holds the result alone. Ctrl-D cancels, as Ctrl-C does."""
+    sys.stdout.flush()
     output = create_output(sys.stderr)
     if isinstance(output, Vt100_Output):
         output.enable_cpr = False  # nothing here needs the cursor's position, and a mute terminal would stall us

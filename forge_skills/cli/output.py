@@ -5,11 +5,12 @@ import os
 import re
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING, BinaryIO
 
 from ..errors import ForgeError
 from ..files import AnyPath
-from ..text import decode, visible
+from ..text import decode, some_of, visible
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -54,10 +55,10 @@ def say(*lines: str) -> None:
 
 
 def advise(*lines: str) -> None:
-    try:
+    with suppress(OSError):  # `main` flushes again, and reports it
+        sys.stdout.flush()
+    with suppress(OSError):  # advice that nobody reads is no failure
         sys.stderr.write("".join(f"{visible(line)}\n" for line in lines))
-    except OSError:
-        pass  # advice that nobody reads is no failure
 
 
 def warn(*warnings: str) -> None:
@@ -86,8 +87,7 @@ def warn_if_ignored(project: str, paths: Iterable[AnyPath]) -> None:
     from ..git import ignored_paths
 
     if ignored := ignored_paths(project, paths):
-        named = ", ".join(ignored[:5]) + (f" and {len(ignored) - 5} more" if len(ignored) > 5 else "")
-        warn(f"git ignores {named}, which teammates will not get. `git check-ignore -v FILE` says why.")
+        warn(f"git ignores {some_of(ignored, 5)}, which teammates will not get. `git check-ignore -v FILE` says why.")
 
 
 def read_input(limit: int, what: str, file: BinaryIO | None = None) -> str:

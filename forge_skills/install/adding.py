@@ -13,6 +13,7 @@ from ..skills.scan import scan
 from ..sources import addresses, paths, trust
 from ..sources.parallel import Progress
 from ..sources.records import Listing, Offer, Source
+from ..text import some_of
 from . import edits, fetch, review, state
 from .lockfile import LINKABLE, Entry
 from .scope import Scope
@@ -115,7 +116,7 @@ def _with_needs(outcome: Outcome, skill: Skill, names: Names) -> Outcome:
         if path.startswith("../../") or not os.path.exists(os.path.join(outcome.details["folder"], path)):
             files.append(path)
     if files:
-        lines.append(f"It links to files outside its folder, which were not installed: {review.some_of(files)}")
+        lines.append(f"It links to files outside its folder, which were not installed: {some_of(files)}")
     missing = [need for need in skill.required_sub_skills if names.required(need, skill) is None]
     if needed := [f"{need} (missing)" if need in missing else need for need in skill.required_sub_skills]:
         lines.append(f"It needs other skills, which forge does not install unasked: {', '.join(needed)}")

@@ -14,8 +14,8 @@ from ..sources.fetch import fetch_skill
 from ..sources.listing import list_source, place_of
 from ..sources.records import Listing, Offer, Refused, Source
 from ..sources.tree import Tree
+from ..text import some_of
 from .lockfile import Entry, parse_entry, version_of
-from .review import some_of
 from .scope import Scope
 
 

@@ -2,24 +2,19 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from difflib import unified_diff
 from urllib.parse import unquote
 
 from ..doctor.links import is_too_much, relative_links
 from ..invisible import first_invisible, spell_out
 from ..sources.tree import Executable, Tree
-from ..text import decode
+from ..text import decode, some_of
 
 _SCRIPT = re.compile(r"(?i)\.(sh|bash|zsh|fish|py|[mc]?js|ts|rb|pl|php|lua|ps1|bat|cmd|exe|jar)$|^scripts/(?!.*\.md$)")
 _LFS_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\r?\n")
 _PATH_IN_BACKTICKS = re.compile(r"`(\.\./[\w./-]{1,300}\.\w+)`")
-_MOST_NAMED = 10
 _MAX_COMPARED_LINES = 5000  # the time can grow with their square
-
-
-def some_of(names: Sequence[str]) -> str:
-    return ", ".join(names[:_MOST_NAMED]) + (", ..." if len(names) > _MOST_NAMED else "")
 
 
 def scripts_in(tree: Tree) -> list[str]:

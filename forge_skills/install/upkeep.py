@@ -12,11 +12,12 @@ from ..sources import trust
 from ..sources.parallel import Progress
 from ..sources.records import TIMEOUT
 from ..sources.tree import Tree
+from ..text import some_of
 from . import state
 from .edits import NOTHING, Changes, LocalCopy, inspect, merge
 from .locked import folder_for, lock_path
 from .lockfile import Entry, Version
-from .review import file_notes, some_of
+from .review import file_notes
 from .scope import Scope
 from .transaction import Outcome, Transaction
 from .upstream import Upstream

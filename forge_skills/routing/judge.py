@@ -10,7 +10,7 @@ from ..settings import Workspace
 from ..skills.model import Catalog, Skill
 from ..skills.names import Names
 from ..templates import template_text
-from ..text import clean, one_line
+from ..text import clean, one_line, some_of
 from .model import ask_model, inert, plain_answer
 from .prompt import names_in_line
 
@@ -37,13 +37,10 @@ def ask_judge(
 
 def question_for(task: str, files: Sequence[str], skills: Sequence[Skill]) -> str:
     """The template is filled in without Jinja, which would slow a hook down."""
-    shown = [one_line(file) for file in files[:MAX_FILES]]
-    if len(files) > MAX_FILES:
-        shown.append(f"and {len(files) - MAX_FILES:,} more")
     return template_text("questions/judge.md").format(
         skills=inert("\n".join(_skill_lines(skills))),
         task=inert(_shortened(clean(task).strip())),
-        files=inert("\n".join(shown)) or "not known",
+        files=inert(some_of(list(map(one_line, files)), MAX_FILES, "\n")) or "not known",
     )
 
 

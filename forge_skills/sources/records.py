@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from ..errors import ForgeError
 from ..skills.model import Skill
+from ..text import some_of
 
 TIMEOUT = 10.0
-_MOST_NAMED = 10
 
 
 class Refused(ForgeError):
@@ -66,6 +66,4 @@ class Listing(NamedTuple):
 
     def left_out(self) -> str:
         parts = [f"{name[:80]}: {cause[:500]}" for name, cause in self.refused.items()]
-        if len(parts) > _MOST_NAMED:
-            parts[_MOST_NAMED:] = [f"and {len(parts) - _MOST_NAMED:,} more"]
-        return f"left out {'; '.join(parts)}" if parts else ""
+        return f"left out {some_of(parts, separator='; ')}" if parts else ""

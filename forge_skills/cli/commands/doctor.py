@@ -1,11 +1,11 @@
 import json
 import os
-import sys
 
 import click
 
 from ...places import portable, project_settings_path
 from ...settings import open_workspace
+from ..options import json_option
 from ..output import advise, say_json
 
 
@@ -13,7 +13,7 @@ from ..output import advise, say_json
 @click.argument("path", required=False, type=click.Path(exists=True))
 @click.option("--strict", is_flag=True, help="Exit 1 on any mistake in the project's skills, or in those under PATH.")
 @click.option("--verbose", "-v", is_flag=True, help="List every root and every file, not just a few examples.")
-@click.option("--json", "as_json", is_flag=True, help="Print roots and problems as JSON.")
+@json_option
 def command(path: str | None, strict: bool, verbose: bool, as_json: bool) -> int:
     """Find mistakes in skills, and explain a missing one.
 
@@ -46,7 +46,6 @@ def command(path: str | None, strict: bool, verbose: bool, as_json: bool) -> int
             report.say_hooks(hooks, project)
             report.say_rules(workspace, diagnosis.catalog)
         report.say_findings(diagnosis, os.getcwd() if path else project, strict=strict, verbose=verbose)
-    sys.stdout.flush()
     has_skipped = any(finding.kind == "skipped" for finding in diagnosis.findings)
     if not strict:
         return int(has_skipped)

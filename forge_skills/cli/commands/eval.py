@@ -1,5 +1,4 @@
 import os
-import sys
 
 import click
 
@@ -9,6 +8,7 @@ from ...settings import open_workspace
 from ...text import counted
 from ..completion import complete_skill
 from ..display import ProgressBar, advise_wrapped, brief, say_wrapped
+from ..options import json_option
 from ..output import advise, say, say_json, warn, warn_if_ignored
 
 _PAIRS_SHOWN = 5
@@ -23,7 +23,7 @@ _HOW_TO_START = (
 @click.command("eval")
 @click.argument("names", metavar="[SKILL]...", nargs=-1, shell_complete=complete_skill)
 @click.option("--accept", is_flag=True, help="Record today's failures in the baseline.")
-@click.option("--json", "as_json", is_flag=True, help="Print every case's result as JSON.")
+@json_option
 def command(names: tuple[str, ...], accept: bool, as_json: bool) -> int:
     """Test that tasks reach the right skills.
 
@@ -42,7 +42,6 @@ def command(names: tuple[str, ...], accept: bool, as_json: bool) -> int:
     elif report.outcomes or report.errors:
         _say_failures(report)
         _say_summary(report, is_written=accept and not report.errors)
-    sys.stdout.flush()
     if accept and report.errors:
         advise("Nothing was accepted. Fix the errors first.")
     elif accept:

@@ -8,7 +8,7 @@ from ...hooks.usage import Entry, History, SkillUse, idle_skills, read_history, 
 from ...routing.rules import ruled_out
 from ...settings import Workspace
 from ...skills.scan import scan, with_all_packages
-from ...text import counted, one_line
+from ...text import counted, one_line, some_of
 from ..display import say_table, say_wrapped
 from ..options import json_option
 from ..output import advise, current_workspace, say, say_json
@@ -123,6 +123,6 @@ def _say_names(title: str, names: list[str], advice: str = "") -> None:
     if not names:
         return
     say(f"{title} ({len(names):,}):")
-    say_wrapped(", ".join(names[:20]) + (", ..." if len(names) > 20 else ""), indent=2)
+    say_wrapped(some_of(names, 20), indent=2)
     if advice:
         say_wrapped(advice, indent=2)

@@ -5,6 +5,7 @@ import click
 from ...skills.scan import scan
 from ...text import counted, one_line
 from ..display import say_table, say_wrapped
+from ..options import json_option
 from ..output import advise, current_workspace, say, say_json
 from ..refresh import counts, problems
 
@@ -13,7 +14,7 @@ from ..refresh import counts, problems
 @click.argument("text", metavar="[FILTER]", default="")
 @click.option("--scope", type=click.Choice(["project", "global"]), help="Show one scope only.")
 @click.option("--long", "is_long", is_flag=True, help="Show whole descriptions on a terminal too.")
-@click.option("--json", "as_json", is_flag=True, help="Print skills and problems as JSON.")
+@json_option
 def command(text: str, scope: str | None, is_long: bool, as_json: bool) -> None:
     """Show the catalog.
 

@@ -9,6 +9,7 @@ from ...skills.scan import scan
 from ...text import clean, counted
 from ..completion import complete_skill
 from ..display import say_table
+from ..options import json_option
 from ..output import advise, can_ask, current_workspace, say, say_json
 
 
@@ -17,7 +18,7 @@ from ..output import advise, can_ask, current_workspace, say, say_json
 @click.argument("arguments", metavar="[KEY=VALUE]...", nargs=-1)
 @click.option("--all", "all_members", is_flag=True, help="Load every member of a folder, in order.")
 @click.option("--path", "as_path", is_flag=True, help="Print the file's path instead of its text.")
-@click.option("--json", "as_json", is_flag=True, help="Print the text and the skills as JSON.")
+@json_option
 def command(name: str | None, arguments: tuple[str, ...], all_members: bool, as_path: bool, as_json: bool) -> None:
     """Print a skill's text, by its name or its folder's.
 
@@ -54,6 +55,5 @@ def command(name: str | None, arguments: tuple[str, ...], all_members: bool, as_
     else:  # a pipe gets the text as it is; a terminal must not obey escapes in it
         sys.stdout.write(clean(loaded.text) if sys.stdout.isatty() else loaded.text)
     if loaded.choices and not as_json:
-        sys.stdout.flush()
         members = counted(len(loaded.choices), "member")
         advise(f"{name} is a folder of {members} with no entry point. Load one by its name, or add --all.")

@@ -5,7 +5,7 @@ from functools import cache
 import click
 
 from ...errors import ForgeError
-from ...install import adding, edits, fetch, locked, lockfile, review
+from ...install import adding, edits, fetch, locked, lockfile
 from ...install.scope import Scope, open_scope
 from ...install.transaction import Transaction
 from ...install.upkeep import Upkeep, select
@@ -16,7 +16,7 @@ from ...skills.model import Skill
 from ...sources import addresses, parallel, resolve
 from ...sources.listing import list_source
 from ...sources.records import Listing, Refused, Source
-from ...text import clean
+from ...text import clean, some_of
 from ..completion import complete_installed
 from ..display import ProgressBar, brief, say_table
 from ..options import json_option, source_timeout, warn_of_replaced_sources
@@ -126,7 +126,7 @@ def list_installed(user: bool, as_json: bool) -> None:
     else:
         say(_NONE_INSTALLED)
     if others and not as_json:
-        say(f"skills-lock.json shows that another tool manages {review.some_of(others)}.")
+        say(f"skills-lock.json shows that another tool manages {some_of(others)}.")
 
 
 @command.command()
@@ -166,13 +166,12 @@ def outdated(names: tuple[str, ...], diff: bool, user: bool, timeout: float, as_
         cells = [(row.name, row.source, row.locked, row.latest or "", row.local) for row in behind]
         say_table(("Name", "Source", "Locked", "Latest", "Local copy"), cells)
         sys.stdout.writelines(f"\n{clean(row.diff)}" for row in behind if row.diff)
-        sys.stdout.flush()
         advise(f"`forge skill update{' --user' if user else ''}` installs the latest versions; --diff here shows them.")
     elif not unknown:
         say("Every skill is up to date." if rows else _NONE_INSTALLED)
     if not as_json:
         for source, offered in new_skills.items():
-            say(f"{source} has more skills to add: {review.some_of(offered)}")
+            say(f"{source} has more skills to add: {some_of(offered)}")
     advise(*(f"forge: Cannot check {row.name}: {row.problem}. Check its source, then try again." for row in unknown))
     return 3 if unknown else 0
 

@@ -123,7 +123,6 @@ class _Tuning:
         names = Names(Catalog(tuple(self.skills)))
         changed = {names.find(name).name for name in new}
         say_rules(rules, [skill for skill in rules if skill.name in changed], self.files, project)
-        sys.stdout.flush()
         count = counted(len(new), "rule")
         if not yes and can_ask():
             from ..interactive import confirm
