@@ -124,7 +124,7 @@ class Agent:
     def __init__(self) -> None:
         self.profile = PROFILES[self.key]
         self.title = self.profile.title
-        self.names_roots = bool(self.root_settings)
+        self.listed_profiles = [PROFILES[key] for key in (self.key, *self.lists_folders_of)]
 
     def path(self, project: str | None, relative: str) -> str:
         """A file in its folder of a project, or without one in its user folder."""
@@ -237,9 +237,8 @@ class Agent:
 
     def described(self, skills: "Sequence[Skill]") -> set[str]:
         """The names of the skills whose descriptions the lead is sure to find in the agent's own list."""
-        profiles = [PROFILES[key] for key in (self.key, *self.lists_folders_of)]
-        roots = tuple(profile.project_skills(os.sep) for profile in profiles)
-        user_roots = [os.path.join(profile.user_folder.path(), "skills") for profile in profiles]
+        roots = tuple(profile.project_skills(os.sep) for profile in self.listed_profiles)
+        user_roots = [profile.user_skills() for profile in self.listed_profiles]
         user_folder = self.path(None, "")
         names, room = set(), self.listing_characters
         for skill in skills:

@@ -74,7 +74,7 @@ def plugin_of(folder: str) -> str | None:
     # A link must not copy a name from a private file.
     if not os.path.exists(path) or not is_inside(path, folder):
         return None
-    if root.endswith(CLAUDE.project_skills(os.sep)) or root == agent_for("claude").path(None, "skills"):
+    if root.endswith(CLAUDE.project_skills(os.sep)) or root == CLAUDE.user_skills():
         return one_line(text(load(path).get("name"))) or None
     return None
 

@@ -16,7 +16,7 @@ def configured_roots(workspace: Workspace) -> list[Root]:
     folders = [workspace.project] if workspace.project else []
     named: list[tuple[str, Owner]] = []
     for agent in all_agents():
-        for file, settings in agent.read_settings(workspace, folders).items() if agent.names_roots else ():
+        for file, settings in agent.read_settings(workspace, folders).items() if agent.root_settings else ():
             for dotted in agent.root_settings:
                 named += [(entry, file.owner) for entry in texts(setting(settings, dotted))]
 

@@ -40,6 +40,9 @@ class Profile(NamedTuple):
         assert self.project_folder
         return os.path.join(project, self.project_folder, "skills")
 
+    def user_skills(self) -> str:
+        return os.path.join(self.user_folder.path(), "skills")
+
 
 _TABLE = (  # in order of precedence
     Profile("forge", "forge", ".forge", UserFolder(".forge")),
@@ -127,7 +130,7 @@ else:
 def user_skill_folders() -> list[str]:
     """The global roots that are known without reading any settings."""
     home = places.home()
-    folders = [os.path.join(agent.user_folder.path(), "skills") for agent in _TABLE]
+    folders = [agent.user_skills() for agent in _TABLE]
     folders.append(os.path.join(home, ".agent", "skills"))
     folders.append(os.path.join(PROFILES["opencode"].user_folder.path(), "skill"))
     folders += [os.path.join(home, *root.split("/")) for root in _MORE_IN_HOME]

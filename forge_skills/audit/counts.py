@@ -11,13 +11,13 @@ from functools import cache
 from math import inf
 from pathlib import Path
 
-from ..agents.table import PROFILES
+from ..agents.table import CLAUDE
 from ..agents.tools import line_count
 from ..checksums import content_hash
 from ..files import content, is_below, is_skill_md, real_path
 from ..git import ask_git
 from ..settings import Workspace
-from ..skills.model import Catalog, Skill
+from ..skills.model import Skill
 from ..skills.names import Names
 from ..skills.scan import scan
 from ..tune.coverage import governed_files, project_rules
@@ -52,11 +52,11 @@ class Audit:
         self.by_skill: dict[str, Counts] = defaultdict(Counts)
         self._checkouts = Checkouts(workspace.require_project())
         self._changes: dict[Skill, dict[str, Change]] = defaultdict(dict)  # by the first call's key
-        self._by_agent: dict[tuple[str, Skill], Change] = {}
-        self._read_at: dict[tuple[str, Skill], float] = {}
+        self._by_agent: dict[tuple[str, str], Change] = {}  # and by digest, so that copies are one skill
+        self._read_at: dict[tuple[str, str], float] = {}
         self._skill_at = cache(self._find_skill)
         self._copies = catalog.copies
-        self._names = Names(Catalog(tuple({skill.name: skill for skill in (*self.rules, *catalog.skills)}.values())))
+        self._names = Names(catalog)
         self._governing: dict[str, list[Skill]] = {}  # by each changed file
 
     def run(self, days: float | None, progress: Callable[[int, int], None]) -> None:
@@ -89,14 +89,14 @@ class Audit:
         lines: Counter[tuple[str, str]] = Counter()
         for step in saved.steps:
             for skill in self._skills_read(step, lines):
-                self._read_at.setdefault((step.agent, skill), step.time)
-                if change := self._by_agent.get((step.agent, skill)):
+                self._read_at.setdefault((step.agent, skill.digest), step.time)
+                if change := self._by_agent.get((step.agent, skill.digest)):
                     change.read_later = not change.read_first
             for path in step.use.changed if step.time >= since else ():
                 for skill in self._governing[path]:
-                    key = step.agent, skill
+                    key = step.agent, skill.digest
                     if key not in self._by_agent:
-                        is_inherited = self._read_at.get((saved.parent, skill), inf) <= saved.start
+                        is_inherited = self._read_at.get((saved.parent, skill.digest), inf) <= saved.start
                         change = Change(saved.id, step.time, key in self._read_at or is_inherited)
                         self._by_agent[key] = self._changes[skill].setdefault(step.key, change)
 
@@ -109,10 +109,10 @@ class Audit:
 
     def _skills_read(self, step: Step, lines: Counter[tuple[str, str]]) -> list[Skill]:
         """`lines` has how far the agent has read each skill, since a file may come in pages."""
-        skills = list(map(self._names.get, step.use.loaded))
+        skills = [skill for name in step.use.loaded for skill in self._called(name)]
         for name in step.use.skills:  # Claude Code loads the user's own skill in place of a project's namesake
-            personal = os.path.join(PROFILES["claude"].user_folder.path(), "skills", name, "SKILL.md")
-            skills.append(self._skill_at(personal) if os.path.isfile(personal) else self._names.get(name))
+            personal = os.path.join(CLAUDE.user_skills(), name, "SKILL.md")
+            skills += [self._skill_at(personal)] if os.path.isfile(personal) else self._called(name)
         for path, _ in step.use.printed:
             if skill := self._skill_at(path):
                 count = line_count(path if os.path.isfile(path) else skill.file)
@@ -121,6 +121,11 @@ class Audit:
                 if lines[key] >= count:
                     skills.append(skill)
         return list(filter(None, skills))
+
+    def _called(self, name: str) -> list[Skill | None]:
+        """A session does not say which package's skill a name stood for."""
+        listed = self._names.get(name)
+        return [listed] if listed else [skill for skill in self.rules if skill.name == name]
 
     def _find_skill(self, path: str) -> Skill | None:
         """A skill is its file: in any of the checkouts, in another agent's folder, or where it lay before a move."""

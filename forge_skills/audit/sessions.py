@@ -15,7 +15,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from ..agents.claude import SKILL_OPENING
 from ..agents.settings import table, tables, text
-from ..agents.table import PROFILES
+from ..agents.table import CLAUDE, PROFILES
 from ..agents.tools import ToolUse
 from ..verify.transcript import Call, Transcript, tool_named
 from .checkouts import Checkouts
@@ -46,7 +46,7 @@ class Step(NamedTuple):
 def saved_files(checkouts: Checkouts) -> list[Path]:
     starts = tuple(map(_folder_name, checkouts.folders))
     files: list[Path] = []
-    for folder in Path(PROFILES["claude"].user_folder.path(), "projects").glob("*"):
+    for folder in Path(CLAUDE.user_folder.path(), "projects").glob("*"):
         if _folder_name(folder.name).startswith(starts):
             files += folder.rglob("*.jsonl")
     for name in "sessions", "archived_sessions":

@@ -2,7 +2,6 @@
 
 import os
 
-from ..agents.table import PROFILES
 from ..agents.tools import ToolUse, line_count
 from ..checksums import content_hash, digest_of
 from ..files import content, real_path
@@ -44,15 +43,15 @@ def note_reads(call: HookCall, skills: list[Skill | None]) -> None:
 def skill_named(call: HookCall, name: str, names: Names) -> Skill | None:
     """The skill that the agent itself loads by a name. It looks only in its own folders and plugins."""
     agent = call.agent
-    profiles = [PROFILES[key] for key in (agent.key, *agent.lists_folders_of)]
-    personal = [os.path.join(profile.user_folder.path(), "skills") for profile in profiles]
+    profiles = agent.listed_profiles
+    personal = [profile.user_skills() for profile in profiles]
     shared = [profile.project_skills(folder) for folder in filter(None, call.place) for profile in profiles]
     for root in personal + shared if agent.prefers_personal_skills else shared + personal:
         if os.path.isfile(path := os.path.join(root, name, "SKILL.md")):
             return _skill_at(path, names.catalog)
     skill = names.get(name)
     own_roots = (*personal, *(profile.project_skills(os.sep) for profile in profiles))
-    if skill and (skill.plugin or skill.server or agent.names_roots or (skill.root or "").endswith(own_roots)):
+    if skill and (skill.plugin or skill.server or agent.root_settings or (skill.root or "").endswith(own_roots)):
         return skill
     return None
 

@@ -58,7 +58,7 @@ class Scope(NamedTuple):
 
     def _link_path(self, name: str, agent: str) -> Path:
         if self.is_user:
-            return Path(PROFILES[agent].user_folder.path(), "skills", folder_name(name))
+            return Path(PROFILES[agent].user_skills(), folder_name(name))
         parent = PROFILES[agent].project_skills(self.top)
         require_inside(parent, self.top)
         return Path(parent, folder_name(name))

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +22,10 @@ class Rule(NamedTuple):
     scopes: list[Scope]
     always: bool
     package: str  # for a package's skill, the start of the paths that can bring it
+    hidden_in: tuple[str, ...]  # the packages in which it does not count
+
+    def reaches(self, file: str) -> bool:
+        return file.startswith(self.package) and not file.startswith(self.hidden_in)
 
     @property
     def globs(self) -> list[str]:
@@ -44,13 +48,18 @@ def catalogs_by_package(workspace: Workspace, catalog: Catalog) -> dict[str, Cat
 
 def project_rules(workspace: Workspace, catalog: Catalog) -> dict[Skill, Rule]:
     rules: dict[Skill, Rule] = {}
-    for package, skills in catalogs_by_package(workspace, catalog).items():
+    catalogs = catalogs_by_package(workspace, catalog)
+    for package, skills in catalogs.items():
         always = always_skills(workspace.settings, skills)
         found: dict[Skill, list[Scope]] = {skill: [] for skill in always}
         for scope in scopes(workspace.settings, skills):
             found.setdefault(scope.skill, []).append(scope)
         for skill, its_scopes in found.items():
-            rules.setdefault(skill, Rule(its_scopes, skill in always, package))
+            if skill not in rules:
+                hidden_in = tuple(
+                    inner for inner in catalogs if inner > package and skill not in catalogs[inner].skills
+                )
+                rules[skill] = Rule(its_scopes, skill in always, package, hidden_in)
     return rules
 
 
@@ -63,22 +72,16 @@ def governed_files(rules: dict[Skill, Rule], files: Sequence[str], project: str)
             hits = dict.fromkeys(files if rule.always else (), "always")
             for scope in rule.scopes:
                 hits |= matcher.hits(scope.globs, in_header=scope.in_header)
-            governed[skill] = {file: glob for file, glob in hits.items() if file.startswith(rule.package)}
+            governed[skill] = {file: glob for file, glob in hits.items() if rule.reaches(file)}
             limit.next_item(len(files) // 200)
     return governed
 
 
-def dead_globs(rule: Rule, matcher: GlobMatcher, covered: dict[str, str]) -> list[str]:
-    """Those that match no file, exceptions aside. `covered` spares a second search for most of them."""
-    deciding = set(covered.values())
-    dead = []
+def dead_globs(rule: Rule, matcher: GlobMatcher) -> Iterator[str]:
     for scope in rule.scopes:
         for glob in scope.globs:
-            if glob in deciding or glob.startswith("!"):
-                continue
-            if not matcher.hits([glob], in_header=scope.in_header):
-                dead.append(glob)
-    return dead
+            if not glob.startswith("!") and not matcher.hits([glob], in_header=scope.in_header):
+                yield glob
 
 
 def costliest_folders(governed: dict[Skill, dict[str, str]]) -> dict[str, int]:

@@ -224,7 +224,7 @@ def _lacks(output: str, path: str) -> bool:
     if not (cut := _CUT.search(output)):
         return False
     source = decode(content(path))
-    if output[: cut.start()][-_SAMPLE:] in source or output[cut.end() :][:_SAMPLE] in source:
+    if output[: cut.start()][-_SAMPLE:] in source or (output[cut.end() :][:_SAMPLE] or "\0") in source:
         return True
     return not any(line in output for line in source.split("\n") if len(line) > _SAMPLE)
 

@@ -100,7 +100,9 @@ def previewed(command, preview):
 
 PREVIEW = previewed(f"cat {SKILL} log", BODY[:900])
 CUT_ERROR = {"is_error": True, "content": f"Exit code 1\n{BODY[:900]}\n\n... [20012 characters truncated] ...\n\n{LOG}"}
+CUT_END = {"is_error": False, "content": f"{BODY}{LOG}\n\n... [400 lines truncated] ..."}
 CLAUDE = {
+    "a cut at the end of what came after": ([tool("Bash", CUT_END, command=f"cat {SKILL} log"), edit()], FIRST),
     "a preview": ([PREVIEW, edit()], NEVER),
     "a preview of what came before": ([previewed(f"cat log {SKILL}", LOG), edit()], NEVER),
     "a preview that holds it all": ([previewed(f"cat {SKILL} log", BODY + LOG), edit()], FIRST),
@@ -266,6 +268,25 @@ def test_a_personal_namesake_is_not_the_skill_and_another_agents_copy_is(home, p
     home.add_skill("storage", "My own.")
     claude(tool("Skill", skill="storage"), edit())
     claude(read(project.add_skill("storage", "For Codex.", root=".agents/skills")), edit())
+    assert counts(audit()) == (2, 1, 0)
+
+
+@pytest.mark.parametrize("package", ["api", "cli"])
+@pytest.mark.parametrize("is_copy", [False, True])
+def test_packages_may_have_skills_of_one_name(package, is_copy, project, claude, audit):
+    project.write(".forge/config.toml", '[route.style]\npaths = ["*.py"]\n')
+    for each in "api", "cli":
+        project.add_skill("style", "Style." if is_copy else f"Of the {each}.", root=f"{each}/.claude/skills")
+    claude(tool("Skill", skill="style"), edit(f"{package}/a.py"))
+    claude(read(f"{package}/.claude/skills/style/SKILL.md"), edit(f"{package}/a.py"))
+    claude(read("api/.claude/skills/style/SKILL.md"), edit("cli/a.py"))
+    assert counts(audit()) == (3, 3 if is_copy else 2, 0)
+
+
+def test_a_packages_own_skill_stands_in_for_the_projects(project, claude, audit):
+    project.add_skill("storage", "The core's own pages.", root="core/.claude/skills")
+    claude(read(f"core/{SKILL}"), edit())
+    claude(read(), edit())
     assert counts(audit()) == (2, 1, 0)
 
 

@@ -51,6 +51,12 @@ def test_a_file_gets_just_its_skills_with_their_globs(project, forge):
     assert "No skill governs" in forge("rules", "../elsewhere.ts").stderr
 
 
+def test_a_skill_governs_nothing_in_a_package_that_has_its_own_of_that_name(project, forge):
+    project.add_skill("screens", "Pages on the server.", root="server/.claude/skills")
+    assert rows(forge, "server/main.ts").keys() == {"api", "house"}
+    assert rows(forge)["screens"]["files"] == 1
+
+
 def test_only_what_tune_would_take_is_counted_as_lacking_a_rule(home, project, forge):
     home.add_skill("diary", "Keep a diary.")
     project.add_skill("habits", "My habits.")
