@@ -6,13 +6,9 @@ import os
 import signal
 import sys
 from contextlib import suppress
-from typing import Any
 
-from ..agents.table import WIRED
 from ..errors import ForgeError
 from . import output
-
-_DELEGATE_SWITCHES = {"--json": "as_json", "--with-task": "with_task", "--suggest": "suggest"}
 
 
 def run_plain(arguments: list[str]) -> int | None:
@@ -29,36 +25,14 @@ def run_plain(arguments: list[str]) -> int | None:
         from .refresh import run_refresh
 
         return run_refresh(force="--force" in flags, quiet="--quiet" in flags, as_json="--json" in flags)
-    if arguments[:1] == ["delegate"] and (options := _delegate_options(arguments[1:])):
+    if arguments[:1] == words[:-1] == ["delegate"] and flags <= {"--json", "--with-task", "--suggest"}:
         gc.disable()
         from .delegate import run_delegate
 
-        return run_delegate(**options)
+        return run_delegate(
+            words[1], as_json="--json" in flags, with_task="--with-task" in flags, suggest="--suggest" in flags
+        )
     return None
-
-
-def _delegate_options(arguments: list[str]) -> dict[str, Any] | None:
-    options: dict[str, Any] = {"files": ()}
-    rest = iter(arguments)
-    for argument in rest:
-        flag, equals, value = argument.partition("=")
-        if argument in _DELEGATE_SWITCHES:
-            options[_DELEGATE_SWITCHES[argument]] = True
-        elif flag in ("--agent", "--subagent", "--file"):
-            value = value if equals else next(rest, "")
-            if not value:
-                return None
-            if flag == "--file":
-                options["files"] += (value,)
-            else:
-                options[flag.removeprefix("--")] = value
-        elif "task" in options or (argument.startswith("-") and argument != "-"):
-            return None
-        else:
-            options["task"] = argument
-    if "task" not in options or options.get("agent") not in (None, *WIRED):
-        return None
-    return options
 
 
 def _hook_call(arguments: list[str]) -> tuple[list[str], str | None] | None:

@@ -20,6 +20,7 @@ REFRESH = ("skill-registry", "refresh")
         ("delegate", "--json", "-"),
         ("delegate", "Go tests", "--with-task"),
         ("delegate", "soup"),
+        ("delegate", "--suggest", "delegate"),
     ],
 )
 def test_the_plain_path_prints_what_click_prints(project, forge, arguments):

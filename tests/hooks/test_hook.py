@@ -9,7 +9,6 @@ import pytest
 from hooks.calls import CALLS, DOUBTFUL, GIVEN, TASK, call, handed
 from support import forge_command
 
-from forge_skills.cli import main
 from forge_skills.routing.block import BLOCK_HEADING, SUGGESTIONS_HEADING
 
 
@@ -163,17 +162,17 @@ def test_a_worktree_or_another_repository_is_a_project_of_its_own(project, home,
 @pytest.mark.parametrize(
     ("agent", "event", "payload", "options"),
     [
-        ("codex", "start", {}, {}),
-        ("codex", "delegate", {"agent_type": "explorer"}, {"subagent": "explorer"}),
-        ("copilot", "delegate", {"agentName": "kit:review"}, {"subagent": "kit:review"}),
-        ("codex", "delegate", {"agent_type": "x; touch y"}, {}),
-        ("codex", "delegate", {"agent_type": "--json"}, {}),
+        ("codex", "start", {}, []),
+        ("codex", "delegate", {"agent_type": "explorer"}, ["--subagent", "explorer"]),
+        ("copilot", "delegate", {"agentName": "kit:review"}, ["--subagent", "kit:review"]),
+        ("codex", "delegate", {"agent_type": "x; touch y"}, []),
+        ("codex", "delegate", {"agent_type": "--json"}, []),
     ],
 )
-def test_the_command_that_agents_are_told_suggests_and_needs_no_click(agent, event, payload, options, hook):
+def test_the_command_that_agents_are_told_suggests_and_names_them(agent, event, payload, options, hook):
     words = shlex.split(str(hook(agent, event, **payload)).split("`")[1])
     assert words[:2] == ["forge-skills", "delegate"]
-    assert main._delegate_options(words[2:]) == {"files": (), "task": "TASK", "agent": agent, "suggest": True} | options
+    assert words[2:] == ["--agent", agent, "--suggest", *options, "TASK"]
 
 
 def test_start_passes_on_what_the_user_must_be_told(project, home, forge, hook):
