@@ -25,10 +25,6 @@ class Stopped(ForgeError):
     """A program could not be started, or was not allowed to finish."""
 
 
-class TimedOut(Stopped):
-    pass
-
-
 def trusted_path(folder: str) -> list[str]:
     """The entries of PATH that neither the project at `folder` nor the current one can have filled."""
     starts = [os.path.realpath(folder)]
@@ -78,7 +74,7 @@ def run_program(
                 if stdout.tell() + stderr.tell() > _MAX_OUTPUT_BYTES:
                     raise Stopped(f"{name} printed more than {_MAX_OUTPUT_BYTES // 2**20} MiB")
                 if process.returncode is None and time.monotonic() > deadline:
-                    raise TimedOut(f"{name} timed out")
+                    raise Stopped(f"{name} timed out")
         stdout.seek(0)
         stderr.seek(0)
         return subprocess.CompletedProcess(command, process.returncode, stdout.read(), stderr.read())

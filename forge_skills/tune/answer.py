@@ -23,7 +23,7 @@ _TABLE_START = r"(?m)^(?=[ \t]*(?:\[ *route\b|route\.))"
 _UNQUOTED_NAME = r"""(?m)^([ \t]*\[route\.)([^\]"'\n]+)\]"""
 _PASTED = str.maketrans("“”\xa0", '"" ')
 _MAX_LINES = 200  # of one table
-_LEAST_NEEDED = 7  # a rule that a model rates lower is more often wrong than right
+_DOUBTED = r"(?!0\.)[0-6]\b"  # a rule that a model rates below 7 is more often wrong than right
 
 
 def rules_from(answer: str, project: str, skills: list[Skill], files: list[str]) -> tuple[dict[str, Table], list[str]]:
@@ -42,7 +42,7 @@ def rules_from(answer: str, project: str, skills: list[Skill], files: list[str])
             name, needed = spelled.get(skill, skill.name), table(rule).get("needed")
             if {"paths", "always"} & table(present, name).keys():
                 notes.append(f"{name} keeps the rule that it has.")
-            elif type(needed) is int and needed < _LEAST_NEEDED:
+            elif re.match(_DOUBTED, str(needed)):
                 notes.append(f"{name} gets no rule: the answer says that only {needed} in 10 changes would need it.")
             elif table(rule).get("always") is True:
                 rules[name] = {"always": True}
@@ -70,14 +70,20 @@ def _sound_globs(name: str, globs: list[str], matcher: GlobMatcher, notes: list[
 def _tables_in(answer: str) -> Table:
     """Each table is read by itself, as far as it is TOML. So fences, words and one bad table spoil nothing else."""
     tables: Table = {}
+    block: Table = {}
     is_toml = False
     for piece in re.split(_TABLE_START, re.sub(_UNQUOTED_NAME, r'\1"\2"]', answer))[1:]:
-        lines = piece.partition("```")[0].split("\n")[:_MAX_LINES]
+        lines = piece.split("\n")[:_MAX_LINES]
         for end in range(len(lines), 0, -1):
             with suppress(ValueError):
-                tables |= table(loads("\n".join(lines[:end])), "route")
+                for name, rule in table(loads("\n".join(lines[:end])), "route").items():
+                    earlier = texts(table(block, name).get("paths"))  # namesakes may have a table each
+                    block[name] = table(rule) | {"paths": earlier + texts(table(rule).get("paths"))}
                 is_toml = True
                 break
+        tables |= block
+        if "\n```" in piece:  # a later block corrects this one
+            block = {}
     if not is_toml:
         start = one_line(answer)[:120]
         raise ForgeError(

@@ -41,7 +41,7 @@ def skills_to_tune(workspace: Workspace, catalog: Catalog) -> list[Skill]:
     return [skill for skill in loadable if skill.in_repository and checkout.is_shared(real_path(skill.file))]
 
 
-def question_for(project: str, skills: list[Skill], files: list[str]) -> str:
+def question_for(project: str, skills: list[Skill], files: list[str], listed: Catalog) -> str:
     if len(skills) > _MAX_SKILLS:
         raise ForgeError(f"One question holds at most {_MAX_SKILLS:,} skills. Leave some out with [registry] exclude.")
     share = min(1.0, _SKILLS_IN_FULL / len(skills))
@@ -54,7 +54,7 @@ def question_for(project: str, skills: list[Skill], files: list[str]) -> str:
         return render(
             "questions/tune.md.j2",
             {"inert": lambda text: inert(one_line(text))},
-            skills=[_digest(skill, project, paths, share) for skill in skills],
+            skills=[_digest(skill, project, paths, share) | {"is_listed": skill in listed.skills} for skill in skills],
             folders=_main_folders(folders),
             top_files=[file for file in work if "/" not in file][:_ENDINGS],
             endings=_counts(folders[""], _ENDINGS),

@@ -85,7 +85,7 @@ def test_init_leads_to_rules_until_there_are_some(project, forge):
 def test_init_tells_of_skills_that_no_agent_would_get(root, is_told, project, forge):
     project.add_skill("pdf", "Merge PDF files.", root=root)
     said = forge("init", "--agent=claude").stdout
-    assert ("`forge doctor` prints the line" in said) == is_told
+    assert ("line that `forge doctor` prints" in said) == is_told
     assert ("Add a skill" in said) == root.startswith("tests")
 
 

@@ -113,6 +113,20 @@ def test_a_packages_skills_get_rules_that_hold_there(is_archive, home, project, 
     assert "matches no" not in forge("doctor", "--strict").stdout
 
 
+def test_namesakes_that_get_a_table_each_share_one_rule(project, forge):
+    for package in "api", "cli":
+        project.add_skill("checks", f"Of the {package}.", root=f"{package}/.claude/skills")
+    answer = '```toml\n[route.checks]\npaths = ["api/**"]\n\n[route.checks]\npaths = ["cli/**"]\n```'
+    forge("tune", "--yes", "--answer", "-", stdin=answer)
+    assert written(project)["route"] == {"checks": {"paths": ["api/**", "cli/**"]}}
+
+
+def test_a_package_that_the_settings_list_is_said_to_count_everywhere(project, forge):
+    project.add_skill("checks", "Of the API.", root="api/.claude/skills")
+    project.write(CONFIG, '[registry]\nextra-roots = ["api/.claude/skills"]\n')
+    assert "Of the API.\n  lies in: api/, yet counts in the whole project\n" in forge("tune", "--question").stdout
+
+
 def test_an_ignored_package_is_not_in_the_question(project, forge):
     project.add_skill("client", "PRIVATE notes.", root="scratch/.claude/skills")
     project.add_skill("shared", "For all.", root="web/.claude/skills")
@@ -128,6 +142,7 @@ def test_an_ignored_package_is_not_in_the_question(project, forge):
     [
         f"Here they are:\n\n{RULE}\nThat is all [I think].",
         f'```toml\n[route.storage]\npaths = ["web/**"]\n```\nBetter:\n```\n{RULE}```',
+        RULE.replace("\n", "\n# A ``` would be left open.\n", 1),
         '[route]\nstorage = {paths = "core/**"}',
         f'```toml\n# "Pages" would be torn.\n{RULE}\n# [route."ui.kit"] needs none.\n```',
         "  [route.Storage]\n  paths = [\n    “core/**”,\xa0# pages\n    'nowhere/**', '../x', 7,\n  ]",
@@ -141,14 +156,16 @@ def test_only_sound_rules_are_taken_from_an_answer(answer, home, project, forge)
 
 
 @pytest.mark.parametrize(
-    ("needed", "is_kept"), [("6", False), ("0", False), ("7", True), ("0.9", True), ("true", True), ('"most"', True)]
+    ("needed", "is_kept"),
+    [(low, False) for low in ("6", "0", "6.5", '"3"')]
+    + [(high, True) for high in ("7", "10", "0.9", "true", '"most"')],
 )
 def test_a_rule_that_the_model_itself_doubts_is_dropped_with_a_note(needed, is_kept, project, forge):
     answer = f'{RULE}needed = {needed}\n[route."ui.kit"]\nalways = true\nneeded = 9'
     said = forge("tune", "--yes", "--answer", "-", stdin=answer).stderr
     kept = {"storage": {"paths": ["core/**"]}} if is_kept else {}
     assert written(project)["route"] == kept | {"ui.kit": {"always": True}}
-    assert (f"only {needed} in 10" in said) != is_kept
+    assert ("in 10 changes" in said) != is_kept
 
 
 def test_a_glob_may_repeat_a_name_as_the_question_spelled_it(project, forge):
@@ -196,7 +213,7 @@ def test_without_a_yes_nothing_is_written_and_the_answer_is_not_lost(home, proje
     ("then", "cause"),
     [
         ("sys.exit('Not logged in')", "Not logged in"),
-        ("import time; time.sleep(60)", "--timeout"),
+        ("import time; time.sleep(60)", "timed out"),
         ("print('I cannot help.')", "I cannot help."),
     ],
 )

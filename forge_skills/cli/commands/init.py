@@ -97,7 +97,9 @@ def _lead_on(plan: Plan, agents: Sequence[Agent]) -> list[str]:
     catalog = with_all_packages(workspace, scan(workspace))
     unlisted = outside_roots(workspace._replace(personal=False), catalog, packages=())
     if any(finding.kind == "warning" for finding in unlisted):
-        plan.to_do.append("Some skills lie where forge does not look. `forge doctor` prints the line that lists them.")
+        plan.to_do.append(
+            "Some skills lie where forge does not look. Add the line that `forge doctor` prints, then run `forge tune`."
+        )
     elif not any(skill.model_invocable for skill in catalog.skills):
         plan.to_do.append("Add a skill with `forge new skill`, or find some with `forge skill-discover`.")
     if offer_tune(workspace):

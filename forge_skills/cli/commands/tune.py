@@ -11,7 +11,6 @@ from ...errors import ForgeError
 from ...files import write_own
 from ...git import project_files
 from ...places import project_settings_path
-from ...programs import TimedOut
 from ...routing.model import ask_model, model_program
 from ...settings import RouteRule, Workspace, load_settings
 from ...skills.model import Catalog
@@ -95,19 +94,18 @@ class _Tuning:
         self.files = project_files(self.project)
 
     def question(self) -> str:
-        return question_for(self.project, self.skills, self.files)
+        return question_for(self.project, self.skills, self.files, self.catalog)
 
     def ask(self, seconds: float) -> str:
         settings_with(self.project, {})  # a file that cannot take the rules should cost no call
         question = self.question()
         try:
             name = Path(model_program(self.workspace)).stem
-            advise(f"Asking {name} about {counted(len(self.skills), 'skill')}. This can take a few minutes.")
+            advise(f"Asking {name} about {counted(len(self.skills), 'skill')}. It has {seconds:g} seconds (--timeout).")
             with Console(stderr=True, force_terminal=sys.stderr.isatty()).status("Waiting for the answer"):
                 return ask_model(self.workspace, question, seconds, is_cheap=False)
         except ForgeError as error:
-            longer = " --timeout gives it longer." if isinstance(error, TimedOut) else ""
-            raise ForgeError(f"{str(error).rstrip('.')}.{longer} {_BY_HAND}") from error
+            raise ForgeError(f"{str(error).rstrip('.')}. {_BY_HAND}") from error
 
     def propose(self, answer: str, *, yes: bool) -> bool:
         """Show the answer's rules, and write them after a yes. True if any were written."""
