@@ -205,6 +205,8 @@ class _Reader:
         """A name alone, or a path whose start or middle is left out, stands for the only file that ends so."""
         written = file.removeprefix(paths.given_file(self._workspace, "."))
         place = os.path.dirname(file) if "/" in written else file  # a folder that exists may be getting a new file
+        if "/" in written and not self._workspace.settings.rules:  # words gain too little to pay for asking git
+            return [file]
         can_be_partial = self._workspace.marked and paths.is_in_project(file) and not file.endswith("/")
         if not can_be_partial or os.path.lexists(os.path.join(self._top, place)):
             return [file]
