@@ -55,6 +55,7 @@ class Audit:
         self._by_agent: dict[tuple[str, str], Change] = {}  # and by digest, so that copies are one skill
         self._read_at: dict[tuple[str, str], float] = {}
         self._skill_at = cache(self._find_skill)
+        self._line_count = cache(line_count)
         self._copies = catalog.copies
         self._names = Names(catalog)
         self._governing: dict[str, list[Skill]] = {}  # by each changed file
@@ -115,7 +116,7 @@ class Audit:
             skills += [self._skill_at(personal)] if os.path.isfile(personal) else self._called(name)
         for path, _ in step.use.printed:
             if skill := self._skill_at(path):
-                count = line_count(path if os.path.isfile(path) else skill.file)
+                count = self._line_count(path if os.path.isfile(path) else skill.file)
                 key = step.agent, skill.file
                 lines[key] = step.use.lines_read(path, count, lines[key])
                 if lines[key] >= count:

@@ -118,8 +118,10 @@ def answer_prompt(call: HookCall) -> Json | None:
         command, task = slash[0].strip(), task[slash.end() :]
     workspace = call.workspace
     catalog = for_agent(scan(workspace), agent.key)
-    request = Request(clean(task), command=command, agent=agent.profile, is_for_lead=True)
-    result = delegate(workspace, catalog, request._replace(suggest=workspace.settings.suggest))
+    request = Request(
+        clean(task), command=command, agent=agent.profile, suggest=workspace.settings.suggest, is_for_lead=True
+    )
+    result = delegate(workspace, catalog, request)
     call.warnings += result.warnings
 
     typed = [command[1:]] if command else []

@@ -39,14 +39,14 @@ def rules_from(answer: str, project: str, skills: list[Skill], files: list[str])
             if skill is None:
                 notes.append(f"{given} is not among the question's skills, so it gets no rule.")
                 continue
-            name, needed = spelled.get(skill, skill.name), table(rule).get("needed")
+            name, needed = spelled.get(skill, skill.name), rule.get("needed")
             if {"paths", "always"} & table(present, name).keys():
                 notes.append(f"{name} keeps the rule that it has.")
             elif re.match(_DOUBTED, str(needed)):
                 notes.append(f"{name} gets no rule: the answer says that only {needed} in 10 changes would need it.")
-            elif table(rule).get("always") is True:
+            elif rule.get("always") is True:
                 rules[name] = {"always": True}
-            elif globs := _sound_globs(name, texts(table(rule).get("paths")), matcher, notes):
+            elif globs := _sound_globs(name, texts(rule.get("paths")), matcher, notes):
                 rules[name] = {"paths": globs}
             limit.next_item(len(files) // 200)
     return rules, notes
@@ -73,14 +73,11 @@ def _tables_in(answer: str) -> Table:
     block: Table = {}
     is_toml = False
     for piece in re.split(_TABLE_START, re.sub(_UNQUOTED_NAME, r'\1"\2"]', answer))[1:]:
-        lines = piece.split("\n")[:_MAX_LINES]
-        for end in range(len(lines), 0, -1):
-            with suppress(ValueError):
-                for name, rule in table(loads("\n".join(lines[:end])), "route").items():
-                    earlier = texts(table(block, name).get("paths"))  # namesakes may have a table each
-                    block[name] = table(rule) | {"paths": earlier + texts(table(rule).get("paths"))}
-                is_toml = True
-                break
+        document = _leading_toml(piece)
+        is_toml |= bool(document)
+        for name, rule in table(document, "route").items():
+            earlier = texts(table(block, name).get("paths"))  # namesakes may have a table each
+            block[name] = table(rule) | {"paths": earlier + texts(table(rule).get("paths"))}
         tables |= block
         if "\n```" in piece:  # a later block corrects this one
             block = {}
@@ -90,6 +87,14 @@ def _tables_in(answer: str) -> Table:
             f'The answer has no [route] table in TOML, so nothing was changed. It begins "{start}". Ask again.'
         )
     return tables
+
+
+def _leading_toml(piece: str) -> Table:
+    lines = piece.split("\n")[:_MAX_LINES]
+    for end in range(len(lines), 0, -1):
+        with suppress(ValueError):
+            return loads("\n".join(lines[:end]))
+    return {}
 
 
 def settings_with(project: str, rules: dict[str, Table]) -> bytes:

@@ -50,15 +50,14 @@ def project_rules(workspace: Workspace, catalog: Catalog) -> dict[Skill, Rule]:
     rules: dict[Skill, Rule] = {}
     catalogs = catalogs_by_package(workspace, catalog)
     for package, skills in catalogs.items():
+        below = [inner for inner in catalogs if inner.startswith(package)]
         always = always_skills(workspace.settings, skills)
         found: dict[Skill, list[Scope]] = {skill: [] for skill in always}
         for scope in scopes(workspace.settings, skills):
             found.setdefault(scope.skill, []).append(scope)
         for skill, its_scopes in found.items():
             if skill not in rules:
-                hidden_in = tuple(
-                    inner for inner in catalogs if inner > package and skill not in catalogs[inner].skills
-                )
+                hidden_in = tuple(inner for inner in below if skill not in catalogs[inner].skills)
                 rules[skill] = Rule(its_scopes, skill in always, package, hidden_in)
     return rules
 
@@ -77,10 +76,11 @@ def governed_files(rules: dict[Skill, Rule], files: Sequence[str], project: str)
     return governed
 
 
-def dead_globs(rule: Rule, matcher: GlobMatcher) -> Iterator[str]:
+def dead_globs(rule: Rule, matcher: GlobMatcher, covered: dict[str, str]) -> Iterator[str]:
+    deciding = set(covered.values())  # these need no second search
     for scope in rule.scopes:
         for glob in scope.globs:
-            if not glob.startswith("!") and not matcher.hits([glob], in_header=scope.in_header):
+            if not (glob in deciding or glob.startswith("!") or matcher.hits([glob], in_header=scope.in_header)):
                 yield glob
 
 

@@ -165,7 +165,7 @@ def test_a_rule_that_the_model_itself_doubts_is_dropped_with_a_note(needed, is_k
     said = forge("tune", "--yes", "--answer", "-", stdin=answer).stderr
     kept = {"storage": {"paths": ["core/**"]}} if is_kept else {}
     assert written(project)["route"] == kept | {"ui.kit": {"always": True}}
-    assert ("in 10 changes" in said) != is_kept
+    assert ("only {} in 10".format(needed.strip('"')) in said) != is_kept
 
 
 def test_a_glob_may_repeat_a_name_as_the_question_spelled_it(project, forge):

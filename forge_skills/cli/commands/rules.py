@@ -11,6 +11,7 @@ from ...skills.scan import scan
 from ...text import counted
 from ...tune.coverage import Rule, costliest_folders, dead_globs, governed_files, project_rules, tokens
 from ...tune.question import skills_to_tune
+from ...watchdog import TimeLimit
 from ..display import say_table, say_wrapped
 from ..options import json_option
 from ..output import advise, current_workspace, say, say_json, warn
@@ -78,9 +79,10 @@ def say_rules(rules: dict[Skill, Rule], shown: Sequence[Skill], files: list[str]
     say_table(("Skill", "Files", "Tokens", "Rule"), rows)
     say("")
     matcher = GlobMatcher(files, project)
-    for skill in shown:  # this costs no more than `governed_files`, which kept to its time limit
-        if dead := ", ".join(dead_globs(rules[skill], matcher)):
-            say_wrapped(f"No file matches {dead}, in the rule for {skill.name}.")
+    with TimeLimit("Matching the rules"):
+        for skill in shown:
+            if dead := ", ".join(dead_globs(rules[skill], matcher, governed[skill])):
+                say_wrapped(f"No file matches {dead}, in the rule for {skill.name}.")
     if folders := costliest_folders(governed):
         costs = ", ".join(f"{folder} ({cost:,})" for folder, cost in folders.items())
         say_wrapped(f"One change costs the most tokens in {costs}.")

@@ -63,9 +63,11 @@ def command(yes: bool, prints_question: bool, answer: BinaryIO | None, timeout: 
 
 def offer_tune(workspace: Workspace) -> bool:
     """On a terminal, offer to tune a project that has skills and no rules. True if it is such a project afterwards."""
+    rules = load_settings(workspace.project, personal=False).rules
+    if any(rule.paths or rule.always for rule in rules.values()):
+        return False
     tuning = _Tuning(workspace)
-    rules = load_settings(tuning.project, personal=False).rules
-    if all(skill.paths for skill in tuning.skills) or any(rule.paths or rule.always for rule in rules.values()):
+    if all(skill.paths for skill in tuning.skills):
         return False
     if not can_ask():
         return True
